@@ -1,0 +1,14 @@
+/* What a context holds. The public header keeps it opaque. */
+#ifndef NNP_CONTEXT_H
+#define NNP_CONTEXT_H
+
+#include "backend.h"
+
+struct nnpool_context {
+    const nnp_backend *backend;
+    nnp_session *session;
+    nnpool_options options;    /* cache_dir is not kept */
+    struct nnp_runner *runner; /* plans and kernels; NULL on cpu */
+};
+
+#endif
