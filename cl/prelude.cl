@@ -1,0 +1,106 @@
+/* The vocabulary of include/kernel/, in OpenCL C 1.2. cu/prelude.cu says the same in CUDA. */
+
+#if defined(cl_khr_fp64)
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+#define KERNEL __kernel
+#define GLOBAL __global
+#define LOCAL __local
+#define RESTRICT restrict
+#define DEVICE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+typedef uchar u8;
+typedef ushort u16;
+typedef uint u32;
+typedef ulong u64;
+typedef int i32;
+typedef long i64;
+
+DEVICE int local_id(void) {
+    return (int)get_local_id(0);
+}
+
+DEVICE int group_size(void) {
+    return (int)get_local_size(0);
+}
+
+DEVICE int group_id(void) {
+    return (int)get_group_id(0);
+}
+
+DEVICE int group_count(void) {
+    return (int)get_num_groups(0);
+}
+
+DEVICE void local_barrier(void) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* Also orders the group's own writes to global memory. */
+DEVICE void global_barrier(void) {
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
+DEVICE void raise_flag(GLOBAL u32 *flag) {
+    atomic_or(flag, 1u);
+}
+
+DEVICE uint2 two_words(u32 x, u32 y) {
+    return (uint2)(x, y);
+}
+
+DEVICE uint4 four_words(u32 x, u32 y, u32 z, u32 w) {
+    return (uint4)(x, y, z, w);
+}
+
+DEVICE float float_of_bits(u32 bits) {
+    return as_float(bits);
+}
+
+DEVICE u32 bits_of_float(float value) {
+    return as_uint(value);
+}
+
+#if defined(cl_khr_fp64)
+DEVICE double double_of_bits(u64 bits) {
+    return as_double(bits);
+}
+
+DEVICE u64 bits_of_double(double value) {
+    return as_ulong(value);
+}
+#endif
+
+/* vload_half and vstore_half are core functions: they need no cl_khr_fp16. */
+DEVICE float float_of_f16(u16 bits) {
+#if NNP_PTX
+    float value;
+    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
+    return vload_half(0, (const __private half *)&bits);
+#endif
+}
+
+DEVICE u16 f16_of_float(float value) {
+    u16 bits;
+    vstore_half_rte(value, 0, (__private half *)&bits);
+    return bits;
+}
+
+/* Within 2.5 ulp. */
+DEVICE float rough_reciprocal(float value) {
+#if NNP_PTX
+    return native_recip(value);
+#else
+    return 1.0f / value;
+#endif
+}
+
+/* What PTX calls this address in the shared state space. */
+DEVICE u32 shared_address(LOCAL const u8 *address) {
+    return (u32)(size_t)address;
+}

@@ -1,0 +1,8 @@
+/* Clears a tensor for the scatter, or the unpool's flag. */
+#include "prelude.cu"
+
+#include "kernel/fill.h"
+
+KERNEL void nnpool_fill(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result, u8 *RESTRICT scratch, Views views, Params params) {
+    run_fill(params, bind_buffers(source, indices, result, scratch, views));
+}

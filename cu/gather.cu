@@ -1,0 +1,8 @@
+/* Max double backward and unpool backward. */
+#include "prelude.cu"
+
+#include "kernel/gather.h"
+
+KERNEL void nnpool_gather(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result, u8 *RESTRICT scratch, Views views, Params params) {
+    run_gather(params, bind_buffers(source, indices, result, scratch, views));
+}

@@ -1,0 +1,8 @@
+/* Any window over any strides, forward or backward. */
+#include "prelude.cu"
+
+#include "kernel/generic.h"
+
+KERNEL void nnpool_generic(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result, u8 *RESTRICT scratch, Views views, Params params) {
+    run_generic(params, bind_buffers(source, indices, result, scratch, views));
+}

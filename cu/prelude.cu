@@ -1,0 +1,97 @@
+/* The vocabulary of include/kernel/, in CUDA. cl/prelude.cl says the same in OpenCL C.
+ * NVRTC has no headers at hand, so nothing here includes one. */
+
+#define KERNEL extern "C" __global__ __launch_bounds__(256)
+#define GLOBAL
+#define LOCAL
+#define RESTRICT __restrict__
+#define DEVICE static __device__ __forceinline__
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef int i32;
+typedef long long i64;
+
+/* Sized by the launch. */
+extern __shared__ uint4 local_memory[];
+
+DEVICE int local_id(void) {
+    return (int)threadIdx.x;
+}
+
+DEVICE int group_size(void) {
+    return (int)blockDim.x;
+}
+
+DEVICE int group_id(void) {
+    return (int)blockIdx.x;
+}
+
+DEVICE int group_count(void) {
+    return (int)gridDim.x;
+}
+
+DEVICE void local_barrier(void) {
+    __syncthreads();
+}
+
+/* Also orders the group's own writes to global memory. */
+DEVICE void global_barrier(void) {
+    __syncthreads();
+}
+
+DEVICE void raise_flag(u32 *flag) {
+    atomicOr(flag, 1u);
+}
+
+DEVICE uint2 two_words(u32 x, u32 y) {
+    return make_uint2(x, y);
+}
+
+DEVICE uint4 four_words(u32 x, u32 y, u32 z, u32 w) {
+    return make_uint4(x, y, z, w);
+}
+
+DEVICE float float_of_bits(u32 bits) {
+    return __uint_as_float(bits);
+}
+
+DEVICE u32 bits_of_float(float value) {
+    return __float_as_uint(value);
+}
+
+DEVICE double double_of_bits(u64 bits) {
+    return __longlong_as_double((i64)bits);
+}
+
+DEVICE u64 bits_of_double(double value) {
+    return (u64)__double_as_longlong(value);
+}
+
+DEVICE float float_of_f16(u16 bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+DEVICE u16 f16_of_float(float value) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
+
+/* Within 1 ulp. */
+DEVICE float rough_reciprocal(float value) {
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(value));
+    return reciprocal;
+}
+
+/* What PTX calls this address in the shared state space. */
+DEVICE u32 shared_address(const u8 *address) {
+    return (u32)__cvta_generic_to_shared(address);
+}

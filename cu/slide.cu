@@ -1,0 +1,11 @@
+/* Sliding max and average, forward. */
+#include "prelude.cu"
+
+#include "kernel/slide.h"
+
+#include "kernel/direct.h"
+#include "kernel/staged.h"
+
+KERNEL void nnpool_slide(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result, u8 *RESTRICT scratch, Views views, Params params) {
+    run_group(params, bind_buffers(source, indices, result, scratch, views), (u8 *)local_memory);
+}

@@ -1,0 +1,72 @@
+/* Coordinates, and division by a number that the host knows. Also compiles as C11.
+ *
+ * A kernel counts in 32 bits unless the planner sets NNP_WIDE; the host always does. */
+#ifndef NNP_KERNEL_COORD_H
+#define NNP_KERNEL_COORD_H
+
+#if NNP_WIDE
+typedef i64 Coord;
+typedef u64 UnsignedCoord;
+#else
+typedef i32 Coord;
+typedef u32 UnsignedCoord;
+#endif
+
+DEVICE Coord lesser(Coord a, Coord b) {
+    return a < b ? a : b;
+}
+
+DEVICE Coord greater(Coord a, Coord b) {
+    return a > b ? a : b;
+}
+
+/* Whether 0 <= i < count. */
+DEVICE bool is_below(Coord i, Coord count) {
+    return (UnsignedCoord)i < (UnsignedCoord)count;
+}
+
+/* A GPU has no divide instruction, so 32-bit kernels multiply instead (Granlund and Montgomery). */
+typedef struct {
+    Coord value;
+    Coord multiplier;
+    Coord shift;
+} Divider;
+
+DEVICE Divider divider_of(Coord value) {
+    Divider divider = {value, 0, 0};
+    if (value > 0 && value <= 0x7fffffff) {
+        const u32 below = (u32)value - 1;
+        int shift = 0; /* the bit length of value - 1, by bisection so that a constant folds */
+        UNROLL
+        for (int bits = 16; bits > 0; bits /= 2)
+            shift += (below >> (shift + bits - 1)) != 0 ? bits : 0;
+        const u64 excess = ((u64)1 << shift) - (u64)value;
+        divider.multiplier = (i32)(u32)((excess << 32) / (u64)value + 1);
+        divider.shift = shift;
+    }
+    return divider;
+}
+
+/* For n >= 0, as are the next two. */
+DEVICE Coord divide(Coord n, Divider by) {
+#if NNP_WIDE
+    return by.value == 1 ? n : n / by.value;
+#else
+    const u32 high = (u32)(((u64)(u32)n * (u32)by.multiplier) >> 32);
+    return (Coord)((high + (u32)n) >> by.shift);
+#endif
+}
+
+DEVICE Coord divide_up(Coord n, Divider by) {
+    return divide(n + by.value - 1, by);
+}
+
+/* Takes the lowest digit off a mixed-radix number. */
+DEVICE Coord take_digit(Coord *number, Divider radix) {
+    const Coord rest = divide(*number, radix);
+    const Coord digit = *number - rest * radix.value;
+    *number = rest;
+    return digit;
+}
+
+#endif

@@ -1,0 +1,79 @@
+/* The direct driver: tasks read and write global memory, several channels at a time.
+ *
+ * Neighbouring work-items take neighbouring channels, which makes every access coalesced. A group
+ * takes a chunk of the channels of many neighbouring tiles, so that what tiles share comes from its
+ * L1 cache. */
+#ifndef NNP_KERNEL_DIRECT_H
+#define NNP_KERNEL_DIRECT_H
+#if !NNP_STAGED
+
+#include "task.h"
+
+typedef DirectParams Params;
+
+DEVICE Reach whole_image(const Pool *pool, int tensor) {
+    Reach reach;
+    Coord step = 1;
+    UNROLL
+    for (int a = AXES - 1; a >= 0; a--) {
+        reach.first[a] = 0;
+        reach.count[a] = tensor == SOURCE ? source_size(pool, a) : result_size(pool, a);
+        reach.step[a] = step;
+        step *= reach.count[a];
+    }
+    reach.start = 0;
+    return reach;
+}
+
+DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int tensor, Coord image,
+                        Coord channel) {
+    Coord item = image;
+    const Coord within_item = take_digit(&item, params->layer.images_per_item);
+    const i64 offset = item * buffers->batch_stride[tensor] +
+                       (i64)within_item * image_pixels(&params->layer.pool, tensor) + channel;
+    const Cursor cursor = {buffers->at[tensor] + offset * element_bytes(tensor),
+                           params->pitch[tensor] * element_bytes(tensor)};
+    return cursor;
+}
+
+DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
+#ifdef NNP_FIXED_PARAMS
+    const Params fixed = {NNP_FIXED_PARAMS};
+    params = fixed;
+#endif
+    specialise_pool(&params.layer.pool);
+    const Layer *layer = &params.layer;
+    Task task;
+
+    Coord group = group_id();
+    Coord slot = local_id();
+    const Coord vector = take_digit(&group, params.chunks) * params.chunk.value +
+                         take_digit(&slot, params.chunk);
+    task.channel = vector * NNP_LANES;
+    task.member_stride = (int)params.chunk.value;
+
+    const int members_log2 =
+        NNP_TEAM ? layer->team_log2 + (NNP_WRITES_PARTS ? layer->parts_log2 : 0) : 0;
+    slot += group * params.slots;
+    task.member = slot & (((Coord)1 << members_log2) - 1);
+    task.image = slot >> members_log2;
+    UNROLL
+    for (int a = AXES - 1; a >= 0; a--) {
+        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task.image, params.tiles[a]);
+        task.first[a] = tile_first(layer, a, tile);
+    }
+    task.live = task.image < params.images && task.channel < layer->channels;
+
+    UNROLL
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        task.cursor[tensor] = cursor_of(&params, &buffers, tensor, task.image, task.channel);
+    task.source = whole_image(&layer->pool, SOURCE);
+    task.result = whole_image(&layer->pool, RESULT);
+    task.scratch = buffers.at[SCRATCH];
+    task.exchange = local_memory;
+    if (NNP_TEAM || task.live)
+        run_task(layer, &task);
+}
+
+#endif
+#endif

@@ -1,0 +1,60 @@
+/* The two index layouts that kernels read and write. Also compiles as C11.
+ *
+ * Both are mixed-radix numbers: a plane index of an element's coordinates, a window index of the
+ * taps that reach it from its window's start. */
+#ifndef NNP_KERNEL_INDICES_H
+#define NNP_KERNEL_INDICES_H
+
+#include "geometry.h"
+
+DEVICE Divider index_radix(const Axis *axis, bool in_window) {
+    return in_window ? axis->taps : axis->input;
+}
+
+/* What one step along axis a adds to an index. */
+DEVICE Coord index_weight(const Pool *pool, bool in_window, int a) {
+    const Coord h = a < AXIS_H ? index_radix(&pool->axis[AXIS_H], in_window).value : 1;
+    const Coord w = a < AXIS_W ? index_radix(&pool->axis[AXIS_W], in_window).value : 1;
+    return h * w;
+}
+
+/* The index by which a window names one of its elements. */
+DEVICE Coord index_of(const Pool *pool, bool in_window, const Coord window[AXES],
+                      const Coord element[AXES]) {
+    Coord index = 0;
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &pool->axis[a];
+        const Coord digit = in_window
+                                ? divide(element[a] - window_start(axis, window[a]), axis->dilation)
+                                : element[a];
+        index = index * index_radix(axis, in_window).value + digit;
+    }
+    return index;
+}
+
+/* The element that a window's index names, or false if it names none. */
+DEVICE bool find_element(const Pool *pool, bool in_window, const Coord window[AXES], Coord index,
+                         Coord element[AXES]) {
+    bool found = index >= 0;
+    index = greater(index, 0);
+    UNROLL
+    for (int a = AXES - 1; a >= 0; a--) {
+        const Axis *axis = &pool->axis[a];
+        element[a] = take_digit(&index, index_radix(axis, in_window));
+        if (in_window) {
+            const Range inputs = window_inputs(axis, window[a]);
+            element[a] = window_start(axis, window[a]) + element[a] * inputs.step;
+            found = found && element[a] >= inputs.first && element[a] < inputs.end;
+        }
+    }
+    return found && index == 0;
+}
+
+DEVICE bool holds_element(const Pool *pool, const Coord window[AXES], const Coord element[AXES]) {
+    return window_holds(&pool->axis[AXIS_D], window[AXIS_D], element[AXIS_D]) &&
+           window_holds(&pool->axis[AXIS_H], window[AXIS_H], element[AXIS_H]) &&
+           window_holds(&pool->axis[AXIS_W], window[AXIS_W], element[AXIS_W]);
+}
+
+#endif

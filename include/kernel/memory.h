@@ -1,0 +1,101 @@
+/* Moving up to 16 aligned bytes between global memory and registers in one instruction.
+ * Sizes are constants wherever these are called, so one branch of each remains. */
+#ifndef NNP_KERNEL_MEMORY_H
+#define NNP_KERNEL_MEMORY_H
+
+#include "params.h"
+
+typedef struct {
+    GLOBAL u8 *at[BUFFERS]; /* each tensor's first element */
+    i64 batch_stride[TENSORS];
+} Buffers;
+
+DEVICE Buffers bind_buffers(GLOBAL const u8 *source, GLOBAL u8 *indices, GLOBAL u8 *result,
+                            GLOBAL u8 *scratch, Views views) {
+    const Buffers buffers = {
+        {(GLOBAL u8 *)source + views.byte_offset[SOURCE], indices + views.byte_offset[INDICES],
+         result + views.byte_offset[RESULT], scratch + views.byte_offset[SCRATCH]},
+        {views.batch_stride[SOURCE], views.batch_stride[INDICES], views.batch_stride[RESULT]}};
+    return buffers;
+}
+
+DEVICE void load_words(u32 *word, GLOBAL const u8 *from, int bytes) {
+    if (bytes == 16) {
+        const uint4 four = *(GLOBAL const uint4 *)from;
+        word[0] = four.x;
+        word[1] = four.y;
+        word[2] = four.z;
+        word[3] = four.w;
+    } else if (bytes == 8) {
+        const uint2 two = *(GLOBAL const uint2 *)from;
+        word[0] = two.x;
+        word[1] = two.y;
+    } else if (bytes == 4) {
+        word[0] = *(GLOBAL const u32 *)from;
+    } else {
+        word[0] = bytes == 2 ? *(GLOBAL const u16 *)from : *from;
+    }
+}
+
+DEVICE void store_words(GLOBAL u8 *to, const u32 *word, int bytes) {
+    if (bytes == 16)
+        *(GLOBAL uint4 *)to = four_words(word[0], word[1], word[2], word[3]);
+    else if (bytes == 8)
+        *(GLOBAL uint2 *)to = two_words(word[0], word[1]);
+    else if (bytes == 4)
+        *(GLOBAL u32 *)to = word[0];
+    else if (bytes == 2)
+        *(GLOBAL u16 *)to = (u16)word[0];
+    else
+        *to = (u8)word[0];
+}
+
+/* ---- Indices: NNP_INDEX_BYTES each in memory, Coords in registers ---- */
+
+#define WINDOW_INDICES (NNP_INDEX_BYTES == 1 || NNP_INDEX_BYTES == 2)
+#define INDEX_BYTES (NNP_INDEX_BYTES > 0 ? NNP_INDEX_BYTES : 4)
+
+/* Indices per instruction, at most. */
+#define INDEX_VECTOR (16 / INDEX_BYTES)
+
+/* An index that does not fit a Coord comes out negative, so that it names no element. */
+DEVICE Coord index_in(const u32 *word, int lane) {
+    if (INDEX_BYTES == 8 && NNP_WIDE)
+        return (Coord)((u64)word[2 * lane + 1] << 32 | word[2 * lane]);
+    if (INDEX_BYTES == 8)
+        return word[2 * lane + 1] == 0 ? (i32)word[2 * lane] : -1;
+    if (INDEX_BYTES == 4)
+        return (i32)word[lane];
+    const int bit = lane * 8 * INDEX_BYTES;
+    return (Coord)((word[bit / 32] >> (bit % 32)) & (INDEX_BYTES == 2 ? 0xffffu : 0xffu));
+}
+
+DEVICE void load_indices(Coord *index, GLOBAL const u8 *from, int count) {
+    const int at_once = count < INDEX_VECTOR ? count : INDEX_VECTOR;
+    UNROLL
+    for (int first = 0; first < count; first += at_once) {
+        u32 word[4];
+        load_words(word, from + first * INDEX_BYTES, at_once * INDEX_BYTES);
+        UNROLL
+        for (int lane = 0; lane < at_once; lane++)
+            index[first + lane] = index_in(word, lane);
+    }
+}
+
+DEVICE void store_indices(GLOBAL u8 *to, const Coord *index, int count) {
+    const int at_once = count < INDEX_VECTOR ? count : INDEX_VECTOR;
+    UNROLL
+    for (int first = 0; first < count; first += at_once) {
+        u32 word[4] = {0, 0, 0, 0};
+        UNROLL
+        for (int lane = 0; lane < at_once; lane++) {
+            const int bit = lane * 8 * INDEX_BYTES;
+            word[bit / 32] |= (u32)index[first + lane] << (bit % 32);
+            if (INDEX_BYTES == 8 && NNP_WIDE)
+                word[2 * lane + 1] = (u32)((u64)index[first + lane] >> 32);
+        }
+        store_words(to + first * INDEX_BYTES, word, at_once * INDEX_BYTES);
+    }
+}
+
+#endif

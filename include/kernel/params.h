@@ -1,0 +1,93 @@
+/* What the host passes to kernels. Also compiles as C11.
+ *
+ * Every kernel reads `source` and writes `result`; it writes `indices` in a max forward pass and
+ * reads them otherwise. The Params structs hold nothing but Coords, so that the host can narrow one
+ * word by word, or print it as an initialiser to compile a fixed shape in. */
+#ifndef NNP_KERNEL_PARAMS_H
+#define NNP_KERNEL_PARAMS_H
+
+#include "geometry.h"
+
+enum { SOURCE, INDICES, RESULT, TENSORS, SCRATCH = TENSORS, BUFFERS };
+
+/* What needs 64 bits in any kernel, and is never compiled in. */
+typedef struct {
+    i64 byte_offset[BUFFERS];
+    i64 batch_stride[TENSORS];
+} Views;
+
+/* ---- Kernels with a work-item per element, which take any strides ---- */
+
+typedef struct {
+    Pool pool;
+    Coord count;         /* of the elements or planes to visit */
+    Coord channels_last; /* the order to visit them in */
+    Divider channels;
+    Coord channel_stride[TENSORS];
+    Coord stride[TENSORS][AXES];
+} StridedParams;
+
+/* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */
+enum { GATHER_DEPTH = 4, FILL_DEPTH = 4 };
+
+/* The fill clears `runs` equal stretches of bytes in each batch item. */
+typedef struct {
+    Coord count; /* of vectors in all */
+    Divider vectors_per_run;
+    Divider runs;
+    Coord run_bytes;
+    Coord run_stride; /* in bytes */
+} FillParams;
+
+/* ---- Tiled kernels ----
+ *
+ * They see a tensor as images of D x H x W pixels. Channels first, each plane is an image with one
+ * channel; channels last, each batch item is one. A work-item's task is one tile of one image. */
+
+typedef struct {
+    Pool pool;
+    Divider images_per_item; /* per batch item; a tensor without gaps is a single item */
+    Coord channels;          /* per image */
+    Coord tile_rows;         /* the reduce's and the spread's tile, along H */
+    Coord team_log2;         /* log2 of the work-items of a group that share a task */
+    Coord members_log2[AXES]; /* how those of all parts divide a window among them */
+    Coord parts_log2;         /* log2 of the groups that share a task */
+} Layer;
+
+/* Tasks that read and write global memory themselves. */
+typedef struct {
+    Layer layer;
+    Coord pitch[TENSORS]; /* elements from one pixel to the next */
+    Coord images;
+    Divider chunk;  /* work-items side by side along the channels */
+    Divider chunks; /* groups likewise */
+    Coord slots;    /* chunks per group */
+    Divider tiles[AXES];
+} DirectParams;
+
+/* How a group's part of a tensor lies in local memory. */
+typedef struct {
+    Coord depth_step; /* in pixels */
+    Coord row_step;
+    /* Where that part is several runs of global memory: */
+    Divider runs_per_depth;
+    Divider value_pieces; /* the most vectors that a run touches */
+    Divider index_pieces;
+} StageLayout;
+
+/* Elements before each tensor's place in local memory: room for its misalignment and one pixel. */
+enum { STAGE_MARGIN = 32 };
+
+/* Tasks that work in local memory, on a box of tiles that their group copies in and out. */
+typedef struct {
+    Layer layer;
+    Divider boxes[AXES];     /* per image */
+    Divider box_tiles[AXES]; /* tiles per box */
+    Divider boxes_per_item;
+    Coord box_images;
+    StageLayout source;
+    StageLayout result;
+    Coord local_offset[BUFFERS]; /* in bytes */
+} StagedParams;
+
+#endif

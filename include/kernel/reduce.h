@@ -1,0 +1,192 @@
+/* The reduce: forward pooling over undilated windows of any size, global and adaptive among them.
+ *
+ * With NNP_TEAM, a team of work-items deals out a window's depths, rows and columns, and merges its
+ * scores in local memory. Where there are too few windows to fill the device, several groups take a
+ * part each (NNP_WRITES_PARTS) and a second launch merges those (NNP_READS_PARTS). The planner keeps
+ * each member's share short, so sums are blocked at every level. */
+#ifndef NNP_KERNEL_REDUCE_H
+#define NNP_KERNEL_REDUCE_H
+
+#include "column.h"
+
+/* Lanes are channels, or with NNP_LANES_ALONG_W neighbours in a row that end up as one result. */
+#define RESULT_LANES (NNP_LANES_ALONG_W ? 1 : NNP_LANES)
+
+typedef struct {
+    Score lane[RESULT_LANES];
+} Scores;
+
+/* ---- A member's share ---- */
+
+DEVICE Range share_of(const Layer *layer, const Task *task, int a, Coord window) {
+    const int inner_log2 = (a < AXIS_W ? layer->members_log2[AXIS_W] : 0) +
+                           (a < AXIS_H ? layer->members_log2[AXIS_H] : 0);
+    const Coord members = NNP_TEAM && !is_unit_axis(a) ? (Coord)1 << layer->members_log2[a] : 1;
+    const Coord width = a == AXIS_W && NNP_LANES_ALONG_W ? NNP_LANES : 1;
+    Range share = window_inputs(&layer->pool.axis[a], window);
+    share.first += (task->member >> inner_log2 & (members - 1)) * width;
+    share.step = members * width;
+    return share;
+}
+
+/* NNP_STRIP columns of the share, all the way down. Their loads are in flight together. */
+DEVICE Partial scan_strip(const Pool *pool, const Task *task, Range d, Range h, Range w,
+                          Partial strip) {
+    Coord column[NNP_STRIP];
+    UNROLL
+    for (int i = 0; i < NNP_STRIP; i++) {
+        const Coord at = w.first + i * w.step;
+        column[i] = at < w.end ? unchecked_term(&task->source, AXIS_W, at) : OUTSIDE;
+    }
+    ROLLED
+    for (Coord depth = d.first; depth < d.end; depth += d.step) {
+        ROLLED
+        for (Coord row = h.first; row < h.end; row += h.step) {
+            const Coord offset = unchecked_term(&task->source, AXIS_D, depth) +
+                                 unchecked_term(&task->source, AXIS_H, row);
+            const Coord position = depth * index_weight(pool, false, AXIS_D) +
+                                   row * index_weight(pool, false, AXIS_H) + w.first;
+            Bits bits[NNP_STRIP];
+            UNROLL
+            for (int i = 0; i < NNP_STRIP; i++)
+                bits[i] = read_source_or_neutral(task, offset + column[i]);
+            UNROLL
+            for (int i = 0; i < NNP_STRIP; i++)
+                strip = join(strip, partial_of(bits[i], position + i * w.step));
+        }
+    }
+    return strip;
+}
+
+DEVICE Scores scores_of(Partial partial) {
+    Scores scores;
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        const Score score = score_in(partial, lane);
+        if (lane < RESULT_LANES)
+            scores.lane[lane] = score;
+        else
+            scores.lane[0] =
+                merge_scores(scores.lane[0], score_of(score.value, position_of(score) + lane));
+    }
+    return scores;
+}
+
+DEVICE Coord first_position(const Pool *pool, const Coord window[AXES]) {
+    Coord first[AXES];
+    UNROLL
+    for (int a = 0; a < AXES; a++)
+        first[a] = window_inputs(&pool->axis[a], window[a]).first;
+    return index_of(pool, false, window, first);
+}
+
+DEVICE Scores scan_share(const Layer *layer, const Task *task, const Coord window[AXES]) {
+    const Range d = share_of(layer, task, AXIS_D, window[AXIS_D]);
+    const Range h = share_of(layer, task, AXIS_H, window[AXIS_H]);
+    Range w = share_of(layer, task, AXIS_W, window[AXIS_W]);
+    const Partial empty = partial_of(neutral_bits(), first_position(&layer->pool, window));
+    Partial total = empty;
+    ROLLED
+    for (; task->live && w.first < w.end; w.first += NNP_STRIP * w.step)
+        total = merge(total, scan_strip(&layer->pool, task, d, h, w, empty));
+    return scores_of(total);
+}
+
+/* ---- Parts, in scratch memory as [image][window][part][channel] ---- */
+
+DEVICE GLOBAL Score *part_at(const Layer *layer, const Task *task, Coord part) {
+    const i64 window = (i64)task->image * image_pixels(&layer->pool, RESULT) +
+                       offset_of(&task->result, task->first);
+    return (GLOBAL Score *)task->scratch +
+           ((window << layer->parts_log2) + part) * layer->channels + task->channel;
+}
+
+DEVICE Scores scan_parts(const Layer *layer, const Task *task) {
+    Scores total;
+    UNROLL
+    for (int lane = 0; lane < RESULT_LANES; lane++)
+        total.lane[lane] = empty_score(first_position(&layer->pool, task->first));
+    const Coord parts = task->live ? (Coord)1 << layer->parts_log2 : 0;
+    for (Coord part = task->member; part < parts; part += (Coord)1 << layer->team_log2) {
+        UNROLL
+        for (int lane = 0; lane < RESULT_LANES; lane++)
+            total.lane[lane] = merge_scores(total.lane[lane], part_at(layer, task, part)[lane]);
+    }
+    return total;
+}
+
+/* ---- The team ---- */
+
+/* Halves the team until its first member has all the scores. */
+DEVICE Scores merge_team(const Layer *layer, const Task *task, int member, Scores mine) {
+    LOCAL Score *exchange = (LOCAL Score *)task->exchange + local_id();
+    for (int staying = (1 << layer->team_log2) / 2; staying > 0; staying /= 2) {
+        if (member >= staying && member < 2 * staying) {
+            UNROLL
+            for (int lane = 0; lane < RESULT_LANES; lane++)
+                exchange[lane * group_size()] = mine.lane[lane];
+        }
+        local_barrier(); /* the only one: each work-item's place is written once */
+        if (member < staying) {
+            UNROLL
+            for (int lane = 0; lane < RESULT_LANES; lane++)
+                mine.lane[lane] = merge_scores(
+                    mine.lane[lane], exchange[lane * group_size() + staying * task->member_stride]);
+        }
+    }
+    return mine;
+}
+
+/* ---- The task ---- */
+
+DEVICE void write_window(const Pool *pool, const Task *task, const Coord window[AXES],
+                         Scores scores) {
+    Real value[RESULT_LANES];
+    Coord index[RESULT_LANES];
+    UNROLL
+    for (int lane = 0; lane < RESULT_LANES; lane++) {
+        value[lane] = scores.lane[lane].value;
+        if (!NNP_MAX)
+            value[lane] = quotient(value[lane], divisor_of(pool, window));
+        index[lane] = position_of(scores.lane[lane]);
+        if (WINDOW_INDICES) {
+            Coord element[AXES];
+            find_element(pool, false, window, index[lane], element);
+            index[lane] = index_of(pool, true, window, element);
+        }
+    }
+    const Coord offset = offset_of(&task->result, window);
+    write_bits(task, offset, bits_of(value, RESULT_LANES), RESULT_LANES);
+    if (TRACKS_INDEX)
+        write_indices(task, offset, index, RESULT_LANES);
+}
+
+#if NNP_TEAM
+
+DEVICE void run_task(const Layer *layer, const Task *task) {
+    const int member = (int)(task->member & ((1 << layer->team_log2) - 1));
+    const Scores mine =
+        NNP_READS_PARTS ? scan_parts(layer, task) : scan_share(layer, task, task->first);
+    const Scores scores = merge_team(layer, task, member, mine);
+    if (!task->live || member != 0)
+        return;
+    if (NNP_WRITES_PARTS) {
+        UNROLL
+        for (int lane = 0; lane < RESULT_LANES; lane++)
+            part_at(layer, task, task->member >> layer->team_log2)[lane] = scores.lane[lane];
+    } else {
+        write_window(&layer->pool, task, task->first, scores);
+    }
+}
+
+#else
+
+DEVICE void run_task(const Layer *layer, const Task *task) {
+    Coord window[AXES] = {task->first[AXIS_D], task->first[AXIS_H], task->first[AXIS_W]};
+    ROLLED
+    for (; window[AXIS_H] < column_end(layer, task); window[AXIS_H]++)
+        write_window(&layer->pool, task, window, scan_share(layer, task, window));
+}
+
+#endif
+#endif

@@ -1,0 +1,109 @@
+/* The route: max backward and unpool for a sliding window that is compiled in.
+ *
+ * A work-item owns a tile of inputs. It goes through the windows that reach the tile in row-major
+ * order, and offers each one's value to the inputs that it holds; the one that the index names takes
+ * it. So there are no atomics, and an index outside its window is simply never taken. */
+#ifndef NNP_KERNEL_ROUTE_H
+#define NNP_KERNEL_ROUTE_H
+#if NNP_MAX && NNP_BACKWARD
+
+#include "tile.h"
+
+typedef struct {
+    Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_LANES];
+} Inputs;
+
+/* The index by which a slot's window names a result that it holds. */
+DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result) {
+    Coord name = 0;
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        const Coord digit = WINDOW_INDICES ? tap_between(a, slot.along[a], result.along[a])
+                                           : result_coordinate(task, a, result.along[a]);
+        name += digit * index_weight(pool, WINDOW_INDICES, a);
+    }
+    return name;
+}
+
+DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits) {
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        const Real value = value_in(bits, lane);
+        const Real taken = NNP_UNPOOL ? value : total[lane] + value;
+        total[lane] = index[lane] == name ? taken : total[lane];
+    }
+}
+
+/* Whether an unpool's index names an element that its window does not hold. */
+DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord index[NNP_LANES]) {
+    bool stray = false;
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        Coord element[AXES];
+        stray |= find_element(pool, false, window, index[lane], element) &&
+                 !holds_element(pool, window, element);
+    }
+    return stray;
+}
+
+/* Returns whether the window has a stray. */
+DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *inputs) {
+    Coord window[AXES];
+    locate_slot(pool, task, slot, window);
+    const Coord offset = offset_of(&task->source, window);
+    const Bits bits = read_source_or_neutral(task, offset);
+    Coord index[NNP_LANES];
+    read_indices_or_none(task, offset, index);
+    UNROLL
+    for (int d = 0; d < NNP_RESULTS_D; d++) {
+        UNROLL
+        for (int h = 0; h < NNP_RESULTS_H; h++) {
+            UNROLL
+            for (int w = 0; w < NNP_RESULTS_W; w++) {
+                if (tap_between(AXIS_D, slot.along[AXIS_D], d) >= 0 &&
+                    tap_between(AXIS_H, slot.along[AXIS_H], h) >= 0 &&
+                    tap_between(AXIS_W, slot.along[AXIS_W], w) >= 0)
+                    offer(inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
+                          index, bits);
+            }
+        }
+    }
+    return NNP_UNPOOL && !WINDOW_INDICES && has_stray(pool, window, index);
+}
+
+DEVICE void write_inputs(const Task *task, const Inputs *inputs) {
+    UNROLL
+    for (int d = 0; d < NNP_RESULTS_D; d++) {
+        UNROLL
+        for (int h = 0; h < NNP_RESULTS_H; h++) {
+            UNROLL
+            for (int w = 0; w < NNP_RESULTS_W; w++) {
+                Coord at[AXES];
+                locate_result(task, cell_at(d, h, w), at);
+                const Coord offset = offset_of(&task->result, at);
+                if (offset >= 0)
+                    write_values(task, offset, inputs->total[d][h][w]);
+            }
+        }
+    }
+}
+
+DEVICE void run_task(const Layer *layer, const Task *task) {
+    Inputs inputs = {{{{{0}}}}};
+    bool stray = false;
+    UNROLL
+    for (int d = 0; d < NNP_SLOTS_D; d++) {
+        UNROLL
+        for (int h = 0; h < NNP_SLOTS_H; h++) {
+            UNROLL
+            for (int w = 0; w < NNP_SLOTS_W; w++)
+                stray |= route_window(&layer->pool, task, cell_at(d, h, w), &inputs);
+        }
+    }
+    write_inputs(task, &inputs);
+    if (stray)
+        raise_flag((GLOBAL u32 *)task->scratch); /* for unpool.h */
+}
+
+#endif
+#endif

@@ -1,0 +1,175 @@
+/* The slide: sliding max and average forward, and the average's backward.
+ *
+ * Max and sum separate by axis, so a tile is reduced along W, then H, then D, and each partial
+ * result serves every window that holds it. That order also keeps ties in row-major order. */
+#ifndef NNP_KERNEL_SLIDE_H
+#define NNP_KERNEL_SLIDE_H
+#if !(NNP_MAX && NNP_BACKWARD)
+
+#include "tile.h"
+
+/* An undilated max needs no padding: the nearest input, which the window holds anyway, does. */
+#define REPEATS_EDGE (TAKES_MAX && NNP_DILATION_D * NNP_DILATION_H * NNP_DILATION_W == 1)
+
+#define MOST_OF(a, b) ((a) > (b) ? (a) : (b))
+#define MOST_SLOTS MOST_OF(NNP_SLOTS_D, MOST_OF(NNP_SLOTS_H, NNP_SLOTS_W))
+
+/* ---- Reading ---- */
+
+DEVICE Partial read_input(const Pool *pool, const Task *task, Cell slot) {
+    Coord offset = 0;
+    Coord position = 0; /* a plane index, or a window index counted from the tile's first window */
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        const Coord wanted = slot_coordinate(pool, task, a, slot.along[a]);
+        const Coord read = REPEATS_EDGE ? nearest_inside(&task->source, a, wanted) : wanted;
+        offset += REPEATS_EDGE ? unchecked_term(&task->source, a, read)
+                               : offset_term(&task->source, a, read);
+        const Coord digit = WINDOW_INDICES ? slot.along[a] + (read - wanted) : read;
+        position += digit * index_weight(pool, WINDOW_INDICES, a);
+    }
+    const Bits bits =
+        REPEATS_EDGE ? read_bits(task, SOURCE, offset) : read_source_or_neutral(task, offset);
+    return partial_of(bits, position);
+}
+
+#if NNP_BACKWARD
+/* The share of a window's gradient that each of its elements gets. */
+DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
+    Coord window[AXES];
+    locate_slot(pool, task, slot, window);
+    Partial share = read_input(pool, task, slot);
+    UNROLL
+    for (int a = 0; a < AXES; a++) /* a slot with no window reads 0, but still needs a divisor */
+        window[a] = nearest_inside(&task->source, a, window[a]);
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++)
+        share.lane[lane].value = quotient(share.lane[lane].value, divisor_of(pool, window));
+    return share;
+}
+#else
+DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
+    return read_input(pool, task, slot);
+}
+#endif
+
+/* ---- Reducing one axis: slot[0 .. slots) -> result[0], result[step], ... ---- */
+
+DEVICE void join_each_window(int a, const Partial *slot, Partial *result, int step) {
+    UNROLL
+    for (int r = 0; r < results_along(a); r++) {
+        Partial total = partial_of(neutral_bits(), 0);
+        bool empty = true;
+        UNROLL
+        for (int s = 0; s < slots_along(a); s++) {
+            if (tap_between(a, s, r) >= 0) {
+                total = empty ? slot[s] : join(total, slot[s]);
+                empty = false;
+            }
+        }
+        result[r * step] = total;
+    }
+}
+
+/* At stride 1, cut the slots into blocks as long as a window. Each window is then the end of one
+ * block and the beginning of the next: three joins however long it is (van Herk). */
+DEVICE void join_by_blocks(int a, const Partial *slot, Partial *result, int step) {
+    const int taps = taps_along(a);
+    const int last_block_end = (results_along(a) + taps - 1) / taps * taps;
+    Partial ending[MOST_SLOTS];
+    UNROLL
+    for (int s = last_block_end - 1; s >= 0; s--)
+        ending[s] = s % taps == taps - 1 ? slot[s] : join(slot[s], ending[s + 1]);
+    Partial beginning = slot[0];
+    UNROLL
+    for (int r = 0; r < results_along(a); r++) {
+        const Partial last = slot[r + taps - 1];
+        beginning = r % taps <= 1 ? last : join(beginning, last);
+        result[r * step] = r % taps == 0 ? ending[r] : join(ending[r], beginning);
+    }
+}
+
+DEVICE void reduce_axis(int a, const Partial *slot, Partial *result, int step) {
+    if (stride_along(a) == 1)
+        join_by_blocks(a, slot, result, step);
+    else
+        join_each_window(a, slot, result, step);
+}
+
+/* ---- Writing ---- */
+
+DEVICE Coord index_of_best(const Pool *pool, Cell result, const Coord window[AXES], Score best) {
+    Coord index = position_of(best);
+    Coord first[AXES];
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        if (WINDOW_INDICES)
+            index -= result.along[a] * stride_along(a) * index_weight(pool, true, a);
+        first[a] = window_inputs(&pool->axis[a], window[a]).first;
+    }
+    const bool may_be_padding = !REPEATS_EDGE && best.value == minus_infinity();
+    return may_be_padding ? index_of(pool, WINDOW_INDICES, window, first) : index;
+}
+
+DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partial total) {
+    Coord at[AXES];
+    locate_result(task, result, at);
+    const Coord offset = offset_of(&task->result, at);
+    if (offset < 0)
+        return;
+#if PACKED_MAX
+    write_bits(task, offset, total, NNP_LANES);
+#else
+    Real value[NNP_LANES];
+    Coord index[NNP_LANES];
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        value[lane] = total.lane[lane].value;
+        if (!NNP_MAX && !NNP_BACKWARD)
+            value[lane] = quotient(value[lane], divisor_of(pool, at));
+        if (TRACKS_INDEX)
+            index[lane] = index_of_best(pool, result, at, total.lane[lane]);
+    }
+    write_values(task, offset, value);
+    if (TRACKS_INDEX)
+        write_indices(task, offset, index, NNP_LANES);
+#endif
+}
+
+/* ---- The tile ---- */
+
+/* Reduces one depth of slots to slab[(h * NNP_RESULTS_W + w) * NNP_SLOTS_D]. */
+DEVICE void reduce_depth(const Pool *pool, const Task *task, int d, Partial *slab) {
+    Partial rows[NNP_RESULTS_W * NNP_SLOTS_H];
+    UNROLL
+    for (int h = 0; h < NNP_SLOTS_H; h++) {
+        Partial line[NNP_SLOTS_W];
+        UNROLL
+        for (int w = 0; w < NNP_SLOTS_W; w++)
+            line[w] = read_slot(pool, task, cell_at(d, h, w));
+        reduce_axis(AXIS_W, line, rows + h, NNP_SLOTS_H);
+    }
+    UNROLL
+    for (int w = 0; w < NNP_RESULTS_W; w++)
+        reduce_axis(AXIS_H, rows + w * NNP_SLOTS_H, slab + w * NNP_SLOTS_D,
+                    NNP_RESULTS_W * NNP_SLOTS_D);
+}
+
+DEVICE void run_task(const Layer *layer, const Task *task) {
+    Partial slabs[NNP_RESULTS_H * NNP_RESULTS_W * NNP_SLOTS_D];
+    UNROLL
+    for (int d = 0; d < NNP_SLOTS_D; d++)
+        reduce_depth(&layer->pool, task, d, slabs + d);
+    UNROLL
+    for (int i = 0; i < NNP_RESULTS_H * NNP_RESULTS_W; i++) {
+        Partial total[NNP_RESULTS_D];
+        reduce_axis(AXIS_D, slabs + i * NNP_SLOTS_D, total, 1);
+        UNROLL
+        for (int d = 0; d < NNP_RESULTS_D; d++)
+            write_result(&layer->pool, task, cell_at(d, i / NNP_RESULTS_W, i % NNP_RESULTS_W),
+                         total[d]);
+    }
+}
+
+#endif
+#endif

@@ -1,0 +1,45 @@
+/* Overwrites kernel arguments with what is known at compile time, for the compiler to fold. */
+#ifndef NNP_KERNEL_SPECIALISE_H
+#define NNP_KERNEL_SPECIALISE_H
+
+#include "geometry.h"
+
+/* One of three constants, by axis. */
+DEVICE int along(int a, int d, int h, int w) {
+    return a == AXIS_D ? d : a == AXIS_H ? h : w;
+}
+
+DEVICE bool is_unit_axis(int a) {
+    return (NNP_UNIT_AXES >> a & 1) != 0;
+}
+
+/* The window's constants. Each is 0 in a kernel that takes it as an argument. */
+
+DEVICE int taps_along(int a) {
+    return along(a, NNP_TAPS_D, NNP_TAPS_H, NNP_TAPS_W);
+}
+
+DEVICE int stride_along(int a) {
+    return along(a, NNP_STRIDE_D, NNP_STRIDE_H, NNP_STRIDE_W);
+}
+
+DEVICE int dilation_along(int a) {
+    return along(a, NNP_DILATION_D, NNP_DILATION_H, NNP_DILATION_W);
+}
+
+DEVICE void specialise_pool(Pool *pool) {
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        Axis *axis = &pool->axis[a];
+        if (taps_along(a))
+            axis->taps = divider_of(taps_along(a));
+        if (stride_along(a))
+            axis->stride = divider_of(stride_along(a));
+        if (dilation_along(a))
+            axis->dilation = divider_of(dilation_along(a));
+        if (is_unit_axis(a))
+            *axis = unit_axis();
+    }
+}
+
+#endif

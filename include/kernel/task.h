@@ -1,0 +1,197 @@
+/* What a tiled kernel's work-item is given, and how it reads and writes.
+ *
+ * A tiled kernel is a routine (slide.h, route.h, reduce.h or spread.h) under a driver (direct.h or
+ * staged.h). The routine defines tile_extent(), tile_first() and run_task(); the driver hands out
+ * tasks and decides whether their memory is global or, with NNP_STAGED, local. */
+#ifndef NNP_KERNEL_TASK_H
+#define NNP_KERNEL_TASK_H
+
+#include "indices.h"
+#include "operators.h"
+#include "specialise.h"
+
+#if NNP_STAGED
+#define TILE_SPACE LOCAL
+#else
+#define TILE_SPACE GLOBAL
+#endif
+
+/* A tensor's pixel is at base + offset * scale. */
+typedef struct {
+    TILE_SPACE u8 *base;
+    Coord scale;
+} Cursor;
+
+/* The pixels of an image that a task can reach. An offset is the sum of one term per axis, so that
+ * a tile computes each term once; it is negative if any of them is OUTSIDE. */
+typedef struct {
+    Coord first[AXES];
+    Coord count[AXES];
+    Coord step[AXES];
+    Coord start; /* the offset of `first` */
+} Reach;
+
+#define OUTSIDE (-((Coord)1 << (8 * sizeof(Coord) - 3)))
+
+/* Staged offsets count units of this many bytes, which the values' and the indices' sizes share. */
+#define STAGE_UNIT (NNP_VALUE_BYTES < 4 ? NNP_VALUE_BYTES : 4)
+#define NEUTRAL_OFFSET (-STAGE_MARGIN * NNP_VALUE_BYTES / STAGE_UNIT)
+
+typedef struct {
+    Cursor cursor[TENSORS];
+    Reach source;
+    Reach result;
+    Coord first[AXES]; /* the tile's first result */
+    bool live;         /* false for a work-item that only keeps its group's barriers */
+    GLOBAL u8 *scratch;
+    /* For routines whose work-items share a task: */
+    Coord image;
+    Coord channel;
+    Coord member;      /* among those of all parts */
+    int member_stride; /* between their local ids */
+    LOCAL u8 *exchange;
+} Task;
+
+DEVICE Coord source_size(const Pool *pool, int a) {
+    return NNP_BACKWARD ? pool->axis[a].output.value : pool->axis[a].input.value;
+}
+
+DEVICE Coord result_size(const Pool *pool, int a) {
+    return NNP_BACKWARD ? pool->axis[a].input.value : pool->axis[a].output.value;
+}
+
+/* The indices are shaped as the source in a backward pass, else as the result. */
+DEVICE bool is_like_source(int tensor) {
+    return tensor == SOURCE || (tensor == INDICES && NNP_BACKWARD);
+}
+
+DEVICE Coord image_pixels(const Pool *pool, int tensor) {
+    Coord pixels = 1;
+    UNROLL
+    for (int a = 0; a < AXES; a++)
+        pixels *= is_like_source(tensor) ? source_size(pool, a) : result_size(pool, a);
+    return pixels;
+}
+
+DEVICE int element_bytes(int tensor) {
+    return tensor == INDICES ? INDEX_BYTES : NNP_VALUE_BYTES;
+}
+
+/* ---- Offsets ---- */
+
+DEVICE Coord unchecked_term(const Reach *reach, int a, Coord coordinate) {
+    return (coordinate - reach->first[a]) * reach->step[a] + (a == AXIS_D ? reach->start : 0);
+}
+
+DEVICE Coord offset_term(const Reach *reach, int a, Coord coordinate) {
+    const bool inside = is_unit_axis(a) || is_below(coordinate - reach->first[a], reach->count[a]);
+    return inside ? unchecked_term(reach, a, coordinate) : OUTSIDE;
+}
+
+DEVICE Coord offset_of(const Reach *reach, const Coord at[AXES]) {
+    return offset_term(reach, AXIS_D, at[AXIS_D]) + offset_term(reach, AXIS_H, at[AXIS_H]) +
+           offset_term(reach, AXIS_W, at[AXIS_W]);
+}
+
+DEVICE Coord nearest_inside(const Reach *reach, int a, Coord coordinate) {
+    return lesser(greater(coordinate, reach->first[a]), reach->first[a] + reach->count[a] - 1);
+}
+
+/* ---- Reading and writing. Only the *_or_* functions take a negative offset. ---- */
+
+#if NNP_STAGED
+
+/* One lane. Indices are Coords, and each tensor has a pixel for padding at NEUTRAL_OFFSET. */
+
+DEVICE LOCAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
+    return task->cursor[tensor].base + offset * task->cursor[tensor].scale;
+}
+
+DEVICE Bits load_local_bits(LOCAL const u8 *from) {
+    Bits bits;
+    UNROLL
+    for (int i = 0; i < VALUE_WORDS; i++)
+        bits.word[i] = NNP_VALUE_BYTES == 2 ? *(LOCAL const u16 *)from : ((LOCAL const u32 *)from)[i];
+    return bits;
+}
+
+DEVICE void store_local_bits(LOCAL u8 *to, Bits bits) {
+    UNROLL
+    for (int i = 0; i < VALUE_WORDS; i++) {
+        if (NNP_VALUE_BYTES == 2)
+            *(LOCAL u16 *)to = (u16)bits.word[i];
+        else
+            ((LOCAL u32 *)to)[i] = bits.word[i];
+    }
+}
+
+DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
+    return load_local_bits(pixel_at(task, tensor, offset));
+}
+
+DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
+    return read_bits(task, SOURCE, greater(offset, NEUTRAL_OFFSET));
+}
+
+DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_LANES]) {
+    index[0] = *(LOCAL const Coord *)pixel_at(task, INDICES, greater(offset, NEUTRAL_OFFSET));
+}
+
+DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int lanes) {
+    store_local_bits(pixel_at(task, RESULT, offset), bits);
+}
+
+DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int lanes) {
+    *(LOCAL Coord *)pixel_at(task, INDICES, offset) = index[0];
+}
+
+#else
+
+/* Padding loads the image's first pixel and discards it: without branches, all of a tile's loads
+ * can be in flight at once. */
+
+DEVICE GLOBAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
+    return task->cursor[tensor].base +
+           (u64)(UnsignedCoord)offset * (UnsignedCoord)task->cursor[tensor].scale;
+}
+
+DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
+    return load_bits(pixel_at(task, tensor, offset), NNP_LANES);
+}
+
+DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
+    Bits bits = read_bits(task, SOURCE, greater(offset, 0));
+    UNROLL
+    for (int i = 0; i < VALUE_WORDS; i++)
+        bits.word[i] = offset < 0 ? neutral_bits().word[i] : bits.word[i];
+    return bits;
+}
+
+DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_LANES]) {
+    load_indices(index, pixel_at(task, INDICES, greater(offset, 0)), NNP_LANES);
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++)
+        index[lane] = offset < 0 ? -1 : index[lane];
+}
+
+DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int lanes) {
+    store_bits(pixel_at(task, RESULT, offset), bits, lanes);
+}
+
+DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int lanes) {
+    store_indices(pixel_at(task, INDICES, offset), index, lanes);
+}
+
+#endif
+
+/* Sets a pixel of the result, or with NNP_ACCUMULATE adds to it, rounding once. */
+DEVICE void write_values(const Task *task, Coord offset, const Real value[NNP_LANES]) {
+    Real total[NNP_LANES];
+    const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : neutral_bits();
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++)
+        total[lane] = NNP_ACCUMULATE ? value[lane] + value_in(before, lane) : value[lane];
+    write_bits(task, offset, bits_of(total, NNP_LANES), NNP_LANES);
+}
+
+#endif

@@ -1,0 +1,111 @@
+/* A tensor's values: raw bits as stored, Reals to compute with.
+ *
+ * A work-item handles NNP_LANES neighbouring values at once. The 16-bit types are storage only. */
+#ifndef NNP_KERNEL_VALUES_H
+#define NNP_KERNEL_VALUES_H
+
+#include "memory.h"
+#include "ptx.h"
+
+#if NNP_VALUE_BYTES == 8
+typedef double Real;
+#else
+typedef float Real;
+#endif
+
+#define VALUE_WORDS ((NNP_LANES * NNP_VALUE_BYTES + 3) / 4)
+
+typedef struct {
+    u32 word[VALUE_WORDS];
+} Bits;
+
+DEVICE Bits load_bits(GLOBAL const u8 *from, int lanes) {
+    Bits bits = {{0}};
+    load_words(bits.word, from, lanes * NNP_VALUE_BYTES);
+    return bits;
+}
+
+DEVICE void store_bits(GLOBAL u8 *to, Bits bits, int lanes) {
+    store_words(to, bits.word, lanes * NNP_VALUE_BYTES);
+}
+
+DEVICE Real minus_infinity(void) {
+    return float_of_bits(0xff800000u);
+}
+
+DEVICE Real value_in(Bits bits, int lane) {
+#if NNP_VALUE_BYTES == 8
+    return double_of_bits((u64)bits.word[2 * lane + 1] << 32 | bits.word[2 * lane]);
+#elif NNP_VALUE_BYTES == 4
+    return float_of_bits(bits.word[lane]);
+#elif NNP_BF16
+    const u32 pair = bits.word[lane / 2];
+    return float_of_bits(lane % 2 ? pair & 0xffff0000u : pair << 16);
+#else
+    return float_of_f16((u16)(bits.word[lane / 2] >> (lane % 2 * 16)));
+#endif
+}
+
+DEVICE u32 bf16_of_float(float value) {
+    const u32 bits = bits_of_float(value);
+    const u32 nearest_even = (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
+    return value != value ? 0x7fffu : nearest_even;
+}
+
+/* Two values in the 16-bit type, rounded to nearest even. */
+DEVICE u32 round_pair(float low, float high) {
+#if NNP_PTX >= 80
+    return NNP_BF16 ? ptx_round_bf16x2(low, high) : ptx_round_f16x2(low, high);
+#elif NNP_BF16
+    return bf16_of_float(low) | bf16_of_float(high) << 16;
+#else
+    return f16_of_float(low) | (u32)f16_of_float(high) << 16;
+#endif
+}
+
+DEVICE Bits bits_of(const Real *value, int lanes) {
+    Bits bits = {{0}};
+    UNROLL
+    for (int lane = 0; lane < lanes; lane++) {
+#if NNP_VALUE_BYTES == 8
+        bits.word[2 * lane] = (u32)bits_of_double(value[lane]);
+        bits.word[2 * lane + 1] = (u32)(bits_of_double(value[lane]) >> 32);
+#elif NNP_VALUE_BYTES == 4
+        bits.word[lane] = bits_of_float(value[lane]);
+#else
+        if (lane % 2 == 0)
+            bits.word[lane / 2] = round_pair(value[lane], lanes > 1 ? value[lane + 1] : 0.0f);
+#endif
+    }
+    return bits;
+}
+
+/* Minus infinity in every lane, spelled out because a conversion in PTX would not fold. */
+DEVICE Bits minus_infinity_bits(void) {
+    Bits bits;
+    UNROLL
+    for (int i = 0; i < VALUE_WORDS; i++) {
+        if (NNP_VALUE_BYTES == 8)
+            bits.word[i] = i % 2 ? 0xfff00000u : 0;
+        else if (NNP_VALUE_BYTES == 4)
+            bits.word[i] = 0xff800000u;
+        else
+            bits.word[i] = NNP_BF16 ? 0xff80ff80u : 0xfc00fc00u;
+    }
+    return bits;
+}
+
+/* Kernels that move one value at a time. */
+
+DEVICE Real load_value(GLOBAL const u8 *from) {
+    return value_in(load_bits(from, 1), 0);
+}
+
+/* Sets a result, or with NNP_ACCUMULATE adds to it, rounding once. */
+DEVICE void store_result(GLOBAL u8 *to, Real value) {
+    if (NNP_ACCUMULATE)
+        value += load_value(to);
+    store_bits(to, bits_of(&value, 1), 1);
+}
+
+#endif
