@@ -1,0 +1,1 @@
+"""Times nnpool beside cuDNN, PyTorch eager, torch.compile and JAX."""

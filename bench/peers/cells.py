@@ -1,0 +1,171 @@
+"""The workloads file, and the cells that it stands for."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+COLUMNS = ("name", "op", "shape", "kernel", "stride", "pad", "dilation", "ceil", "out")
+OPS = ("max", "avg", "adaptive_max", "adaptive_avg", "unpool")
+DTYPES = ("f32", "f16")
+LAYOUTS = ("first", "last")
+PASSES = ("infer", "train", "backward")
+
+Axes = tuple[int, ...]
+Key = tuple[str, str, str, str]
+
+
+class Unsupported(Exception):
+    """The peer has no way to run the cell."""
+
+
+@dataclass(frozen=True)
+class Window:
+    kernel: Axes
+    stride: Axes
+    pad: Axes
+    dilation: Axes
+    ceil: bool = False
+
+    @property
+    def dilated(self) -> bool:
+        return max(self.dilation) > 1
+
+    def overhang(self, sizes: Axes) -> Axes:
+        """How far ceil mode's last window reaches past the padding, on each axis."""
+        result = []
+        for n, k, s, p, d in zip(
+            sizes, self.kernel, self.stride, self.pad, self.dilation, strict=True
+        ):
+            room = n + 2 * p - (d * (k - 1) + 1)
+            extra = -room % s
+            result.append(extra if self.ceil and room + extra < n + p else 0)
+        return tuple(result)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A layer with two or three spatial axes: 1-D has a unit axis, as the peers give it."""
+
+    name: str
+    op: str
+    shape: Axes
+    window: Window | None  # None for adaptive pooling
+    out: Axes
+    fields: dict[str, str] = field(compare=False)  # as the file gave them
+
+    @property
+    def sizes(self) -> Axes:
+        return self.shape[2:]
+
+    @property
+    def is_max(self) -> bool:
+        return self.op.endswith("max")
+
+    @property
+    def is_global(self) -> bool:
+        return self.window is None and math.prod(self.out) == 1
+
+    def as_sliding(self) -> Window:
+        """The same pooling by a sliding window, for peers that have no other kind."""
+        if self.op == "unpool":
+            raise Unsupported("unpool")
+        if self.window:
+            return self.window
+        if any(n % o for n, o in zip(self.sizes, self.out, strict=True)):
+            raise Unsupported("uneven adaptive windows")
+        kernel = tuple(n // o for n, o in zip(self.sizes, self.out, strict=True))
+        return Window(kernel, kernel, (0,) * len(kernel), (1,) * len(kernel))
+
+
+@dataclass(frozen=True)
+class Cell:
+    workload: Workload
+    dtype: str
+    layout: str
+    pass_: str
+
+    @property
+    def key(self) -> Key:
+        return (self.workload.name, self.dtype, self.layout, self.pass_)
+
+
+def parse_axes(column: str, text: str, least: int = 1) -> Axes:
+    parts = text.lower().split("x")
+    if not all(part.isdecimal() and int(part) >= least for part in parts):
+        raise ValueError(f"{column} '{text}' is not whole numbers from {least}, as in 3 or 3x3")
+    return tuple(map(int, parts))
+
+
+def parse_workload(row: dict[str, str]) -> Workload:
+    """`row` has the fields that were given. Those that not every peer can follow are refused."""
+
+    def field_of(column: str, default: str | None = None, choices: Sequence[str] = ()) -> str:
+        text = row.get(column, default)
+        if text is None:
+            raise ValueError(f"{column} is missing")
+        if choices and text not in choices:
+            raise ValueError(f"{column} is '{text}', and the peers take {' or '.join(choices)}")
+        return text
+
+    shape = parse_axes("shape", field_of("shape"))
+    dims = len(shape) - 2
+    if not 1 <= dims <= 3:
+        raise ValueError(f"shape '{row['shape']}' is not N, C and 1 to 3 spatial sizes")
+
+    def axes(column: str, default: str | None = None, unit: int = 1) -> Axes:
+        values = parse_axes(column, field_of(column, default), least=unit)
+        if len(values) not in (1, dims):
+            raise ValueError(f"{column} has {len(values)} axes, but the shape has {dims} spatial")
+        return (unit,) * (dims == 1) + values * (dims // len(values))
+
+    field_of("divisor", "padding", choices=["padding"])
+    shape = shape[:2] + (1,) * (dims == 1) + shape[2:]
+    workload = Workload(field_of("name"), field_of("op", choices=OPS), shape, None, (), row)
+    if workload.op.startswith("adaptive"):
+        return replace(workload, out=axes("out"))
+    window = Window(
+        kernel=axes("kernel"),
+        stride=axes("stride", row["kernel"]),
+        pad=axes("pad", "0", unit=0),
+        dilation=axes("dilation", "1"),
+        ceil=field_of("ceil", "0", choices=["0", "1", "false", "true"]) in ("1", "true"),
+    )
+    return replace(workload, window=window)
+
+
+def read_workloads(path: Path) -> list[Workload]:
+    header: list[str] = []
+    workloads: dict[str, Workload] = {}
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        fields = [text.strip() for text in line.rstrip().split("\t")]
+        if not header:
+            header = fields
+            continue
+        try:
+            if unknown := [name for name in header if name not in (*COLUMNS, "divisor", "note")]:
+                raise ValueError(f"the header above has an unknown column, '{unknown[0]}'")
+            if not len(header) - (header[-1] == "note") <= len(fields) <= len(header):
+                raise ValueError(f"{len(fields)} tab-separated fields, not {len(header)}")
+            given = zip(header, fields, strict=False)
+            workload = parse_workload({name: text for name, text in given if text not in ("", "-")})
+            if workloads.setdefault(workload.name, workload) is not workload:
+                raise ValueError(f"name '{workload.name}' is already taken")
+        except ValueError as error:
+            raise ValueError(f"{path}, line {number}: {error}") from None
+    return list(workloads.values())
+
+
+def format_workloads(workloads: Iterable[Workload]) -> str:
+    rows = [COLUMNS, *([w.fields.get(column, "-") for column in COLUMNS] for w in workloads)]
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+def cells_of(workload: Workload) -> Iterator[Cell]:
+    for dtype in DTYPES:
+        for layout in LAYOUTS:
+            for pass_ in PASSES:
+                if pass_ != "train" or workload.is_max:
+                    yield Cell(workload, dtype, layout, pass_)
