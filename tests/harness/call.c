@@ -1,0 +1,251 @@
+#include "call.h"
+
+#include "numbers.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void fail_call(const call *c, const char *format, ...) {
+    char what[6000];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(what, sizeof what, format, values);
+    va_end(values);
+    ck_abort_msg("%s\n  case: %s\n  ran: %s on %s", what, describe_case(&c->trial->spec),
+                 c->report.family ? c->report.family : "nothing",
+                 nnpool_context_device(c->ctx)->selector);
+    abort(); /* older versions of Check do not declare that a failure never returns */
+}
+
+static void name_tensors(call *c) {
+    const nnpool_tensor *input = &c->input.tensor, *output = &c->output.tensor;
+    switch (c->trial->spec.pass) {
+    case NNPOOL_FORWARD:
+    case NNPOOL_UNPOOL:
+        c->args = NNPOOL_ARGS(.x = input, .y = output);
+        break;
+    case NNPOOL_DOUBLE_BACKWARD:
+        c->args = NNPOOL_ARGS(.ddx = input, .ddy = output);
+        break;
+    default:
+        c->args = NNPOOL_ARGS(.dy = input, .dx = output);
+    }
+    c->args.indices = c->indices.image ? &c->indices.tensor : NULL;
+    c->args.accumulate = c->trial->spec.accumulate;
+    c->args.report = &c->report;
+}
+
+static void store_values(view *v, const double *values) {
+    for (size_t i = 0; values && i < v->count; i++)
+        store_value(v->tensor.dtype, v->image, v->places[i], values[i]);
+}
+
+call *stage_call(nnpool_context *ctx, const trial *t) {
+    const test_case *spec = &t->spec;
+    /* In every float type one byte spells NaN and the other a huge number. Each hides faults that
+     * the other shows. */
+    unsigned char poison = spec->seed % 2 ? 0xff : 0x7b;
+    call *c = allocate(1, sizeof *c);
+    c->ctx = ctx;
+    c->trial = t;
+    c->pool = t->geometry.pool;
+    c->report = NNPOOL_REPORT(.family = NULL);
+    c->values = allocate(t->output_count, sizeof *c->values);
+    c->got_indices = allocate(t->index_count, sizeof *c->got_indices);
+    c->input =
+        create_view(ctx, &spec->input_view, &t->input_shape, spec->dtype, poison, spec->seed + 1);
+    c->output =
+        create_view(ctx, &spec->output_view, &t->output_shape, spec->dtype, poison, spec->seed + 2);
+    if (spec->index_dtype)
+        c->indices = create_view(ctx, &spec->index_view, &t->index_shape, spec->index_dtype, poison,
+                                 spec->seed + 3);
+    store_values(&c->input, t->input);
+    store_values(&c->output, t->prior);
+    for (size_t i = 0; spec->pass != NNPOOL_FORWARD && i < c->indices.count; i++)
+        store_index(spec->index_dtype, c->indices.image, c->indices.places[i], t->indices[i]);
+    name_tensors(c);
+    reset_call(c);
+    return c;
+}
+
+void destroy_call(call *c) {
+    destroy_view(c->ctx, &c->input);
+    destroy_view(c->ctx, &c->output);
+    destroy_view(c->ctx, &c->indices);
+    free(c->values);
+    free(c->got_indices);
+    free(c);
+}
+
+void reset_call(call *c) {
+    const view *views[] = {&c->input, &c->output, &c->indices};
+    for (int i = 0; i < COUNT_OF(views); i++)
+        if (views[i]->image)
+            assert_ok(nnpool_upload(c->ctx, &views[i]->allocation, views[i]->image));
+}
+
+nnpool_status submit_pass(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
+                          const nnpool_args *args) {
+    static nnpool_status (*const functions[])(nnpool_context *, const nnpool_desc *,
+                                              const nnpool_args *) = {
+        [NNPOOL_FORWARD] = nnpool_forward,
+        [NNPOOL_BACKWARD] = nnpool_backward,
+        [NNPOOL_DOUBLE_BACKWARD] = nnpool_double_backward,
+        [NNPOOL_UNPOOL] = nnpool_unpool,
+        [NNPOOL_UNPOOL_BACKWARD] = nnpool_unpool_backward};
+    return functions[pass](ctx, pool, args);
+}
+
+nnpool_status submit_call(call *c) {
+    return submit_pass(c->ctx, c->trial->spec.pass, &c->pool, &c->args);
+}
+
+/* Loads a view's elements into `values` or `indices`, if given, and checks the rest of it. */
+static void fetch(const call *c, const char *name, const view *v, double *values,
+                  int64_t *indices) {
+    if (!v->image)
+        return;
+    unsigned char *bytes = download_view(c->ctx, v);
+    for (size_t i = 0; values && i < v->count; i++)
+        values[i] = load_value(v->tensor.dtype, bytes, v->places[i]);
+    for (size_t i = 0; indices && i < v->count; i++)
+        indices[i] = load_index(v->tensor.dtype, bytes, v->places[i]);
+    bool untouched = is_untouched(v, bytes, values || indices);
+    free(bytes);
+    if (!untouched)
+        fail_call(c, "the call wrote %s its %s", values || indices ? "outside" : "to", name);
+}
+
+static bool has_index_output(const call *c) {
+    return c->trial->spec.index_dtype && c->trial->spec.pass == NNPOOL_FORWARD;
+}
+
+/* Rounding keeps order, so a 16-bit result lies between the roundings of the bounds. */
+static bool is_right(const trial *t, size_t at, double value) {
+    if (same_value(value, t->expected[at]))
+        return true;
+    double low = t->expected[at] - allowed_error(t, at);
+    double high = t->expected[at] + allowed_error(t, at);
+    if (element_size(t->spec.dtype) == 2) {
+        low = round_to(t->spec.dtype, low);
+        high = round_to(t->spec.dtype, high);
+    }
+    return low <= value && value <= high;
+}
+
+static const char *coordinates(const extents *shape, size_t at) {
+    static char text[128];
+    size_t place[5];
+    for (int a = 4; a >= 0; a--) {
+        place[a] = at % (size_t)shape->axes[a];
+        at /= (size_t)shape->axes[a];
+    }
+    snprintf(text, sizeof text, "n=%zu c=%zu d=%zu h=%zu w=%zu", place[0], place[1], place[2],
+             place[3], place[4]);
+    return text;
+}
+
+void verify_call(call *c) {
+    const trial *t = c->trial;
+    bool indexed = has_index_output(c);
+    fetch(c, "output", &c->output, c->values, NULL);
+    fetch(c, "indices", &c->indices, NULL, indexed ? c->got_indices : NULL);
+    fetch(c, "input", &c->input, NULL, NULL);
+    size_t wrong = 0, first = 0;
+    for (size_t i = 0; i < t->output_count; i++)
+        if (!is_right(t, i, c->values[i]) || (indexed && c->got_indices[i] != t->indices[i]))
+            first = wrong++ ? first : i;
+    if (wrong && indexed)
+        fail_call(c,
+                  "%zu of %zu wrong; first at %s: %.9g at index %" PRId64
+                  ", expected %.9g at %" PRId64,
+                  wrong, t->output_count, coordinates(&t->output_shape, first), c->values[first],
+                  c->got_indices[first], t->expected[first], t->indices[first]);
+    if (wrong)
+        fail_call(c, "%zu of %zu wrong; first at %s: %.17g, expected %.17g within %.3g", wrong,
+                  t->output_count, coordinates(&t->output_shape, first), c->values[first],
+                  t->expected[first], allowed_error(t, first));
+}
+
+static void verify_family(const call *c) {
+    const char *ran = c->report.family, *expected = c->trial->spec.family;
+    if (c->trial->output_count == 0)
+        expected = "none";
+    else if (nnpool_context_device(c->ctx)->backend == NNPOOL_CPU)
+        expected = "cpu";
+    if (!ran)
+        fail_call(c, "the report names no family");
+    if (!expected)
+        return;
+    bool tuned = strcmp(ran, "generic") != 0 && strcmp(ran, "cpu") != 0 && strcmp(ran, "none") != 0;
+    if (!strcmp(expected, ANY_TUNED) ? !tuned : strncmp(ran, expected, strlen(expected)) != 0)
+        fail_call(c, "the result is right, but the family should be \"%s\"", expected);
+}
+
+void complete_call(call *c) {
+    nnpool_status status = submit_call(c);
+    if (status == NNPOOL_OK)
+        status = nnpool_wait(c->ctx, c->args.stream);
+    if (status != NNPOOL_OK)
+        fail_call(c, "%s: %s", nnpool_status_name(status), nnpool_last_error());
+    if (test_is_verbose())
+        printf("    %s, %d compiled\n", c->report.family, c->report.kernels_compiled);
+    verify_call(c);
+    verify_family(c);
+}
+
+call *run_trial(nnpool_context *ctx, const trial *t) {
+    call *c = stage_call(ctx, t);
+    complete_call(c);
+    return c;
+}
+
+void assert_nothing_written(const call *c) {
+    fetch(c, "output", &c->output, NULL, NULL);
+    fetch(c, "indices", &c->indices, NULL, NULL);
+    fetch(c, "input", &c->input, NULL, NULL);
+}
+
+void assert_repeatable(call *c) {
+    unsigned char *first = download_view(c->ctx, &c->output);
+    reset_call(c);
+    complete_call(c);
+    unsigned char *second = download_view(c->ctx, &c->output);
+    bool same = !memcmp(first, second, (size_t)c->output.allocation.shape[2]);
+    free(first);
+    free(second);
+    if (!same)
+        fail_call(c, "a second run gave other bits");
+    if (c->report.kernels_compiled || c->report.kernels_loaded)
+        fail_call(c, "a second run compiled or loaded a kernel");
+}
+
+void assert_calls_agree(const call *a, const call *b) {
+    const trial *t = a->trial;
+    for (size_t i = 0; i < t->output_count; i++) {
+        /* Two sums may err in opposite directions, and then round apart. */
+        double larger = fmax(fabs(a->values[i]), fabs(b->values[i]));
+        double last_place = epsilon_of(t->spec.dtype) * fmax(larger, 0x1p-14);
+        double error = allowed_error(t, i);
+        double slack = error > 0 ? 2 * error + (element_size(t->spec.dtype) == 2) * last_place : 0;
+        bool close =
+            same_value(a->values[i], b->values[i]) || fabs(a->values[i] - b->values[i]) <= slack;
+        if (!close || (has_index_output(a) && a->got_indices[i] != b->got_indices[i]))
+            fail_call(a, "at %s: %.17g, but %s on %s gave %.17g or another index",
+                      coordinates(&t->output_shape, i), a->values[i], b->report.family,
+                      nnpool_context_device(b->ctx)->selector, b->values[i]);
+    }
+}
+
+nnpool_report check_case(nnpool_context *ctx, const test_case *c) {
+    trial *t = create_trial(c);
+    call *done = run_trial(ctx, t);
+    nnpool_report report = done->report;
+    destroy_call(done);
+    destroy_trial(t);
+    return report;
+}

@@ -1,0 +1,104 @@
+/* A test case: one call, as data. */
+#ifndef TESTS_CASE_H
+#define TESTS_CASE_H
+
+#include "view.h"
+
+typedef enum data_kind {
+    DATA_SIGNED,
+    DATA_POSITIVE,       /* sums do not cancel, so their errors add up */
+    DATA_NEGATIVE,       /* a zero from padding or from an initial value would win */
+    DATA_TIES,           /* a few small integers, with both zeros */
+    DATA_NEIGHBOURS,     /* values that differ in their last bits alone */
+    DATA_SPECIAL,        /* some infinities, and NaNs of both signs */
+    DATA_MINUS_INFINITY, /* nearly everywhere */
+    DATA_ONES,
+    DATA_KINDS
+} data_kind;
+
+/* What the passes that read indices are given. */
+typedef enum index_kind {
+    INDICES_OF_MAXIMA, /* of random data, so that overlapping windows often agree */
+    INDICES_IN_WINDOW, /* any element of their own window */
+    INDICES_ONE_STRAY, /* of maxima, but for one anywhere in its plane */
+    INDICES_STRAY,     /* half of them anywhere in the plane, with duplicates */
+    INDICES_BAD,       /* strays, and some that name no element */
+    INDEX_KINDS
+} index_kind;
+
+/* A case's family may be this, for any but the generic kernels. */
+#define ANY_TUNED "tuned"
+
+/* Every pass maps between a full tensor (the forward pass's x) and a pooled one. */
+typedef struct test_case {
+    nnpool_desc pool; /* struct_size and index_layout are filled in */
+    nnpool_pass pass;
+    nnpool_dtype dtype;
+    nnpool_dtype index_dtype; /* 0: no indices */
+    bool accumulate;
+
+    int64_t batch, channels;
+    bool unbatched;
+    int64_t size[NNPOOL_MAX_DIMS];     /* of the full tensor */
+    int64_t unpooled[NNPOOL_MAX_DIMS]; /* if set, unpool to this size what was pooled from `size` */
+    view_spec input_view, output_view, index_view;
+
+    data_kind data;
+    index_kind indices;
+    uint64_t seed;
+    /* If set, these replace the drawn input, indices and prior dx. Row-major. */
+    const double *given_input;
+    const int64_t *given_indices;
+    const double *given_prior;
+
+    const char *family; /* how the family that runs on CUDA and OpenCL must begin; NULL: any */
+} test_case;
+
+/* A pass with its operator and options: what selects a kernel, apart from types and geometry. */
+typedef struct variant {
+    nnpool_op op;
+    nnpool_pass pass;
+    bool indexed;
+    bool accumulate;
+} variant;
+
+typedef enum variant_name {
+    MAX_VALUES,
+    MAX_FORWARD,
+    MAX_BACKWARD,
+    MAX_ACCUMULATE,
+    MAX_DOUBLE_BACKWARD,
+    UNPOOL,
+    UNPOOL_BACKWARD,
+    UNPOOL_ACCUMULATE,
+    AVG_FORWARD,
+    AVG_BACKWARD,
+    AVG_ACCUMULATE,
+    AVG_DOUBLE_BACKWARD,
+    VARIANTS
+} variant_name;
+
+enum {
+    VALUE_TYPES = 4,
+    INDEX_TYPES = 4
+};
+
+extern const variant variants[VARIANTS];
+extern const nnpool_dtype value_types[VALUE_TYPES];
+extern const nnpool_dtype index_types[INDEX_TYPES];
+
+/* Sets the operator, pass and `accumulate`, and the index type if the variant has indices. */
+void set_variant(test_case *c, variant_name name, nnpool_dtype index_dtype);
+
+/* Gives all three tensors the same kind of view. */
+void set_views(test_case *c, view_spec spec);
+
+/* The descriptor that the library is given. */
+nnpool_desc pool_of(const test_case *c);
+
+bool writes_full_tensor(nnpool_pass pass);
+
+/* All of the case, as text that lasts until the next call. */
+const char *describe_case(const test_case *c);
+
+#endif

@@ -1,0 +1,144 @@
+#include "draw.h"
+
+#include "reference.h"
+
+#include <math.h>
+
+/* Bounds the reference's work, in taps per input element. */
+enum {
+    MAX_OVERLAP = 64
+};
+
+static int64_t max_taps(const test_case *c) {
+    return c->index_dtype == NNPOOL_U8 ? 256 : c->index_dtype == NNPOOL_U16 ? 65536 : INT64_MAX;
+}
+
+static void draw_axis(rng *random, window_kind kind, bool is_long, nnpool_desc *pool, int dim) {
+    static const int64_t widest_stride_1[] = {0, 9, 7, 3}, largest[] = {0, 600, 36, 10};
+    int64_t *kernel = &pool->kernel[dim], *stride = &pool->stride[dim];
+    switch (kind) {
+    case WINDOW_STRIDE_1:
+        *kernel = random_between(random, 2, widest_stride_1[pool->dims]);
+        *stride = 1;
+        break;
+    case WINDOW_DILATED:
+        *kernel = random_between(random, 2, 3);
+        *stride = random_between(random, 1, 3);
+        pool->dilation[dim] = random_between(random, dim == pool->dims - 1 ? 2 : 1, 4);
+        break;
+    case WINDOW_LONG:
+        *kernel = is_long ? random_between(random, 8, 40) : 1;
+        *stride = one_in(random, 3) ? 1 : random_between(random, 1, *kernel);
+        break;
+    case WINDOW_LARGE:
+        *kernel = random_between(random, largest[pool->dims] / 3, largest[pool->dims]);
+        *stride = random_between(random, *kernel / 2, *kernel + 1);
+        break;
+    default:
+        *kernel = random_between(random, 1, pool->dims == 3 ? 3 : 5);
+        *stride = random_between(random, 0, 4);
+    }
+}
+
+void draw_window(rng *random, window_kind kind, test_case *c) {
+    static const int dims[] = {1, 2, 2, 3};
+    nnpool_desc *pool = &c->pool;
+    int64_t taps;
+    do {
+        *pool = (nnpool_desc){.op = pool->op, .dims = RANDOM_ELEMENT(random, dims)};
+        if (kind == WINDOW_ADAPTIVE || kind == WINDOW_GLOBAL) {
+            pool->windows = kind == WINDOW_ADAPTIVE ? NNPOOL_ADAPTIVE : NNPOOL_GLOBAL;
+            return;
+        }
+        int64_t long_axis = random_between(random, 0, pool->dims - 1);
+        taps = 1;
+        for (int dim = 0; dim < pool->dims; dim++) {
+            draw_axis(random, kind, dim == long_axis, pool, dim);
+            taps *= pool->kernel[dim];
+        }
+    } while (taps > max_taps(c));
+}
+
+static int64_t extent_of(const nnpool_desc *pool, int dim) {
+    return (pool->dilation[dim] ? pool->dilation[dim] : 1) * (pool->kernel[dim] - 1) + 1;
+}
+
+static void draw_padding(rng *random, nnpool_desc *pool) {
+    bool same = one_in(random, 5), padded = !same && !one_in(random, 4);
+    pool->padding = same ? (nnpool_padding)random_between(random, 1, 2) : NNPOOL_PAD_EXPLICIT;
+    pool->ceil_mode = one_in(random, 2);
+    for (int dim = 0; dim < pool->dims; dim++) {
+        pool->pad_begin[dim] = padded ? random_between(random, 0, extent_of(pool, dim) - 1) : 0;
+        pool->pad_end[dim] = padded ? random_between(random, 0, extent_of(pool, dim)) : 0;
+    }
+}
+
+static void draw_sizes(rng *random, int64_t plane, test_case *c) {
+    nnpool_desc *pool = &c->pool;
+    int64_t side = llround(pow((double)plane, 1.0 / pool->dims));
+    for (int dim = 0; dim < pool->dims; dim++) {
+        int64_t size = random_between(random, 1, side);
+        if (pool->windows == NNPOOL_SLIDING && !one_in(random, 6))
+            size += extent_of(pool, dim) - 1;
+        c->size[dim] = size;
+        if (pool->windows == NNPOOL_ADAPTIVE)
+            pool->output[dim] = random_between(random, 1, one_in(random, 3) ? 2 * size : 8);
+    }
+}
+
+static bool is_usable(const test_case *c) {
+    ref_geometry geometry;
+    if (!ref_lay_out(&c->pool, c->size, &geometry))
+        return false;
+    int64_t taps = ref_kernel_taps(&geometry);
+    return taps <= max_taps(c) && geometry.windows * taps <= MAX_OVERLAP * (geometry.plane + taps);
+}
+
+void draw_geometry(rng *random, int64_t plane, test_case *c) {
+    nnpool_desc *pool = &c->pool;
+    do {
+        if (pool->windows == NNPOOL_SLIDING)
+            draw_padding(random, pool);
+        draw_sizes(random, plane, c);
+    } while (!is_usable(c));
+    bool divides = pool->op == NNPOOL_AVG && pool->windows == NNPOOL_SLIDING;
+    int64_t choice = divides ? random_between(random, 0, 4) : 0;
+    pool->divisor = choice == 2 || choice == 3 ? NNPOOL_COUNT_INPUT : NNPOOL_COUNT_PADDING;
+    pool->divisor_override = choice == 4 ? random_between(random, 1, 11) : 0;
+}
+
+void draw_data(rng *random, test_case *c) {
+    c->seed = random_bits(random) >> 40;
+    c->data = (data_kind)random_between(random, 0, DATA_ONES - 1);
+    c->indices = (index_kind)random_between(random, 0, INDEX_KINDS - 1);
+}
+
+view_spec draw_view(rng *random, bool is_input) {
+    view_spec spec = {.order = (view_order)random_between(random, CHANNELS_FIRST, SCRAMBLED)};
+    spec.bare = one_in(random, 4);
+    if (one_in(random, 2))
+        spec.offset = (int)random_between(random, 1, 7);
+    if (one_in(random, 3)) {
+        spec.channels_before = (int)random_between(random, 0, 3);
+        spec.channels_after = (int)random_between(random, 0, 3);
+    }
+    if (is_input && one_in(random, 6))
+        spec.broadcast_axes = (unsigned)random_between(random, 1, 31);
+    return spec;
+}
+
+void draw_any_case(rng *random, test_case *c) {
+    window_kind kind = (window_kind)random_between(random, 0, WINDOW_KINDS - 1);
+    draw_window(random, kind, c);
+    if (kind == WINDOW_SMALL || kind == WINDOW_LONG)
+        for (int dim = 0; dim < c->pool.dims; dim++)
+            c->pool.dilation[dim] = random_between(random, 0, 3);
+    draw_geometry(random, one_in(random, 3) ? 20 : 400, c);
+    draw_data(random, c);
+    c->unbatched = one_in(random, 5);
+    c->batch = c->unbatched ? 1 : random_between(random, 1, 3);
+    c->channels = random_between(random, 1, 5);
+    c->input_view = draw_view(random, true);
+    c->output_view = draw_view(random, false);
+    c->index_view = draw_view(random, c->pass != NNPOOL_FORWARD);
+}

@@ -1,0 +1,35 @@
+/* Random cases. A window is drawn apart from the rest, since each one costs a tuned kernel. */
+#ifndef TESTS_DRAW_H
+#define TESTS_DRAW_H
+
+#include "case.h"
+#include "random.h"
+
+typedef enum window_kind {
+    WINDOW_SMALL, /* any stride, also past the kernel's size */
+    WINDOW_STRIDE_1,
+    WINDOW_DILATED,
+    WINDOW_LONG,  /* along one axis */
+    WINDOW_LARGE, /* hundreds of taps */
+    WINDOW_ADAPTIVE,
+    WINDOW_GLOBAL,
+    WINDOW_KINDS
+} window_kind;
+
+/* Sets the number of axes and the window, small enough for the case's index type. */
+void draw_window(rng *random, window_kind kind, test_case *c);
+
+/* Sets spatial sizes, padding, divisor and adaptive outputs that are valid for the case's window.
+ * The plane has at most about so many elements, unless the window itself needs more. */
+void draw_geometry(rng *random, int64_t plane, test_case *c);
+
+/* Sets the seed, and the kinds of data and indices. */
+void draw_data(rng *random, test_case *c);
+
+/* Any view; one of an input may broadcast. */
+view_spec draw_view(rng *random, bool is_input);
+
+/* A small case with any window, shape, views and data, for the variant and types already set. */
+void draw_any_case(rng *random, test_case *c);
+
+#endif

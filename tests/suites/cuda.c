@@ -1,0 +1,229 @@
+/* The caller's own CUDA context, streams, memory and graphs. The driver is opened at run time, so
+ * that the test program starts where there is none. */
+#include "suites.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* cuda.h turns many of these names into versioned ones, alike in the table and in the look-up. */
+#define DRIVER_FUNCTIONS(X)                                                                 \
+    X(cuDeviceGet)                                                                          \
+    X(cuCtxDestroy) X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree)        \
+        X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamBeginCapture) \
+            X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)           \
+                X(cuGraphExecDestroy) X(cuGraphDestroy)
+#define QUOTE(name) #name
+#define DECLARE(name) __typeof__(name) *(name);
+#define LOOK_UP(name) look_up(library, QUOTE(name), &driver.name);
+
+static struct {
+    DRIVER_FUNCTIONS(DECLARE)
+    /* cuCtxCreate has other parameters in CUDA 13; every driver still exports this form. */
+    CUresult (*create_context)(CUcontext *context, unsigned flags, CUdevice device);
+} driver;
+
+#define assert_cuda(call) ck_assert_int_eq(driver.call, CUDA_SUCCESS)
+
+static void look_up(void *library, const char *name, void *function) {
+    void *address = dlsym(library, name);
+    ck_assert_msg(address, "the driver has no %s", name);
+    memcpy(function, &address, sizeof address);
+}
+
+/* Leaves the thread with no current context. Listing the devices has initialised the driver. */
+static void start(void) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    ck_assert_msg(library, "%s", dlerror());
+    DRIVER_FUNCTIONS(LOOK_UP)
+    look_up(library, "cuCtxCreate_v2", &driver.create_context);
+    CUcontext current;
+    do {
+        assert_cuda(cuCtxSetCurrent(NULL));
+        assert_cuda(cuCtxGetCurrent(&current));
+    } while (current);
+}
+
+/* The new context is current. */
+static CUcontext create_context(void) {
+    CUdevice device;
+    CUcontext context;
+    int ordinal = (int)strtol(test_device()->selector + strlen("cuda:"), NULL, 10);
+    assert_cuda(cuDeviceGet(&device, ordinal));
+    assert_cuda(create_context(&context, 0, device));
+    return context;
+}
+
+static void assert_current(CUcontext expected) {
+    CUcontext current;
+    assert_cuda(cuCtxGetCurrent(&current));
+    ck_assert_ptr_eq(current, expected);
+}
+
+/* With no context current, and then with another one. */
+START_TEST(the_current_context_is_left_as_found)
+{
+    start();
+    CUcontext own = _i ? create_context() : NULL;
+    nnpool_context *ctx = open_context(NULL);
+    assert_current(own);
+    ck_assert_ptr_nonnull(nnpool_native_context(ctx));
+    ck_assert_ptr_ne(nnpool_native_context(ctx), own);
+    ck_assert_ptr_null(nnpool_native_stream(ctx));
+    test_case c = make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST);
+    trial *t = create_trial(&c);
+    call *staged = stage_call(ctx, t);
+    assert_current(own);
+    complete_call(staged);
+    assert_current(own);
+    destroy_call(staged);
+    destroy_trial(t);
+    nnpool_close(ctx);
+    assert_current(own);
+    if (own)
+        assert_cuda(cuCtxDestroy(own));
+}
+END_TEST
+
+/* First the current context is joined, and then one that is named and not current. */
+START_TEST(a_joined_context_runs_on_the_callers_memory)
+{
+    start();
+    CUcontext own = create_context();
+    test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
+    trial *t = create_trial(&c);
+    CUdeviceptr memory;
+    assert_cuda(cuMemAlloc(&memory, t->input_count * sizeof(float)));
+    if (_i)
+        assert_cuda(cuCtxSetCurrent(NULL));
+    nnpool_context *ctx = NULL;
+    assert_ok(nnpool_join_cuda(_i ? own : NULL, NULL, &ctx));
+    ck_assert_ptr_eq(nnpool_native_context(ctx), own);
+    ck_assert_str_eq(nnpool_context_device(ctx)->name, test_device()->name);
+
+    call *staged = stage_call(ctx, t);
+    nnpool_tensor x = staged->input.tensor;
+    x.memory = (void *)(uintptr_t)memory;
+    x.byte_offset = 0;
+    assert_ok(nnpool_upload(ctx, &x, staged->input.image + staged->input.tensor.byte_offset));
+    staged->args.x = &x;
+    complete_call(staged);
+    destroy_call(staged);
+    destroy_trial(t);
+    nnpool_close(ctx);
+    assert_current(_i ? NULL : own);
+
+    assert_cuda(cuCtxSetCurrent(own)); /* closing has left it alive */
+    assert_cuda(cuMemFree(memory));
+    assert_cuda(cuCtxDestroy(own));
+}
+END_TEST
+
+START_TEST(joining_needs_a_context)
+{
+    start();
+    nnpool_context *ctx = NULL;
+    assert_refused(nnpool_join_cuda(NULL, NULL, &ctx), NNPOOL_INVALID, "current");
+    ck_assert_ptr_null(ctx);
+}
+END_TEST
+
+/* A stream that the default one does not order. The library's context becomes current. */
+static CUstream create_stream(nnpool_context *ctx) {
+    CUstream stream;
+    assert_cuda(cuCtxSetCurrent(nnpool_native_context(ctx)));
+    assert_cuda(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    return stream;
+}
+
+/* Calls that take temporary memory run at once on several streams, and must not share any. */
+START_TEST(calls_run_on_the_callers_streams)
+{
+    enum {
+        STREAMS = 4
+    };
+    start();
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    trial *trials[STREAMS];
+    call *calls[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        test_case c = make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST);
+        c.seed = (uint64_t)i;
+        trials[i] = create_trial(&c);
+        calls[i] = stage_call(ctx, trials[i]);
+        calls[i]->args.stream = create_stream(ctx);
+    }
+    for (int i = 0; i < 10 * STREAMS; i++)
+        assert_ok(submit_call(calls[i % STREAMS]));
+    for (int i = 0; i < STREAMS; i++) {
+        assert_ok(nnpool_wait(ctx, calls[i]->args.stream));
+        verify_call(calls[i]);
+        assert_cuda(cuStreamDestroy(calls[i]->args.stream));
+        destroy_call(calls[i]);
+        destroy_trial(trials[i]);
+    }
+}
+END_TEST
+
+/* The capture always ends before anything is asserted, so that a failure spoils no later test. */
+static CUgraphExec capture(CUstream stream, call *forward, call *backward) {
+    CUgraph graph = NULL;
+    CUgraphExec executable;
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    nnpool_status status = submit_call(forward);
+    if (status == NNPOOL_OK)
+        status = submit_call(backward);
+    CUresult ended = driver.cuStreamEndCapture(stream, &graph);
+    assert_ok(status);
+    ck_assert_int_eq(ended, CUDA_SUCCESS);
+    assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    assert_cuda(cuGraphDestroy(graph));
+    return executable;
+}
+
+/* Backward reads the indices that forward writes in the same graph. The second problem takes
+ * temporary memory, which becomes nodes of the graph. */
+START_TEST(a_graph_captures_forward_and_backward)
+{
+    start();
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    CUstream stream = create_stream(ctx);
+    test_case c = make_case(_i ? &wide_problem : &stem_problem, MAX_FORWARD, CHANNELS_FIRST);
+    trial *forward_trial = create_trial(&c);
+    set_variant(&c, MAX_BACKWARD, NNPOOL_I64);
+    c.given_indices = forward_trial->indices;
+    trial *backward_trial = create_trial(&c);
+    call *forward = stage_call(ctx, forward_trial), *backward = stage_call(ctx, backward_trial);
+    backward->args.indices = forward->args.indices;
+    forward->args.stream = backward->args.stream = stream;
+    assert_ok(nnpool_prepare(ctx, NNPOOL_FORWARD, &forward->pool, &forward->args, 0));
+    assert_ok(nnpool_prepare(ctx, NNPOOL_BACKWARD, &backward->pool, &backward->args, 0));
+
+    CUgraphExec executable = capture(stream, forward, backward);
+    assert_nothing_written(forward);
+    assert_nothing_written(backward);
+    for (int launch = 0; launch < 2; launch++) {
+        assert_cuda(cuGraphLaunch(executable, stream));
+        assert_cuda(cuStreamSynchronize(stream));
+        verify_call(forward);
+        verify_call(backward);
+        reset_call(forward);
+        reset_call(backward);
+    }
+    assert_cuda(cuGraphExecDestroy(executable));
+    assert_cuda(cuStreamDestroy(stream));
+    destroy_call(forward);
+    destroy_call(backward);
+    destroy_trial(forward_trial);
+    destroy_trial(backward_trial);
+}
+END_TEST
+
+void cuda_suite(void) {
+    run_test(the_current_context_is_left_as_found, 2);
+    run_test(a_joined_context_runs_on_the_callers_memory, 2);
+    run_test(joining_needs_a_context, 1);
+    run_test(calls_run_on_the_callers_streams, 1);
+    run_test(a_graph_captures_forward_and_backward, 2);
+}

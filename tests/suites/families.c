@@ -1,0 +1,120 @@
+/* Clear-cut problems for every kernel family: the family that runs, and its results with the
+ * default options, with another vendor's limits and with the shape compiled in. */
+#include "suites.h"
+
+#include "draw.h"
+
+typedef struct family_case {
+    const char *family;
+    variant_name variant;
+    const test_case *problem;
+    view_order order;
+    nnpool_dtype dtype, index_dtype;
+} family_case;
+
+static const test_case whole_input = {
+    .pool = {.dims = 2, .kernel = {7, 7}}, .batch = 4, .channels = 96, .size = {7, 7}};
+static const test_case evenly_adaptive = {
+    .pool = {.dims = 3, .windows = NNPOOL_ADAPTIVE, .output = {3, 5, 6}},
+    .batch = 2,
+    .channels = 16,
+    .size = {6, 10, 12}};
+
+static const family_case cases[] = {
+    {"slide-staged", MAX_FORWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"slide-direct", MAX_FORWARD, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"fold-staged", MAX_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"fold-direct", MAX_BACKWARD, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"reduce-staged", MAX_FORWARD, &adaptive_problem, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U8},
+    {"reduce-direct", MAX_FORWARD, &global_problem, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I64},
+    {"reduce-direct", AVG_FORWARD, &wide_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"spread-staged", AVG_BACKWARD, &adaptive_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"spread-direct", AVG_BACKWARD, &global_problem, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"scatter", MAX_BACKWARD, &adaptive_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"gather", MAX_DOUBLE_BACKWARD, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    /* The rows above are one of each family. */
+    {"slide-staged", MAX_VALUES, &stem_problem, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"slide-direct", MAX_VALUES, &stem_problem, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"slide-direct", MAX_VALUES, &stem_problem, CHANNELS_LAST, NNPOOL_F32, 0},
+    {"slide-staged", MAX_FORWARD, &halving_problem, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
+    {"slide-direct", MAX_FORWARD, &halving_problem, CHANNELS_LAST, NNPOOL_F64, NNPOOL_I32},
+    {"slide-staged", AVG_FORWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"slide-staged", AVG_DOUBLE_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"slide-direct", AVG_FORWARD, &evenly_adaptive, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"fold-staged", AVG_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"fold-direct", AVG_ACCUMULATE, &halving_problem, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"fold-staged", MAX_ACCUMULATE, &halving_problem, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
+    {"fold-staged", UNPOOL, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"fold-direct", UNPOOL, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"reduce-staged", AVG_FORWARD, &global_problem, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"reduce-staged", AVG_FORWARD, &whole_input, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"reduce-direct", AVG_FORWARD, &adaptive_problem, CHANNELS_LAST, NNPOOL_F64, 0},
+    {"reduce-direct", MAX_VALUES, &adaptive_problem, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"reduce-direct", MAX_FORWARD, &wide_problem, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
+    {"spread-staged", AVG_ACCUMULATE, &global_problem, CHANNELS_FIRST, NNPOOL_BF16, 0},
+    {"spread-direct", AVG_ACCUMULATE, &adaptive_problem, CHANNELS_LAST, NNPOOL_F32, 0},
+    {"scatter", MAX_ACCUMULATE, &global_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"scatter", UNPOOL, &adaptive_problem, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
+    {"gather", UNPOOL_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"gather", UNPOOL_ACCUMULATE, &adaptive_problem, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
+    {"generic", MAX_FORWARD, &stem_problem, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
+};
+
+enum {
+    ONE_OF_EACH = 11
+};
+
+/* Every kind of data and of indices passes through the row's kernel. */
+static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_shape) {
+    if (!require_dtype(row->dtype))
+        return;
+    rng random = test_rng();
+    test_case c = *row->problem;
+    c.dtype = row->dtype;
+    c.family = row->family;
+    set_variant(&c, row->variant, row->index_dtype);
+    for (int kind = 0; kind < DATA_KINDS; kind++) {
+        draw_data(&random, &c);
+        c.data = (data_kind)kind;
+        c.indices = (index_kind)(kind % INDEX_KINDS);
+        set_views(&c, (view_spec){.order = row->order, .bare = kind % 3 == 0});
+        trial *t = create_trial(&c);
+        call *staged = stage_call(ctx, t);
+        if (fixed_shape)
+            assert_ok(
+                nnpool_prepare(ctx, c.pass, &staged->pool, &staged->args, NNPOOL_FIXED_SHAPE));
+        complete_call(staged);
+        if (staged->report.fallback)
+            fail_call(staged, "the planner's first choice did not run");
+        if (row->order != SCRAMBLED && test_device()->backend != NNPOOL_CPU &&
+            staged->report.fixed_shape != fixed_shape)
+            fail_call(staged, "the report has fixed_shape = %d", staged->report.fixed_shape);
+        if (c.data == DATA_SIGNED)
+            assert_repeatable(staged);
+        destroy_call(staged);
+        destroy_trial(t);
+    }
+}
+
+START_TEST(with_default_options)
+{ check_row(test_context(DEFAULT_CONTEXT), &cases[_i], false); }
+END_TEST
+
+START_TEST(with_portable_options)
+{ check_row(test_context(PORTABLE_CONTEXT), &cases[_i], false); }
+END_TEST
+
+START_TEST(with_the_shape_compiled_in)
+{
+    nnpool_context *ctx = open_context(NULL);
+    check_row(ctx, &cases[_i], true);
+    nnpool_close(ctx);
+}
+END_TEST
+
+void families_suite(void) {
+    run_test(with_default_options, COUNT_OF(cases));
+    bool all_portable = test_is_thorough() || test_device()->is_gpu;
+    run_test(with_portable_options, all_portable ? COUNT_OF(cases) : ONE_OF_EACH);
+    run_test(with_the_shape_compiled_in, test_is_thorough() ? COUNT_OF(cases) : ONE_OF_EACH);
+}

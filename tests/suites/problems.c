@@ -1,0 +1,26 @@
+#include "problems.h"
+
+const test_case stem_problem = {.pool = STEM_POOL, .batch = 2, .channels = 32, .size = {27, 35}};
+
+const test_case halving_problem = {
+    .pool = {.dims = 3, .kernel = {2, 2, 2}}, .batch = 2, .channels = 16, .size = {6, 10, 13}};
+
+const test_case global_problem = {
+    .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 4, .channels = 96, .size = {7, 7}};
+
+const test_case adaptive_problem = {
+    .pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {7, 5}},
+    .batch = 2,
+    .channels = 32,
+    .size = {24, 19}};
+
+const test_case wide_problem = {
+    .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 1, .channels = 2, .size = {250, 261}};
+
+test_case make_case(const test_case *problem, variant_name name, view_order order) {
+    test_case c = *problem;
+    c.dtype = NNPOOL_F32;
+    set_variant(&c, name, NNPOOL_I64);
+    set_views(&c, (view_spec){.order = order});
+    return c;
+}

@@ -1,0 +1,22 @@
+/* Problems that many suites use, and so share their kernels. They name no pass and no type. */
+#ifndef TESTS_PROBLEMS_H
+#define TESTS_PROBLEMS_H
+
+#include "case.h"
+
+/* ResNet's first pool. */
+#define STEM_POOL                                                                               \
+    {                                                                                           \
+        .dims = 2, .kernel = {3, 3}, .stride = {2, 2}, .pad_begin = {1, 1}, .pad_end = { 1, 1 } \
+    }
+
+extern const test_case stem_problem;
+extern const test_case halving_problem;  /* 3-D windows that do not overlap */
+extern const test_case global_problem;   /* many small planes */
+extern const test_case adaptive_problem; /* uneven windows that overlap */
+extern const test_case wide_problem;     /* global, on so few planes that it takes two stages */
+
+/* The problem in f32, with int64 indices if it has any, and all tensors in one order. */
+test_case make_case(const test_case *problem, variant_name name, view_order order);
+
+#endif
