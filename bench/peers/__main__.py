@@ -34,7 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--report", type=Path, metavar="CSV", help="time no peer: take them from this peers.csv")
 
     add = parser.add_mutually_exclusive_group().add_argument
-    add("--bench", type=Path, metavar="PROGRAM", help="nnpool-bench, for floors and nnpool's times")
+    add("--bench", metavar="PROGRAM", help="nnpool-bench, for floors and nnpool's times")
     add("--nnpool-csv", type=Path, metavar="CSV", help="or its --csv output from the same machine")
 
     add = parser.add_argument_group("what to measure").add_argument

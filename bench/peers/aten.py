@@ -19,6 +19,10 @@ class Inputs(NamedTuple):
     pooled: Tensor
     indices: Any  # a Tensor where the pass reads indices, else None
 
+    def clone(self) -> "Inputs":
+        indices = None if self.indices is None else self.indices.clone()
+        return Inputs(self.full.clone(), self.pooled.clone(), indices)
+
 
 Form = Callable[[Inputs], Sequence[Tensor]]
 
@@ -42,6 +46,8 @@ def operator(workload: Workload, name: str) -> Any:
 def pooling_forms(workload: Workload) -> dict[str, Form]:
     """The pooling operator of each pass; for unpool, those of the max pool that it undoes."""
     window = workload.window
+    if window and any(2 * p > k for p, k in zip(window.pad, window.kernel, strict=True)):
+        raise Unsupported("PyTorch, the reference, pads by at most half the kernel")
     settings: tuple[Axes | bool | None, ...]
     if window is None:
         if workload.is_max:
@@ -51,7 +57,7 @@ def pooling_forms(workload: Workload) -> dict[str, Form]:
         settings = (workload.out,)
     elif workload.op == "avg":
         if window.dilated:
-            raise Unsupported("dilated average")
+            raise Unsupported("PyTorch, the reference, has no dilated average")
         forward_name, backward_name = "avg_pool{}d", "avg_pool{}d_backward"
         settings = (window.kernel, window.stride, window.pad, window.ceil, True, None)
     else:

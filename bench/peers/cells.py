@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-COLUMNS = ("name", "op", "shape", "kernel", "stride", "pad", "dilation", "ceil", "out")
+COLUMNS = ("name", "op", "shape", "kernel", "stride", "pad", "dilation", "ceil", "out", "divisor")
 OPS = ("max", "avg", "adaptive_max", "adaptive_avg", "unpool")
 DTYPES = ("f32", "f16")
 LAYOUTS = ("first", "last")
@@ -50,9 +50,10 @@ class Workload:
     name: str
     op: str
     shape: Axes
-    window: Window | None  # None for adaptive pooling
-    out: Axes
     fields: dict[str, str] = field(compare=False)  # as the file gave them
+    window: Window | None = None  # None for adaptive pooling
+    out: Axes = ()
+    obstacle: str = ""  # why only nnpool-bench can time it
 
     @property
     def sizes(self) -> Axes:
@@ -98,14 +99,14 @@ def parse_axes(column: str, text: str, least: int = 1) -> Axes:
 
 
 def parse_workload(row: dict[str, str]) -> Workload:
-    """`row` has the fields that were given. Those that not every peer can follow are refused."""
+    """`row` has the fields that were given."""
 
     def field_of(column: str, default: str | None = None, choices: Sequence[str] = ()) -> str:
         text = row.get(column, default)
         if text is None:
             raise ValueError(f"{column} is missing")
         if choices and text not in choices:
-            raise ValueError(f"{column} is '{text}', and the peers take {' or '.join(choices)}")
+            raise ValueError(f"{column} is '{text}', not {' or '.join(choices)}")
         return text
 
     shape = parse_axes("shape", field_of("shape"))
@@ -119,11 +120,14 @@ def parse_workload(row: dict[str, str]) -> Workload:
             raise ValueError(f"{column} has {len(values)} axes, but the shape has {dims} spatial")
         return (unit,) * (dims == 1) + values * (dims // len(values))
 
-    field_of("divisor", "padding", choices=["padding"])
     shape = shape[:2] + (1,) * (dims == 1) + shape[2:]
-    workload = Workload(field_of("name"), field_of("op", choices=OPS), shape, None, (), row)
+    workload = Workload(field_of("name"), field_of("op", choices=OPS), shape, row)
     if workload.op.startswith("adaptive"):
         return replace(workload, out=axes("out"))
+    if ":" in row.get("pad", "") or row.get("pad", "").lower().startswith("same"):
+        return replace(workload, obstacle="peers are timed with symmetric padding only")
+    if field_of("divisor", "padding", choices=["padding", "input"]) == "input":
+        return replace(workload, obstacle="peers are timed with padding counted only")
     window = Window(
         kernel=axes("kernel"),
         stride=axes("stride", row["kernel"]),
@@ -145,7 +149,7 @@ def read_workloads(path: Path) -> list[Workload]:
             header = fields
             continue
         try:
-            if unknown := [name for name in header if name not in (*COLUMNS, "divisor", "note")]:
+            if unknown := [name for name in header if name not in (*COLUMNS, "note")]:
                 raise ValueError(f"the header above has an unknown column, '{unknown[0]}'")
             if not len(header) - (header[-1] == "note") <= len(fields) <= len(header):
                 raise ValueError(f"{len(fields)} tab-separated fields, not {len(header)}")

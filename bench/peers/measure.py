@@ -15,7 +15,7 @@ from .peer import Peer, Round
 
 CACHE_MULTIPLE = 8  # a round's tensors over the last-level cache
 HOST_CACHE_BYTES = 32 << 20  # assumed: PyTorch does not report it
-MIN_SETS, MAX_SETS = 2, 32
+MIN_SETS, MAX_SETS = 2, 64
 BATCHES = 5
 CELL_SECONDS = 0.06  # no further batch starts once so much time is spent
 
@@ -50,9 +50,7 @@ def input_sets(cell: Cell, device: str) -> list[aten.Inputs]:
     first = aten.random_inputs(cell, device)
     wanted = math.ceil(CACHE_MULTIPLE * cache / (first.full.nbytes + first.pooled.nbytes))
     count = min(max(wanted, MIN_SETS), MAX_SETS)
-    copies = [
-        aten.Inputs(*(t if t is None else t.clone() for t in first)) for _ in range(count - 1)
-    ]
+    copies = [first.clone() for _ in range(count - 1)]
     if on_gpu:
         torch.cuda.synchronize()  # JAX reads them on a stream of its own
     return [first, *copies]

@@ -65,6 +65,8 @@ def serve(pipe: Connection, name: str, device: str) -> None:
         try:
             signal.setitimer(signal.ITIMER_REAL, seconds)
             try:
+                if cell.workload.obstacle:
+                    raise Unsupported(cell.workload.obstacle)
                 result = Result((measure.time_cell if timed else measure.compile_cell)(peer, cell))
             finally:
                 signal.setitimer(signal.ITIMER_REAL, 0)
