@@ -7,7 +7,8 @@
 enum {
     EXIT_USAGE = 2,
     EXIT_SKIPPED = 77,
-    MESSAGE_BYTES = 16384
+    MESSAGE_BYTES = 16384,
+    MAX_CHANGES = 16
 };
 
 static struct {
@@ -17,6 +18,11 @@ static struct {
     const nnpool_device *device;
     nnpool_context *contexts[CONTEXT_KINDS];
     char running[128]; /* TEST:INDEX */
+    struct {
+        const char *name;
+        char *value; /* before the running test changed it */
+    } changes[MAX_CHANGES];
+    int change_count;
     long seen, ran, failed, skipped;
 } state = {.shards = 1};
 
@@ -75,6 +81,29 @@ nnpool_context *test_context(context_kind kind) {
     return state.contexts[kind];
 }
 
+static void put_variable(const char *name, const char *value) {
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+void set_test_variable(const char *name, const char *value) {
+    ck_assert_int_lt(state.change_count, MAX_CHANGES);
+    const char *before = getenv(name);
+    state.changes[state.change_count].name = name;
+    state.changes[state.change_count++].value = before ? strdup(before) : NULL;
+    put_variable(name, value);
+}
+
+static void restore_variables(void) {
+    while (state.change_count > 0) {
+        int last = --state.change_count;
+        put_variable(state.changes[last].name, state.changes[last].value);
+        free(state.changes[last].value);
+    }
+}
+
 void skip_test(const char *reason) {
     printf("SKIPPED %s: %s\n", state.running, reason);
     state.skipped++;
@@ -115,6 +144,7 @@ static void run_one(const TTest *test, int index) {
     if (test_is_verbose())
         printf("running %s\n", state.running);
     srunner_run(runner, state.suite, state.backend, CK_SILENT);
+    restore_variables();
     state.ran++;
     if (srunner_ntests_failed(runner) > 0) {
         TestResult **failures = srunner_failures(runner);

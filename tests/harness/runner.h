@@ -54,6 +54,9 @@ bool test_is_verbose(void);
 /* A folder in the build tree that tests may write to. */
 const char *test_scratch_dir(void);
 
+/* Sets an environment variable, or with NULL unsets it, until the running test ends. */
+void set_test_variable(const char *name, const char *value);
+
 /* Reports the running test as skipped; it should then return. */
 void skip_test(const char *reason);
 

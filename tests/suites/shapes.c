@@ -1,0 +1,217 @@
+/* The functions that need no device, and the tests' own 16-bit conversions. */
+#include "suites.h"
+
+#include "draw.h"
+#include "numbers.h"
+
+#include <math.h>
+
+static nnpool_tensor line_of(int64_t size) {
+    return NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = 3, .shape = {2, 3, size});
+}
+
+static void compare_output_size(const test_case *c) {
+    nnpool_desc pool = pool_of(c);
+    nnpool_tensor x = line_of(c->size[0]), y = NNPOOL_TENSOR(.rank = 0);
+    ref_geometry geometry;
+    bool valid = ref_lay_out(&pool, c->size, &geometry);
+    nnpool_status status = nnpool_output_shape(&pool, &x, &y);
+    if (status != (valid ? NNPOOL_OK : NNPOOL_INVALID))
+        ck_abort_msg("%s: %s, but got: %s", describe_case(c), valid ? "valid" : "invalid",
+                     status == NNPOOL_OK ? "ok" : nnpool_last_error());
+    if (valid && y.shape[2] != geometry.windows)
+        ck_abort_msg("%s: %d windows, not %d", describe_case(c), (int)y.shape[2],
+                     (int)geometry.windows);
+}
+
+/* Takes the next digit of a counter in mixed radix. */
+static int64_t take(int64_t *counter, int64_t low, int64_t high) {
+    int64_t value = low + *counter % (high - low + 1);
+    *counter /= high - low + 1;
+    return value;
+}
+
+START_TEST(every_small_geometry_has_the_references_size_or_is_refused)
+{
+    test_case c = {.pool = {.op = NNPOOL_MAX, .dims = 1}, .pass = NNPOOL_FORWARD};
+    nnpool_desc *pool = &c.pool;
+    pool->padding = (nnpool_padding)_i;
+    int64_t most_padding = pool->padding == NNPOOL_PAD_EXPLICIT ? 9 : 0;
+    for (int64_t next = 0;; next++) {
+        int64_t counter = next;
+        c.size[0] = take(&counter, 1, 8);
+        pool->kernel[0] = take(&counter, 1, 5);
+        pool->stride[0] = take(&counter, 0, 5);
+        pool->dilation[0] = take(&counter, 0, 6);
+        pool->pad_begin[0] = take(&counter, 0, most_padding);
+        pool->pad_end[0] = take(&counter, 0, most_padding);
+        pool->ceil_mode = (int)take(&counter, 0, 1);
+        if (counter > 0)
+            break;
+        compare_output_size(&c);
+    }
+}
+END_TEST
+
+/* With a dilation past the input's size, whether some window misses it is number theory. */
+START_TEST(sparse_windows_are_refused_exactly_when_one_is_empty)
+{
+    rng random = test_rng();
+    test_case c = {.pool = {.op = NNPOOL_AVG, .dims = 1}, .pass = NNPOOL_FORWARD};
+    nnpool_desc *pool = &c.pool;
+    for (int n = 0; n < 50000; n++) {
+        c.size[0] = random_between(&random, 1, 300);
+        pool->dilation[0] = c.size[0] + random_between(&random, 0, 6);
+        pool->kernel[0] = random_between(&random, 2, 30);
+        pool->stride[0] = random_between(&random, 1, 700);
+        int64_t reach = pool->dilation[0] * (pool->kernel[0] - 1);
+        pool->pad_begin[0] = random_between(&random, 0, reach);
+        pool->pad_end[0] = random_between(&random, 0, reach);
+        pool->ceil_mode = one_in(&random, 2);
+        compare_output_size(&c);
+    }
+}
+END_TEST
+
+START_TEST(output_shapes_keep_the_batch_and_channels)
+{
+    rng random = test_rng();
+    test_case c = make_case(&stem_problem, MAX_VALUES, CHANNELS_FIRST);
+    for (int n = 0; n < 500; n++) {
+        draw_any_case(&random, &c);
+        trial *t = create_trial(&c);
+        nnpool_tensor x = shaped_tensor(&t->input_shape, c.dtype), y = NNPOOL_TENSOR(.rank = 0);
+        nnpool_tensor expected = shaped_tensor(&t->output_shape, c.dtype);
+        assert_ok(nnpool_output_shape(&t->geometry.pool, &x, &y));
+        ck_assert_int_eq(y.rank, expected.rank);
+        ck_assert_mem_eq(y.shape, expected.shape, (size_t)y.rank * sizeof y.shape[0]);
+        destroy_trial(t);
+    }
+}
+END_TEST
+
+START_TEST(unpool_shape_is_what_the_windows_cover)
+{
+    static const struct {
+        nnpool_desc pool;
+        int64_t windows, size;
+    } cases[] = {
+        {{.kernel = {2}}, 4, 8},
+        {{.kernel = {3}, .stride = {2}, .pad_begin = {1}, .pad_end = {1}}, 56, 111},
+        {{.kernel = {3}, .stride = {2}, .pad_begin = {2}}, 5, 9},
+        {{.kernel = {3}, .stride = {1}, .dilation = {4}}, 2, 10},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        nnpool_desc pool = pool_of(&(test_case){.pool = cases[i].pool});
+        pool.op = NNPOOL_MAX;
+        pool.dims = 1;
+        nnpool_tensor x = line_of(cases[i].windows), y = NNPOOL_TENSOR(.rank = 0);
+        assert_ok(nnpool_unpool_shape(&pool, &x, &y));
+        ck_assert_int_eq(y.rank, 3);
+        ck_assert_mem_eq(y.shape, line_of(cases[i].size).shape, 3 * sizeof y.shape[0]);
+    }
+}
+END_TEST
+
+static nnpool_dtype narrowest(nnpool_desc pool, nnpool_index_layout layout, int64_t height,
+                              int64_t width) {
+    pool.op = NNPOOL_MAX;
+    pool.dims = 2;
+    pool.index_layout = layout;
+    nnpool_tensor x = NNPOOL_TENSOR(.rank = 4, .shape = {1, 1, height, width});
+    nnpool_dtype dtype = 0;
+    assert_ok(nnpool_index_dtype(&pool, &x, &dtype));
+    return dtype;
+}
+
+START_TEST(the_index_type_is_the_narrowest_that_fits)
+{
+    const nnpool_index_layout plane = NNPOOL_PLANE_INDICES, window = NNPOOL_WINDOW_INDICES;
+    nnpool_desc global = NNPOOL_DESC(.windows = NNPOOL_GLOBAL);
+    ck_assert_int_eq(narrowest(global, plane, 2, 2), NNPOOL_I32);
+    ck_assert_int_eq(narrowest(global, plane, 65536, 32768), NNPOOL_I32);
+    ck_assert_int_eq(narrowest(global, plane, 65536, 32769), NNPOOL_I64);
+    ck_assert_int_eq(narrowest(global, window, 16, 16), NNPOOL_U8);
+    ck_assert_int_eq(narrowest(global, window, 1, 257), NNPOOL_U16);
+    ck_assert_int_eq(narrowest(global, window, 256, 256), NNPOOL_U16);
+    ck_assert_int_eq(narrowest(NNPOOL_DESC(.kernel = {3, 3}), window, 9000, 9000), NNPOOL_U8);
+
+    /* Padded taps count. */
+    nnpool_desc padded = NNPOOL_DESC(.kernel = {17, 16}, .pad_begin = {15, 15});
+    ck_assert_int_eq(narrowest(padded, window, 2, 2), NNPOOL_U16);
+
+    /* Thirds of 47 have up to 17 elements, and thirds of 48 have 16. */
+    nnpool_desc thirds = NNPOOL_DESC(.windows = NNPOOL_ADAPTIVE, .output = {3, 3});
+    ck_assert_int_eq(narrowest(thirds, window, 47, 48), NNPOOL_U16);
+    ck_assert_int_eq(narrowest(thirds, window, 48, 48), NNPOOL_U8);
+}
+END_TEST
+
+START_TEST(dense_strides_follow_the_layout)
+{
+    static const int64_t strides[][4] = {[NNPOOL_CHANNELS_FIRST] = {105, 35, 7, 1},
+                                         [NNPOOL_CHANNELS_LAST] = {105, 1, 21, 3},
+                                         [NNPOOL_CHANNELS_LAST_UNBATCHED] = {1, 70, 14, 2}};
+    nnpool_tensor tensor = NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = 4, .shape = {2, 3, 5, 7});
+    assert_ok(nnpool_make_dense(&tensor, (nnpool_layout)_i));
+    ck_assert_mem_eq(tensor.strides, strides[_i], sizeof strides[_i]);
+}
+END_TEST
+
+START_TEST(types_statuses_and_the_version_have_names)
+{
+    static const char *const types[] = {"unknown", "f32",   "f64",    "f16",  "bf16",
+                                        "int64",   "int32", "uint16", "uint8"};
+    static const char *const statuses[] = {"ok",          "invalid",       "unsupported",
+                                           "no device",   "out of memory", "compile failed",
+                                           "device error"};
+    for (int i = 0; i < COUNT_OF(types); i++) {
+        ck_assert_str_eq(nnpool_dtype_name((nnpool_dtype)i), types[i]);
+        ck_assert_uint_eq(nnpool_dtype_size((nnpool_dtype)i), element_size((nnpool_dtype)i));
+    }
+    ck_assert_str_eq(nnpool_dtype_name((nnpool_dtype)99), "unknown");
+    ck_assert_uint_eq(nnpool_dtype_size((nnpool_dtype)99), 0);
+    for (int i = 0; i < COUNT_OF(statuses); i++)
+        ck_assert_str_eq(nnpool_status_name((nnpool_status)i), statuses[i]);
+    ck_assert_ptr_nonnull(nnpool_status_name((nnpool_status)99));
+    ck_assert_str_eq(nnpool_version(), NNPOOL_VERSION);
+}
+END_TEST
+
+START_TEST(the_tests_own_conversions_are_right)
+{
+    static const struct {
+        double value;
+        uint16_t bits[2]; /* f16, bf16 */
+    } cases[] = {
+        {1, {0x3c00, 0x3f80}},           {-2.5, {0xc100, 0xc020}},
+        {-0.0, {0x8000, 0x8000}},        {1 + 0x1p-11, {0x3c00, 0x3f80}},
+        {1 + 0x3p-11, {0x3c02, 0x3f80}}, {1 + 0x3p-8, {0x3c0c, 0x3f82}},
+        {65519, {0x7bff, 0x4780}},       {65520, {0x7c00, 0x4780}},
+        {0x1p-24, {0x0001, 0x3380}},     {0x1p-25, {0x0000, 0x3300}},
+        {-INFINITY, {0xfc00, 0xff80}},   {NAN, {0x7e00, 0x7fc0}},
+    };
+    nnpool_dtype dtype = _i ? NNPOOL_BF16 : NNPOOL_F16;
+    uint16_t bits = 0;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        store_value(dtype, &bits, 0, cases[i].value);
+        ck_assert_uint_eq(bits, cases[i].bits[_i]);
+    }
+    for (unsigned pattern = 0; pattern <= UINT16_MAX; pattern++) {
+        store_value(dtype, &bits, 0, load_value(dtype, &(uint16_t){(uint16_t)pattern}, 0));
+        if (bits != pattern)
+            ck_abort_msg("%#x came back as %#x", pattern, bits);
+    }
+}
+END_TEST
+
+void shapes_suite(void) {
+    run_test(every_small_geometry_has_the_references_size_or_is_refused, 3);
+    run_test(sparse_windows_are_refused_exactly_when_one_is_empty, 1);
+    run_test(output_shapes_keep_the_batch_and_channels, 1);
+    run_test(unpool_shape_is_what_the_windows_cover, 1);
+    run_test(the_index_type_is_the_narrowest_that_fits, 1);
+    run_test(dense_strides_follow_the_layout, 3);
+    run_test(types_statuses_and_the_version_have_names, 1);
+    run_test(the_tests_own_conversions_are_right, 2);
+}
