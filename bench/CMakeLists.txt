@@ -1,0 +1,23 @@
+add_library(nnpool_bench STATIC
+  ahead.c arena.c bare.c call.c cell.c latency.c measure.c parse.c process.c progress.c
+  reference.c report.c rig.c settings.c timing.c trial.c workload.c workload_file.c)
+nnpool_embed_text(nnpool_bench arena.cl bench_text_arena)
+nnpool_embed_text(nnpool_bench workloads.tsv bench_text_workloads)
+target_include_directories(nnpool_bench PUBLIC .)
+target_link_libraries(nnpool_bench PUBLIC nnpool_internal m)
+if(NNPOOL_OPENMP)
+  find_package(OpenMP COMPONENTS C)
+  target_link_libraries(nnpool_bench PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+endif()
+
+add_executable(nnpool-bench main.c)
+target_link_libraries(nnpool-bench PRIVATE nnpool_bench)
+set_target_properties(nnpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+install(TARGETS nnpool-bench)
+install(FILES workloads.tsv workloads-batch1.tsv workloads-other.tsv
+        DESTINATION "${CMAKE_INSTALL_DATADIR}/nnpool")
+
+if(TARGET nnpool_harness)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,50 @@
+/* The nnpool call that a cell stands for, with its tensors laid out one after another. */
+#ifndef BENCH_CALL_H
+#define BENCH_CALL_H
+
+#include "cell.h"
+
+typedef enum bench_role {
+    BENCH_INPUT,
+    BENCH_OUTPUT,
+    BENCH_INDICES,
+    BENCH_ROLES
+} bench_role;
+
+typedef struct bench_call {
+    nnpool_pass pass;
+    nnpool_desc pool;
+    unsigned prepare_flags;
+    nnpool_layout layout;
+    int tensor_count; /* without indices, one less than BENCH_ROLES */
+    nnpool_tensor tensors[BENCH_ROLES];
+    size_t region[BENCH_ROLES + 1]; /* where each tensor's buffer begins in a set of them */
+    size_t set_bytes;
+    size_t moved_bytes; /* every element of every tensor once: what the floor counts */
+} bench_call;
+
+/* The tensors have no memory yet. */
+nnpool_status bench_describe_call(const bench_cell *cell, bench_call *call);
+
+/* The same call on the set of buffers that begins `offset` bytes into `memory`. */
+bench_call bench_place_call(const bench_call *call, void *memory, size_t offset);
+
+/* The result points into `call`. */
+nnpool_args bench_call_args(const bench_call *call);
+
+nnpool_status bench_invoke(nnpool_context *ctx, const bench_call *call, const nnpool_args *args);
+
+/* Compiles or loads the cell's kernels, and touches no memory. */
+nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_report *report);
+
+bool bench_call_writes(const bench_call *call, bench_role role);
+
+bool bench_is_float(nnpool_dtype dtype);
+
+/* The product of the spatial sizes. */
+size_t bench_plane_size(const nnpool_tensor *tensor);
+
+/* Rounds up to the alignment of a GPU's own allocations. */
+size_t bench_align(size_t bytes);
+
+#endif

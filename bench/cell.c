@@ -1,0 +1,85 @@
+#include "cell.h"
+
+#include "parse.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const bench_dtype_names[] = {"f32", "f16", "bf16", "f64", NULL};
+const nnpool_dtype bench_dtypes[] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16, NNPOOL_F64};
+const char *const bench_layout_names[] = {"first", "last", NULL};
+const char *const bench_pass_names[] = {"infer", "train", "backward", "double-backward", NULL};
+const char *const bench_indices_names[] = {"int64", "int32", "window", NULL};
+
+enum {
+    DTYPES = BENCH_COUNT(bench_dtypes),
+    LAYOUTS = BENCH_COUNT(bench_layout_names) - 1,
+    PASSES = BENCH_COUNT(bench_pass_names) - 1
+};
+
+static bool has_pass(const bench_workload *workload, bench_pass pass) {
+    if (pass == BENCH_TRAIN)
+        return workload->pool.op == NNPOOL_MAX && !workload->unpool;
+    return pass != BENCH_DOUBLE_BACKWARD || !workload->unpool;
+}
+
+static nnpool_status mark_matches(const bench_workloads *workloads, char *patterns, bool *marks) {
+    for (const char *pattern; (pattern = bench_next_field(&patterns, ','));) {
+        bool found = false;
+        for (size_t i = 0; i < workloads->count; i++)
+            if (fnmatch(pattern, workloads->items[i].name, 0) == 0)
+                found = marks[i] = true;
+        if (!found)
+            return NNP_FAIL(NNPOOL_INVALID, "no workload's name matches \"%s\"", pattern);
+    }
+    return NNPOOL_OK;
+}
+
+static void add_cells(const bench_workload *workload, const bench_filter *filter,
+                      const bench_form *form, bench_cells *cells) {
+    for (int dtype = 0; dtype < DTYPES; dtype++)
+        for (int layout = 0; layout < LAYOUTS; layout++)
+            for (int pass = 0; pass < PASSES; pass++)
+                if (filter->dtypes & 1u << dtype && filter->layouts & 1u << layout &&
+                    filter->passes & 1u << pass && has_pass(workload, (bench_pass)pass))
+                    cells->items[cells->count++] =
+                        (bench_cell){workload, bench_dtypes[dtype], (nnpool_layout)layout,
+                                     (bench_pass)pass, *form};
+}
+
+nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_filter *filter,
+                                 const bench_form *form, bench_cells *cells) {
+    *cells =
+        (bench_cells){calloc(workloads->count, sizeof(bench_cell[DTYPES][LAYOUTS][PASSES])), 0};
+    char *patterns = strdup(filter->names ? filter->names : "*");
+    bool *marks = calloc(workloads->count, sizeof *marks);
+    nnpool_status status = NNPOOL_OK;
+    if (cells->items && patterns && marks) {
+        status = mark_matches(workloads, patterns, marks);
+        for (size_t i = 0; i < workloads->count; i++)
+            if (marks[i])
+                add_cells(&workloads->items[i], filter, form, cells);
+    } else {
+        status = NNP_FAIL_NO_MEMORY("the cells");
+    }
+    if (status == NNPOOL_OK && cells->count == 0)
+        status = NNP_FAIL(NNPOOL_INVALID, "the selected workloads have none of those passes: only "
+                                          "max has train, and unpool has no double-backward");
+    free(marks);
+    free(patterns);
+    if (status != NNPOOL_OK) {
+        free(cells->items);
+        *cells = (bench_cells){0};
+    }
+    return status;
+}
+
+bench_label bench_cell_label(const bench_cell *cell) {
+    bench_label label;
+    snprintf(label.text, sizeof label.text, "%s %s %s %s", cell->workload->name,
+             nnpool_dtype_name(cell->dtype), bench_layout_names[cell->layout],
+             bench_pass_names[cell->pass]);
+    return label;
+}

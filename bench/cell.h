@@ -1,0 +1,63 @@
+/* A cell is what one row of results measures: a workload in one type, layout and pass. */
+#ifndef BENCH_CELL_H
+#define BENCH_CELL_H
+
+#include "workload.h"
+
+typedef enum bench_pass {
+    BENCH_INFER,    /* forward without indices, or unpool */
+    BENCH_TRAIN,    /* max forward with indices */
+    BENCH_BACKWARD, /* of the pool, or of unpool */
+    BENCH_DOUBLE_BACKWARD
+} bench_pass;
+
+typedef enum bench_indices {
+    BENCH_INT64,
+    BENCH_INT32,
+    BENCH_WINDOW /* the narrowest type that fits */
+} bench_indices;
+
+/* Each ended by NULL. Layouts go by nnpool_layout, and bench_dtypes by bench_dtype_names. */
+extern const char *const bench_dtype_names[], *const bench_layout_names[];
+extern const char *const bench_pass_names[], *const bench_indices_names[];
+extern const nnpool_dtype bench_dtypes[];
+
+/* What all cells of a run have in common. Zero is dense and aligned, with int64 indices. */
+typedef struct bench_form {
+    bench_indices indices;
+    bool fixed_shape;
+    /* These shape the views of values. Indices stay dense and aligned. */
+    int64_t offset; /* in elements */
+    int64_t channels_before, channels_after;
+} bench_form;
+
+typedef struct bench_cell {
+    const bench_workload *workload;
+    nnpool_dtype dtype;
+    nnpool_layout layout;
+    bench_pass pass;
+    bench_form form;
+} bench_cell;
+
+typedef struct bench_cells {
+    bench_cell *items; /* from malloc */
+    size_t count;
+} bench_cells;
+
+/* The masks have a bit for each of the names above. */
+typedef struct bench_filter {
+    const char *names; /* shell patterns, comma-separated; NULL takes every workload */
+    unsigned dtypes, layouts, passes;
+} bench_filter;
+
+/* The cells point into `workloads`. It is an error if a pattern, or the filter, matches none. */
+nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_filter *filter,
+                                 const bench_form *form, bench_cells *cells);
+
+/* "resnet50-stem f16 last train" */
+typedef struct bench_label {
+    char text[128];
+} bench_label;
+bench_label bench_cell_label(const bench_cell *cell);
+
+#endif

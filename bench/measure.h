@@ -1,0 +1,14 @@
+/* The tool's two runs. Each prints its results and errors, and returns whether all went well. Call
+ * them before this process touches a device. */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include "settings.h"
+
+/* Checks and times every cell, going on past those that fail. */
+bool bench_measure_cells(const bench_settings *settings, const bench_cells *cells);
+
+/* Call overhead, first calls, and compiles under changing sizes. */
+bool bench_measure_latency(const bench_settings *settings, const bench_cells *cells);
+
+#endif

@@ -1,0 +1,16 @@
+/* Child processes. They compile in parallel where a vendor's compiler would serialise threads, and
+ * they are the only way past a fault that takes the device with it. Drivers do not survive fork(),
+ * so the parent must not have touched any device. */
+#ifndef BENCH_PROCESS_H
+#define BENCH_PROCESS_H
+
+#include <nnpool/nnpool.h>
+
+/* Zeroed memory that children share with their parent. */
+nnpool_status bench_share(size_t bytes, void **memory);
+void bench_unshare(void *memory, size_t bytes);
+
+/* Runs `task` in each of `count` children and waits for them all. Fails unless each returns. */
+nnpool_status bench_run_children(int count, void (*task)(void *state), void *state);
+
+#endif

@@ -1,0 +1,16 @@
+/* All that goes to stderr while the tool works. */
+#ifndef BENCH_PROGRESS_H
+#define BENCH_PROGRESS_H
+
+#include <stddef.h>
+
+/* Shows "[3/272] activity subject", in place on a terminal and every few seconds elsewhere. */
+void bench_progress(size_t done, size_t total, const char *activity, const char *subject);
+
+/* Makes room for other output on the terminal. */
+void bench_clear_progress(void);
+
+/* Prints the latest error's message. `subject` may be NULL. */
+void bench_print_error(const char *subject);
+
+#endif

@@ -1,0 +1,254 @@
+#include "settings.h"
+
+#include "parse.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_DEFAULT_JOBS = 16, /* each holds a context, which is hundreds of MiB of a GPU's memory */
+    MAX_JOBS = 256,
+    PORTABLE_GROUP_SIZE = 256,
+    PORTABLE_LOCAL_BYTES = 32 << 10
+};
+
+/* The flags of one problem come first, and are numbered as the columns that they fill. */
+typedef enum flag_id {
+    FLAG_LIST = BENCH_COLUMNS,
+    FLAG_DEVICE,
+    FLAG_WORKLOADS,
+    FLAG_CSV,
+    FLAG_LATENCY,
+    FLAG_NO_CHECK,
+    FLAG_JOBS,
+    FLAG_NAMES,
+    FLAG_DTYPES,
+    FLAG_LAYOUTS,
+    FLAG_PASSES,
+    FLAG_INDICES,
+    FLAG_FIXED_SHAPE,
+    FLAG_GENERIC,
+    FLAG_PORTABLE,
+    FLAG_OFFSET,
+    FLAG_SLICE,
+    FLAG_VERSION,
+    FLAG_HELP
+} flag_id;
+
+typedef struct flag {
+    int id;
+    const char *name;
+    const char *value; /* NULL if it takes none */
+    const char *help;
+    const char *heading; /* of the group that it opens */
+} flag;
+
+static const flag flags[] = {
+    {FLAG_LIST, "--list", NULL, "show the devices, and why a back end has none", "What to do"},
+    {FLAG_DEVICE, "--device", "SELECTOR", "auto (default), cuda, cuda:1, opencl:amd, cpu", NULL},
+    {FLAG_WORKLOADS, "--workloads", "FILE", "a table of layers (default: 26 built in)", NULL},
+    {FLAG_CSV, "--csv", NULL, "write CSV, and the summary to stderr", NULL},
+    {FLAG_LATENCY, "--latency", NULL, "measure call overhead and first calls instead", NULL},
+    {FLAG_NO_CHECK, "--no-check", NULL, "time without checking the results", NULL},
+    {FLAG_JOBS, "--jobs", "N", "processes that compile ahead (default: cores, up to 16)", NULL},
+    {FLAG_VERSION, "--version", NULL, "show the version", NULL},
+    {FLAG_HELP, "--help", NULL, "show this text", NULL},
+
+    {BENCH_OP, "--op", "OP", "max, avg, adaptive_max, adaptive_avg or unpool",
+     "One problem instead of a table"},
+    {BENCH_SHAPE, "--shape", "NxCx...", "the large tensor, as in 8x64x56x56", NULL},
+    {BENCH_KERNEL, "--kernel", "SIZES", "3x3, or 3 for every axis", NULL},
+    {BENCH_STRIDE, "--stride", "SIZES", "default: the kernel", NULL},
+    {BENCH_PAD, "--pad", "SIZES", "1x1, 0:1x0:1 (begin:end), same_upper or same_lower", NULL},
+    {BENCH_DILATION, "--dilation", "SIZES", "default: 1", NULL},
+    {BENCH_CEIL, "--ceil", NULL, "round the output size up", NULL},
+    {BENCH_OUT, "--out", "SIZES", "the output size of an adaptive pool", NULL},
+    {BENCH_DIVISOR, "--divisor", "TAPS", "what avg counts: padding (default) or input", NULL},
+
+    {FLAG_NAMES, "--name", "LIST", "workloads, as shell patterns: 'resnet*,vgg16-pool1'",
+     "Which cells (lists are comma-separated)"},
+    {FLAG_DTYPES, "--dtype", "LIST", "f32, f16, bf16, f64 (default: f32,f16)", NULL},
+    {FLAG_LAYOUTS, "--layout", "LIST", "channels first, last (default: first,last)", NULL},
+    {FLAG_PASSES, "--pass", "LIST", "infer, train, backward (the default), double-backward", NULL},
+
+    {FLAG_INDICES, "--indices", "KIND", "int64 (default), int32 or window", "How to run them"},
+    {FLAG_FIXED_SHAPE, "--fixed-shape", NULL, "compile each cell's sizes into its kernel", NULL},
+    {FLAG_GENERIC, "--generic", NULL, "use the generic kernels only", NULL},
+    {FLAG_PORTABLE, "--portable", NULL, "no inline PTX, groups of 256, 32 KiB local memory", NULL},
+    {FLAG_OFFSET, "--offset", "N", "start the values N elements into their buffers", NULL},
+    {FLAG_SLICE, "--slice", "B:A", "give the buffers B more channels before, A after", NULL},
+};
+
+void bench_print_usage(FILE *out) {
+    fputs("Usage: nnpool-bench [FLAGS]\n"
+          "Checks pooling passes on a device, then times them against its memory floor.\n",
+          out);
+    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
+        if (f->heading)
+            fprintf(out, "\n%s:\n", f->heading);
+        fprintf(out, "  %s %-*s %s\n", f->name, 19 - (int)strlen(f->name), f->value ? f->value : "",
+                f->help);
+    }
+    fputs("\nExit status: 0; 1 if a result was wrong or the device failed; 2 for bad input.\n",
+          out);
+}
+
+static nnpool_status parse_set(const flag *f, const char *text, const char *const *choices,
+                               unsigned *mask) {
+    char *copy = strdup(text), *rest = copy;
+    nnpool_status status = copy ? NNPOOL_OK : NNP_FAIL_NO_MEMORY("a list");
+    *mask = 0;
+    for (const char *word; status == NNPOOL_OK && (word = bench_next_field(&rest, ','));) {
+        int choice = 0;
+        status = bench_choose(f->name, word, choices, &choice);
+        *mask |= 1u << choice;
+    }
+    free(copy);
+    return status;
+}
+
+static nnpool_status parse_number(const flag *f, const char *text, int least, int most,
+                                  int64_t *number) {
+    const char *rest = text;
+    if (bench_scan_number(&rest, most, number) && *rest == '\0' && *number >= least)
+        return NNPOOL_OK;
+    return NNP_FAIL(NNPOOL_INVALID, "%s \"%s\" is not a whole number from %d to %d", f->name, text,
+                    least, most);
+}
+
+static nnpool_status parse_slice(const char *text, bench_form *form) {
+    const char *rest = text;
+    if (bench_scan_number(&rest, INT32_MAX, &form->channels_before) && *rest++ == ':' &&
+        bench_scan_number(&rest, INT32_MAX, &form->channels_after) && *rest == '\0')
+        return NNPOOL_OK;
+    return NNP_FAIL(NNPOOL_INVALID,
+                    "--slice \"%s\" is not the channels before and after the view, as in 64:128",
+                    text);
+}
+
+static nnpool_status apply_value(const flag *f, const char *value, bench_settings *settings) {
+    int64_t jobs = 0;
+    int indices = 0;
+    switch (f->id) {
+    case FLAG_DEVICE:
+        settings->selector = value;
+        break;
+    case FLAG_WORKLOADS:
+        settings->path = value;
+        break;
+    case FLAG_NAMES:
+        settings->filter.names = value;
+        break;
+    case FLAG_DTYPES:
+        return parse_set(f, value, bench_dtype_names, &settings->filter.dtypes);
+    case FLAG_LAYOUTS:
+        return parse_set(f, value, bench_layout_names, &settings->filter.layouts);
+    case FLAG_PASSES:
+        return parse_set(f, value, bench_pass_names, &settings->filter.passes);
+    case FLAG_OFFSET:
+        return parse_number(f, value, 0, INT32_MAX, &settings->form.offset);
+    case FLAG_SLICE:
+        return parse_slice(value, &settings->form);
+    case FLAG_JOBS:
+        NNP_TRY(parse_number(f, value, 1, MAX_JOBS, &jobs));
+        settings->jobs = (int)jobs;
+        break;
+    case FLAG_INDICES:
+        NNP_TRY(bench_choose(f->name, value, bench_indices_names, &indices));
+        settings->form.indices = (bench_indices)indices;
+        break;
+    default:
+        settings->problem[f->id] = value;
+    }
+    return NNPOOL_OK;
+}
+
+/* `given` holds each flag's value by its id, "" for a flag that takes none. */
+static void apply_switches(const char *const *given, bench_settings *settings) {
+    settings->mode = given[FLAG_HELP]      ? BENCH_HELP
+                     : given[FLAG_VERSION] ? BENCH_VERSION
+                     : given[FLAG_LIST]    ? BENCH_LIST
+                     : given[FLAG_LATENCY] ? BENCH_LATENCY
+                                           : BENCH_MEASURE;
+    settings->csv = given[FLAG_CSV];
+    settings->check = !given[FLAG_NO_CHECK];
+    settings->problem[BENCH_CEIL] = given[BENCH_CEIL] ? "1" : NULL;
+    settings->form.fixed_shape = given[FLAG_FIXED_SHAPE];
+    settings->options.generic_only = given[FLAG_GENERIC] != NULL;
+    if (given[FLAG_PORTABLE]) {
+        settings->options.no_inline_ptx = 1;
+        settings->options.max_group_size = PORTABLE_GROUP_SIZE;
+        settings->options.max_local_bytes = PORTABLE_LOCAL_BYTES;
+    }
+}
+
+static const flag *find_flag(const char *argument) {
+    const size_t length = strcspn(argument, "=");
+    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++)
+        if (strlen(f->name) == length && strncmp(f->name, argument, length) == 0)
+            return f;
+    return NULL;
+}
+
+/* Not getopt_long: it takes abbreviations, which any flag added later would break. */
+static nnpool_status collect_flags(int argc, const char *const *argv, const char **given) {
+    for (int i = 1; i < argc; i++) {
+        const flag *f = find_flag(strcmp(argv[i], "-h") == 0 ? "--help" : argv[i]);
+        if (!f)
+            return NNP_FAIL(NNPOOL_INVALID, "unknown argument \"%s\"; --help lists them", argv[i]);
+        if (given[f->id])
+            return NNP_FAIL(NNPOOL_INVALID, "%s is given twice", f->name);
+        const char *equals = strchr(argv[i], '=');
+        if (!f->value && equals)
+            return NNP_FAIL(NNPOOL_INVALID, "%s takes no value", f->name);
+        if (f->value && !equals && (i + 1 == argc || strncmp(argv[i + 1], "--", 2) == 0))
+            return NNP_FAIL(NNPOOL_INVALID, "%s needs a value: %s", f->name, f->help);
+        given[f->id] = !f->value ? "" : equals ? equals + 1 : argv[++i];
+    }
+    return NNPOOL_OK;
+}
+
+static bool has_problem(const bench_settings *settings) {
+    for (int column = 0; column < BENCH_COLUMNS; column++)
+        if (settings->problem[column])
+            return true;
+    return false;
+}
+
+static int default_jobs(void) {
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    return cores < 1 ? 1 : cores > MAX_DEFAULT_JOBS ? MAX_DEFAULT_JOBS : (int)cores;
+}
+
+nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_settings *settings) {
+    const char *given[FLAG_HELP + 1] = {NULL};
+    NNP_TRY(collect_flags(argc, argv, given));
+    const char *const defaults[FLAG_HELP + 1] = {[FLAG_DEVICE] = "auto",
+                                                 [FLAG_DTYPES] = "f32,f16",
+                                                 [FLAG_LAYOUTS] = "first,last",
+                                                 [FLAG_PASSES] = "infer,train,backward"};
+    *settings =
+        (bench_settings){.options = NNPOOL_OPTIONS(.cache_dir = NULL), .jobs = default_jobs()};
+    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
+        const char *value = given[f->id] ? given[f->id] : defaults[f->id];
+        if (f->value && value)
+            NNP_TRY(apply_value(f, value, settings));
+    }
+    apply_switches(given, settings);
+
+    if (has_problem(settings) && settings->path)
+        return NNP_FAIL(NNPOOL_INVALID, "give --workloads or the flags of one problem, not both");
+    if (settings->csv && settings->mode == BENCH_LATENCY)
+        return NNP_FAIL(NNPOOL_INVALID, "--latency has no CSV form");
+    settings->problem[BENCH_NAME] = settings->problem[BENCH_OP];
+    return NNPOOL_OK;
+}
+
+nnpool_status bench_load_workloads(const bench_settings *settings, bench_workloads *workloads) {
+    if (settings->path)
+        return bench_read_workloads(workloads, settings->path);
+    if (has_problem(settings))
+        return bench_add_workload(workloads, settings->problem);
+    return bench_parse_workloads(workloads, bench_text_workloads, "the built-in workloads");
+}

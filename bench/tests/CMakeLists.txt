@@ -1,0 +1,15 @@
+add_executable(nnpool-bench-tests flags.c main.c process.c reader.c report.c trial.c)
+target_link_libraries(nnpool-bench-tests PRIVATE nnpool_harness nnpool_bench)
+target_compile_definitions(nnpool-bench-tests PRIVATE "BENCH_DIR=\"${PROJECT_SOURCE_DIR}/bench\"")
+foreach(suite reader flags report process)
+  nnpool_add_suite(nnpool-bench-tests bench-${suite} ON host LABELS bench)
+endforeach()
+nnpool_add_suite(nnpool-bench-tests bench-trial LABELS bench)
+
+set(scratch "${PROJECT_BINARY_DIR}/tests/scratch")
+foreach(backend cpu opencl cuda)
+  add_test(NAME ${backend}.bench-tool
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tool.sh" $<TARGET_FILE:nnpool-bench> ${backend})
+  set_tests_properties(${backend}.bench-tool PROPERTIES LABELS "${backend};bench" SKIP_RETURN_CODE 77
+    ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch};OMP_WAIT_POLICY=passive")
+endforeach()

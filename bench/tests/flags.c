@@ -1,0 +1,126 @@
+/* From a command line to cells and their calls. */
+#include "suites.h"
+
+#include "../call.h"
+#include "../parse.h"
+#include "../settings.h"
+
+#include <stdlib.h>
+
+typedef struct command {
+    char line[256];
+    bench_settings settings;
+    bench_workloads workloads;
+    bench_cells cells;
+} command;
+
+static nnpool_status parse(const char *line, command *parsed) {
+    *parsed = (command){0};
+    snprintf(parsed->line, sizeof parsed->line, "nnpool-bench %s", line);
+    const char *argv[32];
+    int argc = 0;
+    for (char *rest = parsed->line; rest && *rest;)
+        argv[argc++] = bench_next_field(&rest, ' ');
+    const bench_settings *settings = &parsed->settings;
+    NNP_TRY(bench_parse_flags(argc, argv, &parsed->settings));
+    NNP_TRY(bench_load_workloads(settings, &parsed->workloads));
+    return bench_select_cells(&parsed->workloads, &settings->filter, &settings->form,
+                              &parsed->cells);
+}
+
+static void release(command *parsed) {
+    free(parsed->cells.items);
+    bench_free_workloads(&parsed->workloads);
+}
+
+/* The bytes are worked out from the shapes: x, y and any indices, once each. */
+static const struct {
+    const char *line;
+    size_t cells;
+    const char *first;
+    size_t bytes;
+} selections[] = {
+    {"", 272, "resnet50-stem f32 first infer", 513802240},
+    {"--name vgg*,resnet50-stem --pass=backward --dtype F16", 4, "resnet50-stem f16 first backward",
+     462422016},
+    {"--name segnet-unpool --layout last", 4, "segnet-unpool f32 last infer", 619315200},
+    {"--op avg --shape 1x1x8 --kernel 2 --pass train,double-backward --dtype f64,bf16", 4,
+     "avg bf16 first double-backward", 24},
+    {"--op max --shape 1x1x5 --kernel 2 --ceil --pass train --indices int32", 4,
+     "max f32 first train", 44},
+    {"--op max --shape 1x1x16x16 --kernel 8 --pass train --indices window --slice 3:4", 4,
+     "max f32 first train", 1044},
+    {"--op adaptive_max --shape 1x1x300 --out 1 --pass train --indices window", 4,
+     "adaptive_max f32 first train", 1206},
+};
+
+START_TEST(flags_select_cells)
+{
+    command parsed;
+    assert_ok(parse(selections[_i].line, &parsed));
+    ck_assert_uint_eq(parsed.cells.count, selections[_i].cells);
+    const bench_label label = bench_cell_label(parsed.cells.items);
+    ck_assert_str_eq(label.text, selections[_i].first);
+    bench_call call;
+    assert_ok(bench_describe_call(parsed.cells.items, &call));
+    ck_assert_uint_eq(call.moved_bytes, selections[_i].bytes);
+    release(&parsed);
+}
+END_TEST
+
+START_TEST(flags_reach_the_options_and_the_views)
+{
+    command parsed;
+    assert_ok(
+        parse("--device opencl:1 --csv --no-check --jobs 3 --generic --portable --fixed-shape "
+              "--offset 1 --slice 2:5 --layout last --op max --shape 2x3x8 --kernel 2",
+              &parsed));
+    const bench_settings *settings = &parsed.settings;
+    ck_assert_str_eq(settings->selector, "opencl:1");
+    ck_assert(settings->csv && !settings->check && settings->jobs == 3);
+    ck_assert(settings->options.generic_only && settings->options.no_inline_ptx);
+    ck_assert_int_eq(settings->options.max_group_size, 256);
+    ck_assert_int_eq(settings->options.max_local_bytes, 32768);
+
+    bench_call call;
+    assert_ok(bench_describe_call(parsed.cells.items, &call));
+    const nnpool_tensor *x = &call.tensors[BENCH_INPUT];
+    ck_assert_uint_eq(call.prepare_flags, NNPOOL_FIXED_SHAPE);
+    ck_assert_mem_eq(x->strides, ((int64_t[]){80, 1, 10}), sizeof(int64_t[3]));
+    ck_assert_uint_eq(x->byte_offset, 3 * sizeof(float));
+    release(&parsed);
+}
+END_TEST
+
+static const struct {
+    const char *line, *cause;
+} mistakes[] = {
+    {"--dev cpu", "unknown argument \"--dev\""},
+    {"--device", "--device needs a value"},
+    {"--workloads --csv", "--workloads needs a value"},
+    {"--csv=yes", "--csv takes no value"},
+    {"--dtype f32 --dtype f16", "--dtype is given twice"},
+    {"--dtype f32,f8", "\"f8\" is not one of: f32, f16, bf16, f64"},
+    {"--jobs 0", "--jobs \"0\""},
+    {"--offset -1", "--offset \"-1\""},
+    {"--slice 4", "--slice \"4\""},
+    {"--name vgg*,lenet", "matches \"lenet\""},
+    {"--name smooth3d --pass train", "only max has train"},
+    {"--workloads a.tsv --kernel 3", "not both"},
+    {"--shape 1x1x8", "op is missing"},
+    {"--latency --csv", "no CSV"},
+};
+
+START_TEST(a_mistake_is_named)
+{
+    command parsed;
+    assert_refused(parse(mistakes[_i].line, &parsed), NNPOOL_INVALID, mistakes[_i].cause);
+    release(&parsed);
+}
+END_TEST
+
+void run_flags_tests(void) {
+    run_test(flags_select_cells, COUNT_OF(selections));
+    run_test(flags_reach_the_options_and_the_views, 1);
+    run_test(a_mistake_is_named, COUNT_OF(mistakes));
+}

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Runs nnpool-bench as a user would. Usage: tool.sh PROGRAM cpu|opencl|cuda
+set -euo pipefail
+bench=$1 backend=$2
+workloads=$(dirname "$0")/small.tsv
+
+# expect STATUS PATTERN ARGS... checks the tool's exit status, and looks for a line in $output.
+expect() {
+    local wanted=$1 pattern=$2 status=0
+    shift 2
+    output=$("$bench" "$@" 2>&1) || status=$?
+    echo "$output"
+    [[ $status == "$wanted" ]] || fail "exit status $status, not $wanted"
+    expect_line "$pattern"
+}
+
+expect_line() {
+    grep -Eq -- "$1" <<<"$output" || fail "no line matches $1"
+}
+
+fail() {
+    echo "FAILED: $1"
+    exit 1
+}
+
+expect 0 "^$backend" --list
+if grep -Eq "^$backend +missing" <<<"$output"; then
+    expect 1 '^nnpool-bench: ' --device "$backend" --workloads "$workloads"
+    [[ ,${NNPOOL_TEST_REQUIRE:-}, != *,$backend,* ]] || fail "$backend is required"
+    exit 77
+fi
+
+number='[0-9]+\.[0-9]+'
+cells=(--device "$backend" --workloads "$workloads" --dtype f32 --layout last)
+expect 0 "^# .* copy $number GB/s$" "${cells[@]}" --csv --jobs 2
+expect_line '^name,dtype,layout,pass,floor_us,time_us,'
+for cell in stem,f32,last,{infer,train,backward} head,f32,last,{infer,backward}; do
+    expect_line "^$cell(,$number){4},[a-z-]+,[0-9]+$"
+done
+expect_line '^Efficiency over 5 cells'
+
+if [[ $backend == cpu ]]; then
+    expect 2 'line 3: op "mean"' --workloads <(sed s/adaptive_avg/mean/ "$workloads")
+    # A cell that no memory can hold fails alone.
+    expect 1 '^1 of 2 cells FAILED' --device cpu --dtype f32 --layout last --pass infer \
+        --workloads <(sed s/2x16x30x30/99999x99999x99x99/ "$workloads")
+    expect_line "^head +f32 +last +infer +$number +$number +$number +$number% +cpu$"
+else
+    expect 0 '^First call, no cache: .* [1-9] compiles' "${cells[@]}" --latency --name stem --pass infer
+    expect_line '^First call, warm disk cache: .* 0 compiles'
+    expect_line "^Warm call, stem f32 last infer: $number us"
+    expect_line '^200 image sizes, stem f32 last infer: [1-8] compiles'
+fi
