@@ -101,10 +101,10 @@ void draw_geometry(rng *random, int64_t plane, test_case *c) {
             draw_padding(random, pool);
         draw_sizes(random, plane, c);
     } while (!is_usable(c));
-    bool divides = pool->op == NNPOOL_AVG && pool->windows == NNPOOL_SLIDING;
-    int64_t choice = divides ? random_between(random, 0, 4) : 0;
+    static const int64_t overrides[] = {1, 3, 4, 7, 1000, -2};
+    int64_t choice = pool->op == NNPOOL_AVG ? random_between(random, 0, 4) : 0;
     pool->divisor = choice == 2 || choice == 3 ? NNPOOL_COUNT_INPUT : NNPOOL_COUNT_PADDING;
-    pool->divisor_override = choice == 4 ? random_between(random, 1, 11) : 0;
+    pool->divisor_override = choice == 4 ? RANDOM_ELEMENT(random, overrides) : 0;
 }
 
 void draw_data(rng *random, test_case *c) {

@@ -71,7 +71,6 @@ nnpool_context *open_context(const nnpool_options *options) {
 
 nnpool_context *test_context(context_kind kind) {
     const nnpool_options options[CONTEXT_KINDS] = {
-        [DEFAULT_CONTEXT] = NNPOOL_OPTIONS(.cpu_threads = 0),
         [GENERIC_CONTEXT] = NNPOOL_OPTIONS(.generic_only = 1, .cpu_threads = 3),
         [PORTABLE_CONTEXT] =
             NNPOOL_OPTIONS(.max_group_size = 256, .max_local_bytes = 32768, .no_inline_ptx = 1),
@@ -173,7 +172,13 @@ static void run_on_device(const test_suite *suite, const nnpool_device *device) 
     printf("%s: %s (%s)\n", device->selector, device->name, device->driver);
     state.device = device;
     state.seen = 0;
-    suite->run();
+    /* Opened at once, it keeps CUDA's primary context alive, which is slow to make again. */
+    if (nnpool_open(device->selector, &state.contexts[DEFAULT_CONTEXT]) == NNPOOL_OK) {
+        suite->run();
+    } else {
+        printf("FAILED to open it: %s\n", nnpool_last_error());
+        state.failed++;
+    }
     for (int kind = 0; kind < CONTEXT_KINDS; kind++) {
         nnpool_close(state.contexts[kind]);
         state.contexts[kind] = NULL;

@@ -55,7 +55,8 @@ static int64_t choose_strides(const view_spec *spec, const extents *shape, rng *
         strides[a] = spec->broadcast_axes >> a & 1 ? 0 : step;
         if (strides[a] == 0)
             continue;
-        int64_t length = shape->axes[a] + (a == 1) * (spec->channels_before + spec->channels_after);
+        int64_t length =
+            shape->axes[a] + (a == 1 ? spec->channels_before + spec->channels_after : 0);
         step *= length > 0 ? length : 1;
         step += scrambled ? random_between(random, 0, 2) : 0;
     }

@@ -6,8 +6,8 @@
 
 typedef struct family_case {
     const char *family;
-    variant_name variant;
     const test_case *problem;
+    variant_name variant;
     view_order order;
     nnpool_dtype dtype, index_dtype;
 } family_case;
@@ -21,43 +21,43 @@ static const test_case evenly_adaptive = {
     .size = {6, 10, 12}};
 
 static const family_case cases[] = {
-    {"slide-staged", MAX_FORWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"slide-direct", MAX_FORWARD, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"fold-staged", MAX_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"fold-direct", MAX_BACKWARD, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"reduce-staged", MAX_FORWARD, &adaptive_problem, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U8},
-    {"reduce-direct", MAX_FORWARD, &global_problem, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I64},
-    {"reduce-direct", AVG_FORWARD, &wide_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
-    {"spread-staged", AVG_BACKWARD, &adaptive_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
-    {"spread-direct", AVG_BACKWARD, &global_problem, CHANNELS_LAST, NNPOOL_F16, 0},
-    {"scatter", MAX_BACKWARD, &adaptive_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"gather", MAX_DOUBLE_BACKWARD, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"slide-staged", &stem_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"slide-direct", &stem_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"fold-staged", &stem_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"fold-direct", &stem_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"reduce-staged", &adaptive_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U8},
+    {"reduce-direct", &global_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I64},
+    {"reduce-direct", &wide_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"spread-staged", &adaptive_problem, AVG_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"spread-direct", &global_problem, AVG_BACKWARD, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"scatter", &adaptive_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"gather", &stem_problem, MAX_DOUBLE_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     /* The rows above are one of each family. */
-    {"slide-staged", MAX_VALUES, &stem_problem, CHANNELS_FIRST, NNPOOL_F16, 0},
-    {"slide-direct", MAX_VALUES, &stem_problem, CHANNELS_LAST, NNPOOL_BF16, 0},
-    {"slide-direct", MAX_VALUES, &stem_problem, CHANNELS_LAST, NNPOOL_F32, 0},
-    {"slide-staged", MAX_FORWARD, &halving_problem, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
-    {"slide-direct", MAX_FORWARD, &halving_problem, CHANNELS_LAST, NNPOOL_F64, NNPOOL_I32},
-    {"slide-staged", AVG_FORWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
-    {"slide-staged", AVG_DOUBLE_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
-    {"slide-direct", AVG_FORWARD, &evenly_adaptive, CHANNELS_LAST, NNPOOL_F16, 0},
-    {"fold-staged", AVG_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, 0},
-    {"fold-direct", AVG_ACCUMULATE, &halving_problem, CHANNELS_LAST, NNPOOL_BF16, 0},
-    {"fold-staged", MAX_ACCUMULATE, &halving_problem, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
-    {"fold-staged", UNPOOL, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"fold-direct", UNPOOL, &stem_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"reduce-staged", AVG_FORWARD, &global_problem, CHANNELS_FIRST, NNPOOL_F16, 0},
-    {"reduce-staged", AVG_FORWARD, &whole_input, CHANNELS_FIRST, NNPOOL_F16, 0},
-    {"reduce-direct", AVG_FORWARD, &adaptive_problem, CHANNELS_LAST, NNPOOL_F64, 0},
-    {"reduce-direct", MAX_VALUES, &adaptive_problem, CHANNELS_LAST, NNPOOL_F16, 0},
-    {"reduce-direct", MAX_FORWARD, &wide_problem, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
-    {"spread-staged", AVG_ACCUMULATE, &global_problem, CHANNELS_FIRST, NNPOOL_BF16, 0},
-    {"spread-direct", AVG_ACCUMULATE, &adaptive_problem, CHANNELS_LAST, NNPOOL_F32, 0},
-    {"scatter", MAX_ACCUMULATE, &global_problem, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"scatter", UNPOOL, &adaptive_problem, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
-    {"gather", UNPOOL_BACKWARD, &stem_problem, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"gather", UNPOOL_ACCUMULATE, &adaptive_problem, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
-    {"generic", MAX_FORWARD, &stem_problem, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
+    {"slide-staged", &stem_problem, MAX_VALUES, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_F32, 0},
+    {"slide-staged", &halving_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
+    {"slide-direct", &halving_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F64, NNPOOL_I32},
+    {"slide-staged", &stem_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"slide-staged", &stem_problem, AVG_DOUBLE_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"slide-direct", &evenly_adaptive, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"fold-staged", &stem_problem, AVG_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"fold-direct", &halving_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"fold-staged", &halving_problem, MAX_ACCUMULATE, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
+    {"fold-staged", &stem_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"fold-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"reduce-staged", &global_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"reduce-staged", &whole_input, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"reduce-direct", &adaptive_problem, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F64, 0},
+    {"reduce-direct", &adaptive_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"reduce-direct", &wide_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
+    {"spread-staged", &global_problem, AVG_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, 0},
+    {"spread-direct", &adaptive_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_F32, 0},
+    {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"scatter", &adaptive_problem, UNPOOL, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
+    {"gather", &stem_problem, UNPOOL_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"gather", &adaptive_problem, UNPOOL_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
+    {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 
 enum {

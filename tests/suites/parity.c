@@ -56,14 +56,14 @@ START_TEST(back_ends_agree)
 END_TEST
 
 /* For a linear map A and its adjoint B, <A u, v> = <u, B v>. With positive data both sides are sums
- * of the same positive terms, so each is within the library's bound of their total. */
+ * of the same terms of one sign, so each is within the library's bound of their total. */
 static void assert_adjoint(const call *a, const call *b) {
     double left = 0, right = 0;
     for (size_t i = 0; i < a->trial->output_count; i++)
         left += a->values[i] * b->trial->input[i];
     for (size_t i = 0; i < b->trial->output_count; i++)
         right += b->values[i] * a->trial->input[i];
-    if (!(left > 0 && fabs(left - right) <= 2 * 2e-6 * left))
+    if (!(left != 0 && fabs(left - right) <= 2 * 2e-6 * fabs(left)))
         fail_call(a, "<A u, v> = %.12g, but <u, B v> = %.12g", left, right);
 }
 
