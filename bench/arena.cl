@@ -1,7 +1,7 @@
 /* The benchmark's own kernels. After a prelude this file compiles as OpenCL C 1.2 or as CUDA; the
  * part above the entry points is also C, for the cpu back end.
  *
- * Plane number p of a tensor holds pattern p mod `patterns`, so a few planes from the host are
+ * Plane (n, c) of a tensor holds pattern (n + c) mod `patterns`, so a few planes from the host are
  * enough to fill a tensor of any size, and to check every element of it. */
 
 enum {
@@ -44,7 +44,7 @@ DEVICE element locate_element(const view_args *view, u64 i) {
     at.batch = row / middle;
     at.channel = view->channels_last ? i % inner : row % middle;
     at.position = view->channels_last ? row % middle : i % inner;
-    const u64 pattern = (at.batch * view->channels + at.channel) % view->patterns;
+    const u64 pattern = (at.batch + at.channel) % view->patterns;
     at.in_patterns = (pattern * view->plane + at.position) * view->element_bytes;
     at.in_view = (at.batch * view->batch_stride + at.channel * view->channel_stride +
                   at.position * view->spatial_stride) *

@@ -11,6 +11,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum {
+    MAX_CORES = 16
+};
+
+int bench_cores(void) {
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    return cores < 1 ? 1 : cores > MAX_CORES ? MAX_CORES : (int)cores;
+}
+
 nnpool_status bench_share(size_t bytes, void **memory) {
     const int zero = open("/dev/zero", O_RDWR);
     *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, zero, 0);

@@ -6,6 +6,9 @@
 
 #include <nnpool/nnpool.h>
 
+/* The cores to use, at most 16: each process's context takes hundreds of MiB of a GPU's memory. */
+int bench_cores(void);
+
 /* Zeroed memory that children share with their parent. */
 nnpool_status bench_share(size_t bytes, void **memory);
 void bench_unshare(void *memory, size_t bytes);

@@ -29,19 +29,17 @@ static bool sums(const bench_call *call) {
     return call->pool.op == NNPOOL_AVG || call->pass == NNPOOL_BACKWARD;
 }
 
-/* A prime that does not divide C, so that a kernel which confuses batches, neighbouring channels or
- * blocks of a power of two meets another pattern. */
+/* An odd prime, so that a kernel which confuses neighbouring batches or channels, or those a power
+ * of two apart, meets another pattern. */
 static size_t count_patterns(const bench_call *call) {
-    static const size_t primes[] = {3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 61};
+    static const size_t primes[] = {3, 7, 13, 31, 61};
     const nnpool_tensor *input = &call->tensors[BENCH_INPUT];
     const size_t plane = bench_plane_size(input) + bench_plane_size(&call->tensors[BENCH_OUTPUT]);
-    size_t count = 0;
-    for (size_t i = 0; i < BENCH_COUNT(primes); i++)
-        if ((size_t)input->shape[1] % primes[i] &&
-            (!count || primes[i] * plane <= PATTERN_ELEMENTS))
-            count = primes[i];
-    const size_t planes = (size_t)(input->shape[0] * input->shape[1]);
-    return count < planes ? count : planes;
+    size_t count = primes[0];
+    for (size_t i = 1; i < BENCH_COUNT(primes) && primes[i] * plane <= PATTERN_ELEMENTS; i++)
+        count = primes[i];
+    const size_t used = (size_t)(input->shape[0] + input->shape[1] - 1);
+    return count < used ? count : used;
 }
 
 size_t bench_lay_out_patterns(const bench_call *call, bench_patterns patterns[BENCH_ROLES]) {

@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "error.h"
+#include "process.h"
 #include "timing.h"
 
 #include <math.h>
@@ -10,12 +11,11 @@
 
 enum {
     CACHE_MULTIPLE = 4,
-    MIN_CACHE_MIB = 64,   /* OpenCL drivers report a GPU's first-level cache, or none */
-    MAX_CACHE_MIB = 256,  /* virtual machines report the caches of cores that they lack */
-    GPU_COPY_MIB = 1024,  /* read plus written */
-    MAX_SETS = 8192,      /* only tensors of a few KiB need more, and a launch dwarfs those */
-    LAUNCH_BOUND_US = 20, /* under this floor, launch time counts */
-    REFERENCE_THREADS = 4 /* it has only a few planes, and idle threads would spin during timing */
+    MIN_CACHE_MIB = 64,  /* OpenCL drivers report a GPU's first-level cache, or none */
+    MAX_CACHE_MIB = 256, /* virtual machines report the caches of cores that they lack */
+    GPU_COPY_MIB = 1024, /* read plus written */
+    MAX_SETS = 8192,     /* only tensors of a few KiB need more, and a launch dwarfs those */
+    LAUNCH_BOUND_US = 20 /* under this floor, launch time counts */
 };
 
 typedef struct copy_job {
@@ -29,7 +29,7 @@ nnpool_status bench_rig_open(const char *selector, const nnpool_options *options
     NNP_TRY(nnpool_open_with(selector, options, &rig->ctx));
     rig->arena.ctx = rig->ctx;
     const nnpool_status status =
-        nnpool_open_with("cpu", &NNPOOL_OPTIONS(.cpu_threads = REFERENCE_THREADS), &rig->host.ctx);
+        nnpool_open_with("cpu", &NNPOOL_OPTIONS(.cpu_threads = bench_cores()), &rig->host.ctx);
     if (status != NNPOOL_OK) {
         nnpool_close(rig->ctx);
         return status;

@@ -1,13 +1,12 @@
 #include "settings.h"
 
 #include "parse.h"
+#include "process.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
-    MAX_DEFAULT_JOBS = 16, /* each holds a context, which is hundreds of MiB of a GPU's memory */
     MAX_JOBS = 256,
     PORTABLE_GROUP_SIZE = 256,
     PORTABLE_LOCAL_BYTES = 32 << 10
@@ -216,11 +215,6 @@ static bool has_problem(const bench_settings *settings) {
     return false;
 }
 
-static int default_jobs(void) {
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    return cores < 1 ? 1 : cores > MAX_DEFAULT_JOBS ? MAX_DEFAULT_JOBS : (int)cores;
-}
-
 nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_settings *settings) {
     const char *given[FLAG_HELP + 1] = {NULL};
     NNP_TRY(collect_flags(argc, argv, given));
@@ -229,7 +223,7 @@ nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_setting
                                                  [FLAG_LAYOUTS] = "first,last",
                                                  [FLAG_PASSES] = "infer,train,backward"};
     *settings =
-        (bench_settings){.options = NNPOOL_OPTIONS(.cache_dir = NULL), .jobs = default_jobs()};
+        (bench_settings){.options = NNPOOL_OPTIONS(.cache_dir = NULL), .jobs = bench_cores()};
     for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
         const char *value = given[f->id] ? given[f->id] : defaults[f->id];
         if (f->value && value)

@@ -86,7 +86,7 @@ START_TEST(flags_reach_the_options_and_the_views)
     assert_ok(bench_describe_call(parsed.cells.items, &call));
     const nnpool_tensor *x = &call.tensors[BENCH_INPUT];
     ck_assert_uint_eq(call.prepare_flags, NNPOOL_FIXED_SHAPE);
-    ck_assert_mem_eq(x->strides, ((int64_t[]){80, 1, 10}), sizeof(int64_t[3]));
+    ck_assert(x->strides[0] == 80 && x->strides[1] == 1 && x->strides[2] == 10);
     ck_assert_uint_eq(x->byte_offset, 3 * sizeof(float));
     release(&parsed);
 }

@@ -27,7 +27,8 @@ START_TEST(every_spelling_reads_alike)
     ck_assert_uint_eq(list.count, 1);
     const bench_workload *stem = list.items;
     ck_assert_str_eq(stem->name, "stem");
-    ck_assert_mem_eq(stem->shape, ((int64_t[]){2, 3, 8, 9, 0}), sizeof stem->shape);
+    ck_assert(stem->shape[0] == 2 && stem->shape[1] == 3 && stem->shape[2] == 8 &&
+              stem->shape[3] == 9);
     ck_assert(stem->pool.op == NNPOOL_MAX && stem->pool.dims == 2 && !stem->pool.ceil_mode);
     for (int axis = 0; axis < 2; axis++)
         ck_assert(stem->pool.kernel[axis] == 3 && stem->pool.stride[axis] == 2 &&

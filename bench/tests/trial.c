@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* More planes than patterns, and more elements than one group checks. */
+/* Planes that repeat the patterns, and more elements than one group checks. */
 #define SHAPE "3x37x19x21"
 
 static const struct {
