@@ -6,6 +6,7 @@
 #include "kernel/direct.h"
 #include "kernel/staged.h"
 
-KERNEL void nnpool_spread(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result, u8 *RESTRICT scratch, Views views, Params params) {
+KERNEL void nnpool_spread(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
+                          u8 *RESTRICT scratch, Views views, Params params) {
     run_group(params, bind_buffers(source, indices, result, scratch, views), (u8 *)local_memory);
 }

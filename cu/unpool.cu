@@ -3,6 +3,7 @@
 
 #include "kernel/unpool.h"
 
-KERNEL void nnpool_unpool(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result, u8 *RESTRICT scratch, Views views, Params params) {
+KERNEL void nnpool_unpool(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
+                          u8 *RESTRICT scratch, Views views, Params params) {
     run_unpool(params, bind_buffers(source, indices, result, scratch, views), (u8 *)local_memory);
 }

@@ -47,8 +47,8 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
 
     Coord group = group_id();
     Coord slot = local_id();
-    const Coord vector = take_digit(&group, params.chunks) * params.chunk.value +
-                         take_digit(&slot, params.chunk);
+    const Coord vector =
+        take_digit(&group, params.chunks) * params.chunk.value + take_digit(&slot, params.chunk);
     task.channel = vector * NNP_LANES;
     task.member_stride = (int)params.chunk.value;
 

@@ -1,4 +1,5 @@
-/* The fill: zeroes runs of bytes with aligned 16-byte stores, and their ragged ends byte by byte. */
+/* The fill: zeroes runs of bytes with aligned 16-byte stores, and their ragged ends byte by byte.
+ */
 #ifndef NNP_KERNEL_FILL_H
 #define NNP_KERNEL_FILL_H
 

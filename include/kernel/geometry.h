@@ -4,7 +4,12 @@
 
 #include "coord.h"
 
-enum { AXIS_D, AXIS_H, AXIS_W, AXES };
+enum {
+    AXIS_D,
+    AXIS_H,
+    AXIS_W,
+    AXES
+};
 
 typedef struct {
     Divider input;  /* elements */

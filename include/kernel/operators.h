@@ -63,8 +63,8 @@ DEVICE Score join_scores(Score earlier, Score later) {
 DEVICE Score merge_scores(Score a, Score b) {
     if (!TRACKS_INDEX)
         return join_scores(a, b);
-    const bool take_b =
-        position_of(a) < position_of(b) ? displaces(a.value, b.value) : !displaces(b.value, a.value);
+    const bool take_b = position_of(a) < position_of(b) ? displaces(a.value, b.value)
+                                                        : !displaces(b.value, a.value);
     return score_of(take_b ? b.value : a.value, take_b ? position_of(b) : position_of(a));
 }
 

@@ -8,7 +8,14 @@
 
 #include "geometry.h"
 
-enum { SOURCE, INDICES, RESULT, TENSORS, SCRATCH = TENSORS, BUFFERS };
+enum {
+    SOURCE,
+    INDICES,
+    RESULT,
+    TENSORS,
+    SCRATCH = TENSORS,
+    BUFFERS
+};
 
 /* What needs 64 bits in any kernel, and is never compiled in. */
 typedef struct {
@@ -28,7 +35,10 @@ typedef struct {
 } StridedParams;
 
 /* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */
-enum { GATHER_DEPTH = 4, FILL_DEPTH = 4 };
+enum {
+    GATHER_DEPTH = 4,
+    FILL_DEPTH = 4
+};
 
 /* The fill clears `runs` equal stretches of bytes in each batch item. */
 typedef struct {
@@ -46,10 +56,10 @@ typedef struct {
 
 typedef struct {
     Pool pool;
-    Divider images_per_item; /* per batch item; a tensor without gaps is a single item */
-    Coord channels;          /* per image */
-    Coord tile_rows;         /* the reduce's and the spread's tile, along H */
-    Coord team_log2;         /* log2 of the work-items of a group that share a task */
+    Divider images_per_item;  /* per batch item; a tensor without gaps is a single item */
+    Coord channels;           /* per image */
+    Coord tile_rows;          /* the reduce's and the spread's tile, along H */
+    Coord team_log2;          /* log2 of the work-items of a group that share a task */
     Coord members_log2[AXES]; /* how those of all parts divide a window among them */
     Coord parts_log2;         /* log2 of the groups that share a task */
 } Layer;
@@ -76,7 +86,9 @@ typedef struct {
 } StageLayout;
 
 /* Elements before each tensor's place in local memory: room for its misalignment and one pixel. */
-enum { STAGE_MARGIN = 32 };
+enum {
+    STAGE_MARGIN = 32
+};
 
 /* Tasks that work in local memory, on a box of tiles that their group copies in and out. */
 typedef struct {

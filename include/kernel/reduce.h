@@ -2,8 +2,8 @@
  *
  * With NNP_TEAM, a team of work-items deals out a window's depths, rows and columns, and merges its
  * scores in local memory. Where there are too few windows to fill the device, several groups take a
- * part each (NNP_WRITES_PARTS) and a second launch merges those (NNP_READS_PARTS). The planner keeps
- * each member's share short, so sums are blocked at every level. */
+ * part each (NNP_WRITES_PARTS) and a second launch merges those (NNP_READS_PARTS). The planner
+ * keeps each member's share short, so sums are blocked at every level. */
 #ifndef NNP_KERNEL_REDUCE_H
 #define NNP_KERNEL_REDUCE_H
 
@@ -50,9 +50,11 @@ DEVICE Partial scan_strip(const Pool *pool, const Task *task, Range d, Range h, 
             UNROLL
             for (int i = 0; i < NNP_STRIP; i++)
                 bits[i] = read_source_or_neutral(task, offset + column[i]);
+            Partial across = partial_of(bits[0], position);
             UNROLL
-            for (int i = 0; i < NNP_STRIP; i++)
-                strip = join(strip, partial_of(bits[i], position + i * w.step));
+            for (int i = 1; i < NNP_STRIP; i++)
+                across = join(across, partial_of(bits[i], position + i * w.step));
+            strip = join(strip, across);
         }
     }
     return strip;

@@ -1,8 +1,8 @@
 /* The route: max backward and unpool for a sliding window that is compiled in.
  *
  * A work-item owns a tile of inputs. It goes through the windows that reach the tile in row-major
- * order, and offers each one's value to the inputs that it holds; the one that the index names takes
- * it. So there are no atomics, and an index outside its window is simply never taken. */
+ * order, and offers each one's value to the inputs that it holds; the one that the index names
+ * takes it. So there are no atomics, and an index outside its window is simply never taken. */
 #ifndef NNP_KERNEL_ROUTE_H
 #define NNP_KERNEL_ROUTE_H
 #if NNP_MAX && NNP_BACKWARD

@@ -49,7 +49,8 @@ DEVICE void bound_box(const Params *params, Box *box, int a) {
             reach_along(&box->source, a, windows_around(axis, first).first,
                         windows_around(axis, last).end, sources);
         else
-            reach_along(&box->source, a, window_start(axis, first), window_end(axis, last), sources);
+            reach_along(&box->source, a, window_start(axis, first), window_end(axis, last),
+                        sources);
     }
 }
 
@@ -84,8 +85,9 @@ DEVICE Transfer transfer_of(const Params *params, const Buffers *buffers, const 
     const int lanes = piece_lanes(tensor);
 
     Transfer transfer;
-    transfer.global_first = buffers->at[tensor] + (box->item * buffers->batch_stride[tensor] +
-                                                   in_item) * element_bytes(tensor);
+    transfer.global_first =
+        buffers->at[tensor] +
+        (box->item * buffers->batch_stride[tensor] + in_item) * element_bytes(tensor);
     transfer.misalignment = (u32)(size_t)transfer.global_first / element_bytes(tensor) % lanes;
     transfer.local_first = local_memory + params->local_offset[tensor] +
                            (STAGE_MARGIN + transfer.misalignment) * local_bytes(tensor);
@@ -144,7 +146,8 @@ DEVICE Task task_in_box(const Params *params, const Box *box, const Transfer tra
         local_reach(box->result, &params->result, task.image * image_pixels(&layer->pool, RESULT));
     UNROLL
     for (int tensor = 0; tensor < TENSORS; tensor++) {
-        task.cursor[tensor].base = transfer[tensor].local_first + task.channel * local_bytes(tensor);
+        task.cursor[tensor].base =
+            transfer[tensor].local_first + task.channel * local_bytes(tensor);
         task.cursor[tensor].scale = local_bytes(tensor) * STAGE_UNIT / NNP_VALUE_BYTES;
     }
     return task;

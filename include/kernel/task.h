@@ -111,7 +111,8 @@ DEVICE Bits load_local_bits(LOCAL const u8 *from) {
     Bits bits;
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++)
-        bits.word[i] = NNP_VALUE_BYTES == 2 ? *(LOCAL const u16 *)from : ((LOCAL const u32 *)from)[i];
+        bits.word[i] =
+            NNP_VALUE_BYTES == 2 ? *(LOCAL const u16 *)from : ((LOCAL const u32 *)from)[i];
     return bits;
 }
 

@@ -10,7 +10,9 @@
 #include "task.h"
 
 /* Vectors that a work-item has in flight, where they must pass through registers. */
-enum { TRANSFER_DEPTH = 4 };
+enum {
+    TRANSFER_DEPTH = 4
+};
 
 /* All counts are in elements. */
 typedef struct {

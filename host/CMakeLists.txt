@@ -1,0 +1,71 @@
+add_library(nnpool_objects OBJECT
+  context.c desc.c devices.c disk_cache.c error.c kernel_cache.c overlap.c passes.c plan_cache.c
+  platform.c problem.c runner.c shapes.c sized.c source.c tensor.c text.c view.c windows.c
+  plan/direct.c plan/images.c plan/planner.c plan/reduce.c plan/sliding.c plan/spread.c
+  plan/staged.c plan/steps.c plan/strided.c
+  cpu/backend.c cpu/pool.c)
+set_target_properties(nnpool_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(nnpool_objects
+  PUBLIC . "${PROJECT_SOURCE_DIR}/include"
+  PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
+
+include(../cmake/EmbedPrograms.cmake)
+set(entry_files "")
+foreach(family generic gather scatter unpool fill slide fold reduce spread)
+  list(APPEND entry_files
+    "${PROJECT_SOURCE_DIR}/cl/${family}.cl" "${PROJECT_SOURCE_DIR}/cu/${family}.cu")
+endforeach()
+nnpool_embed_programs(nnpool_objects embedded/programs.h ${entry_files})
+
+# Only the vendors' headers are needed: their libraries are opened at run time.
+if(NNPOOL_OPENCL)
+  find_path(NNPOOL_OPENCL_INCLUDE_DIR CL/cl.h)
+endif()
+if(NNPOOL_OPENCL AND NNPOOL_OPENCL_INCLUDE_DIR)
+  target_sources(nnpool_objects PRIVATE opencl/backend.c opencl/kernels.c opencl/loader.c)
+  target_include_directories(nnpool_objects SYSTEM PUBLIC ${NNPOOL_OPENCL_INCLUDE_DIR})
+  target_compile_definitions(nnpool_objects PUBLIC NNP_HAS_OPENCL)
+else()
+  message(STATUS "nnpool: no OpenCL back end; it needs NNPOOL_OPENCL=ON and CL/cl.h")
+  target_sources(nnpool_objects PRIVATE opencl/absent.c)
+endif()
+
+if(NNPOOL_CUDA AND NOT NNPOOL_CUDA_INCLUDE_DIR)
+  find_path(NNPOOL_CUDA_INCLUDE_DIR nvrtc.h
+    HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH ENV CUDA_HOME
+    PATHS /usr/local/cuda /opt/cuda
+    PATH_SUFFIXES include
+    DOC "The folder or folders of cuda.h and nvrtc.h, from CUDA 12 or later")
+endif()
+if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
+  target_sources(nnpool_objects PRIVATE cuda/backend.c cuda/compiler.c cuda/loader.c)
+  target_include_directories(nnpool_objects SYSTEM PUBLIC ${NNPOOL_CUDA_INCLUDE_DIR})
+  target_compile_definitions(nnpool_objects PUBLIC NNP_HAS_CUDA)
+else()
+  message(STATUS "nnpool: no CUDA back end; it needs NNPOOL_CUDA=ON, cuda.h and nvrtc.h")
+  target_sources(nnpool_objects PRIVATE cuda/absent.c)
+endif()
+
+find_package(Threads REQUIRED)
+target_link_libraries(nnpool_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+if(NNPOOL_OPENMP)
+  find_package(OpenMP COMPONENTS C)
+endif()
+if(NNPOOL_OPENMP AND OpenMP_C_FOUND)
+  target_link_libraries(nnpool_objects PUBLIC OpenMP::OpenMP_C)
+endif()
+
+add_library(nnpool)
+add_library(nnpool::nnpool ALIAS nnpool)
+target_link_libraries(nnpool PRIVATE nnpool_objects)
+target_include_directories(nnpool PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+set_target_properties(nnpool PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+install(TARGETS nnpool)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/nnpool" TYPE INCLUDE)
+
+# The same objects with their private headers, for nnpool-bench and the planner's tests.
+add_library(nnpool_internal STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(nnpool_internal PUBLIC nnpool_objects)

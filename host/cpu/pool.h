@@ -1,0 +1,10 @@
+/* Pooling on the host: plain loops that share the geometry with the kernels, and nothing else. */
+#ifndef NNP_CPU_POOL_H
+#define NNP_CPU_POOL_H
+
+#include "problem.h"
+
+/* `threads` is 0 for OpenMP's default. The result does not depend on it. */
+void nnp_cpu_run(const nnp_call *call, int threads);
+
+#endif

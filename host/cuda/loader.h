@@ -1,0 +1,57 @@
+/* The CUDA driver, opened at run time, and its devices. */
+#ifndef NNP_CUDA_LOADER_H
+#define NNP_CUDA_LOADER_H
+
+#include "backend.h"
+#include "platform.h"
+
+#include <cuda.h>
+
+#define NNP_CUDA_FUNCTIONS(X)    \
+    X(cuInit)                    \
+    X(cuDriverGetVersion)        \
+    X(cuGetErrorName)            \
+    X(cuGetErrorString)          \
+    X(cuDeviceGetCount)          \
+    X(cuDeviceGet)               \
+    X(cuDeviceGetName)           \
+    X(cuDeviceGetAttribute)      \
+    X(cuDeviceTotalMem)          \
+    X(cuDevicePrimaryCtxRetain)  \
+    X(cuDevicePrimaryCtxRelease) \
+    X(cuCtxGetCurrent)           \
+    X(cuCtxPushCurrent)          \
+    X(cuCtxPopCurrent)           \
+    X(cuCtxGetDevice)            \
+    X(cuStreamSynchronize)       \
+    X(cuMemAlloc)                \
+    X(cuMemFree)                 \
+    X(cuMemcpyHtoD)              \
+    X(cuMemcpyDtoH)              \
+    X(cuPointerGetAttributes)    \
+    X(cuMemPoolCreate)           \
+    X(cuMemPoolSetAttribute)     \
+    X(cuMemPoolDestroy)          \
+    X(cuMemAllocFromPoolAsync)   \
+    X(cuMemFreeAsync)            \
+    X(cuModuleLoadData)          \
+    X(cuModuleGetFunction)       \
+    X(cuModuleUnload)            \
+    X(cuFuncGetAttribute)        \
+    X(cuLaunchKernel)
+
+typedef struct nnp_cuda_api {
+    NNP_CUDA_FUNCTIONS(NNP_FUNCTION_POINTER)
+} nnp_cuda_api;
+
+/* Filled once nnp_cuda_list() has succeeded, which also needs NVRTC. */
+extern nnp_cuda_api nnp_cu;
+
+nnpool_status nnp_cuda_list(const nnp_device **devices, size_t *count);
+
+/* Turns what a driver function returned into a status and a message. */
+nnpool_status nnp_cuda_check(CUresult code, const char *function);
+
+#define NNP_CU(function, ...) nnp_cuda_check(nnp_cu.function(__VA_ARGS__), #function)
+
+#endif

@@ -1,0 +1,148 @@
+#include "devices.h"
+
+#include "error.h"
+#include "text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const nnpool_backend preference[] = {NNPOOL_CUDA, NNPOOL_OPENCL, NNPOOL_CPU};
+
+enum {
+    BACKENDS = sizeof preference / sizeof *preference
+};
+
+const nnp_backend *nnp_backend_of(nnpool_backend backend) {
+    return backend == NNPOOL_CUDA     ? &nnp_cuda_backend
+           : backend == NNPOOL_OPENCL ? &nnp_opencl_backend
+                                      : &nnp_cpu_backend;
+}
+
+const nnpool_device *nnpool_device_at(size_t index) {
+    for (int i = 0; i < BACKENDS; i++) {
+        const nnp_device *devices;
+        size_t count;
+        if (nnp_backend_of(preference[i])->list(&devices, &count) != NNPOOL_OK)
+            continue;
+        if (index < count)
+            return &devices[index].info;
+        index -= count;
+    }
+    return NULL;
+}
+
+nnpool_status nnpool_probe(nnpool_backend backend) {
+    NNP_REQUIRE((unsigned)backend < BACKENDS, "backend = %d is no nnpool_backend", (int)backend);
+    const nnp_device *devices;
+    size_t count;
+    return nnp_backend_of(backend)->list(&devices, &count);
+}
+
+/* Part of a selector. */
+typedef struct word {
+    const char *chars;
+    size_t length;
+} word;
+
+static word trimmed(const char *chars, size_t length) {
+    while (length > 0 && isspace((unsigned char)chars[length - 1]))
+        length--;
+    for (; length > 0 && isspace((unsigned char)*chars); length--)
+        chars++;
+    return (word){chars, length};
+}
+
+static bool begins_with(const char *text, word w) {
+    size_t i = 0;
+    while (i < w.length && tolower((unsigned char)text[i]) == tolower((unsigned char)w.chars[i]))
+        i++;
+    return i == w.length;
+}
+
+static bool equals(const char *text, word w) {
+    return strlen(text) == w.length && begins_with(text, w);
+}
+
+static bool contains(const char *text, word w) {
+    while (*text && !begins_with(text, w))
+        text++;
+    return *text != '\0';
+}
+
+static bool matches(const nnp_device *device, size_t number, word wanted) {
+    if (wanted.length == 0)
+        return true;
+    if (strspn(wanted.chars, "0123456789") >= wanted.length)
+        return strtoull(wanted.chars, NULL, 10) == number;
+    if (equals("gpu", wanted) || equals("cpu", wanted))
+        return device->info.is_gpu == equals("gpu", wanted);
+    return contains(device->name, wanted) || contains(device->vendor, wanted) ||
+           contains(device->driver, wanted);
+}
+
+static int merit(const nnp_device *device) {
+    return device->info.is_gpu ? 1 + device->discrete : 0;
+}
+
+/* Succeeds with NULL if the back end is there but none of its devices matches. */
+static nnpool_status find_best(const nnp_backend *backend, word wanted, const nnp_device **best) {
+    const nnp_device *devices;
+    size_t count;
+    *best = NULL;
+    NNP_TRY(backend->list(&devices, &count));
+    for (size_t i = 0; i < count; i++) {
+        if (matches(&devices[i], i, wanted) && (!*best || merit(&devices[i]) > merit(*best)))
+            *best = &devices[i];
+    }
+    return NNPOOL_OK;
+}
+
+static nnpool_status find_automatically(const nnp_device **device) {
+    for (int i = 0; preference[i] != NNPOOL_CPU; i++) {
+        if (find_best(nnp_backend_of(preference[i]), trimmed("gpu", 3), device) == NNPOOL_OK &&
+            *device)
+            return NNPOOL_OK;
+    }
+    return find_best(&nnp_cpu_backend, trimmed("", 0), device);
+}
+
+static nnpool_status fail_with_list(nnpool_status status, const char *origin, const char *selector,
+                                    const char *fault) {
+    nnp_text list = {0};
+    const nnpool_device *device;
+    for (size_t i = 0; (device = nnpool_device_at(i)); i++)
+        nnp_append(&list, "%s%s (%s)", i ? ", " : "", device->selector, device->name);
+    nnp_set_message("%s \"%s\" %s; the devices are %s", origin, selector, fault,
+                    list.chars ? list.chars : "not known");
+    free(list.chars);
+    return status;
+}
+
+static bool is_automatic(const char *selector) {
+    const word whole = trimmed(selector ? selector : "", selector ? strlen(selector) : 0);
+    return whole.length == 0 || equals("auto", whole);
+}
+
+nnpool_status nnp_select_device(const char *selector, const nnp_device **device) {
+    const char *origin = "selector";
+    if (is_automatic(selector)) {
+        origin = "NNPOOL_DEVICE";
+        selector = getenv(origin);
+    }
+    if (!selector || is_automatic(selector))
+        return find_automatically(device);
+
+    const size_t colon = strcspn(selector, ":");
+    const char *rest = selector + colon + (selector[colon] == ':');
+    for (int i = 0; i < BACKENDS; i++) {
+        const nnp_backend *backend = nnp_backend_of(preference[i]);
+        if (!equals(backend->name, trimmed(selector, colon)))
+            continue;
+        NNP_TRY(find_best(backend, trimmed(rest, strlen(rest)), device));
+        return *device ? NNPOOL_OK
+                       : fail_with_list(NNPOOL_NO_DEVICE, origin, selector, "matches no device");
+    }
+    return fail_with_list(NNPOOL_INVALID, origin, selector,
+                          "must begin with auto, cuda, opencl or cpu");
+}

@@ -1,0 +1,12 @@
+/* Choosing a device by selector. */
+#ifndef NNP_DEVICES_H
+#define NNP_DEVICES_H
+
+#include "backend.h"
+
+const nnp_backend *nnp_backend_of(nnpool_backend backend);
+
+/* The selector's forms are those of nnpool_open(). */
+nnpool_status nnp_select_device(const char *selector, const nnp_device **device);
+
+#endif

@@ -1,0 +1,28 @@
+/* The per-thread message behind nnpool_last_error(). */
+#ifndef NNP_ERROR_H
+#define NNP_ERROR_H
+
+#include <nnpool/nnpool.h>
+
+/* The arguments may include nnpool_last_error() itself. */
+__attribute__((format(printf, 1, 2))) void nnp_set_message(const char *format, ...);
+
+/* Sets the message and yields the status. A macro, so that analysers see which. */
+#define NNP_FAIL(status, ...) (nnp_set_message(__VA_ARGS__), (status))
+
+#define NNP_FAIL_NO_MEMORY(what) NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "no host memory for %s", what)
+
+#define NNP_TRY(call)                        \
+    do {                                     \
+        const nnpool_status tried_ = (call); \
+        if (tried_ != NNPOOL_OK)             \
+            return tried_;                   \
+    } while (0)
+
+#define NNP_REQUIRE(condition, ...)                       \
+    do {                                                  \
+        if (!(condition))                                 \
+            return NNP_FAIL(NNPOOL_INVALID, __VA_ARGS__); \
+    } while (0)
+
+#endif

@@ -1,0 +1,130 @@
+/* The OpenCL back end's sessions and memory, and its table. */
+#include "error.h"
+#include "kernels.h"
+
+#include <stdlib.h>
+
+static void close_session(nnp_session *session) {
+    nnp_cl.clReleaseCommandQueue(session->native_stream);
+    nnp_cl.clReleaseContext(session->native_context);
+    free(session);
+}
+
+static nnpool_status join_queue(void *queue, nnp_session **joined) {
+    cl_context context;
+    cl_device_id device;
+    NNP_TRY(
+        NNP_CL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL));
+    NNP_TRY(
+        NNP_CL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL));
+    nnp_session *session = malloc(sizeof *session);
+    if (!session)
+        return NNP_FAIL_NO_MEMORY("a context");
+    nnp_cl.clRetainContext(context);
+    nnp_cl.clRetainCommandQueue(queue);
+    session->native_context = context;
+    session->native_stream = queue;
+    const nnpool_status status = nnp_opencl_describe(device, &session->device);
+    if (status == NNPOOL_OK)
+        *joined = session;
+    else
+        close_session(session);
+    return status;
+}
+
+static nnpool_status open_device(const nnp_device *device, nnp_session **session) {
+    cl_device_id id = (cl_device_id)device->handle; /* NOLINT(performance-no-int-to-ptr) */
+    cl_platform_id platform;
+    NNP_TRY(
+        NNP_CL(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL));
+    const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                                (cl_context_properties)platform, 0};
+    cl_int code;
+    cl_context context = nnp_cl.clCreateContext(properties, 1, &id, NULL, NULL, &code);
+    NNP_TRY(nnp_opencl_check(code, "clCreateContext"));
+    cl_command_queue queue = nnp_cl.clCreateCommandQueue(context, id, 0, &code);
+    nnpool_status status = nnp_opencl_check(code, "clCreateCommandQueue");
+    if (status == NNPOOL_OK) {
+        status = join_queue(queue, session);
+        nnp_cl.clReleaseCommandQueue(queue);
+    }
+    nnp_cl.clReleaseContext(context);
+    return status;
+}
+
+static nnpool_status alloc_memory(nnp_session *session, size_t bytes, void **memory) {
+    cl_int code;
+    *memory = nnp_cl.clCreateBuffer(session->native_context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    const nnpool_status status = nnp_opencl_check(code, "clCreateBuffer");
+    return status == NNPOOL_OK
+               ? status
+               : NNP_FAIL(status, "cannot allocate %zu bytes: %s", bytes, nnpool_last_error());
+}
+
+static void free_memory(nnp_session *session, void *memory) {
+    (void)session;
+    nnp_cl.clReleaseMemObject(memory);
+}
+
+static nnpool_status locate(nnp_session *session, const char *name, void *memory,
+                            nnp_location *location) {
+    cl_context context = NULL;
+    cl_mem parent = NULL;
+    size_t size = 0;
+    size_t origin = 0;
+    void *host = NULL;
+    nnp_cl.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    NNP_REQUIRE(context == session->native_context,
+                "%s.memory is not a cl_mem of this OpenCL context", name);
+    NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_SIZE, sizeof size, &size, NULL));
+    NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
+    NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent,
+                   NULL));
+    if (parent)
+        NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL));
+    /* A buffer is well aligned, unless it wraps host memory that is not. */
+    *location = (nnp_location){.space = (uintptr_t)(parent ? parent : memory),
+                               .address = origin + (uintptr_t)host % 16,
+                               .bytes = size};
+    return NNPOOL_OK;
+}
+
+/* The barrier keeps a copy behind earlier work on an out-of-order queue. */
+
+static nnpool_status upload(nnp_session *session, void *memory, size_t offset, const void *host,
+                            size_t bytes) {
+    NNP_TRY(NNP_CL(clEnqueueBarrierWithWaitList, session->native_stream, 0, NULL, NULL));
+    NNP_TRY(NNP_CL(clEnqueueWriteBuffer, session->native_stream, memory, CL_TRUE, offset, bytes,
+                   host, 0, NULL, NULL));
+    /* A blocking write promises only that `host` has been read. */
+    return NNP_CL(clFinish, session->native_stream);
+}
+
+static nnpool_status download(nnp_session *session, void *memory, size_t offset, void *host,
+                              size_t bytes) {
+    NNP_TRY(NNP_CL(clEnqueueBarrierWithWaitList, session->native_stream, 0, NULL, NULL));
+    return NNP_CL(clEnqueueReadBuffer, session->native_stream, memory, CL_TRUE, offset, bytes, host,
+                  0, NULL, NULL);
+}
+
+static nnpool_status wait_for_stream(nnp_session *session, void *stream) {
+    return NNP_CL(clFinish, stream ? stream : session->native_stream);
+}
+
+const nnp_backend nnp_opencl_backend = {.name = "opencl",
+                                        .list = nnp_opencl_list,
+                                        .open = open_device,
+                                        .join = join_queue,
+                                        .close = close_session,
+                                        .alloc = alloc_memory,
+                                        .free = free_memory,
+                                        .locate = locate,
+                                        .upload = upload,
+                                        .download = download,
+                                        .wait = wait_for_stream,
+                                        .compile_options = NNP_OPENCL_OPTIONS,
+                                        .compile = nnp_opencl_compile,
+                                        .load = nnp_opencl_load,
+                                        .unload = nnp_opencl_unload,
+                                        .group_limit = nnp_opencl_group_limit,
+                                        .submit = nnp_opencl_submit};

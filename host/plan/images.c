@@ -1,0 +1,70 @@
+/* Recognises the two dense layouts. Either may have gaps between batch items, and channels last
+ * between pixels, which is what a channel slice of a larger buffer looks like. */
+#include "planning.h"
+
+static bool is_absent(const nnp_problem *problem, int tensor) {
+    return tensor == INDICES && problem->index_bytes == 0;
+}
+
+/* Whether the pixels of a plane follow each other in row-major order, `pitch` elements apart. */
+static bool has_pitch(const nnp_problem *problem, int tensor, int64_t pitch) {
+    for (int a = AXES - 1; a >= 0; a--) {
+        const int64_t size = nnp_size_along(problem, tensor, a);
+        if (size > 1 && problem->strides[tensor].spatial[a] != pitch)
+            return false;
+        pitch = capped_product(pitch, size);
+    }
+    return true;
+}
+
+static int64_t innermost_stride(const nnp_problem *problem, int tensor) {
+    for (int a = AXES - 1; a >= 0; a--) {
+        if (nnp_size_along(problem, tensor, a) > 1)
+            return problem->strides[tensor].spatial[a];
+    }
+    return problem->channels;
+}
+
+static bool try_layout(const nnp_problem *problem, bool channels_last, nnp_images *images) {
+    *images = (nnp_images){.channels_last = channels_last,
+                           .channels = channels_last ? problem->channels : 1,
+                           .count = problem->batch * (channels_last ? 1 : problem->channels),
+                           .packed = true,
+                           .one_item = true};
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        if (is_absent(problem, tensor))
+            continue;
+        const nnp_strides *strides = &problem->strides[tensor];
+        const int64_t plane = nnp_plane_size(problem, tensor);
+        const int64_t pitch = channels_last ? innermost_stride(problem, tensor) : 1;
+        if (pitch < images->channels || !has_pitch(problem, tensor, pitch) ||
+            (problem->channels > 1 && strides->channel != (channels_last ? 1 : plane)))
+            return false;
+        images->pitch[tensor] = pitch;
+        images->packed &= pitch == images->channels;
+        images->one_item &=
+            images->packed && (problem->batch == 1 || strides->batch == problem->channels * plane);
+    }
+    return true;
+}
+
+int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int most) {
+    const int bytes = nnp_element_bytes(problem, tensor);
+    const int64_t steps = (pitch | problem->strides[tensor].batch) * bytes;
+    const int64_t all_offsets = steps | problem->alignment[tensor];
+    const int alignment = (int)(all_offsets & -all_offsets);
+    /* More than 16 bytes move 16 at a time. */
+    return alignment >= 16 || bytes == 0 ? most : (int)lesser(most, alignment / bytes);
+}
+
+bool nnp_find_images(const nnp_problem *problem, nnp_images *images) {
+    /* Planes of one element have both layouts, and channels last serves them better. */
+    const bool prefer_last = input_volume(&problem->pool) == 1 && problem->channels > 1;
+    if (!try_layout(problem, prefer_last, images) && !try_layout(problem, !prefer_last, images))
+        return false;
+    images->lanes =
+        (int)lesser(16 / nnp_element_bytes(problem, SOURCE), images->channels & -images->channels);
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        images->lanes = nnp_aligned_lanes(problem, tensor, images->pitch[tensor], images->lanes);
+    return true;
+}

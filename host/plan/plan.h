@@ -1,0 +1,112 @@
+/* The planner: a pure function from a problem and a device's limits to kernels and grids. */
+#ifndef NNP_PLAN_H
+#define NNP_PLAN_H
+
+#include "problem.h"
+
+typedef enum nnp_family {
+    NNP_GENERIC,
+    NNP_GATHER,
+    NNP_SCATTER,
+    NNP_UNPOOL,
+    NNP_FILL,
+    NNP_SLIDE,
+    NNP_FOLD,
+    NNP_REDUCE,
+    NNP_SPREAD,
+    NNP_FAMILIES
+} nnp_family;
+
+/* What is compiled into a kernel. Each field is the macro NNP_<FIELD> there. */
+typedef struct nnp_constants {
+    int ptx;         /* as in nnp_limits */
+    int wide;        /* 64-bit coordinates */
+    int value_bytes; /* 2, 4 or 8 */
+    int bf16;
+    int index_bytes; /* 0 for none */
+    int max;         /* else an average */
+    int backward;    /* results are shaped as the pool's input */
+    int unpool;
+    int accumulate;
+    int one_divisor; /* Pool.divisor is not 0 */
+    int unit_axes;   /* a bit per axis that the problem lacks */
+    int taps[AXES];  /* these three are 0 where they are arguments */
+    int stride[AXES];
+    int dilation[AXES];
+    int slots[AXES]; /* see kernel/tile.h */
+    int results[AXES];
+    int lanes;
+    int staged; /* see kernel/staged.h */
+    int channels;
+    int one_run;
+    int strip; /* see kernel/reduce.h */
+    int lanes_along_w;
+    int team;
+    int writes_parts;
+    int reads_parts;
+    int if_flagged; /* see kernel/unpool.h */
+} nnp_constants;
+
+typedef union nnp_params {
+    StridedParams strided;
+    FillParams fill;
+    DirectParams direct;
+    StagedParams staged;
+    Coord words[sizeof(StagedParams) / sizeof(Coord)];
+} nnp_params;
+
+_Static_assert(sizeof(nnp_params) == sizeof(StagedParams), "`words` must cover every member");
+
+/* One launch. */
+typedef struct nnp_step {
+    nnp_family family;
+    nnp_constants constants;
+    nnp_params params;
+    int param_words;
+    int64_t groups;
+    int group_size;
+    int local_bytes;
+    bool result_is_scratch; /* the fill that clears an unpool's flag */
+} nnp_step;
+
+enum {
+    NNP_MOST_STEPS = 4
+};
+
+typedef struct nnp_plan {
+    const char *name; /* nnpool_report.family */
+    size_t scratch_bytes;
+    int step_count;
+    nnp_step steps[NNP_MOST_STEPS];
+} nnp_plan;
+
+/* Overrides the planner's choices, for the tuning tool and for tests. 0 leaves a choice to it. */
+typedef struct nnp_tuning {
+    enum {
+        NNP_ANY_DRIVER,
+        NNP_DIRECT_DRIVER,
+        NNP_STAGED_DRIVER
+    } driver;
+    int any_window; /* use the families that take their window as an argument */
+    int lanes;
+    int tile[AXES];
+    int group_size;
+    int local_bytes;
+    int chunk;
+    int strip;
+    int team; /* a power of two, as is the next */
+    int parts;
+    int rows;
+} nnp_tuning;
+
+typedef struct nnp_plan_options {
+    nnp_limits limits;
+    bool generic_only;
+    bool fixed_shape; /* the kernels will serve this problem alone */
+    nnp_tuning tuning;
+} nnp_plan_options;
+
+/* Every checked problem has a plan; an empty one has no steps. */
+void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
+
+#endif

@@ -1,0 +1,101 @@
+/* Chooses the kernel family, trying the most specialised first. */
+#include "planning.h"
+
+static bool is_whole_axis(const Axis *axis) {
+    return axis->output.value == 1 &&
+           (is_adaptive(axis) || (axis->taps.value == axis->input.value && axis->pad_begin == 0 &&
+                                  (axis->dilation.value == 1 || axis->taps.value == 1)));
+}
+
+static bool is_global(const Pool *pool) {
+    return is_whole_axis(&pool->axis[AXIS_D]) && is_whole_axis(&pool->axis[AXIS_H]) &&
+           is_whole_axis(&pool->axis[AXIS_W]);
+}
+
+static bool is_dilated(const Pool *pool) {
+    return pool->axis[AXIS_D].dilation.value > 1 || pool->axis[AXIS_H].dilation.value > 1 ||
+           pool->axis[AXIS_W].dilation.value > 1;
+}
+
+/* Adaptive windows that tile the input slide. Only small ones are worth a compile each. */
+static void let_even_windows_slide(Pool *pool) {
+    enum {
+        MOST_TAPS = 4
+    };
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
+        if (is_adaptive(axis) &&
+            (axis->input.value % axis->output.value != 0 || axis->taps.value > MOST_TAPS))
+            return;
+    }
+    for (Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
+        if (is_adaptive(axis))
+            axis->stride = axis->taps;
+    }
+}
+
+/* Puts a global pool's whole plane, or a 1-D pool's one axis, on axis `a`. Neither changes a
+ * pixel's number or an index. */
+static void lay_on_one_axis(nnp_planning *p, int a) {
+    Axis only = p->pool.axis[AXIS_W];
+    if (is_global(&p->pool)) {
+        only = unit_axis();
+        only.input = only.taps = only.stride = plain_divider(input_volume(&p->pool));
+    } else if (p->problem->dims > 1) {
+        return;
+    }
+    for (int other = 0; other < AXES; other++)
+        p->pool.axis[other] = other == a ? only : unit_axis();
+    p->unit_axes = ((1 << AXES) - 1) & ~(1 << a);
+}
+
+static bool plan_windows(nnp_planning *p) {
+    if (!is_global(&p->pool) && !p->options->tuning.any_window) {
+        let_even_windows_slide(&p->pool);
+        if (nnp_plan_sliding(p))
+            return true;
+    }
+    if (p->problem->op == NNPOOL_MAX && p->problem->flow != NNP_FLOW_POOL)
+        return nnp_plan_scatter(p);
+    if (is_dilated(&p->pool))
+        return false;
+    lay_on_one_axis(p, p->problem->flow == NNP_FLOW_POOL ? AXIS_W : AXIS_H);
+    return p->problem->flow == NNP_FLOW_POOL ? nnp_plan_reduce(p) : nnp_plan_spread(p);
+}
+
+static bool plan_tuned(nnp_planning *p) {
+    const nnp_problem *problem = p->problem;
+    if (!nnp_find_images(problem, &p->images))
+        return false;
+    if (problem->flow == NNP_FLOW_GATHER) {
+        nnp_plan_gather(p);
+        return true;
+    }
+    if (problem->flow != NNP_FLOW_UNPOOL || nnp_has_window_indices(problem))
+        return plan_windows(p);
+    /* A plane index may lie outside its window. A tuned kernel flags that for a slower one. */
+    nnp_plan_flag_clearing(p);
+    if (!problem->windows_fit || !plan_windows(p))
+        return false;
+    nnp_plan_stray_unpool(p);
+    return true;
+}
+
+static nnp_planning start(const nnp_problem *problem, const nnp_plan_options *options,
+                          nnp_plan *plan) {
+    plan->name = "none";
+    plan->scratch_bytes = 0;
+    plan->step_count = 0;
+    return (nnp_planning){.problem = problem,
+                          .options = options,
+                          .pool = problem->pool,
+                          .unit_axes = (1 << (AXES - problem->dims)) - 1,
+                          .plan = plan};
+}
+
+void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
+    nnp_planning planning = start(problem, options, plan);
+    if (nnp_is_empty(problem) || (!options->generic_only && plan_tuned(&planning)))
+        return;
+    planning = start(problem, options, plan);
+    nnp_plan_generic(&planning);
+}

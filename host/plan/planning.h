@@ -1,0 +1,107 @@
+/* What the parts of the planner share. */
+#ifndef NNP_PLANNING_H
+#define NNP_PLANNING_H
+
+#include "plan.h"
+
+/* No kernel runs in larger groups; the CUDA prelude tells the compiler so. */
+enum {
+    NNP_MOST_GROUP_SIZE = 256
+};
+
+/* Groups are sized in multiples of this for speed. Nothing depends on it for being right. */
+enum {
+    NNP_WARP = 32
+};
+
+/* Tensors that all have one of the two dense layouts, seen as images (see kernel/params.h). */
+typedef struct nnp_images {
+    bool channels_last;
+    int64_t channels;       /* per image */
+    int64_t count;          /* in all */
+    int64_t pitch[TENSORS]; /* elements between pixels */
+    bool packed;            /* every pitch is `channels` */
+    bool one_item;          /* packed, and no gaps between batch items either */
+    int lanes;              /* the most channels that one aligned access can move in every tensor */
+} nnp_images;
+
+typedef struct nnp_planning {
+    const nnp_problem *problem;
+    const nnp_plan_options *options;
+    nnp_images images;
+    Pool pool;     /* the problem's, or an equal one that suits the family better */
+    int unit_axes; /* of that pool */
+    nnp_plan *plan;
+} nnp_planning;
+
+/* A routine's tiles, for a driver to lay out. */
+typedef struct nnp_tiling {
+    nnp_family family;
+    nnp_constants constants;
+    Layer layer;
+    int64_t tiles[AXES];   /* per image */
+    int64_t extent[AXES];  /* results per tile */
+    int64_t spacing[AXES]; /* so many tiles interleave, and must share a box */
+    int group_size;        /* at most */
+    int chunk;             /* direct: work-items side by side along the channels */
+    int exchange_bytes;    /* of local memory per work-item */
+} nnp_tiling;
+
+static inline int64_t nnp_tuned(int override, int64_t choice) {
+    return override > 0 ? override : choice;
+}
+
+static inline int nnp_floor_log2(int64_t n) {
+    return 63 - __builtin_clzll((unsigned long long)n);
+}
+
+/* ---- images.c ---- */
+
+bool nnp_find_images(const nnp_problem *problem, nnp_images *images);
+
+/* The most lanes, up to `most`, that keep every access to one tensor aligned. */
+int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int most);
+
+/* ---- steps.c ---- */
+
+int nnp_group_limit(const nnp_planning *p);
+
+/* Work-items that keep the device busy. */
+int64_t nnp_device_fill(const nnp_planning *p);
+
+/* The constants that follow from the problem alone. */
+nnp_constants nnp_base_constants(const nnp_planning *p);
+
+nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
+                       size_t params_bytes);
+
+/* p->pool with its dividers' multipliers. */
+Pool nnp_kernel_pool(const nnp_planning *p);
+
+/* Whether coordinates and plane offsets fit 32 bits, for tiles that overhang by so many results. */
+bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]);
+
+/* ---- Each of the rest adds steps to the plan. Those that can fail then add none. ---- */
+
+/* strided.c */
+void nnp_plan_generic(nnp_planning *p);
+void nnp_plan_gather(nnp_planning *p);
+bool nnp_plan_scatter(nnp_planning *p);
+void nnp_plan_flag_clearing(nnp_planning *p);
+void nnp_plan_stray_unpool(nnp_planning *p);
+
+/* sliding.c, reduce.c, spread.c */
+bool nnp_plan_sliding(nnp_planning *p);
+bool nnp_plan_reduce(nnp_planning *p);
+bool nnp_plan_spread(nnp_planning *p);
+
+/* direct.c and staged.c, the drivers */
+nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family);
+int nnp_direct_lanes(const nnp_planning *p, int most);
+int nnp_choose_chunk(const nnp_planning *p, int lanes, int most);
+bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling);
+bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling);
+bool nnp_can_stage(const nnp_planning *p);
+bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling);
+
+#endif

@@ -1,0 +1,77 @@
+/* What every step of a plan needs. */
+#include "planning.h"
+
+#include <stdlib.h>
+
+int nnp_group_limit(const nnp_planning *p) {
+    return (int)lesser(p->options->limits.group_size, NNP_MOST_GROUP_SIZE);
+}
+
+int64_t nnp_device_fill(const nnp_planning *p) {
+    enum {
+        RESIDENT_PER_UNIT = 1024
+    };
+    return greater(p->options->limits.compute_units, 1) * RESIDENT_PER_UNIT;
+}
+
+nnp_constants nnp_base_constants(const nnp_planning *p) {
+    const nnp_problem *problem = p->problem;
+    return (nnp_constants){.ptx = p->options->limits.ptx,
+                           .value_bytes = nnp_element_bytes(problem, SOURCE),
+                           .bf16 = problem->dtype == NNPOOL_BF16,
+                           .index_bytes = problem->index_bytes,
+                           /* A gather compares nothing, and reads padding as 0. */
+                           .max = problem->op == NNPOOL_MAX && problem->flow != NNP_FLOW_GATHER,
+                           .backward = nnp_writes_inputs(problem->flow),
+                           .unpool = problem->flow == NNP_FLOW_UNPOOL,
+                           .accumulate = problem->accumulate,
+                           .lanes = 1};
+}
+
+nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
+                       size_t params_bytes) {
+    nnp_step *step = &p->plan->steps[p->plan->step_count++];
+    *step = (nnp_step){.family = family,
+                       .constants = *constants,
+                       .param_words = (int)(params_bytes / sizeof(Coord)),
+                       .group_size = nnp_group_limit(p)};
+    return step;
+}
+
+Pool nnp_kernel_pool(const nnp_planning *p) {
+    Pool pool = p->pool;
+    for (Axis *axis = pool.axis; axis < pool.axis + AXES; axis++) {
+        axis->input = divider_of(axis->input.value);
+        axis->output = divider_of(axis->output.value);
+        axis->taps = divider_of(axis->taps.value);
+        axis->stride = divider_of(axis->stride.value);
+        axis->dilation = divider_of(axis->dilation.value);
+    }
+    return pool;
+}
+
+bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]) {
+    /* An offset is a sum of three terms, each of which may be -2^29 to say "outside". */
+    const double limit = 1 << 29;
+    double inputs = 1;
+    double windows = 1;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &pool->axis[a];
+        const double size = (double)axis->input.value;
+        const double count = (double)(axis->output.value + overhang[a]);
+        if (is_adaptive(axis) && (count + 1) * (size + (double)overhang[a] + 1) >= 2 * limit)
+            return false;
+        if (axis->dilation.value >= (Coord)limit)
+            return false;
+        const double reach = is_adaptive(axis) ? size + (double)overhang[a]
+                                               : (count - 1) * (double)axis->stride.value +
+                                                     (double)window_extent(axis);
+        const double padded = size + (double)(axis->pad_begin + axis->pad_end);
+        inputs *= reach > padded ? reach : padded;
+        windows *= count;
+        if (axis->stride.value >= (Coord)limit)
+            return false;
+    }
+    return inputs < limit && windows < limit && pool->divisor <= INT32_MAX &&
+           pool->divisor > INT32_MIN;
+}

@@ -1,0 +1,53 @@
+/* The problems that a context has seen, with their launches, so that a warm call plans nothing. */
+#ifndef NNP_PLAN_CACHE_H
+#define NNP_PLAN_CACHE_H
+
+#include "plan/plan.h"
+#include "platform.h"
+
+/* A step with its kernel, and its arguments as that kernel takes them. */
+typedef struct nnp_ready_step {
+    nnp_kernel *kernel;
+    uint32_t groups;
+    uint32_t group_size;
+    uint32_t local_bytes;
+    uint32_t params_bytes;
+    bool result_is_scratch;
+    union {
+        int32_t narrow[sizeof(nnp_params) / sizeof(Coord)];
+        nnp_params wide;
+    } params;
+} nnp_ready_step;
+
+typedef struct nnp_ready_plan {
+    const char *name;
+    size_t scratch_bytes;
+    bool fixed_shape;
+    bool fallback;
+    int step_count;
+    nnp_ready_step steps[NNP_MOST_STEPS];
+} nnp_ready_plan;
+
+enum {
+    NNP_PLAN_BUCKETS = 1024
+};
+
+typedef struct nnp_plan_cache {
+    nnp_mutex mutex;
+    int forgettable; /* plans other than those of fixed shapes */
+    struct nnp_cached_plan *buckets[NNP_PLAN_BUCKETS];
+} nnp_plan_cache;
+
+void nnp_plan_cache_init(nnp_plan_cache *cache);
+void nnp_plan_cache_destroy(nnp_plan_cache *cache);
+
+bool nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan);
+
+/* Replaces the problem's plan, unless that has a fixed shape. Other plans are forgotten when there
+ * are too many. Returns false if there is no memory. */
+bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
+                       const nnp_ready_plan *plan);
+
+void nnp_forget_plans(nnp_plan_cache *cache, bool fixed_shapes_too);
+
+#endif

@@ -1,0 +1,103 @@
+/* The public helpers for tensors: types, dense views, and memory on any back end. */
+#include "context.h"
+#include "error.h"
+#include "shared_geometry.h"
+#include "view.h"
+
+static const struct {
+    const char *name;
+    size_t size;
+} dtypes[] = {
+    {"unknown", 0},
+    [NNPOOL_F32] = {"f32", 4},
+    [NNPOOL_F64] = {"f64", 8},
+    [NNPOOL_F16] = {"f16", 2},
+    [NNPOOL_BF16] = {"bf16", 2},
+    [NNPOOL_I64] = {"int64", 8},
+    [NNPOOL_I32] = {"int32", 4},
+    [NNPOOL_U16] = {"uint16", 2},
+    [NNPOOL_U8] = {"uint8", 1},
+};
+
+static size_t dtype_row(nnpool_dtype dtype) {
+    return (size_t)dtype < sizeof dtypes / sizeof *dtypes ? (size_t)dtype : 0;
+}
+
+size_t nnpool_dtype_size(nnpool_dtype dtype) {
+    return dtypes[dtype_row(dtype)].size;
+}
+
+const char *nnpool_dtype_name(nnpool_dtype dtype) {
+    return dtypes[dtype_row(dtype)].name;
+}
+
+nnpool_status nnpool_make_dense(nnpool_tensor *tensor, nnpool_layout layout) {
+    nnpool_tensor checked;
+    NNP_TRY(nnp_read_shape("tensor", tensor, &checked));
+    NNP_REQUIRE((unsigned)layout <= NNPOOL_CHANNELS_LAST_UNBATCHED,
+                "layout = %d is no nnpool_layout", (int)layout);
+    const int innermost = layout == NNPOOL_CHANNELS_FIRST  ? checked.rank - 1
+                          : layout == NNPOOL_CHANNELS_LAST ? 1
+                                                           : 0;
+    NNP_REQUIRE(innermost < checked.rank,
+                "tensor.rank = 1 has no channel axis for NNPOOL_CHANNELS_LAST");
+    tensor->strides[innermost] = 1;
+    int64_t stride = greater(checked.shape[innermost], 1);
+    for (int i = checked.rank - 1; i >= 0; i--) {
+        if (i != innermost) {
+            tensor->strides[i] = stride;
+            stride *= greater(checked.shape[i], 1);
+        }
+    }
+    return NNPOOL_OK;
+}
+
+nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor, nnpool_layout layout) {
+    NNP_REQUIRE(ctx, "ctx is NULL");
+    NNP_TRY(nnpool_make_dense(tensor, layout));
+    nnp_view view;
+    NNP_TRY(nnp_read_view("tensor", tensor, &view));
+    void *memory = NULL;
+    /* No back end allocates nothing. */
+    NNP_TRY(ctx->backend->alloc(ctx->session, (size_t)greater(view.span_bytes, 1), &memory));
+    tensor->memory = memory;
+    tensor->byte_offset = 0;
+    return NNPOOL_OK;
+}
+
+void nnpool_free(nnpool_context *ctx, nnpool_tensor *tensor) {
+    if (ctx && tensor && tensor->memory) {
+        ctx->backend->free(ctx->session, tensor->memory);
+        tensor->memory = NULL;
+    }
+}
+
+static nnpool_status read_copied_view(nnpool_context *ctx, const nnpool_tensor *tensor,
+                                      const void *host, nnp_view *view) {
+    NNP_REQUIRE(ctx, "ctx is NULL");
+    NNP_TRY(nnp_read_view("tensor", tensor, view));
+    NNP_TRY(nnp_locate_view(ctx, view, false));
+    NNP_REQUIRE(host || view->elements == 0, "host is NULL");
+    NNP_REQUIRE(view->span_bytes == view->elements * (int64_t)nnpool_dtype_size(tensor->dtype) &&
+                    !nnp_overlaps_itself(view),
+                "tensor is not dense: its strides leave gaps or repeat elements");
+    return NNPOOL_OK;
+}
+
+nnpool_status nnpool_upload(nnpool_context *ctx, const nnpool_tensor *tensor, const void *host) {
+    nnp_view view;
+    NNP_TRY(read_copied_view(ctx, tensor, host, &view));
+    if (view.elements == 0)
+        return NNPOOL_OK;
+    return ctx->backend->upload(ctx->session, tensor->memory, tensor->byte_offset, host,
+                                (size_t)view.span_bytes);
+}
+
+nnpool_status nnpool_download(nnpool_context *ctx, const nnpool_tensor *tensor, void *host) {
+    nnp_view view;
+    NNP_TRY(read_copied_view(ctx, tensor, host, &view));
+    if (view.elements == 0)
+        return NNPOOL_OK;
+    return ctx->backend->download(ctx->session, tensor->memory, tensor->byte_offset, host,
+                                  (size_t)view.span_bytes);
+}

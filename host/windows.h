@@ -1,0 +1,25 @@
+/* Lays a descriptor's windows over an input. */
+#ifndef NNP_WINDOWS_H
+#define NNP_WINDOWS_H
+
+#include "shared_geometry.h"
+
+#include <nnpool/nnpool.h>
+
+/* `desc` has been through nnp_read_desc(), and `size` has its dims spatial sizes. Axes that it does
+ * not have come first in the result, as unit axes. Fails if a window would hold no input. */
+nnpool_status nnp_lay_windows(const nnpool_desc *desc, const int64_t *size, Pool *pool);
+
+/* The same for an unpool or its gather, where `pooled` windows are given and need not fit `size`.
+ * Returns whether they do; if not, `pool` has adaptive windows that serve only for their sizes. */
+bool nnp_lay_window_hint(const nnpool_desc *desc, const int64_t *size, const int64_t *pooled,
+                         Pool *pool);
+
+/* The input size that `windows` sliding windows along the i-th axis cover exactly. */
+int64_t nnp_covered_size(const nnpool_desc *desc, int i, int64_t windows);
+
+/* The narrowest type that holds the pool's indices. */
+nnpool_status nnp_narrowest_index(const Pool *pool, nnpool_index_layout layout,
+                                  nnpool_dtype *dtype);
+
+#endif
