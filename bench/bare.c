@@ -3,7 +3,7 @@
 #include "context.h"
 #include "error.h"
 
-#ifdef BENCH_CUDA
+#ifdef NNP_HAS_CUDA
 #include "cuda/loader.h"
 
 #include <stdlib.h>
@@ -51,7 +51,7 @@ nnpool_status bench_bare_open(bench_arena *arena, bench_bare *bare) {
     *bare = (bench_bare){.launch = launch_on_backend,
                          .name = "clSetKernelArg and clEnqueueNDRangeKernel",
                          .arena = arena};
-#ifdef BENCH_CUDA
+#ifdef NNP_HAS_CUDA
     if (nnpool_context_device(arena->ctx)->backend == NNPOOL_CUDA)
         NNP_TRY(use_driver(bare));
 #endif
@@ -65,7 +65,7 @@ nnpool_status bench_bare_open(bench_arena *arena, bench_bare *bare) {
 
 void bench_bare_close(const bench_bare *bare) {
     nnpool_wait(bare->arena->ctx, NULL);
-#ifdef BENCH_CUDA
+#ifdef NNP_HAS_CUDA
     CUcontext popped;
     if (bare->module)
         nnp_cu.cuModuleUnload(bare->module);
