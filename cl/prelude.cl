@@ -8,6 +8,7 @@
 #define GLOBAL __global
 #define LOCAL __local
 #define RESTRICT restrict
+#define ASM __asm__
 #define DEVICE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
@@ -78,7 +79,7 @@ DEVICE u64 bits_of_double(double value) {
 DEVICE float float_of_f16(u16 bits) {
 #if NNP_PTX
     float value;
-    __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    ASM("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
 #else
     return vload_half(0, (const __private half *)&bits);

@@ -5,6 +5,7 @@
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__
+#define ASM asm
 #define DEVICE static __device__ __forceinline__
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")

@@ -7,44 +7,44 @@
 /* Unlike fmax, these three give NaN if either side is NaN. */
 DEVICE float ptx_max_f32(float a, float b) {
     float most;
-    __asm__("max.NaN.f32 %0, %1, %2;" : "=f"(most) : "f"(a), "f"(b));
+    ASM("max.NaN.f32 %0, %1, %2;" : "=f"(most) : "f"(a), "f"(b));
     return most;
 }
 
 DEVICE u32 ptx_max_f16x2(u32 a, u32 b) {
     u32 most;
-    __asm__("max.NaN.f16x2 %0, %1, %2;" : "=r"(most) : "r"(a), "r"(b));
+    ASM("max.NaN.f16x2 %0, %1, %2;" : "=r"(most) : "r"(a), "r"(b));
     return most;
 }
 
 DEVICE u32 ptx_max_bf16x2(u32 a, u32 b) {
     u32 most;
-    __asm__("max.NaN.bf16x2 %0, %1, %2;" : "=r"(most) : "r"(a), "r"(b));
+    ASM("max.NaN.bf16x2 %0, %1, %2;" : "=r"(most) : "r"(a), "r"(b));
     return most;
 }
 
 DEVICE u32 ptx_round_f16x2(float low, float high) {
     u32 pair;
-    __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    ASM("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     return pair;
 }
 
 DEVICE u32 ptx_round_bf16x2(float low, float high) {
     u32 pair;
-    __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    ASM("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     return pair;
 }
 
 /* Starts copying 16 aligned bytes, through no register. */
 DEVICE void ptx_start_copy(LOCAL u8 *to, GLOBAL const u8 *from) {
-    __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16;"
+    ASM volatile("cp.async.cg.shared.global [%0], [%1], 16;"
                      :
                      : "r"(shared_address(to)), "l"((u64)from)
                      : "memory");
 }
 
 DEVICE void ptx_finish_copies(void) {
-    __asm__ volatile("cp.async.wait_all;" : : : "memory");
+    ASM volatile("cp.async.wait_all;" : : : "memory");
 }
 
 #endif

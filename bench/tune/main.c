@@ -1,0 +1,132 @@
+/* nnpool-tune: checks and times cells with the planner's choices overridden, to find better rules.
+ * It takes nnpool-bench's flags, and reads trials (see trials.h) from standard input. */
+#include "trials.h"
+
+#include "context.h"
+#include "error.h"
+#include "process.h"
+#include "progress.h"
+#include "runner.h"
+#include "settings.h"
+#include "timing.h"
+#include "trial.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* Shared by the processes. */
+typedef struct sweep {
+    const bench_settings *settings;
+    tune_trials trials;
+    atomic_size_t next;
+} sweep;
+
+static void compile_trials(void *state) {
+    enum { NEIGHBOURS = 12 }; /* they often share a kernel, which one process then compiles once */
+    sweep *s = state;
+    nnpool_context *ctx = NULL;
+    if (nnpool_open_with(s->settings->selector, &s->settings->options, &ctx) != NNPOOL_OK)
+        return;
+    for (size_t first; (first = atomic_fetch_add(&s->next, NEIGHBOURS)) < s->trials.count;) {
+        for (size_t i = first; i < first + NEIGHBOURS && i < s->trials.count && ctx->runner; i++) {
+            nnp_set_tuning(ctx->runner, &s->trials.items[i].tuning);
+            bench_prepare(ctx, &s->trials.items[i].cell, NULL);
+        }
+    }
+    nnpool_close(ctx);
+}
+
+/* Rougher than the benchmark's timing, and ten times as quick. */
+static nnpool_status time_roughly(const bench_trial *trial, double *microseconds) {
+    enum { BATCHES = 2, CALLS = 8 };
+    nnpool_context *ctx = trial->rig->ctx;
+    *microseconds = INFINITY;
+    for (size_t batch = 0; batch < BATCHES; batch++) {
+        const double start = bench_now_us();
+        for (size_t call = batch * CALLS; call < (batch + 1) * CALLS; call++)
+            NNP_TRY(bench_trial_call(trial, ctx, call % trial->sets, NULL));
+        NNP_TRY(nnpool_wait(ctx, NULL));
+        *microseconds = fmin(*microseconds, (bench_now_us() - start) / CALLS);
+    }
+    return NNPOOL_OK;
+}
+
+static bool is_same_cell(const bench_cell *a, const bench_cell *b) {
+    return a->workload == b->workload && a->dtype == b->dtype && a->layout == b->layout &&
+           a->pass == b->pass;
+}
+
+static nnpool_status run_trial(bench_rig *rig, const tune_trial *t, bool check, bool set_up,
+                               bench_trial *trial) {
+    nnp_set_tuning(rig->ctx->runner, &t->tuning);
+    if (set_up)
+        NNP_TRY(bench_trial_set_up(rig, &t->cell, check, trial));
+    NNP_TRY(bench_prepare(rig->ctx, &t->cell, NULL));
+    NNP_TRY(bench_trial_run(trial));
+    if (check)
+        NNP_TRY(bench_trial_compare(trial));
+    double time_us = 0;
+    NNP_TRY(time_roughly(trial, &time_us));
+    printf("%s,%.2f,%.2f,%s\n", t->line, (double)trial->call.moved_bytes / rig->copy_gbps / 1e3,
+           time_us, trial->report.family);
+    return NNPOOL_OK;
+}
+
+static nnpool_status run_trials(const sweep *s, bench_rig *rig) {
+    NNP_REQUIRE(rig->ctx->runner, "cpu has no planner to tune");
+    NNP_TRY(bench_rig_measure_copy(rig));
+    printf("# %s, copy %.0f GB/s\ntrial,floor_us,time_us,family\n",
+           nnpool_context_device(rig->ctx)->name, rig->copy_gbps);
+    bench_trial trial;
+    const bench_cell *in_arena = NULL;
+    for (size_t i = 0; i < s->trials.count; i++) {
+        const tune_trial *t = &s->trials.items[i];
+        const bool set_up = !in_arena || !is_same_cell(in_arena, &t->cell);
+        const bool ran = run_trial(rig, t, s->settings->check, set_up, &trial) == NNPOOL_OK;
+        in_arena = ran ? &t->cell : NULL;
+        if (!ran) {
+            bench_print_error(t->line);
+            NNP_TRY(nnpool_wait(rig->ctx, NULL));
+        }
+        fflush(stdout);
+    }
+    return NNPOOL_OK;
+}
+
+static nnpool_status run_sweep(sweep *s) {
+    NNP_TRY(bench_run_children(s->settings->jobs, compile_trials, s));
+    bench_rig rig;
+    NNP_TRY(bench_rig_open(s->settings->selector, &s->settings->options, &rig));
+    const nnpool_status status = run_trials(s, &rig);
+    bench_rig_close(&rig);
+    return status;
+}
+
+static nnpool_status tune(const bench_settings *settings, bench_workloads *workloads,
+                          bench_cells *cells, sweep *s) {
+    s->settings = settings;
+    NNP_TRY(bench_load_workloads(settings, workloads));
+    NNP_TRY(bench_select_cells(workloads, &settings->filter, &settings->form, cells));
+    NNP_TRY(tune_read_trials(stdin, cells, &s->trials));
+    return run_sweep(s);
+}
+
+int main(int argc, char **argv) {
+    bench_settings settings;
+    bench_workloads workloads = {0};
+    bench_cells cells = {0};
+    void *shared = NULL;
+    const bool passed = bench_parse_flags(argc, (const char *const *)argv, &settings) == NNPOOL_OK &&
+                        bench_share(sizeof(sweep), &shared) == NNPOOL_OK &&
+                        tune(&settings, &workloads, &cells, shared) == NNPOOL_OK;
+    if (!passed)
+        bench_print_error(NULL);
+    if (shared) {
+        free(((sweep *)shared)->trials.items);
+        bench_unshare(shared, sizeof(sweep));
+    }
+    free(cells.items);
+    bench_free_workloads(&workloads);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
