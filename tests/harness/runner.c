@@ -261,6 +261,8 @@ static void isolate_environment(void) {
     setenv("CUDA_CACHE_PATH", SCRATCH_DIR "/nvidia", 1);
     setenv("XDG_CACHE_HOME", SCRATCH_DIR, 1);
     unsetenv("NNPOOL_DEVICE");
+    /* PoCL would otherwise compile a kernel again for each size of group that it is run with. */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 }
 
 int run_suites(int argc, char **argv, const test_suite *suites, int count) {

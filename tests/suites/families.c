@@ -50,7 +50,7 @@ static const family_case cases[] = {
     {"reduce-staged", &whole_input, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F16, 0},
     {"reduce-direct", &adaptive_problem, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F64, 0},
     {"reduce-direct", &adaptive_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_F16, 0},
-    {"reduce-direct", &wide_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
+    {"reduce-direct", &wide_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I32},
     {"spread-staged", &global_problem, AVG_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, 0},
     {"spread-direct", &adaptive_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_F32, 0},
     {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},

@@ -15,7 +15,7 @@ const test_case adaptive_problem = {
     .size = {24, 19}};
 
 const test_case wide_problem = {
-    .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 1, .channels = 2, .size = {250, 261}};
+    .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 1, .channels = 1, .size = {521, 523}};
 
 test_case make_case(const test_case *problem, variant_name name, view_order order) {
     test_case c = *problem;

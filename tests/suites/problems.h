@@ -14,7 +14,7 @@ extern const test_case stem_problem;
 extern const test_case halving_problem;  /* 3-D windows that do not overlap */
 extern const test_case global_problem;   /* many small planes */
 extern const test_case adaptive_problem; /* uneven windows that overlap */
-extern const test_case wide_problem;     /* global, on so few planes that it takes two stages */
+extern const test_case wide_problem;     /* global, on one plane that takes two stages anywhere */
 
 /* The problem in f32, with int64 indices if it has any, and all tensors in one order. */
 test_case make_case(const test_case *problem, variant_name name, view_order order);

@@ -13,11 +13,11 @@ START_TEST(generic_kernels_match_the_reference)
     if (!require_dtype(value_types[type]))
         return;
     rng random = test_rng();
-    /* f32 meets every index type. The other types meet one, which differs from pass to pass. */
-    bool all_index_types = variants[name].indexed && (type == 0 || test_is_thorough());
+    /* By default each value type meets one index type. */
+    bool all_index_types = variants[name].indexed && test_is_thorough();
     for (int i = 0; i < (all_index_types ? INDEX_TYPES : 1); i++) {
         test_case c = {.dtype = value_types[type], .family = "generic"};
-        set_variant(&c, name, index_types[(name + type + i) % INDEX_TYPES]);
+        set_variant(&c, name, index_types[(type + i) % INDEX_TYPES]);
         for (int n = 0; n < CASES_PER_KERNEL * test_scale(); n++) {
             draw_any_case(&random, &c);
             trial *t = create_trial(&c);

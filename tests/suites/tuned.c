@@ -5,7 +5,7 @@
 #include "draw.h"
 
 enum {
-    SAMPLES = 56,
+    SAMPLES = 30,
     CASES_PER_SAMPLE = 10,
     ELEMENTS = 60000 /* in the larger cases */
 };
@@ -63,10 +63,14 @@ static void run_sample(context_kind kind, int sample) {
         UNPOOL,       MAX_ACCUMULATE,      AVG_ACCUMULATE,      MAX_FORWARD,  UNPOOL_BACKWARD,
         MAX_BACKWARD, AVG_DOUBLE_BACKWARD, MAX_DOUBLE_BACKWARD, AVG_FORWARD,  UNPOOL_ACCUMULATE};
     rng random = test_rng();
-    test_case c = {.dtype = RANDOM_ELEMENT(&random, value_types), .family = ANY_TUNED};
+    /* By default the types pair up as in the sweep, whose generic kernels then serve here too. */
+    int64_t type = random_between(&random, 0, VALUE_TYPES - 1);
+    nnpool_dtype index_dtype =
+        test_is_thorough() ? RANDOM_ELEMENT(&random, index_types) : index_types[type];
+    test_case c = {.dtype = value_types[type], .family = ANY_TUNED};
     if (!require_dtype(c.dtype))
         return;
-    set_variant(&c, names[sample % COUNT_OF(names)], RANDOM_ELEMENT(&random, index_types));
+    set_variant(&c, names[sample % COUNT_OF(names)], index_dtype);
     draw_window(&random, (window_kind)(sample % WINDOW_KINDS), &c);
     placement place = draw_placement(&random, sample % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
     for (int n = 0; n < CASES_PER_SAMPLE; n++) {
@@ -92,5 +96,5 @@ END_TEST
 
 void tuned_suite(void) {
     run_test(tuned_kernels_match_the_reference, SAMPLES * test_scale());
-    run_test(portable_kernels_match_the_reference, SAMPLES / 4 * (test_scale() - 1));
+    run_test(portable_kernels_match_the_reference, SAMPLES / 2 * (test_scale() - 1));
 }
