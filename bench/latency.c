@@ -73,7 +73,7 @@ static nnpool_status report_first_calls(bench_rig *rig, const nnpool_options *op
     }
     const double median = bench_median(times, sample->count);
     bench_clear_progress();
-    printf("First call, %s: median %.2f ms, longest %.2f ms (%zu cells, %d compiles)\n", title,
+    printf("First call, %s: median %.2f ms, longest %.2f ms (cells: %zu, compiles: %d)\n", title,
            median, times[sample->count - 1], sample->count, compiled);
     return NNPOOL_OK;
 }
@@ -179,6 +179,9 @@ static void measure_cold(void *state) {
     bench_rig rig;
     if (!succeeded(open_rig(run->settings, &rig)))
         return;
+    const nnpool_device *device = nnpool_context_device(rig.ctx);
+    printf("# %s (%s) nnpool %s\n", device->name, device->selector, nnpool_version());
+    fflush(stdout);
     run->cold_passed = succeeded(report_first_calls(&rig, &uncached, &run->sample, "no cache"));
     bench_rig_close(&rig);
 }
@@ -221,9 +224,8 @@ bool bench_measure_latency(const bench_settings *settings, const bench_cells *ce
 
     bool passed = succeeded(bench_run_children(1, measure_cold, run)) && run->cold_passed;
     bench_rig rig;
-    if (passed && (passed = succeeded(open_rig(settings, &rig)))) {
-        const nnpool_device *device = nnpool_context_device(rig.ctx);
-        printf("Device: %s (%s)\n", device->name, device->selector);
+    passed = passed && succeeded(open_rig(settings, &rig));
+    if (passed) {
         passed = measure_warm(run, &rig);
         bench_rig_close(&rig);
     }

@@ -46,8 +46,8 @@ if [[ $backend == cpu ]]; then
         --workloads <(sed s/2x16x30x30/99999x99999x99x99/ "$workloads")
     expect_line "^head +f32 +last +infer +$number +$number +$number +$number% +cpu$"
 else
-    expect 0 '^First call, no cache: .* [1-9] compiles' "${cells[@]}" --latency --name stem --pass infer
-    expect_line '^First call, warm disk cache: .* 0 compiles'
+    expect 0 '^First call, no cache: .* compiles: [1-9]' "${cells[@]}" --latency --name stem --pass infer
+    expect_line '^First call, warm disk cache: .* compiles: 0'
     expect_line "^Warm call, stem f32 last infer: $number us"
     expect_line '^200 image sizes, stem f32 last infer: [1-8] compiles'
 fi
