@@ -54,7 +54,7 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define(text, "LANES", constants->lanes);
     define(text, "STAGED", constants->staged);
     define(text, "CHANNELS", constants->channels);
-    define(text, "ONE_RUN", constants->one_run);
+    define(text, "CUT_AXIS", constants->cut_axis);
     define(text, "STRIP", constants->strip);
     define(text, "LANES_ALONG_W", constants->lanes_along_w);
     define(text, "TEAM", constants->team);

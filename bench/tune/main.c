@@ -23,7 +23,9 @@ typedef struct sweep {
 } sweep;
 
 static void compile_trials(void *state) {
-    enum { NEIGHBOURS = 12 }; /* they often share a kernel, which one process then compiles once */
+    enum {
+        NEIGHBOURS = 12
+    }; /* they often share a kernel, which one process then compiles once */
     sweep *s = state;
     nnpool_context *ctx = NULL;
     if (nnpool_open_with(s->settings->selector, &s->settings->options, &ctx) != NNPOOL_OK)
@@ -39,7 +41,10 @@ static void compile_trials(void *state) {
 
 /* Rougher than the benchmark's timing, and ten times as quick. */
 static nnpool_status time_roughly(const bench_trial *trial, double *microseconds) {
-    enum { BATCHES = 2, CALLS = 8 };
+    enum {
+        BATCHES = 2,
+        CALLS = 8
+    };
     nnpool_context *ctx = trial->rig->ctx;
     *microseconds = INFINITY;
     for (size_t batch = 0; batch < BATCHES; batch++) {
@@ -117,9 +122,10 @@ int main(int argc, char **argv) {
     bench_workloads workloads = {0};
     bench_cells cells = {0};
     void *shared = NULL;
-    const bool passed = bench_parse_flags(argc, (const char *const *)argv, &settings) == NNPOOL_OK &&
-                        bench_share(sizeof(sweep), &shared) == NNPOOL_OK &&
-                        tune(&settings, &workloads, &cells, shared) == NNPOOL_OK;
+    const bool passed =
+        bench_parse_flags(argc, (const char *const *)argv, &settings) == NNPOOL_OK &&
+        bench_share(sizeof(sweep), &shared) == NNPOOL_OK &&
+        tune(&settings, &workloads, &cells, shared) == NNPOOL_OK;
     if (!passed)
         bench_print_error(NULL);
     if (shared) {

@@ -7,7 +7,8 @@
 
 static const char spaces[] = " \t\r\n";
 
-#define KEY(name, field) {name "=", offsetof(nnp_tuning, field)}
+#define KEY(name, field) \
+    { name "=", offsetof(nnp_tuning, field) }
 
 static const struct {
     const char *prefix;

@@ -38,7 +38,7 @@ typedef struct nnp_constants {
     int lanes;
     int staged; /* see kernel/staged.h */
     int channels;
-    int one_run;
+    int cut_axis;
     int strip; /* see kernel/reduce.h */
     int lanes_along_w;
     int team;

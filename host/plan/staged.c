@@ -24,14 +24,14 @@ typedef struct region {
 
 typedef struct staging {
     StagedParams params;
-    bool one_run;
+    int cut_axis;
     int64_t group_size;
     int64_t local_bytes;
 } staging;
 
 bool nnp_can_stage(const nnp_planning *p) {
     return p->images.packed && p->images.channels <= MOST_CHANNELS &&
-           p->options->tuning.driver != NNP_DIRECT_DRIVER;
+           nnp_group_limit(p) >= NNP_WARP && p->options->tuning.driver != NNP_DIRECT_DRIVER;
 }
 
 /* The most sources that `results` neighbouring results can have. */
@@ -58,64 +58,81 @@ static region region_of(const nnp_tiling *tiling, const box *b, bool sources) {
     return r;
 }
 
-static bool is_one_run(const region *r, const bool cut[AXES]) {
-    return !(cut[AXIS_W] && r->count[AXIS_D] * r->count[AXIS_H] > 1) &&
-           !(cut[AXIS_H] && r->count[AXIS_D] > 1);
+static int outermost_axis(const nnp_planning *p) {
+    return __builtin_ctz(~(unsigned)p->unit_axes);
 }
 
-/* The least step that clears a run's last vector and keeps the next run's misalignment. */
+/* The least step that clears a run and keeps the next one's misalignment. */
 static int64_t step_past(int64_t pixels, int64_t global_step) {
-    const int64_t least = pixels + VECTOR;
-    return least + ((global_step - least) % VECTOR + VECTOR) % VECTOR;
+    return pixels + ((global_step - pixels) % VECTOR + VECTOR) % VECTOR;
 }
 
-static Divider pieces_of(int64_t elements, int lanes) {
-    return divider_of(ceil_div(elements + lanes - 1, lanes));
+/* Crews of whole warps, or of half a warp for runs that are short. */
+static void form_crews(int64_t group_size, int64_t runs, int64_t run_bytes, StageLayout *layout) {
+    const int64_t unit = run_bytes <= 16 * (int64_t)STAGE_WORKERS ? STAGE_WORKERS : NNP_WARP;
+    const int64_t size = greater(group_size / runs / unit, 1) * unit;
+    layout->crew_size = divider_of(size);
+    layout->crews = group_size / size;
 }
 
-/* Returns the region's pixels in local memory. */
-static int64_t lay_out(const nnp_planning *p, const region *r, const bool cut[AXES], bool one_run,
+/* Returns the elements that the region takes in local memory, per image. */
+static int64_t lay_out(const nnp_planning *p, const region *r, const staging *s,
                        StageLayout *layout) {
+    const int64_t value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const int64_t *count = r->count;
-    *layout =
-        (StageLayout){.depth_step = r->size[AXIS_H] * r->size[AXIS_W], .row_step = r->size[AXIS_W]};
-    if (one_run)
-        return count[AXIS_D] * count[AXIS_H] * count[AXIS_W];
-    if (cut[AXIS_W])
-        layout->row_step = step_past(count[AXIS_W], layout->row_step);
-    layout->depth_step = step_past(count[AXIS_H] * layout->row_step, layout->depth_step);
-    const int64_t run = count[AXIS_W] * (cut[AXIS_W] ? 1 : count[AXIS_H]) * p->images.channels;
-    layout->runs_per_depth = divider_of(cut[AXIS_W] ? count[AXIS_H] : 1);
-    layout->value_pieces = pieces_of(run, 16 / nnp_element_bytes(p->problem, SOURCE));
-    layout->index_pieces = pieces_of(run, p->problem->index_bytes == 8 ? 2 : 4);
-    return count[AXIS_D] * layout->depth_step;
+    int64_t row_step = r->size[AXIS_W];
+    int64_t depth_step = r->size[AXIS_H] * row_step;
+    int64_t pixels = count[AXIS_D] * count[AXIS_H] * count[AXIS_W];
+    *layout = (StageLayout){0};
+    if (s->cut_axis != outermost_axis(p)) {
+        const int64_t runs_per_depth = s->cut_axis == AXIS_W ? count[AXIS_H] : 1;
+        const int64_t runs = count[AXIS_D] * runs_per_depth;
+        layout->runs_per_depth = divider_of(runs_per_depth);
+        form_crews(s->group_size, runs, pixels / runs * p->images.channels * value_bytes, layout);
+        row_step = step_past(count[AXIS_W], row_step);
+        depth_step = step_past(count[AXIS_H] * row_step, depth_step);
+        pixels = count[AXIS_D] * depth_step;
+    }
+    const int64_t units_per_pixel = p->images.channels * lesser(value_bytes, 4);
+    layout->image_step = pixels * units_per_pixel;
+    layout->depth_step = depth_step * units_per_pixel;
+    layout->row_step = row_step * units_per_pixel;
+    return pixels * p->images.channels;
+}
+
+/* Each tensor may be misaligned by up to a vector. Before the source, and in the same place before
+ * its indices, lies the pixel that stands for padding. */
+static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], staging *s) {
+    s->local_bytes = 0;
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        const int own_bytes = nnp_element_bytes(p->problem, tensor);
+        const int64_t bytes = tensor == INDICES && own_bytes ? 4 : own_bytes;
+        const int64_t margin = tensor == SOURCE ? VECTOR : tensor == INDICES ? 2 * VECTOR : 0;
+        s->params.local_offset[tensor] = s->local_bytes + margin * bytes;
+        s->local_bytes += round_up((margin + VECTOR + elements[tensor]) * bytes, 16);
+    }
+    s->params.local_offset[SCRATCH] = s->local_bytes;
 }
 
 static void stage(const nnp_planning *p, const nnp_tiling *tiling, const box *b, staging *s) {
+    int64_t tasks = b->images * p->images.channels << tiling->layer.team_log2;
+    s->cut_axis = outermost_axis(p);
+    for (int a = 0; a < AXES; a++) {
+        tasks *= b->tiles[a];
+        if (b->tiles[a] < tiling->tiles[a])
+            s->cut_axis = a;
+    }
+    const int64_t most = greater(tiling->group_size / NNP_WARP, 1) * NNP_WARP;
+    s->params.box_tasks = tasks;
+    s->group_size = round_up(ceil_div(tasks, ceil_div(tasks, most)), NNP_WARP);
+
     const region source = region_of(tiling, b, true);
     const region result = region_of(tiling, b, false);
-    bool cut[AXES];
-    int64_t tasks = b->images * p->images.channels << tiling->layer.team_log2;
-    for (int a = 0; a < AXES; a++) {
-        cut[a] = b->tiles[a] < tiling->tiles[a];
-        tasks *= b->tiles[a];
-    }
-    s->one_run = is_one_run(&source, cut) && is_one_run(&result, cut);
-    s->group_size = greater(tasks, lesser(round_up(tasks, NNP_WARP), tiling->group_size));
-
-    int64_t pixels[TENSORS];
-    pixels[SOURCE] = lay_out(p, &source, cut, s->one_run, &s->params.source);
-    pixels[RESULT] = lay_out(p, &result, cut, s->one_run, &s->params.result);
-    pixels[INDICES] = pixels[tiling->constants.backward ? SOURCE : RESULT];
-    s->local_bytes = 0;
-    for (int tensor = 0; tensor < TENSORS; tensor++) {
-        const int64_t elements =
-            STAGE_MARGIN + pixels[tensor] * b->images * p->images.channels + 2 * (int64_t)VECTOR;
-        const int bytes = nnp_element_bytes(p->problem, tensor);
-        s->params.local_offset[tensor] = s->local_bytes;
-        s->local_bytes += round_up(elements * (tensor == INDICES && bytes ? 4 : bytes), 16);
-    }
-    s->params.local_offset[SCRATCH] = s->local_bytes;
+    int64_t elements[TENSORS];
+    elements[SOURCE] = b->images * lay_out(p, &source, s, &s->params.source);
+    elements[RESULT] = b->images * lay_out(p, &result, s, &s->params.result);
+    elements[INDICES] = elements[tiling->constants.backward ? SOURCE : RESULT];
+    place_tensors(p, elements, s);
     s->local_bytes += tiling->exchange_bytes * s->group_size;
 }
 
@@ -128,20 +145,41 @@ static int64_t local_budget(const nnp_planning *p) {
                   p->options->limits.local_bytes);
 }
 
+/* A small problem is better spread over the device than packed into large boxes. */
+static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
+    enum {
+        GROUPS_PER_UNIT = 4,
+        FEWEST_TASKS = 2 * NNP_WARP,
+        MOST_TASKS = 1 << 14
+    };
+    const int64_t per_tile = p->images.channels << tiling->layer.team_log2;
+    int64_t tasks = p->images.count * per_tile;
+    int64_t least = per_tile;
+    for (int a = 0; a < AXES; a++) {
+        tasks *= tiling->tiles[a];
+        least *= tiling->spacing[a];
+    }
+    tasks /= greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT;
+    const int64_t most =
+        tiling->constants.team ? tiling->group_size / NNP_WARP * NNP_WARP : MOST_TASKS;
+    return lesser(greater(tasks, greater(least, FEWEST_TASKS)), most);
+}
+
 static bool fits(const nnp_planning *p, const nnp_tiling *tiling, const box *b) {
     staging s;
     stage(p, tiling, b, &s);
-    return s.group_size <= tiling->group_size && s.local_bytes <= local_budget(p);
+    return s.params.box_tasks <= task_budget(p, tiling) && s.local_bytes <= local_budget(p);
 }
 
 /* Grows one side of the box, in steps of `unit`, towards `whole`. Returns whether it got there. */
 static bool grow(const nnp_planning *p, const nnp_tiling *tiling, box *b, int64_t *side,
                  int64_t unit, int64_t whole) {
+    const int64_t most = task_budget(p, tiling);
     *side = whole;
-    if (whole <= tiling->group_size && fits(p, tiling, b))
+    if (whole <= most && fits(p, tiling, b))
         return true;
     int64_t fitting = 1;
-    int64_t too_many = lesser(whole / unit, tiling->group_size + 1);
+    int64_t too_many = lesser(whole / unit, most + 1);
     while (too_many - fitting > 1) {
         const int64_t middle = (fitting + too_many) / 2;
         *side = middle * unit;
@@ -163,9 +201,7 @@ static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
         if (!grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], tiling->tiles[a]))
             return b;
     }
-    /* A small problem is better spread over the device than packed into full groups. */
-    const int64_t spread = p->images.count * NNP_MOST_GROUP_SIZE / nnp_device_fill(p);
-    grow(p, tiling, &b, &b.images, 1, greater(lesser(images_per_item(p), spread), 1));
+    grow(p, tiling, &b, &b.images, 1, images_per_item(p));
     return b;
 }
 
@@ -190,7 +226,7 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(StagedParams));
     step->constants.staged = true;
     step->constants.channels = (int)p->images.channels;
-    step->constants.one_run = s.one_run;
+    step->constants.cut_axis = s.cut_axis;
     step->params.staged = s.params;
     step->groups = groups;
     step->group_size = (int)s.group_size;

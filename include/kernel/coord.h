@@ -36,13 +36,12 @@ DEVICE Divider divider_of(Coord value) {
     Divider divider = {value, 0, 0};
     if (value > 0 && value <= 0x7fffffff) {
         const u32 below = (u32)value - 1;
-        int shift = 0; /* the bit length of value - 1, by bisection so that a constant folds */
+        int bits = 0; /* the length of value - 1, by bisection so that a constant folds */
         UNROLL
-        for (int bits = 16; bits > 0; bits /= 2)
-            shift += (below >> (shift + bits - 1)) != 0 ? bits : 0;
-        const u64 excess = ((u64)1 << shift) - (u64)value;
-        divider.multiplier = (i32)(u32)((excess << 32) / (u64)value + 1);
-        divider.shift = shift;
+        for (int more = 16; more > 0; more /= 2)
+            bits += (below >> (bits + more - 1)) != 0 ? more : 0;
+        divider.shift = 31 + bits;
+        divider.multiplier = (i32)(u32)((((u64)1 << divider.shift) + below) / (u64)value);
     }
     return divider;
 }
@@ -52,8 +51,7 @@ DEVICE Coord divide(Coord n, Divider by) {
 #if NNP_WIDE
     return by.value == 1 ? n : n / by.value;
 #else
-    const u32 high = (u32)(((u64)(u32)n * (u32)by.multiplier) >> 32);
-    return (Coord)((high + (u32)n) >> by.shift);
+    return (Coord)((u64)(u32)n * (u32)by.multiplier >> by.shift);
 #endif
 }
 

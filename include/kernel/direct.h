@@ -17,7 +17,7 @@ DEVICE Reach whole_image(const Pool *pool, int tensor) {
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
         reach.first[a] = 0;
-        reach.count[a] = tensor == SOURCE ? source_size(pool, a) : result_size(pool, a);
+        reach.count[a] = tensor_size(pool, tensor, a);
         reach.step[a] = step;
         step *= reach.count[a];
     }
@@ -70,7 +70,8 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     task.source = whole_image(&layer->pool, SOURCE);
     task.result = whole_image(&layer->pool, RESULT);
     task.scratch = buffers.at[SCRATCH];
-    task.exchange = local_memory;
+    task.local_memory = local_memory;
+    task.exchange_offset = 0;
     if (NNP_TEAM || task.live)
         run_task(layer, &task);
 }

@@ -75,19 +75,20 @@ typedef struct {
     Divider tiles[AXES];
 } DirectParams;
 
-/* How a group's part of a tensor lies in local memory. */
+/* How a group's part of a tensor lies in local memory, and who copies it. */
 typedef struct {
-    Coord depth_step; /* in pixels */
+    Coord image_step; /* as offsets: see task.h */
+    Coord depth_step;
     Coord row_step;
     /* Where that part is several runs of global memory: */
     Divider runs_per_depth;
-    Divider value_pieces; /* the most vectors that a run touches */
-    Divider index_pieces;
+    Divider crew_size;
+    Coord crews;
 } StageLayout;
 
-/* Elements before each tensor's place in local memory: room for its misalignment and one pixel. */
+/* The fewest work-items that copy a run: one for each of its ragged elements. */
 enum {
-    STAGE_MARGIN = 32
+    STAGE_WORKERS = 16
 };
 
 /* Tasks that work in local memory, on a box of tiles that their group copies in and out. */
@@ -97,6 +98,7 @@ typedef struct {
     Divider box_tiles[AXES]; /* tiles per box */
     Divider boxes_per_item;
     Coord box_images;
+    Coord box_tasks;
     StageLayout source;
     StageLayout result;
     Coord local_offset[BUFFERS]; /* in bytes */

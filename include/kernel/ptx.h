@@ -38,9 +38,9 @@ DEVICE u32 ptx_round_bf16x2(float low, float high) {
 /* Starts copying 16 aligned bytes, through no register. */
 DEVICE void ptx_start_copy(LOCAL u8 *to, GLOBAL const u8 *from) {
     ASM volatile("cp.async.cg.shared.global [%0], [%1], 16;"
-                     :
-                     : "r"(shared_address(to)), "l"((u64)from)
-                     : "memory");
+                 :
+                 : "r"(shared_address(to)), "l"((u64)from)
+                 : "memory");
 }
 
 DEVICE void ptx_finish_copies(void) {

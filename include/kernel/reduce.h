@@ -121,7 +121,8 @@ DEVICE Scores scan_parts(const Layer *layer, const Task *task) {
 
 /* Halves the team until its first member has all the scores. */
 DEVICE Scores merge_team(const Layer *layer, const Task *task, int member, Scores mine) {
-    LOCAL Score *exchange = (LOCAL Score *)task->exchange + local_id();
+    LOCAL Score *exchange =
+        (LOCAL Score *)(task->local_memory + task->exchange_offset) + local_id();
     for (int staying = (1 << layer->team_log2) / 2; staying > 0; staying /= 2) {
         if (member >= staying && member < 2 * staying) {
             UNROLL

@@ -3,7 +3,10 @@
  *
  * A group copies in the sources of a box of tiles, which is several small images or a band of a
  * large one. Its tasks work in local memory, and it copies their results out. Global memory sees
- * what a plain copy would do. */
+ * what a plain copy would do.
+ *
+ * Boxes span the axes after NNP_CUT_AXIS whole. If that is the outermost, a box is one run of each
+ * tensor; otherwise it is a run per depth, or per row. */
 #ifndef NNP_KERNEL_STAGED_H
 #define NNP_KERNEL_STAGED_H
 #if NNP_STAGED
@@ -14,16 +17,24 @@ typedef StagedParams Params;
 
 /* A group's work. */
 typedef struct {
-    Coord item;
-    Coord first_image; /* within the item */
     Coord images;
     Coord first_tile[AXES];
     Reach source;
     Reach result;
+    GLOBAL u8 *far[TENSORS]; /* each tensor's first element in the box */
+    Coord near[TENSORS];     /* and its offset in local memory, in bytes */
 } Box;
 
-DEVICE bool is_cut(const Params *params, int a) {
-    return !is_unit_axis(a) && params->boxes[a].value > 1;
+/* ---- The box ---- */
+
+DEVICE bool may_be_cut(int a) {
+    return a <= NNP_CUT_AXIS && !is_unit_axis(a);
+}
+
+DEVICE bool is_one_run(void) {
+    return NNP_CUT_AXIS == (!is_unit_axis(AXIS_D)   ? AXIS_D
+                            : !is_unit_axis(AXIS_H) ? AXIS_H
+                                                    : AXIS_W);
 }
 
 DEVICE void reach_along(Reach *reach, int a, Coord first, Coord end, Coord size) {
@@ -37,132 +48,143 @@ DEVICE void bound_box(const Params *params, Box *box, int a) {
     const Axis *axis = &layer->pool.axis[a];
     const Coord results = result_size(&layer->pool, a);
     const Coord sources = source_size(&layer->pool, a);
-    reach_along(&box->result, a, 0, results, results);
-    reach_along(&box->source, a, 0, sources, sources);
-    if (is_cut(params, a)) {
-        const Coord start = tile_first(layer, a, box->first_tile[a]);
-        const Coord extent = params->box_tiles[a].value * tile_extent(layer, a);
-        reach_along(&box->result, a, start, start + extent, results);
-        const Coord first = box->result.first[a];
-        const Coord last = first + box->result.count[a] - 1;
-        if (NNP_BACKWARD)
-            reach_along(&box->source, a, windows_around(axis, first).first,
-                        windows_around(axis, last).end, sources);
-        else
-            reach_along(&box->source, a, window_start(axis, first), window_end(axis, last),
-                        sources);
-    }
+    box->result.first[a] = box->source.first[a] = 0;
+    box->result.count[a] = results;
+    box->source.count[a] = sources;
+    if (!may_be_cut(a) || params->boxes[a].value == 1)
+        return;
+    const Coord start = tile_first(layer, a, box->first_tile[a]);
+    const Coord extent = params->box_tiles[a].value * tile_extent(layer, a);
+    reach_along(&box->result, a, start, start + extent, results);
+    const Coord first = box->result.first[a];
+    const Coord last = first + box->result.count[a] - 1;
+    if (NNP_BACKWARD)
+        reach_along(&box->source, a, windows_around(axis, first).first,
+                    windows_around(axis, last).end, sources);
+    else
+        reach_along(&box->source, a, window_start(axis, first), window_end(axis, last), sources);
 }
 
-DEVICE Box box_of_group(const Params *params) {
+DEVICE const Reach *reach_of(const Box *box, int tensor) {
+    return is_like_source(tensor) ? &box->source : &box->result;
+}
+
+DEVICE Coord pixel_number(const Pool *pool, int tensor, Coord d, Coord h, Coord w) {
+    return (d * tensor_size(pool, tensor, AXIS_H) + h) * tensor_size(pool, tensor, AXIS_W) + w;
+}
+
+DEVICE Box box_of_group(const Params *params, const Buffers *buffers) {
+    const Pool *pool = &params->layer.pool;
     Box box;
-    Coord group = group_id();
+    Coord item = group_id();
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
-        const Coord position = is_unit_axis(a) ? 0 : take_digit(&group, params->boxes[a]);
+        const Coord position = may_be_cut(a) ? take_digit(&item, params->boxes[a]) : 0;
         box.first_tile[a] = position * params->box_tiles[a].value;
         bound_box(params, &box, a);
     }
-    box.first_image = take_digit(&group, params->boxes_per_item) * params->box_images;
-    box.images = lesser(params->box_images, params->layer.images_per_item.value - box.first_image);
-    box.item = group;
+    const Coord first_image = take_digit(&item, params->boxes_per_item) * params->box_images;
+    box.images = lesser(params->box_images, params->layer.images_per_item.value - first_image);
+    UNROLL
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        const Coord *first = reach_of(&box, tensor)->first;
+        const u64 pixel = (u64)(u32)first_image * (u32)image_pixels(pool, tensor) +
+                          (u32)pixel_number(pool, tensor, first[0], first[1], first[2]);
+        const u64 element = (u32)item * (u64)buffers->batch_stride[tensor] + pixel * NNP_CHANNELS;
+        box.far[tensor] = buffers->at[tensor] + element * element_bytes(tensor);
+        box.near[tensor] =
+            params->local_offset[tensor] +
+            misalignment(box.far[tensor], tensor, vector_lanes(tensor)) * local_bytes(tensor);
+    }
     return box;
 }
 
-DEVICE Transfer transfer_of(const Params *params, const Buffers *buffers, const Box *box,
-                            int tensor, LOCAL u8 *local_memory) {
-    const Pool *pool = &params->layer.pool;
-    const bool like_source = is_like_source(tensor);
-    const Reach *reach = like_source ? &box->source : &box->result;
-    const StageLayout *layout = like_source ? &params->source : &params->result;
-    const Coord height = like_source ? source_size(pool, AXIS_H) : result_size(pool, AXIS_H);
-    const Coord width = like_source ? source_size(pool, AXIS_W) : result_size(pool, AXIS_W);
-    const Coord image_elements = image_pixels(pool, tensor) * NNP_CHANNELS;
-    const Coord first_pixel =
-        (reach->first[AXIS_D] * height + reach->first[AXIS_H]) * width + reach->first[AXIS_W];
-    const i64 in_item = (i64)box->first_image * image_elements + first_pixel * NNP_CHANNELS;
-    const i64 to_item_end = (i64)params->layer.images_per_item.value * image_elements - in_item;
-    const int lanes = piece_lanes(tensor);
+/* ---- Copying it ---- */
 
-    Transfer transfer;
-    transfer.global_first =
-        buffers->at[tensor] +
-        (box->item * buffers->batch_stride[tensor] + in_item) * element_bytes(tensor);
-    transfer.misalignment = (u32)(size_t)transfer.global_first / element_bytes(tensor) % lanes;
-    transfer.local_first = local_memory + params->local_offset[tensor] +
-                           (STAGE_MARGIN + transfer.misalignment) * local_bytes(tensor);
-    transfer.readable_before = in_item < lanes ? (Coord)in_item : lanes;
-    transfer.readable_after = to_item_end < -OUTSIDE ? (Coord)to_item_end : -OUTSIDE;
-    transfer.run_length = reach->count[AXIS_W] * NNP_CHANNELS;
-    if (NNP_ONE_RUN) {
-        transfer.run_length *= box->images * reach->count[AXIS_D] * reach->count[AXIS_H];
-        transfer.pieces = (u32)(transfer.misalignment + transfer.run_length + lanes - 1) / lanes;
-    } else {
-        transfer.rows = is_cut(params, AXIS_W) ? reach->count[AXIS_H] : 1;
-        transfer.run_length *= is_cut(params, AXIS_W) ? 1 : reach->count[AXIS_H];
-        transfer.pieces_per_run = tensor == INDICES ? layout->index_pieces : layout->value_pieces;
-        transfer.runs_per_depth = layout->runs_per_depth;
-        transfer.pieces =
-            reach->count[AXIS_D] * layout->runs_per_depth.value * transfer.pieces_per_run.value;
-        transfer.global_step[0] = height * width * NNP_CHANNELS;
-        transfer.global_step[1] = width * NNP_CHANNELS;
-        transfer.local_step[0] = layout->depth_step * NNP_CHANNELS;
-        transfer.local_step[1] = layout->row_step * NNP_CHANNELS;
-    }
-    if (transfer.run_length == 0) /* inputs that no window holds have no source */
-        transfer.pieces = 0;
-    return transfer;
+DEVICE void copy_run(const Run *run, bool inward) {
+    if (inward)
+        start_copy_in(run);
+    else
+        copy_out(run);
 }
 
-/* Adds the steps and start of one of the box's images in local memory. */
-DEVICE Reach local_reach(Reach reach, const StageLayout *layout, Coord image_start) {
-    const int units_per_pixel = NNP_CHANNELS * NNP_VALUE_BYTES / STAGE_UNIT;
-    reach.step[AXIS_D] = layout->depth_step * units_per_pixel;
-    reach.step[AXIS_H] = layout->row_step * units_per_pixel;
-    reach.step[AXIS_W] = units_per_pixel;
-    reach.start = image_start * units_per_pixel;
+/* Where there are several runs, the group splits into crews that take one each. */
+DEVICE void copy_box(const Params *params, const Box *box, int tensor, bool inward,
+                     LOCAL u8 *local_memory) {
+    const Coord *count = reach_of(box, tensor)->count;
+    Run run = {tensor,
+               box->far[tensor],
+               local_memory + box->near[tensor],
+               count[AXIS_W] * NNP_CHANNELS,
+               local_id(),
+               group_size()};
+    if (is_one_run()) {
+        run.length *= box->images * count[AXIS_D] * count[AXIS_H];
+        copy_run(&run, inward);
+        return;
+    }
+    const StageLayout *layout = is_like_source(tensor) ? &params->source : &params->result;
+    const Coord rows = NNP_CUT_AXIS == AXIS_W ? count[AXIS_H] : 1;
+    Coord crew = local_id();
+    run.worker = take_digit(&crew, layout->crew_size);
+    run.workers = layout->crew_size.value;
+    run.length *= NNP_CUT_AXIS == AXIS_W ? 1 : count[AXIS_H];
+    const Coord runs = crew < layout->crews ? count[AXIS_D] * layout->runs_per_depth.value : 0;
+    ROLLED
+    for (Coord n = crew; n < runs; n += layout->crews) {
+        Coord d = n;
+        const Coord h = NNP_CUT_AXIS == AXIS_W ? take_digit(&d, layout->runs_per_depth) : 0;
+        Run one = run;
+        one.far =
+            far_element(&run, pixel_number(&params->layer.pool, tensor, d, h, 0) * NNP_CHANNELS);
+        one.near = near_element(&run, (d * layout->depth_step + h * layout->row_step) / STAGE_UNIT);
+        if (h < rows)
+            copy_run(&one, inward);
+    }
+}
+
+/* ---- Its tasks ---- */
+
+/* Offsets count from the start of local memory, so that an address is one addition. */
+DEVICE Reach local_reach(const Params *params, const Box *box, int tensor, Coord image,
+                         Coord channel) {
+    const StageLayout *layout = tensor == SOURCE ? &params->source : &params->result;
+    Reach reach = *reach_of(box, tensor);
+    reach.step[AXIS_D] = layout->depth_step;
+    reach.step[AXIS_H] = layout->row_step;
+    reach.step[AXIS_W] = NNP_CHANNELS * STAGE_UNIT;
+    reach.start = box->near[tensor] / (NNP_VALUE_BYTES / STAGE_UNIT) + image * layout->image_step +
+                  channel * STAGE_UNIT;
     return reach;
 }
 
-DEVICE Task task_in_box(const Params *params, const Box *box, const Transfer transfer[TENSORS]) {
-    const Layer *layer = &params->layer;
-    const int team_log2 = NNP_TEAM ? layer->team_log2 : 0;
-    Task task;
-    task.member = local_id() & ((1 << team_log2) - 1);
-    task.member_stride = 1;
-    task.image = local_id() >> team_log2;
-    task.channel = take_digit(&task.image, divider_of(NNP_CHANNELS));
-    task.live = true;
-    UNROLL
-    for (int a = AXES - 1; a >= 0; a--) {
-        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task.image, params->box_tiles[a]);
-        task.first[a] = tile_first(layer, a, box->first_tile[a] + tile);
-        task.live = task.live && task.first[a] < result_size(&layer->pool, a);
-    }
-    task.live = task.live && task.image < box->images;
-    task.source =
-        local_reach(box->source, &params->source, task.image * image_pixels(&layer->pool, SOURCE));
-    task.result =
-        local_reach(box->result, &params->result, task.image * image_pixels(&layer->pool, RESULT));
-    UNROLL
-    for (int tensor = 0; tensor < TENSORS; tensor++) {
-        task.cursor[tensor].base =
-            transfer[tensor].local_first + task.channel * local_bytes(tensor);
-        task.cursor[tensor].scale = local_bytes(tensor) * STAGE_UNIT / NNP_VALUE_BYTES;
-    }
-    return task;
+/* An index has its value's offset. */
+DEVICE Cursor cursor_of(const Box *box, int tensor) {
+    const int scale = local_bytes(tensor) / STAGE_UNIT;
+    const Coord first = box->near[is_like_source(tensor) ? SOURCE : RESULT];
+    const Cursor cursor = {box->near[tensor] - first / (NNP_VALUE_BYTES / STAGE_UNIT) * scale,
+                           scale};
+    return cursor;
 }
 
-/* Makes the pixels that padding reads. */
-DEVICE void write_neutral_pixels(const Transfer transfer[TENSORS]) {
-    if (local_id() != 0)
-        return;
+DEVICE void run_nth_task(const Params *params, const Box *box, Coord n, Task *task) {
+    const Layer *layer = &params->layer;
+    const int team_log2 = NNP_TEAM ? layer->team_log2 : 0;
+    task->member = n & ((1 << team_log2) - 1);
+    task->image = n >> team_log2;
+    task->channel = take_digit(&task->image, divider_of(NNP_CHANNELS));
+    task->live = true;
     UNROLL
-    for (int c = -STAGE_MARGIN; c < NNP_CHANNELS - STAGE_MARGIN; c++) {
-        store_local_bits(transfer[SOURCE].local_first + c * NNP_VALUE_BYTES, neutral_bits());
-        if (NNP_MAX && NNP_BACKWARD)
-            ((LOCAL Coord *)transfer[INDICES].local_first)[c] = -1;
+    for (int a = AXES - 1; a >= 0; a--) {
+        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task->image, params->box_tiles[a]);
+        task->first[a] = tile_first(layer, a, box->first_tile[a] + tile);
+        task->live = task->live && task->first[a] < result_size(&layer->pool, a);
     }
+    task->live = task->live && task->image < box->images;
+    task->source = local_reach(params, box, SOURCE, task->image, task->channel);
+    task->result = local_reach(params, box, RESULT, task->image, task->channel);
+    if (NNP_TEAM || task->live)
+        run_task(layer, task);
 }
 
 DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
@@ -171,30 +193,37 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     params = fixed;
 #endif
     specialise_pool(&params.layer.pool);
-    const Box box = box_of_group(&params);
-    Transfer transfer[TENSORS];
+    const Box box = box_of_group(&params, &buffers);
+    copy_box(&params, &box, SOURCE, true, local_memory);
+    if (NNP_ACCUMULATE)
+        copy_box(&params, &box, RESULT, true, local_memory);
+    if (NNP_MAX && NNP_BACKWARD)
+        copy_box(&params, &box, INDICES, true, local_memory);
+
+    Task task;
     UNROLL
     for (int tensor = 0; tensor < TENSORS; tensor++)
-        transfer[tensor] = transfer_of(&params, &buffers, &box, tensor, local_memory);
-
-    start_copy_in(&transfer[SOURCE], SOURCE);
-    if (NNP_ACCUMULATE)
-        start_copy_in(&transfer[RESULT], RESULT);
-    if (NNP_MAX && NNP_BACKWARD)
-        start_copy_in(&transfer[INDICES], INDICES);
-    write_neutral_pixels(transfer);
-    Task task = task_in_box(&params, &box, transfer);
+        task.cursor[tensor] = cursor_of(&box, tensor);
     task.scratch = buffers.at[SCRATCH];
-    task.exchange = local_memory + params.local_offset[SCRATCH];
+    task.member_stride = 1;
+    task.local_memory = local_memory;
+    task.exchange_offset = params.local_offset[SCRATCH];
+    if (local_id() == 0)
+        write_padding(&task);
     finish_copies_in();
 
-    if (NNP_TEAM || task.live)
-        run_task(&params.layer, &task);
+    if (NNP_TEAM) { /* its barriers need every work-item, so it has one task each */
+        run_nth_task(&params, &box, local_id(), &task);
+    } else {
+        ROLLED
+        for (Coord n = local_id(); n < params.box_tasks; n += group_size())
+            run_nth_task(&params, &box, n, &task);
+    }
 
     local_barrier();
-    copy_out(&transfer[RESULT], RESULT);
+    copy_box(&params, &box, RESULT, false, local_memory);
     if (TRACKS_INDEX)
-        copy_out(&transfer[INDICES], INDICES);
+        copy_box(&params, &box, INDICES, false, local_memory);
 }
 
 #endif

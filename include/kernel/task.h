@@ -10,15 +10,13 @@
 #include "operators.h"
 #include "specialise.h"
 
-#if NNP_STAGED
-#define TILE_SPACE LOCAL
-#else
-#define TILE_SPACE GLOBAL
-#endif
-
 /* A tensor's pixel is at base + offset * scale. */
 typedef struct {
-    TILE_SPACE u8 *base;
+#if NNP_STAGED
+    Coord base; /* within local memory */
+#else
+    GLOBAL u8 *base;
+#endif
     Coord scale;
 } Cursor;
 
@@ -33,9 +31,8 @@ typedef struct {
 
 #define OUTSIDE (-((Coord)1 << (8 * sizeof(Coord) - 3)))
 
-/* Staged offsets count units of this many bytes, which the values' and the indices' sizes share. */
+/* A direct offset counts pixels. A staged one counts this much per element: bytes, but for f64. */
 #define STAGE_UNIT (NNP_VALUE_BYTES < 4 ? NNP_VALUE_BYTES : 4)
-#define NEUTRAL_OFFSET (-STAGE_MARGIN * NNP_VALUE_BYTES / STAGE_UNIT)
 
 typedef struct {
     Cursor cursor[TENSORS];
@@ -44,12 +41,13 @@ typedef struct {
     Coord first[AXES]; /* the tile's first result */
     bool live;         /* false for a work-item that only keeps its group's barriers */
     GLOBAL u8 *scratch;
+    LOCAL u8 *local_memory;
     /* For routines whose work-items share a task: */
     Coord image;
     Coord channel;
-    Coord member;      /* among those of all parts */
-    int member_stride; /* between their local ids */
-    LOCAL u8 *exchange;
+    Coord member;          /* among those of all parts */
+    int member_stride;     /* between their local ids */
+    Coord exchange_offset; /* of their part of local memory */
 } Task;
 
 DEVICE Coord source_size(const Pool *pool, int a) {
@@ -65,12 +63,13 @@ DEVICE bool is_like_source(int tensor) {
     return tensor == SOURCE || (tensor == INDICES && NNP_BACKWARD);
 }
 
+DEVICE Coord tensor_size(const Pool *pool, int tensor, int a) {
+    return is_like_source(tensor) ? source_size(pool, a) : result_size(pool, a);
+}
+
 DEVICE Coord image_pixels(const Pool *pool, int tensor) {
-    Coord pixels = 1;
-    UNROLL
-    for (int a = 0; a < AXES; a++)
-        pixels *= is_like_source(tensor) ? source_size(pool, a) : result_size(pool, a);
-    return pixels;
+    return tensor_size(pool, tensor, AXIS_D) * tensor_size(pool, tensor, AXIS_H) *
+           tensor_size(pool, tensor, AXIS_W);
 }
 
 DEVICE int element_bytes(int tensor) {
@@ -94,20 +93,21 @@ DEVICE Coord offset_of(const Reach *reach, const Coord at[AXES]) {
 }
 
 DEVICE Coord nearest_inside(const Reach *reach, int a, Coord coordinate) {
-    return lesser(greater(coordinate, reach->first[a]), reach->first[a] + reach->count[a] - 1);
+    return reach->first[a] + lesser(greater(coordinate - reach->first[a], 0), reach->count[a] - 1);
 }
 
 /* ---- Reading and writing. Only the *_or_* functions take a negative offset. ---- */
 
 #if NNP_STAGED
 
-/* One lane. Indices are Coords, and each tensor has a pixel for padding at NEUTRAL_OFFSET. */
+/* One lane. Indices are Coords, and the pixel at offset 0 stands for padding. */
 
 DEVICE LOCAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
-    return task->cursor[tensor].base + offset * task->cursor[tensor].scale;
+    const Coord base = tensor == INDICES ? task->cursor[tensor].base : 0;
+    return task->local_memory + (base + offset * task->cursor[tensor].scale);
 }
 
-DEVICE Bits load_local_bits(LOCAL const u8 *from) {
+DEVICE Bits load_local_value(LOCAL const u8 *from) {
     Bits bits;
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++)
@@ -116,30 +116,37 @@ DEVICE Bits load_local_bits(LOCAL const u8 *from) {
     return bits;
 }
 
-DEVICE void store_local_bits(LOCAL u8 *to, Bits bits) {
+DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++) {
         if (NNP_VALUE_BYTES == 2)
-            *(LOCAL u16 *)to = (u16)bits.word[i];
+            *(LOCAL u16 *)to = (u16)word[i];
         else
-            ((LOCAL u32 *)to)[i] = bits.word[i];
+            ((LOCAL u32 *)to)[i] = word[i];
     }
 }
 
+DEVICE void write_padding(const Task *task) {
+    const Bits neutral = neutral_bits();
+    store_local_value(pixel_at(task, SOURCE, 0), neutral.word);
+    if (NNP_MAX && NNP_BACKWARD)
+        *(LOCAL Coord *)pixel_at(task, INDICES, 0) = -1;
+}
+
 DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
-    return load_local_bits(pixel_at(task, tensor, offset));
+    return load_local_value(pixel_at(task, tensor, offset));
 }
 
 DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
-    return read_bits(task, SOURCE, greater(offset, NEUTRAL_OFFSET));
+    return read_bits(task, SOURCE, greater(offset, 0));
 }
 
 DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_LANES]) {
-    index[0] = *(LOCAL const Coord *)pixel_at(task, INDICES, greater(offset, NEUTRAL_OFFSET));
+    index[0] = *(LOCAL const Coord *)pixel_at(task, INDICES, greater(offset, 0));
 }
 
 DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int lanes) {
-    store_local_bits(pixel_at(task, RESULT, offset), bits);
+    store_local_value(pixel_at(task, RESULT, offset), bits.word);
 }
 
 DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int lanes) {

@@ -1,8 +1,8 @@
-/* Copying a group's region of a tensor between global and local memory, in aligned vectors.
+/* Copying a run of elements between global and local memory, in aligned vectors.
  *
- * The region is one run of global memory or, unless NNP_ONE_RUN, one per depth or row. In local
- * memory each run keeps its misalignment, so a vector is aligned on both sides whatever the widths
- * and offsets are. Indices become Coords on the way in, and their own type on the way out. */
+ * A run keeps its misalignment in local memory, so a vector is aligned on both sides whatever the
+ * widths and offsets are. The few elements before the first vector and after the last go one by
+ * one. Indices become Coords on the way in, and their own type on the way out. */
 #ifndef NNP_KERNEL_TRANSFER_H
 #define NNP_KERNEL_TRANSFER_H
 #if NNP_STAGED
@@ -14,32 +14,25 @@ enum {
     TRANSFER_DEPTH = 4
 };
 
-/* All counts are in elements. */
 typedef struct {
-    GLOBAL u8 *global_first; /* the region's first element */
-    LOCAL u8 *local_first;
-    Coord misalignment;
-    Coord readable_before; /* how far the tensor goes on around that element */
-    Coord readable_after;
-    Coord run_length;
-    Coord pieces;
-    /* With several runs: */
-    Coord rows;
-    Divider pieces_per_run;
-    Divider runs_per_depth;
-    Coord global_step[2]; /* per depth and per row */
-    Coord local_step[2];
-} Transfer;
+    int tensor;
+    GLOBAL u8 *far;
+    LOCAL u8 *near;
+    int length;
+    int worker; /* this work-item, among the STAGE_WORKERS or more that copy the run */
+    int workers;
+} Run;
 
-/* An aligned vector, of which the lanes [begin, end) belong to the region. */
+/* A work-item's part of a run: the vectors that begin at first, first + step, ... below end, and
+ * one ragged element unless that is negative. */
 typedef struct {
-    Coord global_offset;
-    Coord local_offset;
-    Coord begin;
-    Coord end;
-} Piece;
+    int first;
+    int end;
+    int step;
+    int ragged;
+} Portion;
 
-DEVICE int piece_lanes(int tensor) {
+DEVICE int vector_lanes(int tensor) {
     return tensor != INDICES ? 16 / NNP_VALUE_BYTES : INDEX_BYTES == 8 ? 2 : 4;
 }
 
@@ -47,65 +40,41 @@ DEVICE int local_bytes(int tensor) {
     return tensor == INDICES ? (int)sizeof(Coord) : NNP_VALUE_BYTES;
 }
 
-DEVICE Piece piece_at(const Transfer *transfer, int tensor, Coord n) {
-    Piece piece = {0, 0, 0, 0};
-    bool exists = is_below(n, transfer->pieces);
-    if (!NNP_ONE_RUN) {
-        Coord depth = n;
-        n = take_digit(&depth, transfer->pieces_per_run);
-        const Coord row = take_digit(&depth, transfer->runs_per_depth);
-        piece.global_offset = depth * transfer->global_step[0] + row * transfer->global_step[1];
-        piece.local_offset = depth * transfer->local_step[0] + row * transfer->local_step[1];
-        exists = exists && row < transfer->rows;
-    }
-    const int lanes = piece_lanes(tensor);
-    const Coord in_run = n * lanes - ((transfer->misalignment + piece.local_offset) & (lanes - 1));
-    piece.global_offset += in_run;
-    piece.local_offset += in_run;
-    piece.begin = greater(-in_run, 0);
-    piece.end = exists ? lesser(transfer->run_length - in_run, lanes) : 0;
-    return piece;
+/* The elements by which an address is past a multiple of `lanes` of them. */
+DEVICE u32 misalignment(GLOBAL const u8 *address, int tensor, u32 lanes) {
+    return (u32)(size_t)address / element_bytes(tensor) % lanes;
 }
 
-DEVICE GLOBAL u8 *global_lane(const Transfer *transfer, int tensor, Piece piece, Coord lane) {
-    return transfer->global_first + (i64)(piece.global_offset + lane) * element_bytes(tensor);
+DEVICE Portion portion_of(const Run *run) {
+    enum {
+        VECTORS_PER_LINE = 8
+    };
+    const int lanes = vector_lanes(run->tensor);
+    const int in_line = (int)misalignment(run->far, run->tensor, VECTORS_PER_LINE * lanes);
+    const int head = lesser(-in_line & (lanes - 1), run->length);
+    const int body = (run->length - head) & -lanes;
+    Portion portion;
+    portion.step = run->workers * lanes;
+    portion.end = head + body;
+    /* Counting from the start of a cache line makes a warp's vectors fill whole lines. */
+    portion.first = run->worker * lanes - in_line;
+    portion.first += portion.first < 0 ? portion.step : 0;
+    portion.ragged = run->worker < head ? run->worker : run->worker + body;
+    portion.ragged = portion.ragged < run->length ? portion.ragged : -1;
+    return portion;
 }
 
-DEVICE LOCAL u8 *local_lane(const Transfer *transfer, int tensor, Piece piece, Coord lane) {
-    return transfer->local_first + (piece.local_offset + lane) * local_bytes(tensor);
+DEVICE GLOBAL u8 *far_element(const Run *run, int element) {
+    return run->far + (u64)(u32)element * element_bytes(run->tensor);
 }
 
-/* A work-item's first piece. Some start below 0, so that a warp's pieces fill whole cache lines. */
-DEVICE Coord first_piece(const Transfer *transfer, int tensor) {
-    const u32 address = (u32)(size_t)transfer->global_first;
-    const u32 in_line = address % 128 / (piece_lanes(tensor) * element_bytes(tensor));
-    return local_id() - (NNP_ONE_RUN ? (Coord)in_line : 0);
+DEVICE LOCAL u8 *near_element(const Run *run, int element) {
+    return run->near + element * local_bytes(run->tensor);
 }
 
 /* ---- In ---- */
 
-/* A piece is read whole, with its neighbours' lanes, unless it hangs over the tensor's ends. */
-DEVICE bool is_read_whole(const Transfer *transfer, int tensor, Piece piece) {
-    return piece.end > 0 && piece.global_offset >= -transfer->readable_before &&
-           piece.global_offset + piece_lanes(tensor) <= transfer->readable_after;
-}
-
-DEVICE void copy_lanes_in(const Transfer *transfer, int tensor, Piece piece) {
-    ROLLED
-    for (Coord lane = piece.begin; lane < piece.end; lane++) {
-        GLOBAL const u8 *from = global_lane(transfer, tensor, piece, lane);
-        LOCAL u8 *to = local_lane(transfer, tensor, piece, lane);
-        Coord index;
-        if (tensor == INDICES) {
-            load_indices(&index, from, 1);
-            *(LOCAL Coord *)to = index;
-        } else {
-            store_local_bits(to, load_bits(from, 1));
-        }
-    }
-}
-
-DEVICE void put_piece(LOCAL u8 *to, int tensor, const u32 word[4]) {
+DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
     if (tensor != INDICES)
         *(LOCAL uint4 *)to = four_words(word[0], word[1], word[2], word[3]);
     else if (INDEX_BYTES == 8)
@@ -115,45 +84,44 @@ DEVICE void put_piece(LOCAL u8 *to, int tensor, const u32 word[4]) {
             four_words(index_in(word, 0), index_in(word, 1), index_in(word, 2), index_in(word, 3));
 }
 
-DEVICE void copy_in_through_registers(const Transfer *transfer, int tensor) {
+DEVICE void copy_vectors_in(const Run *run, Portion portion) {
+    const int tensor = run->tensor;
+#if NNP_PTX >= 80
+    if (element_bytes(tensor) == local_bytes(tensor)) {
+        ROLLED
+        for (int at = portion.first; at < portion.end; at += portion.step)
+            ptx_start_copy(near_element(run, at), far_element(run, at));
+        return;
+    }
+#endif
     ROLLED
-    for (Coord n = first_piece(transfer, tensor); n < transfer->pieces;
-         n += TRANSFER_DEPTH * group_size()) {
-        Piece piece[TRANSFER_DEPTH];
+    for (int first = portion.first; first < portion.end; first += TRANSFER_DEPTH * portion.step) {
         u32 word[TRANSFER_DEPTH][4];
         UNROLL
         for (int i = 0; i < TRANSFER_DEPTH; i++) {
-            piece[i] = piece_at(transfer, tensor, n + i * group_size());
-            if (is_read_whole(transfer, tensor, piece[i]))
-                load_words(word[i], global_lane(transfer, tensor, piece[i], 0),
-                           piece_lanes(tensor) * element_bytes(tensor));
+            if (first + i * portion.step < portion.end)
+                load_words(word[i], far_element(run, first + i * portion.step),
+                           vector_lanes(tensor) * element_bytes(tensor));
         }
         UNROLL
         for (int i = 0; i < TRANSFER_DEPTH; i++) {
-            if (is_read_whole(transfer, tensor, piece[i]))
-                put_piece(local_lane(transfer, tensor, piece[i], 0), tensor, word[i]);
-            else
-                copy_lanes_in(transfer, tensor, piece[i]);
+            if (first + i * portion.step < portion.end)
+                put_vector(near_element(run, first + i * portion.step), tensor, word[i]);
         }
     }
 }
 
-DEVICE void start_copy_in(const Transfer *transfer, int tensor) {
-#if NNP_PTX >= 80
-    if (element_bytes(tensor) == local_bytes(tensor)) {
-        ROLLED
-        for (Coord n = first_piece(transfer, tensor); n < transfer->pieces; n += group_size()) {
-            const Piece piece = piece_at(transfer, tensor, n);
-            if (is_read_whole(transfer, tensor, piece))
-                ptx_start_copy(local_lane(transfer, tensor, piece, 0),
-                               global_lane(transfer, tensor, piece, 0));
-            else
-                copy_lanes_in(transfer, tensor, piece);
-        }
-        return;
-    }
-#endif
-    copy_in_through_registers(transfer, tensor);
+/* The run is there after finish_copies_in(). */
+DEVICE void start_copy_in(const Run *run) {
+    const Portion portion = portion_of(run);
+    u32 ragged[4] = {0, 0, 0, 0};
+    if (portion.ragged >= 0)
+        load_words(ragged, far_element(run, portion.ragged), element_bytes(run->tensor));
+    copy_vectors_in(run, portion);
+    if (portion.ragged >= 0 && run->tensor == INDICES)
+        *(LOCAL Coord *)near_element(run, portion.ragged) = index_in(ragged, 0);
+    else if (portion.ragged >= 0)
+        store_local_value(near_element(run, portion.ragged), ragged);
 }
 
 DEVICE void finish_copies_in(void) {
@@ -165,7 +133,7 @@ DEVICE void finish_copies_in(void) {
 
 /* ---- Out ---- */
 
-DEVICE void copy_piece_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
+DEVICE void copy_vector_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
     if (tensor != INDICES) {
         *(GLOBAL uint4 *)to = *(LOCAL const uint4 *)from;
     } else if (INDEX_BYTES == 8) {
@@ -179,29 +147,17 @@ DEVICE void copy_piece_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
     }
 }
 
-DEVICE void copy_lanes_out(const Transfer *transfer, int tensor, Piece piece) {
+DEVICE void copy_out(const Run *run) {
+    const Portion portion = portion_of(run);
     ROLLED
-    for (Coord lane = piece.begin; lane < piece.end; lane++) {
-        LOCAL const u8 *from = local_lane(transfer, tensor, piece, lane);
-        GLOBAL u8 *to = global_lane(transfer, tensor, piece, lane);
-        if (tensor == INDICES) {
-            const Coord index = *(LOCAL const Coord *)from;
-            store_indices(to, &index, 1);
-        } else {
-            store_bits(to, load_local_bits(from), 1);
-        }
-    }
-}
-
-DEVICE void copy_out(const Transfer *transfer, int tensor) {
-    ROLLED
-    for (Coord n = first_piece(transfer, tensor); n < transfer->pieces; n += group_size()) {
-        const Piece piece = piece_at(transfer, tensor, n);
-        if (piece.end - piece.begin == piece_lanes(tensor))
-            copy_piece_out(global_lane(transfer, tensor, piece, 0),
-                           local_lane(transfer, tensor, piece, 0), tensor);
-        else
-            copy_lanes_out(transfer, tensor, piece);
+    for (int at = portion.first; at < portion.end; at += portion.step)
+        copy_vector_out(far_element(run, at), near_element(run, at), run->tensor);
+    if (portion.ragged >= 0 && run->tensor == INDICES) {
+        const Coord index = *(LOCAL const Coord *)near_element(run, portion.ragged);
+        store_indices(far_element(run, portion.ragged), &index, 1);
+    } else if (portion.ragged >= 0) {
+        store_bits(far_element(run, portion.ragged),
+                   load_local_value(near_element(run, portion.ragged)), 1);
     }
 }
 
