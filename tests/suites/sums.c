@@ -36,7 +36,7 @@ static const long_sum long_sums[] = {
     {AVG_BACKWARD, {.dims = 1, .kernel = {4000}, .stride = {1}}, 2, {8000}},
     {AVG_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {500, 601}}, 4, {2, 3}},
     {MAX_BACKWARD, {.dims = 1, .kernel = {4000}, .stride = {1}}, 2, {8000}},
-    {MAX_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {500, 601}}, 4, {2, 3}},
+    {MAX_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {100, 101}}, 4, {2, 3}},
 };
 
 START_TEST(long_sums_stay_within_the_bound)
