@@ -37,8 +37,8 @@ typedef struct test_case {
     nnpool_dtype index_dtype; /* 0: no indices */
     bool accumulate;
 
-    int64_t batch, channels;
     bool unbatched;
+    int64_t batch, channels;
     int64_t size[NNPOOL_MAX_DIMS];     /* of the full tensor */
     int64_t unpooled[NNPOOL_MAX_DIMS]; /* if set, unpool to this size what was pooled from `size` */
     view_spec input_view, output_view, index_view;

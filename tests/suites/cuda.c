@@ -8,15 +8,22 @@
 #include <string.h>
 
 /* cuda.h turns many of these names into versioned ones, alike in the table and in the look-up. */
-#define DRIVER_FUNCTIONS(X)                                                          \
-    X(cuDeviceGet)                                                                   \
-    X(cuCtxDestroy)                                                                  \
-    X(cuCtxGetCurrent)                                                               \
-    X(cuCtxSetCurrent)                                                               \
-    X(cuMemAlloc)                                                                    \
-    X(cuMemFree) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize)         \
-        X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphInstantiateWithFlags) \
-            X(cuGraphLaunch) X(cuGraphExecDestroy) X(cuGraphDestroy)
+#define DRIVER_FUNCTIONS(X)        \
+    X(cuDeviceGet)                 \
+    X(cuCtxDestroy)                \
+    X(cuCtxGetCurrent)             \
+    X(cuCtxSetCurrent)             \
+    X(cuMemAlloc)                  \
+    X(cuMemFree)                   \
+    X(cuStreamCreate)              \
+    X(cuStreamDestroy)             \
+    X(cuStreamSynchronize)         \
+    X(cuStreamBeginCapture)        \
+    X(cuStreamEndCapture)          \
+    X(cuGraphInstantiateWithFlags) \
+    X(cuGraphLaunch)               \
+    X(cuGraphExecDestroy)          \
+    X(cuGraphDestroy)
 #define QUOTE(name) #name
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOOK_UP(name) look_up(library, QUOTE(name), &driver.name);

@@ -19,10 +19,12 @@ START_TEST(copies_go_in_memory_order_from_the_offset)
     assert_ok(nnpool_upload(ctx, &whole, values));
     assert_ok(nnpool_upload(ctx, &pixel, (int32_t[]){30, 40}));
     assert_ok(nnpool_download(ctx, &whole, values));
-    ck_assert_mem_eq(values, ((int32_t[]){1, 2, 30, 40, 5, 6}), sizeof values);
+    static const int32_t patched[] = {1, 2, 30, 40, 5, 6},
+                         last_pixel_first[] = {5, 6, 30, 40, 5, 6};
+    ck_assert_mem_eq(values, patched, sizeof values);
     pixel.byte_offset = 4 * sizeof(int32_t);
     assert_ok(nnpool_download(ctx, &pixel, values));
-    ck_assert_mem_eq(values, ((int32_t[]){5, 6, 30}), 3 * sizeof values[0]);
+    ck_assert_mem_eq(values, last_pixel_first, sizeof values);
     nnpool_free(ctx, &whole);
     ck_assert_ptr_null(whole.memory);
     nnpool_free(ctx, &whole);
