@@ -12,8 +12,9 @@
 #define F64_SUM_BOUND (F32_SUM_BOUND / FLT_EPSILON * DBL_EPSILON)
 
 enum {
-    PATTERN_ELEMENTS = 1 << 17
-}; /* the host's budget, where the planes are small enough */
+    PATTERN_ELEMENTS = 1 << 17, /* the host's budget, where the planes are small enough */
+    SECTOR_PATTERNS = 31
+};
 
 /* The cell's pass on its patterns alone, in f64. */
 typedef struct reference {
@@ -38,6 +39,11 @@ static size_t count_patterns(const bench_call *call) {
     size_t count = primes[0];
     for (size_t i = 1; i < BENCH_COUNT(primes) && primes[i] * plane <= PATTERN_ELEMENTS; i++)
         count = primes[i];
+    /* Neighbouring channels with one pattern would follow their indices to the same sectors of
+     * memory, and so move fewer of them than random data does. */
+    if (call->layout == NNPOOL_CHANNELS_LAST && call->tensor_count == BENCH_ROLES &&
+        !bench_call_writes(call, BENCH_INDICES) && count < SECTOR_PATTERNS)
+        count = SECTOR_PATTERNS;
     const size_t used = (size_t)(input->shape[0] + input->shape[1] - 1);
     return count < used ? count : used;
 }

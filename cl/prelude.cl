@@ -101,7 +101,7 @@ DEVICE float rough_reciprocal(float value) {
 #endif
 }
 
-/* What PTX calls this address in the shared state space. */
+/* An address within local memory, as PTX takes it. */
 DEVICE u32 shared_address(LOCAL const u8 *address) {
     return (u32)(size_t)address;
 }

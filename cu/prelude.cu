@@ -1,7 +1,11 @@
 /* The vocabulary of include/kernel/, in CUDA. cl/prelude.cl says the same in OpenCL C.
  * NVRTC has no headers at hand, so nothing here includes one. */
 
+#if NNP_MIN_GROUPS
+#define KERNEL extern "C" __global__ __launch_bounds__(256, NNP_MIN_GROUPS)
+#else
 #define KERNEL extern "C" __global__ __launch_bounds__(256)
+#endif
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__
@@ -92,7 +96,7 @@ DEVICE float rough_reciprocal(float value) {
     return reciprocal;
 }
 
-/* What PTX calls this address in the shared state space. */
+/* An address within local memory, as PTX takes it. */
 DEVICE u32 shared_address(const u8 *address) {
     return (u32)__cvta_generic_to_shared(address);
 }

@@ -2,7 +2,7 @@ add_library(nnpool_objects OBJECT
   context.c desc.c devices.c disk_cache.c error.c kernel_cache.c overlap.c passes.c plan_cache.c
   platform.c problem.c runner.c shapes.c sized.c source.c tensor.c text.c view.c windows.c
   plan/direct.c plan/images.c plan/planner.c plan/reduce.c plan/sliding.c plan/spread.c
-  plan/staged.c plan/steps.c plan/strided.c
+  plan/staged.c plan/steps.c plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c
   cpu/backend.c cpu/pool.c)
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -12,7 +12,7 @@ target_include_directories(nnpool_objects
 
 include(../cmake/EmbedPrograms.cmake)
 set(entry_files "")
-foreach(family generic gather scatter unpool fill slide fold reduce spread)
+foreach(family generic gather scatter unpool fill slide fold reduce spread tally)
   list(APPEND entry_files
     "${PROJECT_SOURCE_DIR}/cl/${family}.cl" "${PROJECT_SOURCE_DIR}/cu/${family}.cu")
 endforeach()

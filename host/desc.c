@@ -72,7 +72,7 @@ nnpool_status nnp_read_desc(const nnpool_desc *given, nnpool_desc *desc) {
     for (int i = 0; i < desc->dims; i++) {
         if (desc->stride[i] == 0)
             desc->stride[i] = desc->kernel[i];
-        if (desc->dilation[i] == 0)
+        if (desc->dilation[i] == 0 || desc->kernel[i] == 1) /* one tap has no gaps */
             desc->dilation[i] = 1;
         if (desc->windows == NNPOOL_GLOBAL)
             desc->output[i] = 1;

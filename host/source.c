@@ -18,6 +18,7 @@ static const struct {
     [NNP_FOLD] = {"nnpool_fold", cl_fold, cu_fold},
     [NNP_REDUCE] = {"nnpool_reduce", cl_reduce, cu_reduce},
     [NNP_SPREAD] = {"nnpool_spread", cl_spread, cu_spread},
+    [NNP_TALLY] = {"nnpool_tally", cl_tally, cu_tally},
 };
 
 const char *nnp_entry_name(nnp_family family) {
@@ -46,6 +47,9 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define(text, "ACCUMULATE", constants->accumulate);
     define(text, "ONE_DIVISOR", constants->one_divisor);
     define(text, "UNIT_AXES", constants->unit_axes);
+    define(text, "WINDOWS", constants->windows);
+    define(text, "PATCH_AXES", constants->patch_axes);
+    define(text, "MIN_GROUPS", constants->min_groups);
     define_per_axis(text, "TAPS", constants->taps);
     define_per_axis(text, "STRIDE", constants->stride);
     define_per_axis(text, "DILATION", constants->dilation);

@@ -13,13 +13,11 @@ static const char spaces[] = " \t\r\n";
 static const struct {
     const char *prefix;
     size_t offset;
-} keys[] = {KEY("driver", driver),    KEY("any_window", any_window),
-            KEY("lanes", lanes),      KEY("d", tile[AXIS_D]),
-            KEY("h", tile[AXIS_H]),   KEY("w", tile[AXIS_W]),
-            KEY("group", group_size), KEY("local", local_bytes),
-            KEY("chunk", chunk),      KEY("strip", strip),
-            KEY("team", team),        KEY("parts", parts),
-            KEY("rows", rows)};
+} keys[] = {KEY("driver", driver),    KEY("routine", routine),   KEY("lanes", lanes),
+            KEY("d", tile[AXIS_D]),   KEY("h", tile[AXIS_H]),    KEY("w", tile[AXIS_W]),
+            KEY("group", group_size), KEY("local", local_bytes), KEY("chunk", chunk),
+            KEY("strip", strip),      KEY("team", team),         KEY("parts", parts),
+            KEY("min", min_groups)};
 
 static nnpool_status read_setting(const char *word, nnp_tuning *tuning) {
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {

@@ -14,6 +14,7 @@ typedef enum nnp_family {
     NNP_FOLD,
     NNP_REDUCE,
     NNP_SPREAD,
+    NNP_TALLY,
     NNP_FAMILIES
 } nnp_family;
 
@@ -30,7 +31,10 @@ typedef struct nnp_constants {
     int accumulate;
     int one_divisor; /* Pool.divisor is not 0 */
     int unit_axes;   /* a bit per axis that the problem lacks */
-    int taps[AXES];  /* these three are 0 where they are arguments */
+    int windows;     /* see kernel/params.h */
+    int patch_axes;  /* a bit per axis along which kernel/patch.h has more than one result */
+    int min_groups;
+    int taps[AXES]; /* these three are 0 where they are arguments */
     int stride[AXES];
     int dilation[AXES];
     int slots[AXES]; /* see kernel/tile.h */
@@ -87,7 +91,12 @@ typedef struct nnp_tuning {
         NNP_DIRECT_DRIVER,
         NNP_STAGED_DRIVER
     } driver;
-    int any_window; /* use the families that take their window as an argument */
+    enum {
+        NNP_ANY_ROUTINE,
+        NNP_COMPILED_WINDOW,
+        NNP_ARGUMENT_WINDOW,
+        NNP_TALLY_ROUTINE
+    } routine;
     int lanes;
     int tile[AXES];
     int group_size;
@@ -96,7 +105,7 @@ typedef struct nnp_tuning {
     int strip;
     int team; /* a power of two, as is the next */
     int parts;
-    int rows;
+    int min_groups;
 } nnp_tuning;
 
 typedef struct nnp_plan_options {

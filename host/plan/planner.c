@@ -48,15 +48,38 @@ static void lay_on_one_axis(nnp_planning *p, int a) {
     p->unit_axes = ((1 << AXES) - 1) & ~(1 << a);
 }
 
+/* The route compares every input with each window that holds it; the tally does not. */
+static bool overlaps_widely(const nnp_planning *p) {
+    enum {
+        MOST_OFFERS = 64
+    };
+    return nnp_routes(p->problem) && nnp_windows_per_input(&p->pool) > MOST_OFFERS;
+}
+
+/* The scatter writes a sector of memory per window, on top of clearing the result. */
+static bool has_many_windows(const nnp_planning *p) {
+    enum {
+        INPUTS_PER_WINDOW = 32
+    };
+    return !is_global(&p->pool) &&
+           input_volume(&p->pool) / output_volume(&p->pool) < INPUTS_PER_WINDOW;
+}
+
 static bool plan_windows(nnp_planning *p) {
-    if (!is_global(&p->pool) && !p->options->tuning.any_window) {
+    const int routine = p->options->tuning.routine;
+    const bool dilated = is_dilated(&p->pool);
+    if (routine ? routine == NNP_COMPILED_WINDOW
+                : !is_global(&p->pool) && (dilated || !overlaps_widely(p))) {
         let_even_windows_slide(&p->pool);
         if (nnp_plan_sliding(p))
             return true;
     }
-    if (p->problem->op == NNPOOL_MAX && p->problem->flow != NNP_FLOW_POOL)
-        return nnp_plan_scatter(p);
-    if (is_dilated(&p->pool))
+    if (nnp_routes(p->problem)) {
+        const bool tallies =
+            !dilated && (routine ? routine == NNP_TALLY_ROUTINE : has_many_windows(p));
+        return (tallies && nnp_plan_tally(p)) || nnp_plan_scatter(p);
+    }
+    if (dilated)
         return false;
     lay_on_one_axis(p, p->problem->flow == NNP_FLOW_POOL ? AXIS_W : AXIS_H);
     return p->problem->flow == NNP_FLOW_POOL ? nnp_plan_reduce(p) : nnp_plan_spread(p);

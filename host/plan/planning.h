@@ -14,6 +14,11 @@ enum {
     NNP_WARP = 32
 };
 
+/* A sum of so many terms is accurate without blocking. */
+enum {
+    NNP_MOST_PLAIN_TERMS = 1000
+};
+
 /* Tensors that all have one of the two dense layouts, seen as images (see kernel/params.h). */
 typedef struct nnp_images {
     bool channels_last;
@@ -55,6 +60,11 @@ static inline int nnp_floor_log2(int64_t n) {
     return 63 - __builtin_clzll((unsigned long long)n);
 }
 
+/* Whether values go where indices say: a max backward or an unpool. */
+static inline bool nnp_routes(const nnp_problem *problem) {
+    return problem->op == NNPOOL_MAX && nnp_writes_inputs(problem->flow);
+}
+
 /* ---- images.c ---- */
 
 bool nnp_find_images(const nnp_problem *problem, nnp_images *images);
@@ -78,8 +88,28 @@ nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *
 /* p->pool with its dividers' multipliers. */
 Pool nnp_kernel_pool(const nnp_planning *p);
 
+/* NNP_WINDOWS for p->pool. */
+int nnp_kind_of_windows(const nnp_planning *p);
+
+/* The most windows that hold one input, along an axis and in all. */
+int64_t nnp_windows_per_coordinate(const Axis *axis);
+int64_t nnp_windows_per_input(const Pool *pool);
+
 /* Whether coordinates and plane offsets fit 32 bits, for tiles that overhang by so many results. */
 bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]);
+
+/* ---- tiling.c ---- */
+
+/* Tiles of one result. */
+nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family);
+void nnp_limit_group(const nnp_planning *p, nnp_tiling *tiling, int most);
+
+/* Makes those tiles equal patches of at most so many results along an axis. */
+void nnp_set_patch(nnp_tiling *tiling, int a, int64_t most);
+
+/* The tasks of all images and their members, for one vector of channels. */
+int64_t nnp_slot_count(const nnp_planning *p, const nnp_tiling *tiling);
+bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling);
 
 /* ---- Each of the rest adds steps to the plan. Those that can fail then add none. ---- */
 
@@ -90,18 +120,18 @@ bool nnp_plan_scatter(nnp_planning *p);
 void nnp_plan_flag_clearing(nnp_planning *p);
 void nnp_plan_stray_unpool(nnp_planning *p);
 
-/* sliding.c, reduce.c, spread.c */
+/* sliding.c, reduce.c, spread.c, tally.c */
 bool nnp_plan_sliding(nnp_planning *p);
 bool nnp_plan_reduce(nnp_planning *p);
 bool nnp_plan_spread(nnp_planning *p);
+bool nnp_plan_tally(nnp_planning *p);
 
 /* direct.c and staged.c, the drivers */
-nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family);
 int nnp_direct_lanes(const nnp_planning *p, int most);
 int nnp_choose_chunk(const nnp_planning *p, int lanes, int most);
-bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_can_stage(const nnp_planning *p);
+bool nnp_fits_stage(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling);
 
 #endif

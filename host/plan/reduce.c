@@ -11,6 +11,11 @@ enum {
     WIDE_ROW_BYTES = 512
 };
 
+/* With fewer accesses each, members would spend their time merging. */
+enum {
+    SHORT_SHARE = 8
+};
+
 static int ceil_log2(int64_t n) {
     return n > 1 ? nnp_floor_log2(n - 1) + 1 : 0;
 }
@@ -56,17 +61,22 @@ static bool is_accurate(const nnp_tiling *tiling) {
            share_along(tiling, AXIS_W) <= 4 * (int64_t)MOST_TERMS;
 }
 
-/* The strip, out of a few, that wastes the fewest loads on a member's row. */
+/* The strip, out of a few, that wastes the fewest loads on a member's row. It is shorter for wide
+ * accesses, whose registers would otherwise keep other groups out. */
 static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
-    static const int strips[] = {8, 6, 4};
+    static const int narrow[] = {12, 8, 6, 4, 3, 0};
+    static const int wide[] = {4, 3, 0};
+    const nnp_constants *constants = &tiling->constants;
+    const int *strips = constants->lanes * constants->value_bytes >= 8 ? wide : narrow;
     const int64_t row = share_along(tiling, AXIS_W);
-    if (p->options->fixed_shape && row <= 16)
-        return (int)nnp_tuned(p->options->tuning.strip, row);
-    int best = strips[0];
-    for (size_t i = 1; i < sizeof strips / sizeof *strips; i++) {
-        if (8 * round_up(row, strips[i]) < 7 * round_up(row, best))
-            best = strips[i];
+    int64_t best = strips[0];
+    for (const int *strip = strips; *strip; strip++) {
+        if (round_up(row, *strip) + ceil_div(row, *strip) <
+            round_up(row, best) + ceil_div(row, best))
+            best = *strip;
     }
+    if (p->options->fixed_shape)
+        best = ceil_div(row, ceil_div(row, strips[0]));
     return (int)nnp_tuned(p->options->tuning.strip, best);
 }
 
@@ -92,28 +102,33 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
 
 /* Without a team, a work-item takes a column of small windows until it has `accesses` to make. */
 static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses) {
-    if (tiling->constants.team)
-        return;
-    const int64_t rows =
-        nnp_tuned(p->options->tuning.rows, greater(accesses / share_of(tiling), 1));
-    tiling->tiles[AXIS_H] = ceil_div(tiling->tiles[AXIS_H], rows);
-    tiling->extent[AXIS_H] = ceil_div(p->pool.axis[AXIS_H].output.value, tiling->tiles[AXIS_H]);
-    tiling->layer.tile_rows = tiling->extent[AXIS_H];
+    if (!tiling->constants.team)
+        nnp_set_patch(tiling, AXIS_H,
+                      nnp_tuned(p->options->tuning.tile[AXIS_H], accesses / share_of(tiling)));
+}
+
+static int64_t window_count(const nnp_planning *p) {
+    return p->images.count * output_volume(&p->pool);
 }
 
 static bool plan_staged(nnp_planning *p) {
     enum {
-        BYTES_PER_MEMBER = 160
+        BYTES_PER_MEMBER = 288
     };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     const int64_t accesses = BYTES_PER_MEMBER / tiling.constants.value_bytes;
     const int64_t most = greater(tiling.group_size / p->images.channels, 1);
     const int team = p->options->tuning.team;
+    /* A box must hold enough tasks to keep a group busy, and the device enough boxes. */
+    const int64_t windows = window_count(p) * p->images.channels;
+    const int64_t wanted =
+        greater(ceil_div(input_volume(&p->pool) / output_volume(&p->pool), accesses),
+                lesser(nnp_device_fill(p) / 4 / windows, share_of(&tiling) / SHORT_SHARE));
     while (INT64_C(2) << members_log2(&tiling) <= most &&
-           (team ? 1 << members_log2(&tiling) < team : share_of(&tiling) > accesses))
+           1 << members_log2(&tiling) < nnp_tuned(team, wanted))
         double_members(&tiling);
     set_team(p, &tiling, members_log2(&tiling));
-    set_rows(p, &tiling, accesses / 2);
+    set_rows(p, &tiling, accesses / 4);
     p->plan->name = "reduce-staged";
     return is_accurate(&tiling) && nnp_drive_staged(p, &tiling);
 }
@@ -130,35 +145,55 @@ static int lanes_along_rows(const nnp_planning *p) {
                              (int)lesser(nnp_tuned(p->options->tuning.lanes, most), most));
 }
 
-static int64_t window_count(const nnp_planning *p) {
-    return p->images.count * output_volume(&p->pool);
+static int64_t work_items(const nnp_planning *p, const nnp_tiling *tiling) {
+    const int64_t tasks = window_count(p) * p->images.channels / result_lanes(&tiling->constants);
+    return capped_product(tasks, INT64_C(1) << members_log2(tiling));
 }
 
-/* Deals windows out until the device is full or shares are short. Returns log2 of the team. */
-static int deal_out(const nnp_planning *p, nnp_tiling *tiling) {
+/* Doubles the members, to at most 2^most_log2, while the device has room and shares stay long. */
+static void deal_out(const nnp_planning *p, nnp_tiling *tiling, int most_log2, int64_t enough,
+                     int64_t least_share) {
+    while (members_log2(tiling) < most_log2 && work_items(p, tiling) < enough &&
+           share_of(tiling) >= 2 * least_share)
+        double_members(tiling);
+}
+
+static int most_team_log2(const nnp_tiling *tiling) {
+    return nnp_floor_log2(greater(tiling->group_size / tiling->chunk, 1));
+}
+
+/* Chooses the chunk and the members. Teams are tried first, of narrower chunks if need be, since
+ * parts take a workspace and a second launch. */
+static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     enum {
-        SHORT_SHARE = 8,
-        LEAST_PART_SHARE = 16
+        NARROW_CHUNK = 8,
+        LONG_SHARE = 64,
+        ANY_LOG2 = 62
     };
     const nnp_tuning *tuning = &p->options->tuning;
-    const int64_t tasks = window_count(p) * p->images.channels / result_lanes(&tiling->constants);
-    const int most_team_log2 = nnp_floor_log2(greater(tiling->group_size / tiling->chunk, 1));
+    const int lanes = result_lanes(&tiling->constants);
+    const int64_t fill = nnp_device_fill(p);
+    const nnp_tiling undealt = *tiling;
+    const bool few = work_items(p, tiling) * SHORT_SHARE < fill / 2;
+    tiling->chunk =
+        (int)lesser(nnp_choose_chunk(p, lanes, few ? NARROW_CHUNK : NNP_WARP), tiling->group_size);
     if (tuning->team) {
-        const int team_log2 = (int)lesser(nnp_floor_log2(tuning->team), most_team_log2);
-        while (members_log2(tiling) < team_log2 + ceil_log2(tuning->parts) || !is_accurate(tiling))
-            double_members(tiling);
-        return team_log2;
+        deal_out(p, tiling, ceil_log2(tuning->team) + ceil_log2(tuning->parts), INT64_MAX, 0);
+        return;
     }
-    for (;; double_members(tiling)) {
-        const int64_t work_items = tasks << members_log2(tiling);
-        const bool in_team = members_log2(tiling) < most_team_log2;
-        const bool coalesced =
-            tiling->chunk << members_log2(tiling) >= NNP_WARP || p->images.channels_last;
-        const bool idle = in_team ? work_items < 4 * nnp_device_fill(p) || !coalesced
-                                  : work_items < nnp_device_fill(p) / 4;
-        if (is_accurate(tiling) &&
-            !(idle && share_of(tiling) >= 2 * (int64_t)(in_team ? SHORT_SHARE : LEAST_PART_SHARE)))
-            return (int)lesser(members_log2(tiling), most_team_log2);
+    /* Channels first, only a team's accesses are coalesced, so it is as large as can be. Finding
+     * an index makes merging dearer. */
+    const int64_t least_share = p->images.channels_last   ? SHORT_SHARE
+                                : p->problem->index_bytes ? 2 * SHORT_SHARE
+                                                          : SHORT_SHARE / 2;
+    deal_out(p, tiling, most_team_log2(tiling), p->images.channels_last ? 2 * fill : INT64_MAX,
+             least_share);
+    deal_out(p, tiling, most_team_log2(tiling), fill / 2, SHORT_SHARE / 2);
+    if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE / 2) {
+        *tiling = undealt;
+        tiling->chunk = (int)lesser(nnp_choose_chunk(p, lanes, NNP_WARP), tiling->group_size);
+        deal_out(p, tiling, ANY_LOG2, fill / 2, SHORT_SHARE);
+        deal_out(p, tiling, ANY_LOG2, 2 * fill, LONG_SHARE / 2);
     }
 }
 
@@ -186,15 +221,20 @@ static bool plan_direct(nnp_planning *p) {
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     nnp_constants *constants = &tiling.constants;
     constants->lanes_along_w = lanes_along_rows(p) > 1;
-    constants->lanes = constants->lanes_along_w ? lanes_along_rows(p) : nnp_direct_lanes(p, 16);
+    constants->lanes = constants->lanes_along_w
+                           ? lanes_along_rows(p)
+                           : nnp_direct_lanes(p, p->problem->index_bytes ? 4 : 16);
     const int exchange_bytes = score_bytes(constants, true) * result_lanes(constants);
     tiling.group_size =
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));
-    const bool few =
-        window_count(p) * p->images.channels / constants->lanes < nnp_device_fill(p) / 8;
-    tiling.chunk = (int)lesser(nnp_choose_chunk(p, result_lanes(constants), few ? 8 : NNP_WARP),
-                               tiling.group_size);
-    const int team_log2 = deal_out(p, &tiling);
+    choose_members(p, &tiling);
+    while (!is_accurate(&tiling))
+        double_members(&tiling);
+    const int team_log2 =
+        (int)lesser(members_log2(&tiling),
+                    p->options->tuning.team
+                        ? lesser(ceil_log2(p->options->tuning.team), most_team_log2(&tiling))
+                        : most_team_log2(&tiling));
     constants->wide = !nnp_tiles_are_narrow(p, &tiling);
     set_team(p, &tiling, team_log2);
     set_rows(p, &tiling, ACCESSES);

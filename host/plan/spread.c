@@ -1,55 +1,57 @@
 /* Plans the spread: how long a column each work-item walks. */
 #include "planning.h"
 
-/* The kernel's plain sum is accurate over this many windows. */
+/* The kernel keeps two registers for each column of windows. */
 enum {
-    MOST_WINDOWS_PER_INPUT = 1000
+    MOST_COLUMNS = 64
 };
 
-static int64_t windows_per_input(const Pool *pool) {
-    int64_t windows = 1;
-    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
-        const int64_t along = is_adaptive(axis) ? axis->output.value / axis->input.value + 2
-                                                : ceil_div(axis->taps.value, axis->stride.value);
-        windows = capped_product(windows, lesser(along, axis->output.value));
-    }
-    return windows;
+static int64_t columns_along(const nnp_planning *p, int a) {
+    return nnp_windows_per_coordinate(&p->pool.axis[a]);
 }
 
-/* Columns of about `rows`, of equal length, and shorter if the device would be idle. */
-static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t rows, bool odd) {
+/* Columns of about `rows`, and shorter if the device would be idle. */
+static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t rows) {
     nnp_tiling tiling = nnp_start_tiling(p, NNP_SPREAD);
-    const int64_t height = p->pool.axis[AXIS_H].input.value;
     const int64_t stores = p->images.count * input_volume(&p->pool) * p->images.channels / lanes;
     rows = greater(lesser(rows, stores / nnp_device_fill(p)), 2);
-    rows = ceil_div(height, ceil_div(height, nnp_tuned(p->options->tuning.rows, rows)));
-    rows += odd && rows % 2 == 0 && rows < height;
+    nnp_set_patch(&tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
     tiling.constants.lanes = lanes;
-    tiling.layer.tile_rows = rows;
-    tiling.extent[AXIS_H] = rows;
-    tiling.tiles[AXIS_H] = ceil_div(height, rows);
+    tiling.constants.slots[AXIS_D] = (int)columns_along(p, AXIS_D);
+    tiling.constants.slots[AXIS_W] = (int)columns_along(p, AXIS_W);
     return tiling;
+}
+
+/* Columns that lie end to end meet on no bank if their length is odd. */
+static void avoid_bank_conflicts(const nnp_planning *p, nnp_tiling *tiling) {
+    if (p->pool.axis[AXIS_W].input.value == 1 && tiling->tiles[AXIS_H] > 1) {
+        tiling->layer.patch[AXIS_H] = tiling->extent[AXIS_H] |= 1;
+        tiling->tiles[AXIS_H] = ceil_div(p->pool.axis[AXIS_H].input.value, tiling->extent[AXIS_H]);
+    }
 }
 
 bool nnp_plan_spread(nnp_planning *p) {
     enum {
         STAGED_COLUMN_BYTES = 128,
-        DIRECT_ROWS = 16
+        DIRECT_ROWS = 16,
+        GLOBAL_ROWS = 8
     };
-    if (windows_per_input(&p->pool) > MOST_WINDOWS_PER_INPUT)
+    if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS ||
+        columns_along(p, AXIS_D) * columns_along(p, AXIS_W) > MOST_COLUMNS)
         return false;
     if (nnp_can_stage(p)) {
-        /* Columns that lie end to end meet on no bank if their length is odd. */
-        const bool end_to_end = p->pool.axis[AXIS_W].input.value == 1;
-        const nnp_tiling tiling = tiling_of(
-            p, 1, STAGED_COLUMN_BYTES / nnp_element_bytes(p->problem, RESULT), end_to_end);
+        nnp_tiling tiling =
+            tiling_of(p, 1, STAGED_COLUMN_BYTES / nnp_element_bytes(p->problem, RESULT));
+        avoid_bank_conflicts(p, &tiling);
         p->plan->name = "spread-staged";
         if (nnp_drive_staged(p, &tiling))
             return true;
     }
     const int lanes = nnp_direct_lanes(p, 16);
-    nnp_tiling tiling = tiling_of(p, lanes, DIRECT_ROWS, false);
-    tiling.chunk = nnp_choose_chunk(p, lanes, NNP_MOST_GROUP_SIZE);
+    nnp_tiling tiling =
+        tiling_of(p, lanes, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
+    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+    tiling.chunk = nnp_choose_chunk(p, lanes, tiling.group_size);
     p->plan->name = "spread-direct";
     return nnp_drive_direct(p, &tiling);
 }

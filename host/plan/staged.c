@@ -1,9 +1,9 @@
 /* Lays tiles out for kernel/staged.h: finds the box of a group, and its places in local memory. */
 #include "planning.h"
 
-/* The most elements in a vector. Local and global steps are equal modulo this. */
+/* Steps in local and global memory are equal modulo this many pixels: a 32-byte sector or more. */
 enum {
-    VECTOR = 8
+    CONGRUENCE = 16
 };
 
 /* More channels than this make accesses that are wide enough without staging. */
@@ -64,7 +64,7 @@ static int outermost_axis(const nnp_planning *p) {
 
 /* The least step that clears a run and keeps the next one's misalignment. */
 static int64_t step_past(int64_t pixels, int64_t global_step) {
-    return pixels + ((global_step - pixels) % VECTOR + VECTOR) % VECTOR;
+    return pixels + ((global_step - pixels) % CONGRUENCE + CONGRUENCE) % CONGRUENCE;
 }
 
 /* Crews of whole warps, or of half a warp for runs that are short. */
@@ -100,16 +100,22 @@ static int64_t lay_out(const nnp_planning *p, const region *r, const staging *s,
     return pixels * p->images.channels;
 }
 
-/* Each tensor may be misaligned by up to a vector. Before the source, and in the same place before
- * its indices, lies the pixel that stands for padding. */
+/* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
+ * lies the pixel that stands for padding. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], staging *s) {
+    enum {
+        SOURCE_MARGIN = 16,
+        INDEX_MARGIN = 2 * (SOURCE_MARGIN + STAGE_LINE)
+    };
+    static const int margin[TENSORS] = {[SOURCE] = SOURCE_MARGIN, [INDICES] = INDEX_MARGIN};
     s->local_bytes = 0;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
-        const int own_bytes = nnp_element_bytes(p->problem, tensor);
-        const int64_t bytes = tensor == INDICES && own_bytes ? 4 : own_bytes;
-        const int64_t margin = tensor == SOURCE ? VECTOR : tensor == INDICES ? 2 * VECTOR : 0;
-        s->params.local_offset[tensor] = s->local_bytes + margin * bytes;
-        s->local_bytes += round_up((margin + VECTOR + elements[tensor]) * bytes, 16);
+        const int bytes = nnp_element_bytes(p->problem, tensor);
+        if (bytes == 0)
+            continue;
+        s->params.local_offset[tensor] = s->local_bytes + margin[tensor];
+        s->local_bytes += round_up(
+            margin[tensor] + STAGE_LINE + elements[tensor] * (tensor == INDICES ? 4 : bytes), 16);
     }
     s->params.local_offset[SCRATCH] = s->local_bytes;
 }
@@ -194,9 +200,20 @@ static int64_t images_per_item(const nnp_planning *p) {
     return p->images.one_item ? p->images.count : p->images.count / p->problem->batch;
 }
 
+static box smallest_box(const nnp_tiling *tiling) {
+    return (box){{tiling->spacing[AXIS_D], tiling->spacing[AXIS_H], tiling->spacing[AXIS_W]}, 1};
+}
+
+bool nnp_fits_stage(const nnp_planning *p, const nnp_tiling *tiling) {
+    const int64_t pixels = greater(input_volume(&p->pool), output_volume(&p->pool));
+    const box b = smallest_box(tiling);
+    return nnp_tiles_are_narrow(p, tiling) && pixels * p->images.channels < 1 << 28 &&
+           fits(p, tiling, &b);
+}
+
 /* Takes whole rows, then whole slices, then whole images, for as long as they fit. */
 static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
-    box b = {{tiling->spacing[AXIS_D], tiling->spacing[AXIS_H], tiling->spacing[AXIS_W]}, 1};
+    box b = smallest_box(tiling);
     for (int a = AXES - 1; a >= 0; a--) {
         if (!grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], tiling->tiles[a]))
             return b;
@@ -206,8 +223,7 @@ static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
 }
 
 bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
-    const int64_t pixels = greater(input_volume(&p->pool), output_volume(&p->pool));
-    if (!nnp_tiles_are_narrow(p, tiling) || pixels * p->images.channels >= 1 << 28)
+    if (!nnp_fits_stage(p, tiling))
         return false;
     const box b = choose_box(p, tiling);
     staging s = {.params = {.layer = tiling->layer, .box_images = b.images}};
@@ -220,7 +236,7 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
         s.params.boxes[a] = divider_of(ceil_div(tiling->tiles[a], b.tiles[a]));
         groups *= s.params.boxes[a].value;
     }
-    if (!fits(p, tiling, &b) || groups > INT32_MAX / s.group_size)
+    if (groups > INT32_MAX / s.group_size)
         return false;
 
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(StagedParams));

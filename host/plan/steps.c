@@ -1,8 +1,6 @@
 /* What every step of a plan needs. */
 #include "planning.h"
 
-#include <stdlib.h>
-
 int nnp_group_limit(const nnp_planning *p) {
     return (int)lesser(p->options->limits.group_size, NNP_MOST_GROUP_SIZE);
 }
@@ -25,6 +23,7 @@ nnp_constants nnp_base_constants(const nnp_planning *p) {
                            .backward = nnp_writes_inputs(problem->flow),
                            .unpool = problem->flow == NNP_FLOW_UNPOOL,
                            .accumulate = problem->accumulate,
+                           .min_groups = p->options->tuning.min_groups,
                            .lanes = 1};
 }
 
@@ -48,6 +47,24 @@ Pool nnp_kernel_pool(const nnp_planning *p) {
         axis->dilation = divider_of(axis->dilation.value);
     }
     return pool;
+}
+
+int nnp_kind_of_windows(const nnp_planning *p) {
+    const bool adaptive = is_adaptive(&p->pool.axis[AXIS_H]) || is_adaptive(&p->pool.axis[AXIS_W]);
+    return adaptive ? ADAPTIVE_WINDOWS : SLIDING_WINDOWS;
+}
+
+int64_t nnp_windows_per_coordinate(const Axis *axis) {
+    if (!is_adaptive(axis))
+        return ceil_div(axis->taps.value, axis->stride.value / axis->common);
+    return ceil_div(axis->output.value, axis->input.value) + 1;
+}
+
+int64_t nnp_windows_per_input(const Pool *pool) {
+    int64_t windows = 1;
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
+        windows = capped_product(windows, nnp_windows_per_coordinate(axis));
+    return windows;
 }
 
 bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]) {

@@ -56,6 +56,7 @@ static nnp_constants tuned_constants(const nnp_planning *p, int64_t count) {
     constants.wide = count > MOST_NARROW_COUNT || !items_are_narrow(p->problem) ||
                      !nnp_pool_is_narrow(&p->pool, (int64_t[AXES]){0});
     constants.unit_axes = p->unit_axes;
+    constants.windows = nnp_kind_of_windows(p);
     for (int a = 0; a < AXES; a++)
         constants.dilation[a] = p->pool.axis[a].dilation.value == 1;
     return constants;
@@ -129,7 +130,10 @@ static nnp_step *add_result_fill(nnp_planning *p) {
 
 bool nnp_plan_scatter(nnp_planning *p) {
     const int64_t windows = plane_count(p->problem) * output_volume(&p->pool);
-    if (windows > (int64_t)MOST_GROUPS * nnp_group_limit(p))
+    /* Each window looks at all that share its element: with more windows than inputs, that is
+     * more work than the generic kernel's. */
+    if (output_volume(&p->pool) > input_volume(&p->pool) ||
+        windows > (int64_t)MOST_GROUPS * nnp_group_limit(p))
         return false;
     if (!p->problem->accumulate &&
         add_result_fill(p)->groups * nnp_group_limit(p) > UINT32_MAX / 2) {

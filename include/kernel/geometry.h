@@ -11,6 +11,13 @@ enum {
     AXES
 };
 
+/* NNP_WINDOWS: what a kernel may assume of every axis. A unit axis is both. */
+enum {
+    ANY_WINDOWS,
+    SLIDING_WINDOWS,
+    ADAPTIVE_WINDOWS
+};
+
 typedef struct {
     Divider input;  /* elements */
     Divider output; /* windows */
@@ -43,7 +50,7 @@ DEVICE Axis unit_axis(void) {
 }
 
 DEVICE bool is_adaptive(const Axis *axis) {
-    return axis->stride.value == 0;
+    return NNP_WINDOWS == ANY_WINDOWS ? axis->stride.value == 0 : NNP_WINDOWS == ADAPTIVE_WINDOWS;
 }
 
 /* From a sliding window's first tap to its last. */
@@ -75,9 +82,10 @@ DEVICE Range window_inputs(const Axis *axis, Coord o) {
 }
 
 DEVICE bool window_holds(const Axis *axis, Coord o, Coord i) {
-    Coord past_start = i - window_start(axis, o);
-    return past_start >= 0 && i < window_end(axis, o) &&
-           take_digit(&past_start, axis->dilation) == 0;
+    const Coord past_start = i - window_start(axis, o);
+    Coord taps = greater(past_start, 0);
+    return is_below(past_start, window_end(axis, o) - window_start(axis, o)) &
+           (take_digit(&taps, axis->dilation) == 0);
 }
 
 /* The windows that begin at or before input i and end after it. Dilated ones may skip it. */

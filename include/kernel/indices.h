@@ -52,9 +52,11 @@ DEVICE bool find_element(const Pool *pool, bool in_window, const Coord window[AX
 }
 
 DEVICE bool holds_element(const Pool *pool, const Coord window[AXES], const Coord element[AXES]) {
-    return window_holds(&pool->axis[AXIS_D], window[AXIS_D], element[AXIS_D]) &&
-           window_holds(&pool->axis[AXIS_H], window[AXIS_H], element[AXIS_H]) &&
-           window_holds(&pool->axis[AXIS_W], window[AXIS_W], element[AXIS_W]);
+    bool held = true;
+    UNROLL
+    for (int a = 0; a < AXES; a++)
+        held &= window_holds(&pool->axis[a], window[a], element[a]);
+    return held;
 }
 
 #endif

@@ -8,6 +8,9 @@
 #define TAKES_MAX (NNP_MAX && !NNP_BACKWARD)
 #define TRACKS_INDEX (TAKES_MAX && NNP_INDEX_BYTES > 0)
 
+/* A tuned unpool must notice a plane index that lies outside its window. See unpool.h. */
+#define FINDS_STRAYS (NNP_UNPOOL && !WINDOW_INDICES)
+
 /* A plain 16-bit max can work on stored bits, two lanes to an instruction. */
 #define PACKED_MAX (TAKES_MAX && !TRACKS_INDEX && NNP_VALUE_BYTES == 2 && NNP_PTX >= 80)
 

@@ -58,7 +58,7 @@ typedef struct {
     Pool pool;
     Divider images_per_item;  /* per batch item; a tensor without gaps is a single item */
     Coord channels;           /* per image */
-    Coord tile_rows;          /* the reduce's and the spread's tile, along H */
+    Coord patch[AXES];        /* see patch.h */
     Coord team_log2;          /* log2 of the work-items of a group that share a task */
     Coord members_log2[AXES]; /* how those of all parts divide a window among them */
     Coord parts_log2;         /* log2 of the groups that share a task */
@@ -89,6 +89,12 @@ typedef struct {
 /* The fewest work-items that copy a run: one for each of its ragged elements. */
 enum {
     STAGE_WORKERS = 16
+};
+
+/* A tensor lies in local memory as it does in global memory, modulo this many bytes. A vector is
+ * then aligned on both sides, and an asynchronous copy splits no sector. */
+enum {
+    STAGE_LINE = 128
 };
 
 /* Tasks that work in local memory, on a box of tiles that their group copies in and out. */

@@ -7,7 +7,7 @@
 #ifndef NNP_KERNEL_REDUCE_H
 #define NNP_KERNEL_REDUCE_H
 
-#include "column.h"
+#include "patch.h"
 
 /* Lanes are channels, or with NNP_LANES_ALONG_W neighbours in a row that end up as one result. */
 #define RESULT_LANES (NNP_LANES_ALONG_W ? 1 : NNP_LANES)
@@ -187,7 +187,7 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
 DEVICE void run_task(const Layer *layer, const Task *task) {
     Coord window[AXES] = {task->first[AXIS_D], task->first[AXIS_H], task->first[AXIS_W]};
     ROLLED
-    for (; window[AXIS_H] < column_end(layer, task); window[AXIS_H]++)
+    for (; window[AXIS_H] < patch_end(layer, task, AXIS_H); window[AXIS_H]++)
         write_window(&layer->pool, task, window, scan_share(layer, task, window));
 }
 

@@ -13,35 +13,41 @@ typedef struct {
     Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_LANES];
 } Inputs;
 
-/* The index by which a slot's window names a result that it holds. */
+/* The index by which a slot's window names a result that it holds. A result beyond the image gets
+ * a negative name, since its plane index would be another element's. */
 DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result) {
     Coord name = 0;
     UNROLL
     for (int a = 0; a < AXES; a++) {
-        const Coord digit = WINDOW_INDICES ? tap_between(a, slot.along[a], result.along[a])
-                                           : result_coordinate(task, a, result.along[a]);
-        name += digit * index_weight(pool, WINDOW_INDICES, a);
+        const Coord at = result_coordinate(task, a, result.along[a]);
+        const Coord digit = WINDOW_INDICES ? tap_between(a, slot.along[a], result.along[a]) : at;
+        const bool beyond = FINDS_STRAYS && !is_below(at, pool->axis[a].input.value);
+        name += beyond ? OUTSIDE : digit * index_weight(pool, WINDOW_INDICES, a);
     }
     return name;
 }
 
-DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits) {
+DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits,
+                  bool taken[NNP_LANES]) {
     UNROLL
     for (int lane = 0; lane < NNP_LANES; lane++) {
         const Real value = value_in(bits, lane);
-        const Real taken = NNP_UNPOOL ? value : total[lane] + value;
-        total[lane] = index[lane] == name ? taken : total[lane];
+        const Real updated = NNP_UNPOOL ? value : total[lane] + value;
+        total[lane] = index[lane] == name ? updated : total[lane];
+        taken[lane] |= index[lane] == name;
     }
 }
 
-/* Whether an unpool's index names an element that its window does not hold. */
-DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord index[NNP_LANES]) {
+/* Whether an index that this tile did not take names an element outside its window. */
+DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord index[NNP_LANES],
+                      const bool taken[NNP_LANES]) {
     bool stray = false;
     UNROLL
     for (int lane = 0; lane < NNP_LANES; lane++) {
         Coord element[AXES];
-        stray |= find_element(pool, false, window, index[lane], element) &&
-                 !holds_element(pool, window, element);
+        if (!taken[lane] && index[lane] >= 0)
+            stray |= find_element(pool, false, window, index[lane], element) &&
+                     !holds_element(pool, window, element);
     }
     return stray;
 }
@@ -54,6 +60,7 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
     const Bits bits = read_source_or_neutral(task, offset);
     Coord index[NNP_LANES];
     read_indices_or_none(task, offset, index);
+    bool taken[NNP_LANES] = {false};
     UNROLL
     for (int d = 0; d < NNP_RESULTS_D; d++) {
         UNROLL
@@ -64,26 +71,23 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
                     tap_between(AXIS_H, slot.along[AXIS_H], h) >= 0 &&
                     tap_between(AXIS_W, slot.along[AXIS_W], w) >= 0)
                     offer(inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
-                          index, bits);
+                          index, bits, taken);
             }
         }
     }
-    return NNP_UNPOOL && !WINDOW_INDICES && has_stray(pool, window, index);
+    return FINDS_STRAYS && has_stray(pool, window, index, taken);
 }
 
-DEVICE void write_inputs(const Task *task, const Inputs *inputs) {
+DEVICE void write_depth(const Task *task, int d, const Inputs *inputs) {
     UNROLL
-    for (int d = 0; d < NNP_RESULTS_D; d++) {
+    for (int h = 0; h < NNP_RESULTS_H; h++) {
         UNROLL
-        for (int h = 0; h < NNP_RESULTS_H; h++) {
-            UNROLL
-            for (int w = 0; w < NNP_RESULTS_W; w++) {
-                Coord at[AXES];
-                locate_result(task, cell_at(d, h, w), at);
-                const Coord offset = offset_of(&task->result, at);
-                if (offset >= 0)
-                    write_values(task, offset, inputs->total[d][h][w]);
-            }
+        for (int w = 0; w < NNP_RESULTS_W; w++) {
+            Coord at[AXES];
+            locate_result(task, cell_at(d, h, w), at);
+            const Coord offset = offset_of(&task->result, at);
+            if (offset >= 0)
+                write_values(task, offset, inputs->total[d][h][w]);
         }
     }
 }
@@ -99,10 +103,14 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
             for (int w = 0; w < NNP_SLOTS_W; w++)
                 stray |= route_window(&layer->pool, task, cell_at(d, h, w), &inputs);
         }
+        UNROLL
+        for (int i = 0; i < DEPTHS_PER_SLOT; i++) {
+            if (depth_finished_by(d, i) >= 0)
+                write_depth(task, depth_finished_by(d, i), &inputs);
+        }
     }
-    write_inputs(task, &inputs);
     if (stray)
-        raise_flag((GLOBAL u32 *)task->scratch); /* for unpool.h */
+        raise_flag((GLOBAL u32 *)task->scratch);
 }
 
 #endif

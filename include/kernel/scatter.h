@@ -10,8 +10,9 @@
 
 DEVICE void run_scatter(Params arguments, Buffers buffers) {
     const Params params = specialise(arguments);
-    const Coord n = (Coord)group_id() * group_size() + local_id();
-    if (n >= params.count)
+    /* From the end, where what the fill wrote is still in the cache. */
+    const Coord n = params.count - 1 - ((Coord)group_id() * group_size() + local_id());
+    if (n < 0)
         return;
     const Place place = nth_place(&params, n, false);
     const Coord index = index_at(&params, &buffers, &place, place.at);
@@ -19,8 +20,8 @@ DEVICE void run_scatter(Params arguments, Buffers buffers) {
     if (!find_element(&params.pool, WINDOW_INDICES, place.at, index, element))
         return;
     if (!holds_element(&params.pool, place.at, element)) {
-        if (NNP_UNPOOL && !WINDOW_INDICES)
-            raise_flag((GLOBAL u32 *)buffers.at[SCRATCH]); /* for unpool.h */
+        if (FINDS_STRAYS)
+            raise_flag((GLOBAL u32 *)buffers.at[SCRATCH]);
         return;
     }
     const Inflow inflow = inflow_of(&params, &buffers, &place, element);

@@ -11,8 +11,7 @@
 /* An undilated max needs no padding: the nearest input, which the window holds anyway, does. */
 #define REPEATS_EDGE (TAKES_MAX && NNP_DILATION_D * NNP_DILATION_H * NNP_DILATION_W == 1)
 
-#define MOST_OF(a, b) ((a) > (b) ? (a) : (b))
-#define MOST_SLOTS MOST_OF(NNP_SLOTS_D, MOST_OF(NNP_SLOTS_H, NNP_SLOTS_W))
+#define MOST_SLOTS (NNP_SLOTS_H > NNP_SLOTS_W ? NNP_SLOTS_H : NNP_SLOTS_W)
 
 /* ---- Reading ---- */
 
@@ -55,20 +54,18 @@ DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
 
 /* ---- Reducing one axis: slot[0 .. slots) -> result[0], result[step], ... ---- */
 
-DEVICE void join_each_window(int a, const Partial *slot, Partial *result, int step) {
+/* One result, from all the slots that feed it. */
+DEVICE Partial join_window(int a, const Partial *slot, int result) {
+    Partial total = partial_of(neutral_bits(), 0);
+    bool empty = true;
     UNROLL
-    for (int r = 0; r < results_along(a); r++) {
-        Partial total = partial_of(neutral_bits(), 0);
-        bool empty = true;
-        UNROLL
-        for (int s = 0; s < slots_along(a); s++) {
-            if (tap_between(a, s, r) >= 0) {
-                total = empty ? slot[s] : join(total, slot[s]);
-                empty = false;
-            }
+    for (int s = 0; s < slots_along(a); s++) {
+        if (tap_between(a, s, result) >= 0) {
+            total = empty ? slot[s] : join(total, slot[s]);
+            empty = false;
         }
-        result[r * step] = total;
     }
+    return total;
 }
 
 /* At stride 1, cut the slots into blocks as long as a window. Each window is then the end of one
@@ -90,10 +87,13 @@ DEVICE void join_by_blocks(int a, const Partial *slot, Partial *result, int step
 }
 
 DEVICE void reduce_axis(int a, const Partial *slot, Partial *result, int step) {
-    if (stride_along(a) == 1)
+    if (stride_along(a) == 1) {
         join_by_blocks(a, slot, result, step);
-    else
-        join_each_window(a, slot, result, step);
+        return;
+    }
+    UNROLL
+    for (int r = 0; r < results_along(a); r++)
+        result[r * step] = join_window(a, slot, r);
 }
 
 /* ---- Writing ---- */
@@ -155,19 +155,23 @@ DEVICE void reduce_depth(const Pool *pool, const Task *task, int d, Partial *sla
                     NNP_RESULTS_W * NNP_SLOTS_D);
 }
 
+DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Partial *slabs) {
+    UNROLL
+    for (int i = 0; i < NNP_RESULTS_H * NNP_RESULTS_W; i++)
+        write_result(pool, task, cell_at(d, i / NNP_RESULTS_W, i % NNP_RESULTS_W),
+                     join_window(AXIS_D, slabs + i * NNP_SLOTS_D, d));
+}
+
 DEVICE void run_task(const Layer *layer, const Task *task) {
     Partial slabs[NNP_RESULTS_H * NNP_RESULTS_W * NNP_SLOTS_D];
     UNROLL
-    for (int d = 0; d < NNP_SLOTS_D; d++)
+    for (int d = 0; d < NNP_SLOTS_D; d++) {
         reduce_depth(&layer->pool, task, d, slabs + d);
-    UNROLL
-    for (int i = 0; i < NNP_RESULTS_H * NNP_RESULTS_W; i++) {
-        Partial total[NNP_RESULTS_D];
-        reduce_axis(AXIS_D, slabs + i * NNP_SLOTS_D, total, 1);
         UNROLL
-        for (int d = 0; d < NNP_RESULTS_D; d++)
-            write_result(&layer->pool, task, cell_at(d, i / NNP_RESULTS_W, i % NNP_RESULTS_W),
-                         total[d]);
+        for (int i = 0; i < DEPTHS_PER_SLOT; i++) {
+            if (depth_finished_by(d, i) >= 0)
+                write_depth(&layer->pool, task, depth_finished_by(d, i), slabs);
+        }
     }
 }
 

@@ -28,6 +28,8 @@ DEVICE int dilation_along(int a) {
 }
 
 DEVICE void specialise_pool(Pool *pool) {
+    if (NNP_WINDOWS == ADAPTIVE_WINDOWS)
+        pool->counts_padding = 1; /* there is none, and it is the shorter formula */
     UNROLL
     for (int a = 0; a < AXES; a++) {
         Axis *axis = &pool->axis[a];

@@ -73,7 +73,8 @@ DEVICE Coord pixel_number(const Pool *pool, int tensor, Coord d, Coord h, Coord 
     return (d * tensor_size(pool, tensor, AXIS_H) + h) * tensor_size(pool, tensor, AXIS_W) + w;
 }
 
-DEVICE Box box_of_group(const Params *params, const Buffers *buffers) {
+DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
+                        LOCAL const u8 *local_memory) {
     const Pool *pool = &params->layer.pool;
     Box box;
     Coord item = group_id();
@@ -94,7 +95,7 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers) {
         box.far[tensor] = buffers->at[tensor] + element * element_bytes(tensor);
         box.near[tensor] =
             params->local_offset[tensor] +
-            misalignment(box.far[tensor], tensor, vector_lanes(tensor)) * local_bytes(tensor);
+            local_shift(box.far[tensor], local_memory + params->local_offset[tensor], tensor);
     }
     return box;
 }
@@ -193,7 +194,7 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     params = fixed;
 #endif
     specialise_pool(&params.layer.pool);
-    const Box box = box_of_group(&params, &buffers);
+    const Box box = box_of_group(&params, &buffers, local_memory);
     copy_box(&params, &box, SOURCE, true, local_memory);
     if (NNP_ACCUMULATE)
         copy_box(&params, &box, RESULT, true, local_memory);

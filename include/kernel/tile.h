@@ -41,6 +41,18 @@ DEVICE int tap_between(int a, int slot, int result) {
     return linked ? distance / tap_gap(a) : -1;
 }
 
+/* Results are written a depth at a time, as soon as their last slot is read. That frees their
+ * registers, so a tile can be deep. */
+#define DEPTHS_PER_SLOT (NNP_BACKWARD ? NNP_STRIDE_D : 1)
+
+/* The i-th depth of results that a depth of slots is the last to feed, or a negative number. */
+DEVICE int depth_finished_by(int slot, int i) {
+    if (NNP_BACKWARD)
+        return (slot - halo_along(AXIS_D)) * NNP_STRIDE_D + i;
+    const int start = slot - (NNP_TAPS_D - 1) * tap_gap(AXIS_D);
+    return start % NNP_STRIDE_D == 0 ? start / NNP_STRIDE_D : -1;
+}
+
 DEVICE Coord tile_extent(const Layer *layer, int a) {
     return results_along(a);
 }

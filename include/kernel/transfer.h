@@ -45,6 +45,12 @@ DEVICE u32 misalignment(GLOBAL const u8 *address, int tensor, u32 lanes) {
     return (u32)(size_t)address / element_bytes(tensor) % lanes;
 }
 
+/* The bytes by which a copy of `far` must lie past `near` to share its misalignment. */
+DEVICE int local_shift(GLOBAL const u8 *far, LOCAL const u8 *near, int tensor) {
+    const u32 element = misalignment(far, tensor, STAGE_LINE / local_bytes(tensor));
+    return (int)((element * local_bytes(tensor) - shared_address(near)) % STAGE_LINE);
+}
+
 DEVICE Portion portion_of(const Run *run) {
     enum {
         VECTORS_PER_LINE = 8

@@ -322,7 +322,7 @@ typedef struct nnpool_args {
  * On cpu it returns when done. Every pass is repeatable bit for bit on one device. An index that
  * names no element of its plane is dropped by scatters and gathers 0. */
 
-/* x -> y, and for max optionally indices. */
+/* x -> y, and for max optionally indices. An average takes none, in any pass. */
 NNPOOL_API nnpool_status nnpool_forward(nnpool_context *ctx, const nnpool_desc *pool,
                                         const nnpool_args *args);
 

@@ -1,0 +1,14 @@
+/* Max backward and unpool for windows that are many and wide. */
+#include "prelude.cl"
+
+#include "kernel/tally.h"
+
+#include "kernel/direct.h"
+#include "kernel/staged.h"
+
+KERNEL void nnpool_tally(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
+                         GLOBAL u8 *RESTRICT result, GLOBAL u8 *RESTRICT scratch, Views views,
+                         Params params, LOCAL uint4 *local_memory) {
+    run_group(params, bind_buffers(source, indices, result, scratch, views),
+              (LOCAL u8 *)local_memory);
+}

@@ -1,0 +1,12 @@
+/* Max backward and unpool for windows that are many and wide. */
+#include "prelude.cu"
+
+#include "kernel/tally.h"
+
+#include "kernel/direct.h"
+#include "kernel/staged.h"
+
+KERNEL void nnpool_tally(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
+                         u8 *RESTRICT scratch, Views views, Params params) {
+    run_group(params, bind_buffers(source, indices, result, scratch, views), (u8 *)local_memory);
+}

@@ -1,0 +1,46 @@
+/* Plans the tally: the patch of inputs whose totals a work-item keeps in local memory. */
+#include "planning.h"
+
+static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t totals) {
+    enum {
+        WIDEST = 32,
+        SQUARE_SIDE = 7,
+        LARGEST_GROUP = 128
+    };
+    const nnp_tuning *tuning = &p->options->tuning;
+    nnp_tiling tiling = nnp_start_tiling(p, NNP_TALLY);
+    const int64_t cells = totals / lanes;
+    const int64_t width = p->pool.axis[AXIS_W].input.value;
+    /* A whole row has no neighbours whose windows it must also read. */
+    const int64_t columns = p->problem->dims == 1 ? cells : width <= WIDEST ? width : SQUARE_SIDE;
+    nnp_set_patch(&tiling, AXIS_W, nnp_tuned(tuning->tile[AXIS_W], columns));
+    nnp_set_patch(&tiling, AXIS_H, nnp_tuned(tuning->tile[AXIS_H], cells / tiling.extent[AXIS_W]));
+    tiling.constants.lanes = lanes;
+    tiling.constants.strip = (int)nnp_tuned(tuning->strip, 4);
+    tiling.exchange_bytes = (int)(tiling.extent[AXIS_H] * tiling.extent[AXIS_W] * lanes *
+                                  greater(tiling.constants.value_bytes, 4));
+    const int64_t fitting = p->options->limits.local_bytes / tiling.exchange_bytes;
+    nnp_limit_group(p, &tiling, LARGEST_GROUP);
+    tiling.group_size = (int)greater(lesser(tiling.group_size, fitting), 1);
+    return tiling;
+}
+
+bool nnp_plan_tally(nnp_planning *p) {
+    enum {
+        STAGED_TOTALS = 48,
+        DIRECT_TOTALS = 64
+    };
+    if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
+        return false;
+    if (nnp_can_stage(p)) {
+        const nnp_tiling tiling = tiling_of(p, 1, STAGED_TOTALS);
+        p->plan->name = "tally-staged";
+        if (nnp_drive_staged(p, &tiling))
+            return true;
+    }
+    const int lanes = nnp_direct_lanes(p, 1);
+    nnp_tiling tiling = tiling_of(p, lanes, DIRECT_TOTALS);
+    tiling.chunk = nnp_choose_chunk(p, lanes, NNP_WARP);
+    p->plan->name = "tally-direct";
+    return nnp_drive_direct(p, &tiling);
+}

@@ -1,0 +1,221 @@
+/* Chooses a sliding window's register tile.
+ *
+ * Along an axis with a stride, windows share few taps and a short tile does. At stride 1 a longer
+ * tile reads less, but takes registers and may overhang the image. There the cheapest of a short
+ * menu wins: short, since each tile is a kernel to compile. A fixed shape has a kernel of its own
+ * anyway, and also tries the menu's neighbours. */
+#include "tiles.h"
+
+#include <math.h>
+
+enum {
+    MENU_SIZE = 4
+};
+
+/* Lengths along the axes that slide. An entry of zeros ends it. */
+typedef struct menu {
+    nnp_tile tiles[MENU_SIZE];
+} menu;
+
+static bool slides(const Axis *axis) {
+    return axis->stride.value == 1 && axis->taps.value > 1;
+}
+
+static int64_t longest_slide(const nnp_planning *p) {
+    int64_t taps = 0;
+    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
+        taps = greater(taps, slides(axis) ? axis->taps.value : 0);
+    return taps;
+}
+
+static int64_t volume_of(const int along[AXES]) {
+    return (int64_t)along[AXIS_D] * along[AXIS_H] * along[AXIS_W];
+}
+
+/* ---- What a tiling costs, in about an instruction ---- */
+
+/* Where a staged task's first source lies among those of its group, in elements. */
+static int64_t source_of_task(const nnp_planning *p, const nnp_tiling *tiling, int64_t task) {
+    int64_t step = p->images.channels;
+    int64_t element = task % step;
+    task /= step;
+    for (int a = AXES - 1; a >= 0; a--) {
+        const Axis *axis = &p->pool.axis[a];
+        const int64_t tile = task % tiling->tiles[a];
+        const int64_t phase = tile % tiling->spacing[a];
+        const int64_t first = (tile - phase) * tiling->extent[a] + phase;
+        const bool backward = tiling->constants.backward;
+        element += (backward ? first / axis->stride.value : first * axis->stride.value) * step;
+        step *= backward ? axis->output.value : axis->input.value;
+        task /= tiling->tiles[a];
+    }
+    return element + task * step;
+}
+
+/* The turns that local memory takes to serve one access of a warp, over the first few warps. */
+static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling) {
+    enum {
+        BANKS = 32,
+        BANK_BYTES = 4,
+        WARPS = 3
+    };
+    int64_t turns = 0;
+    for (int64_t warp = 0; warp < WARPS; warp++) {
+        int words[BANKS] = {0};
+        int64_t previous = -1;
+        int64_t most = 0;
+        for (int64_t task = warp * NNP_WARP; task < (warp + 1) * NNP_WARP; task++) {
+            const int64_t word =
+                source_of_task(p, tiling, task) * tiling->constants.value_bytes / BANK_BYTES;
+            if (word != previous)
+                most = greater(most, ++words[word % BANKS]);
+            previous = word;
+        }
+        turns += most;
+    }
+    return (double)turns / WARPS;
+}
+
+static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
+    enum {
+        PER_TASK = 30,
+        PER_SLOT = 2,
+        PER_RESULT = 6,
+        PER_OFFER = 2,
+        DIRECT_ACCESS = 4
+    };
+    if (staged && !nnp_fits_stage(p, tiling))
+        return INFINITY;
+    const nnp_constants *constants = &tiling->constants;
+    const double access = staged ? bank_turns(p, tiling) : DIRECT_ACCESS;
+    const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
+    const double per_lane =
+        (double)volume_of(constants->slots) * (PER_SLOT + access) +
+        (double)volume_of(constants->results) * (PER_RESULT + access + PER_OFFER * offers);
+    double lanes = (double)(p->images.count * p->images.channels);
+    for (int a = 0; a < AXES; a++)
+        lanes *= (double)tiling->tiles[a];
+    /* Fewer tasks than half fill the device take no less time. */
+    const double least = (double)nnp_device_fill(p) / 2 * constants->lanes;
+    return (PER_TASK + per_lane) * (lanes > least ? lanes : least);
+}
+
+/* ---- Choosing ---- */
+
+/* Halves the lanes until the tile's running results fit the registers that leave room for enough
+ * groups. Those of a deep tile are written a slice at a time. */
+static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
+    enum {
+        RESULT_REGISTERS = 64
+    };
+    const nnp_problem *problem = p->problem;
+    const int value_bytes = nnp_element_bytes(problem, SOURCE);
+    const bool packed =
+        problem->op == NNPOOL_MAX && !problem->index_bytes && p->options->limits.ptx >= 80;
+    const int64_t lane_bytes =
+        (packed ? value_bytes : greater(value_bytes, 4)) + (problem->index_bytes ? 4 : 0);
+    const int64_t results = lesser(tile.along[AXIS_D], 2) * tile.along[AXIS_H] * tile.along[AXIS_W];
+    /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
+    int lanes = (int)lesser(32 / greater(problem->index_bytes, 1), 16 / value_bytes);
+    while (lanes > 2 && results * lanes * lane_bytes > 4 * (int64_t)RESULT_REGISTERS)
+        lanes /= 2;
+    return nnp_direct_lanes(p, lanes);
+}
+
+/* Takes `wanted` along the axes that slide and `strided` along the rest, as far as that unrolls. */
+static nnp_tiling tiling_from(const nnp_planning *p, nnp_tile wanted, nnp_tile strided,
+                              bool staged) {
+    nnp_tile tile;
+    for (int a = 0; a < AXES; a++) {
+        const int length = slides(&p->pool.axis[a]) ? wanted.along[a] : strided.along[a];
+        tile.along[a] = p->unit_axes >> a & 1
+                            ? 1
+                            : (int)nnp_tuned(p->options->tuning.tile[a], greater(length, 1));
+    }
+    while (!nnp_can_unroll(p, tile)) {
+        int longest = AXIS_D;
+        for (int a = AXIS_H; a < AXES; a++)
+            longest = tile.along[a] > tile.along[longest] ? a : longest;
+        tile.along[longest]--;
+    }
+    return nnp_tiling_of(p, tile, staged ? 1 : direct_lanes(p, tile));
+}
+
+/* Each length shortened as far as that adds no tile. */
+static nnp_tile evened(const nnp_planning *p, nnp_tile tile) {
+    for (int a = 0; a < AXES; a++) {
+        const int64_t results =
+            ceil_div(nnp_size_along(p->problem, RESULT, a), nnp_spacing(&p->pool.axis[a]));
+        tile.along[a] = (int)ceil_div(results, ceil_div(results, tile.along[a]));
+    }
+    return tile;
+}
+
+static nnp_tiling cheapest(const nnp_planning *p, const menu *m, nnp_tile strided, bool staged) {
+    nnp_tiling best = tiling_from(p, m->tiles[0], strided, staged);
+    if (longest_slide(p) == 0)
+        return best;
+    double least = cost_of(p, &best, staged);
+    const int variants = p->options->fixed_shape ? 5 : 1;
+    for (int i = 0; i < MENU_SIZE && m->tiles[i].along[AXIS_W] > 0; i++) {
+        for (int variant = 0; variant < variants; variant++) {
+            nnp_tile wanted = m->tiles[i];
+            if (variant > 0) { /* as it is, or one longer along H, W or both */
+                wanted.along[AXIS_H] += (variant - 1) / 2;
+                wanted.along[AXIS_W] += (variant - 1) % 2;
+                wanted = evened(p, wanted);
+            }
+            const nnp_tiling tiling = tiling_from(p, wanted, strided, staged);
+            const double cost = cost_of(p, &tiling, staged);
+            if (cost < least) {
+                best = tiling;
+                least = cost;
+            }
+        }
+    }
+    return best;
+}
+
+enum {
+    LONG_WINDOW = 8
+};
+
+nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
+    /* In a row, odd lengths keep neighbouring tasks on different banks. */
+    static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
+    static const menu images = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
+    static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
+    static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}}};
+    const int dims = p->problem->dims;
+    const bool pairs = dims == 2 && nnp_writes_inputs(p->problem->flow);
+    const nnp_tile strided = dims == 1 ? (nnp_tile){{1, 1, 7}}
+                             : pairs   ? (nnp_tile){{1, 2, 2}}
+                                       : (nnp_tile){{1, 4, 1}};
+    const menu *m = dims == 1                         ? &rows
+                    : slides(&p->pool.axis[AXIS_D])   ? &volumes
+                    : longest_slide(p) >= LONG_WINDOW ? &long_windows
+                                                      : &images;
+    return cheapest(p, m, strided, true);
+}
+
+nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
+    static const menu rows = {{{{1, 1, 8}}, {{1, 1, 2}}}};
+    static const menu long_rows = {{{{1, 1, 24}}, {{1, 1, 8}}}};
+    static const menu small_windows = {{{{1, 2, 4}}, {{1, 1, 2}}}};
+    static const menu small_with_indices = {{{{1, 2, 2}}, {{1, 1, 2}}}};
+    static const menu images = {{{{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}}};
+    static const menu long_windows = {{{{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}}};
+    static const menu volumes = {{{{4, 2, 2}}, {{2, 2, 2}}}};
+    const nnp_problem *problem = p->problem;
+    const int64_t taps = longest_slide(p);
+    /* Backward, strided windows that overlap are read by two tiles unless a tile spans several. */
+    const int length =
+        nnp_writes_inputs(problem->flow) && nnp_windows_per_input(&p->pool) > 1 ? 2 : 1;
+    const menu *m = problem->dims == 1              ? (taps >= LONG_WINDOW ? &long_rows : &rows)
+                    : slides(&p->pool.axis[AXIS_D]) ? &volumes
+                    : taps >= LONG_WINDOW           ? &long_windows
+                    : taps > 3                      ? &images
+                    : problem->index_bytes          ? &small_with_indices
+                                                    : &small_windows;
+    return cheapest(p, m, (nnp_tile){{1, length, length}}, false);
+}

@@ -1,0 +1,30 @@
+/* The register tile of the slide and the fold (see kernel/tile.h): its shape, and choosing it. */
+#ifndef NNP_TILES_H
+#define NNP_TILES_H
+
+#include "planning.h"
+
+/* Windows per tile along each axis; backward, strides of inputs. */
+typedef struct nnp_tile {
+    int along[AXES];
+} nnp_tile;
+
+static inline int64_t nnp_spacing(const Axis *axis) {
+    return axis->stride.value == 1 ? axis->dilation.value : 1;
+}
+
+/* The window's extent in slots. */
+static inline int64_t nnp_span(const Axis *axis) {
+    return (window_extent(axis) - 1) / nnp_spacing(axis) + 1;
+}
+
+/* Whether a kernel can unroll the tile in reasonable time and registers. */
+bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
+
+nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes);
+
+/* Both need a window for which a tile of one can be unrolled. */
+nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p);
+nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p);
+
+#endif

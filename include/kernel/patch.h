@@ -1,0 +1,19 @@
+/* The tile of the routines that take their window as an argument: its size is an argument too. */
+#ifndef NNP_KERNEL_PATCH_H
+#define NNP_KERNEL_PATCH_H
+
+#include "task.h"
+
+DEVICE Coord tile_extent(const Layer *layer, int a) {
+    return (NNP_PATCH_AXES >> a & 1) != 0 ? layer->patch[a] : 1;
+}
+
+DEVICE Coord tile_first(const Layer *layer, int a, Coord tile) {
+    return tile * tile_extent(layer, a);
+}
+
+DEVICE Coord patch_end(const Layer *layer, const Task *task, int a) {
+    return lesser(task->first[a] + tile_extent(layer, a), result_size(&layer->pool, a));
+}
+
+#endif
