@@ -55,6 +55,7 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define_per_axis(text, "DILATION", constants->dilation);
     define_per_axis(text, "SLOTS", constants->slots);
     define_per_axis(text, "RESULTS", constants->results);
+    define(text, "LOOPS_OVER_ROWS", constants->loops_over_rows);
     define(text, "LANES", constants->lanes);
     define(text, "STAGED", constants->staged);
     define(text, "CHANNELS", constants->channels);

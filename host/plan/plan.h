@@ -39,6 +39,7 @@ typedef struct nnp_constants {
     int dilation[AXES];
     int slots[AXES]; /* see kernel/tile.h */
     int results[AXES];
+    int loops_over_rows; /* see kernel/route.h */
     int lanes;
     int staged; /* see kernel/staged.h */
     int channels;

@@ -48,14 +48,6 @@ static void lay_on_one_axis(nnp_planning *p, int a) {
     p->unit_axes = ((1 << AXES) - 1) & ~(1 << a);
 }
 
-/* The route compares every input with each window that holds it; the tally does not. */
-static bool overlaps_widely(const nnp_planning *p) {
-    enum {
-        MOST_OFFERS = 64
-    };
-    return nnp_routes(p->problem) && nnp_windows_per_input(&p->pool) > MOST_OFFERS;
-}
-
 /* The scatter writes a sector of memory per window, on top of clearing the result. */
 static bool has_many_windows(const nnp_planning *p) {
     enum {
@@ -68,8 +60,7 @@ static bool has_many_windows(const nnp_planning *p) {
 static bool plan_windows(nnp_planning *p) {
     const int routine = p->options->tuning.routine;
     const bool dilated = is_dilated(&p->pool);
-    if (routine ? routine == NNP_COMPILED_WINDOW
-                : !is_global(&p->pool) && (dilated || !overlaps_widely(p))) {
+    if (routine ? routine == NNP_COMPILED_WINDOW : !is_global(&p->pool)) {
         let_even_windows_slide(&p->pool);
         if (nnp_plan_sliding(p))
             return true;

@@ -16,6 +16,11 @@ enum {
     SHORT_SHARE = 8
 };
 
+/* A chunk that leaves most of a group to the team, and still fills a sector. */
+enum {
+    NARROW_CHUNK = 8
+};
+
 static int ceil_log2(int64_t n) {
     return n > 1 ? nnp_floor_log2(n - 1) + 1 : 0;
 }
@@ -166,7 +171,6 @@ static int most_team_log2(const nnp_tiling *tiling) {
  * parts take a workspace and a second launch. */
 static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     enum {
-        NARROW_CHUNK = 8,
         LONG_SHARE = 64,
         ANY_LOG2 = 62
     };
@@ -189,7 +193,7 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     deal_out(p, tiling, most_team_log2(tiling), p->images.channels_last ? 2 * fill : INT64_MAX,
              least_share);
     deal_out(p, tiling, most_team_log2(tiling), fill / 2, SHORT_SHARE / 2);
-    if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE / 2) {
+    if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE) {
         *tiling = undealt;
         tiling->chunk = (int)lesser(nnp_choose_chunk(p, lanes, NNP_WARP), tiling->group_size);
         deal_out(p, tiling, ANY_LOG2, fill / 2, SHORT_SHARE);
@@ -203,11 +207,16 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
     constants->writes_parts = false;
     constants->reads_parts = true;
     constants->strip = 1;
-    tiling.layer.team_log2 = lesser(tiling.layer.team_log2, tiling.layer.parts_log2);
+    constants->lanes = 1;
+    constants->lanes_along_w = false;
+    tiling.chunk = (int)lesser(lesser(p->images.channels, NARROW_CHUNK), tiling.group_size);
+    tiling.layer.team_log2 = lesser(most_team_log2(&tiling), tiling.layer.parts_log2);
+    tiling.exchange_bytes = score_bytes(constants, constants->wide);
     p->plan->scratch_bytes =
         (size_t)(window_count(p) * p->images.channels << tiling.layer.parts_log2) *
         (size_t)score_bytes(constants, constants->wide);
-    if (tiling.layer.parts_log2 - tiling.layer.team_log2 <= 10 && nnp_drive_direct(p, &tiling))
+    if (INT64_C(1) << (tiling.layer.parts_log2 - tiling.layer.team_log2) <= NNP_MOST_PLAIN_TERMS &&
+        nnp_drive_direct(p, &tiling))
         return true;
     p->plan->step_count--;
     p->plan->scratch_bytes = 0;

@@ -1,12 +1,13 @@
 /* Plans the spread: how long a column each work-item walks. */
 #include "planning.h"
 
-/* The kernel keeps two registers for each column of windows. */
+/* The kernel keeps registers for each column of windows, and for each lane of each row. */
 enum {
-    MOST_COLUMNS = 64
+    MOST_COLUMNS = 64,
+    MOST_SHARES = 64
 };
 
-static int64_t columns_along(const nnp_planning *p, int a) {
+static int64_t slots_along(const nnp_planning *p, int a) {
     return nnp_windows_per_coordinate(&p->pool.axis[a]);
 }
 
@@ -17,8 +18,8 @@ static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t rows) {
     rows = greater(lesser(rows, stores / nnp_device_fill(p)), 2);
     nnp_set_patch(&tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
     tiling.constants.lanes = lanes;
-    tiling.constants.slots[AXIS_D] = (int)columns_along(p, AXIS_D);
-    tiling.constants.slots[AXIS_W] = (int)columns_along(p, AXIS_W);
+    for (int a = 0; a < AXES; a++)
+        tiling.constants.slots[a] = (int)slots_along(p, a);
     return tiling;
 }
 
@@ -37,7 +38,8 @@ bool nnp_plan_spread(nnp_planning *p) {
         GLOBAL_ROWS = 8
     };
     if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS ||
-        columns_along(p, AXIS_D) * columns_along(p, AXIS_W) > MOST_COLUMNS)
+        slots_along(p, AXIS_D) * slots_along(p, AXIS_W) > MOST_COLUMNS ||
+        slots_along(p, AXIS_H) > MOST_SHARES)
         return false;
     if (nnp_can_stage(p)) {
         nnp_tiling tiling =
@@ -47,7 +49,8 @@ bool nnp_plan_spread(nnp_planning *p) {
         if (nnp_drive_staged(p, &tiling))
             return true;
     }
-    const int lanes = nnp_direct_lanes(p, 16);
+    const int lanes =
+        nnp_direct_lanes(p, 1 << nnp_floor_log2(MOST_SHARES / slots_along(p, AXIS_H)));
     nnp_tiling tiling =
         tiling_of(p, lanes, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);

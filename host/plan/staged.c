@@ -177,13 +177,13 @@ static bool fits(const nnp_planning *p, const nnp_tiling *tiling, const box *b) 
     return s.params.box_tasks <= task_budget(p, tiling) && s.local_bytes <= local_budget(p);
 }
 
-/* Grows one side of the box, in steps of `unit`, towards `whole`. Returns whether it got there. */
-static bool grow(const nnp_planning *p, const nnp_tiling *tiling, box *b, int64_t *side,
+/* Grows one side of the box, in steps of `unit`, towards `whole`. */
+static void grow(const nnp_planning *p, const nnp_tiling *tiling, box *b, int64_t *side,
                  int64_t unit, int64_t whole) {
     const int64_t most = task_budget(p, tiling);
     *side = whole;
     if (whole <= most && fits(p, tiling, b))
-        return true;
+        return;
     int64_t fitting = 1;
     int64_t too_many = lesser(whole / unit, most + 1);
     while (too_many - fitting > 1) {
@@ -193,7 +193,6 @@ static bool grow(const nnp_planning *p, const nnp_tiling *tiling, box *b, int64_
     }
     const int64_t boxes = ceil_div(whole, fitting * unit);
     *side = round_up(ceil_div(whole, boxes), unit); /* equal boxes, not a small last one */
-    return false;
 }
 
 static int64_t images_per_item(const nnp_planning *p) {
@@ -211,15 +210,68 @@ bool nnp_fits_stage(const nnp_planning *p, const nnp_tiling *tiling) {
            fits(p, tiling, &b);
 }
 
-/* Takes whole rows, then whole slices, then whole images, for as long as they fit. */
-static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
+static int64_t group_count(const nnp_planning *p, const nnp_tiling *tiling, const box *b) {
+    int64_t groups = p->images.count / images_per_item(p) * ceil_div(images_per_item(p), b->images);
+    for (int a = 0; a < AXES; a++)
+        groups *= ceil_div(tiling->tiles[a], b->tiles[a]);
+    return groups;
+}
+
+/* The bytes that all groups stage, halos included, with a toll for each group, each further run and
+ * each idle work-item. */
+static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, const box *b) {
+    enum {
+        PER_GROUP = 2048,
+        PER_RUN = 128
+    };
+    staging s;
+    stage(p, tiling, b, &s);
+    const region source = region_of(tiling, b, true);
+    const region result = region_of(tiling, b, false);
+    const int64_t runs = source.count[AXIS_D] * s.params.source.runs_per_depth.value +
+                         result.count[AXIS_D] * s.params.result.runs_per_depth.value;
+    const double busy =
+        (double)s.params.box_tasks / (double)round_up(s.params.box_tasks, s.group_size);
+    return (double)group_count(p, tiling, b) *
+           (double)(s.local_bytes + PER_GROUP + PER_RUN * runs) * 2 / (1 + busy);
+}
+
+/* Takes a share of each row and slice, and as much of what lies outside them as then fits. */
+static box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const int shares[AXES]) {
     box b = smallest_box(tiling);
+    bool whole = true;
     for (int a = AXES - 1; a >= 0; a--) {
-        if (!grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], tiling->tiles[a]))
-            return b;
+        const int64_t wanted = round_up(ceil_div(tiling->tiles[a], shares[a]), tiling->spacing[a]);
+        grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);
+        whole = whole && b.tiles[a] == tiling->tiles[a];
     }
-    grow(p, tiling, &b, &b.images, 1, images_per_item(p));
+    if (whole)
+        grow(p, tiling, &b, &b.images, 1, images_per_item(p));
     return b;
+}
+
+/* Whole rows make the longest runs, but where windows overlap a squarer box has less halo. */
+static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
+    static const int shares[] = {1, 2, 3, 4, 6, 8, 16};
+    enum {
+        SHARES = sizeof shares / sizeof *shares
+    };
+    box best = grown_box(p, tiling, (int[AXES]){1, 1, 1});
+    const int outermost = outermost_axis(p);
+    if (best.tiles[outermost] == tiling->tiles[outermost] || nnp_windows_per_input(&p->pool) == 1)
+        return best;
+    double least = cost_of(p, tiling, &best);
+    for (int h = 0; h < (outermost < AXIS_H ? SHARES : 1); h++) {
+        for (int w = 0; w < (outermost < AXIS_W ? SHARES : 1); w++) {
+            const box b = grown_box(p, tiling, (int[AXES]){1, shares[h], shares[w]});
+            const double cost = cost_of(p, tiling, &b);
+            if (cost < least) {
+                best = b;
+                least = cost;
+            }
+        }
+    }
+    return best;
 }
 
 bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
@@ -230,11 +282,10 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
     stage(p, tiling, &b, &s);
     s.params.layer.images_per_item = divider_of(images_per_item(p));
     s.params.boxes_per_item = divider_of(ceil_div(images_per_item(p), b.images));
-    int64_t groups = p->images.count / images_per_item(p) * s.params.boxes_per_item.value;
+    const int64_t groups = group_count(p, tiling, &b);
     for (int a = 0; a < AXES; a++) {
         s.params.box_tiles[a] = divider_of(b.tiles[a]);
         s.params.boxes[a] = divider_of(ceil_div(tiling->tiles[a], b.tiles[a]));
-        groups *= s.params.boxes[a].value;
     }
     if (groups > INT32_MAX / s.group_size)
         return false;

@@ -3,7 +3,7 @@
 
 static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t totals) {
     enum {
-        WIDEST = 32,
+
         SQUARE_SIDE = 7,
         LARGEST_GROUP = 128
     };
@@ -12,7 +12,9 @@ static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t totals) {
     const int64_t cells = totals / lanes;
     const int64_t width = p->pool.axis[AXIS_W].input.value;
     /* A whole row has no neighbours whose windows it must also read. */
-    const int64_t columns = p->problem->dims == 1 ? cells : width <= WIDEST ? width : SQUARE_SIDE;
+    const int64_t columns = p->problem->dims == 1       ? cells
+                            : width <= NNP_WIDEST_PATCH ? width
+                                                        : SQUARE_SIDE;
     nnp_set_patch(&tiling, AXIS_W, nnp_tuned(tuning->tile[AXIS_W], columns));
     nnp_set_patch(&tiling, AXIS_H, nnp_tuned(tuning->tile[AXIS_H], cells / tiling.extent[AXIS_W]));
     tiling.constants.lanes = lanes;

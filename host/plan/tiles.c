@@ -185,6 +185,8 @@ nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
     static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
     static const menu images = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
     static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
+    static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}}};
+    static const menu tall_routes = {{{{1, 4, 5}}, {{1, 2, 2}}}};
     static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}}};
     const int dims = p->problem->dims;
     const bool pairs = dims == 2 && nnp_writes_inputs(p->problem->flow);
@@ -193,6 +195,8 @@ nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
                                        : (nnp_tile){{1, 4, 1}};
     const menu *m = dims == 1                         ? &rows
                     : slides(&p->pool.axis[AXIS_D])   ? &volumes
+                    : nnp_loops_over_rows(p)          ? &tall_routes
+                    : nnp_routes(p->problem)          ? &routes
                     : longest_slide(p) >= LONG_WINDOW ? &long_windows
                                                       : &images;
     return cheapest(p, m, strided, true);
@@ -205,17 +209,19 @@ nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
     static const menu small_with_indices = {{{{1, 2, 2}}, {{1, 1, 2}}}};
     static const menu images = {{{{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}}};
     static const menu long_windows = {{{{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}}};
-    static const menu volumes = {{{{4, 2, 2}}, {{2, 2, 2}}}};
+    static const menu volumes = {{{{2, 2, 2}}}};
     const nnp_problem *problem = p->problem;
     const int64_t taps = longest_slide(p);
     /* Backward, strided windows that overlap are read by two tiles unless a tile spans several. */
     const int length =
         nnp_writes_inputs(problem->flow) && nnp_windows_per_input(&p->pool) > 1 ? 2 : 1;
-    const menu *m = problem->dims == 1              ? (taps >= LONG_WINDOW ? &long_rows : &rows)
-                    : slides(&p->pool.axis[AXIS_D]) ? &volumes
-                    : taps >= LONG_WINDOW           ? &long_windows
-                    : taps > 3                      ? &images
-                    : problem->index_bytes          ? &small_with_indices
-                                                    : &small_windows;
+    const menu *m = problem->dims == 1                ? (taps >= LONG_WINDOW ? &long_rows : &rows)
+                    : slides(&p->pool.axis[AXIS_D])   ? &volumes
+                    : nnp_loops_over_rows(p)          ? &images
+                    : nnp_routes(problem) && taps > 3 ? &small_windows
+                    : taps >= LONG_WINDOW             ? &long_windows
+                    : taps > 3                        ? &images
+                    : problem->index_bytes            ? &small_with_indices
+                                                      : &small_windows;
     return cheapest(p, m, (nnp_tile){{1, length, length}}, false);
 }

@@ -86,8 +86,10 @@ DEVICE void join_by_blocks(int a, const Partial *slot, Partial *result, int step
     }
 }
 
+/* Blocks save nothing below three taps. With one, their loop is a mere copy, which NVIDIA's OpenCL
+ * compiler gets wrong. */
 DEVICE void reduce_axis(int a, const Partial *slot, Partial *result, int step) {
-    if (stride_along(a) == 1) {
+    if (stride_along(a) == 1 && taps_along(a) >= 3) {
         join_by_blocks(a, slot, result, step);
         return;
     }

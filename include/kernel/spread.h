@@ -1,8 +1,8 @@
 /* The spread: the backward of an average over undilated windows of any size, global and adaptive
  * among them.
  *
- * A work-item walks down a column of inputs. Their gradient changes only where a window begins or
- * ends, so it is computed there and merely stored in between. */
+ * A work-item walks down a column of inputs. It works out a row of windows' share of the gradient
+ * where they begin, and keeps the last few shares for as long as their windows go on. */
 #ifndef NNP_KERNEL_SPREAD_H
 #define NNP_KERNEL_SPREAD_H
 
@@ -33,46 +33,68 @@ DEVICE void find_columns(const Pool *pool, const Task *task, Column column[COLUM
     }
 }
 
-/* The planner bounds how many windows hold one input, so a plain sum is exact enough. */
-DEVICE void sum_shares(const Pool *pool, const Task *task, const Column column[COLUMNS], Range h,
-                       Real total[NNP_LANES]) {
+/* What a row of windows gives each input of the column, above the row `end`. */
+typedef struct {
+    Real lane[NNP_LANES];
+    Coord end;
+} Share;
+
+/* The planner bounds how many windows hold one input, so plain sums are exact enough. */
+DEVICE Share share_of(const Pool *pool, const Task *task, const Column column[COLUMNS], Coord h) {
+    const Coord offset = unchecked_term(&task->source, AXIS_H, h);
+    const Real taps = (Real)counted_taps(pool, AXIS_H, h);
+    Share share = {{0}, window_end(&pool->axis[AXIS_H], h)};
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        total[lane] = 0;
-    ROLLED
-    for (Coord row = h.first; row < h.end; row++) {
-        const Coord offset = unchecked_term(&task->source, AXIS_H, row);
-        const Real taps = (Real)counted_taps(pool, AXIS_H, row);
+    for (int i = 0; i < COLUMNS; i++) {
+        const Bits bits = read_source_or_neutral(task, offset + column[i].offset);
+        const Real divisor = NNP_ONE_DIVISOR ? (Real)pool->divisor : taps * column[i].taps;
         UNROLL
-        for (int i = 0; i < COLUMNS; i++) {
-            const Bits bits = read_source_or_neutral(task, offset + column[i].offset);
-            const Real divisor = NNP_ONE_DIVISOR ? (Real)pool->divisor : taps * column[i].taps;
-            UNROLL
-            for (int lane = 0; lane < NNP_LANES; lane++)
-                total[lane] += quotient(value_in(bits, lane), divisor);
-        }
+        for (int lane = 0; lane < NNP_LANES; lane++)
+            share.lane[lane] += quotient(value_in(bits, lane), divisor);
     }
+    return share;
+}
+
+DEVICE void write_row(const Task *task, Coord offset, Coord row, const Share share[NNP_SLOTS_H]) {
+    Real gradient[NNP_LANES];
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        gradient[lane] = row < share[0].end ? share[0].lane[lane] : 0;
+        UNROLL
+        for (int i = 1; i < NNP_SLOTS_H; i++)
+            gradient[lane] += row < share[i].end ? share[i].lane[lane] : 0;
+    }
+    write_values(task, offset, gradient);
+}
+
+/* Where the h-th row of windows begins, if that is above `end`. */
+DEVICE Coord next_start(const Axis *axis, Coord h, Coord end) {
+    return h < axis->output.value ? lesser(window_start(axis, h), end) : end;
 }
 
 DEVICE void run_task(const Layer *layer, const Task *task) {
     const Axis *axis = &layer->pool.axis[AXIS_H];
     Column column[COLUMNS];
     find_columns(&layer->pool, task, column);
+    Share share[NNP_SLOTS_H] = {{{0}, 0}}; /* the latest first */
     const Coord end = patch_end(layer, task, AXIS_H);
     Coord row = task->first[AXIS_H];
     Coord offset = offset_of(&task->result, task->first);
-    Range h = windows_around(axis, row);
     ROLLED
-    while (row < end) {
-        Real gradient[NNP_LANES];
-        sum_shares(&layer->pool, task, column, h, gradient);
-        const Coord loses = h.first < h.end ? window_end(axis, h.first) : end;
-        const Coord gains = h.end < axis->output.value ? window_start(axis, h.end) : end;
-        const Coord change = lesser(lesser(loses, gains), end);
-        for (; row < change; row++, offset += task->result.step[AXIS_H])
-            write_values(task, offset, gradient);
-        h.first += row == loses;
-        h.end += row == gains;
+    for (Coord h = windows_around(axis, row).first;; h++) {
+        const Coord start = next_start(axis, h, end);
+        ROLLED
+        for (; row < start; row++, offset += task->result.step[AXIS_H])
+            write_row(task, offset, row, share);
+        if (start == end)
+            return;
+        Share newer = share_of(&layer->pool, task, column, h);
+        UNROLL
+        for (int i = 0; i < NNP_SLOTS_H; i++) {
+            const Share older = share[i];
+            share[i] = newer;
+            newer = older;
+        }
     }
 }
 

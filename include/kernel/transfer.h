@@ -11,7 +11,7 @@
 
 /* Vectors that a work-item has in flight, where they must pass through registers. */
 enum {
-    TRANSFER_DEPTH = 4
+    TRANSFER_DEPTH = 8
 };
 
 typedef struct {

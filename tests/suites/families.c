@@ -46,7 +46,7 @@ static const family_case cases[] = {
     {"spread-direct", &global_problem, AVG_BACKWARD, CHANNELS_LAST, NNPOOL_F16, 0},
     {"scatter", &sparse_windows, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &stem_problem, MAX_DOUBLE_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"tally-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
+    {"fold-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8},
     /* The rows above are one of each family. */
     {"slide-staged", &stem_problem, MAX_VALUES, CHANNELS_FIRST, NNPOOL_F16, 0},
@@ -72,7 +72,7 @@ static const family_case cases[] = {
     {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"scatter", &sparse_windows, UNPOOL, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
     {"tally-staged", &adaptive_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F64, NNPOOL_I32},
-    {"tally-direct", &wide_overlap, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
+    {"fold-direct", &wide_overlap, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
     {"gather", &stem_problem, UNPOOL_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &adaptive_problem, UNPOOL_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
