@@ -1,8 +1,8 @@
 #include "context.h"
 
 #include "devices.h"
+#include "dispatch.h"
 #include "error.h"
-#include "runner.h"
 #include "sized.h"
 
 #include <stdlib.h>
@@ -35,7 +35,8 @@ static nnpool_status make_context(const nnp_backend *backend, nnp_session *sessi
     *ctx = (nnpool_context){.backend = backend, .session = session, .options = *options};
     ctx->options.cache_dir = NULL;
     const nnpool_status status =
-        backend->compile ? nnp_runner_create(backend, session, options, &ctx->runner) : NNPOOL_OK;
+        backend->compile ? nnp_dispatcher_create(backend, session, options, &ctx->dispatcher)
+                         : NNPOOL_OK;
     if (status == NNPOOL_OK)
         *made = ctx;
     else
@@ -89,7 +90,7 @@ nnpool_status nnpool_join_opencl(void *queue, const nnpool_options *options, nnp
 void nnpool_close(nnpool_context *ctx) {
     if (!ctx)
         return;
-    nnp_runner_destroy(ctx->runner);
+    nnp_dispatcher_destroy(ctx->dispatcher);
     ctx->backend->close(ctx->session);
     free(ctx);
 }

@@ -7,8 +7,8 @@
 struct nnpool_context {
     const nnp_backend *backend;
     nnp_session *session;
-    nnpool_options options;    /* cache_dir is not kept */
-    struct nnp_runner *runner; /* plans and kernels; NULL on cpu */
+    nnpool_options options;            /* cache_dir is not kept */
+    struct nnp_dispatcher *dispatcher; /* plans and kernels; NULL on cpu */
 };
 
 #endif

@@ -1,8 +1,8 @@
-/* The public passes: check the call, then hand it to the host's loops or to the runner. */
+/* The public passes: check the call, then hand it to the host's loops or to the dispatcher. */
 #include "context.h"
 #include "cpu/pool.h"
+#include "dispatch.h"
 #include "error.h"
-#include "runner.h"
 
 #include <string.h>
 
@@ -23,10 +23,10 @@ static nnpool_status serve(nnpool_context *ctx, nnpool_pass pass, const nnpool_d
     nnp_call call;
     NNP_TRY(nnp_read_call(ctx, pass, pool, args, goal != RUN, &call));
     nnpool_report report = NNPOOL_REPORT(.family = nnp_is_empty(&call.problem) ? "none" : "cpu");
-    if (ctx->runner && goal == RUN)
-        NNP_TRY(nnp_run(ctx->runner, &call, &report));
-    else if (ctx->runner)
-        NNP_TRY(nnp_prepare(ctx->runner, &call.problem, goal == PREPARE_FIXED, &report));
+    if (ctx->dispatcher && goal == RUN)
+        NNP_TRY(nnp_run(ctx->dispatcher, &call, &report));
+    else if (ctx->dispatcher)
+        NNP_TRY(nnp_prepare(ctx->dispatcher, &call.problem, goal == PREPARE_FIXED, &report));
     else if (goal == RUN)
         nnp_cpu_run(&call, ctx->options.cpu_threads);
     if (call.args.report)
@@ -70,6 +70,6 @@ nnpool_status nnpool_workspace_size(nnpool_context *ctx, nnpool_pass pass, const
     nnp_call call;
     NNP_TRY(nnp_read_call(ctx, pass, pool, args, true, &call));
     NNP_REQUIRE(bytes, "bytes is NULL");
-    *bytes = ctx->runner ? nnp_scratch_bytes(ctx->runner, &call.problem) : 0;
+    *bytes = ctx->dispatcher ? nnp_scratch_bytes(ctx->dispatcher, &call.problem) : 0;
     return NNPOOL_OK;
 }

@@ -116,3 +116,5 @@ if(CMAKE_CXX_COMPILER)
   # g++ warns of every field that a designated initialiser leaves out, which is their purpose.
   target_compile_options(header-cxx PRIVATE -Wno-missing-field-initializers)
 endif()
+
+add_subdirectory(internal)

@@ -106,6 +106,7 @@ typedef struct nnp_tuning {
     int strip;
     int team; /* a power of two, as is the next */
     int parts;
+    int wide; /* count in 64 bits */
     int min_groups;
 } nnp_tuning;
 

@@ -101,7 +101,7 @@ int64_t nnp_windows_per_coordinate(const Axis *axis);
 int64_t nnp_windows_per_input(const Pool *pool);
 
 /* Whether coordinates and plane offsets fit 32 bits, for tiles that overhang by so many results. */
-bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]);
+bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]);
 
 /* ---- tiling.c ---- */
 

@@ -66,23 +66,17 @@ static bool is_accurate(const nnp_tiling *tiling) {
            share_along(tiling, AXIS_W) <= 4 * (int64_t)MOST_TERMS;
 }
 
-/* The strip, out of a few, that wastes the fewest loads on a member's row. It is shorter for wide
- * accesses, whose registers would otherwise keep other groups out. */
+/* Short rows get a strip that wastes few loads, out of a few since each is a kernel. Wide accesses
+ * get a short one, whose registers leave room for other groups. */
 static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
-    static const int narrow[] = {12, 8, 6, 4, 3, 0};
-    static const int wide[] = {4, 3, 0};
-    const nnp_constants *constants = &tiling->constants;
-    const int *strips = constants->lanes * constants->value_bytes >= 8 ? wide : narrow;
+    const int longest = tiling->constants.lanes * tiling->constants.value_bytes >= 8 ? 4 : 12;
     const int64_t row = share_along(tiling, AXIS_W);
-    int64_t best = strips[0];
-    for (const int *strip = strips; *strip; strip++) {
-        if (round_up(row, *strip) + ceil_div(row, *strip) <
-            round_up(row, best) + ceil_div(row, best))
-            best = *strip;
-    }
+    int64_t strip = longest;
     if (p->options->fixed_shape)
-        best = ceil_div(row, ceil_div(row, strips[0]));
-    return (int)nnp_tuned(p->options->tuning.strip, best);
+        strip = ceil_div(row, ceil_div(row, longest));
+    else if (row <= 6 && output_volume(&p->pool) > 1)
+        strip = row <= 3 || longest < 6 ? 3 + (row == 4) : 6;
+    return (int)nnp_tuned(p->options->tuning.strip, strip);
 }
 
 static int score_bytes(const nnp_constants *constants, bool wide) {
@@ -145,9 +139,8 @@ static int lanes_along_rows(const nnp_planning *p) {
         return 1;
     const int64_t edges =
         axis->input.value | axis->taps.value | axis->stride.value | axis->pad_begin;
-    const int most = 16 / nnp_element_bytes(p->problem, SOURCE);
-    return nnp_aligned_lanes(p->problem, SOURCE, edges,
-                             (int)lesser(nnp_tuned(p->options->tuning.lanes, most), most));
+    const int lanes = 16 / nnp_element_bytes(p->problem, SOURCE);
+    return nnp_aligned_lanes(p->problem, SOURCE, edges, lanes) == lanes ? lanes : 1;
 }
 
 static int64_t work_items(const nnp_planning *p, const nnp_tiling *tiling) {
@@ -256,7 +249,7 @@ bool nnp_plan_reduce(nnp_planning *p) {
     const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const bool wide_rows =
         lesser(axis->taps.value, axis->input.value) * value_bytes >= WIDE_ROW_BYTES &&
-        lanes_along_rows(p) * value_bytes >= 8;
+        lanes_along_rows(p) > 1;
     const bool staged = !wide_rows || p->options->tuning.driver == NNP_STAGED_DRIVER;
     return (staged && nnp_can_stage(p) && plan_staged(p)) || plan_direct(p);
 }

@@ -67,7 +67,8 @@ int64_t nnp_windows_per_input(const Pool *pool) {
     return windows;
 }
 
-bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]) {
+bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]) {
+    const Pool *pool = &p->pool;
     /* An offset is a sum of three terms, each of which may be -2^29 to say "outside". */
     const double limit = 1 << 29;
     double inputs = 1;
@@ -89,6 +90,6 @@ bool nnp_pool_is_narrow(const Pool *pool, const int64_t overhang[AXES]) {
         if (axis->stride.value >= (Coord)limit)
             return false;
     }
-    return inputs < limit && windows < limit && pool->divisor <= INT32_MAX &&
-           pool->divisor > INT32_MIN;
+    return !p->options->tuning.wide && inputs < limit && windows < limit &&
+           pool->divisor <= INT32_MAX && pool->divisor > INT32_MIN;
 }

@@ -54,7 +54,7 @@ static bool items_are_narrow(const nnp_problem *problem) {
 static nnp_constants tuned_constants(const nnp_planning *p, int64_t count) {
     nnp_constants constants = nnp_base_constants(p);
     constants.wide = count > MOST_NARROW_COUNT || !items_are_narrow(p->problem) ||
-                     !nnp_pool_is_narrow(&p->pool, (int64_t[AXES]){0});
+                     !nnp_pool_is_narrow(p, (int64_t[AXES]){0});
     constants.unit_axes = p->unit_axes;
     constants.windows = nnp_kind_of_windows(p);
     for (int a = 0; a < AXES; a++)

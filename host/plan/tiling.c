@@ -12,7 +12,9 @@ nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family) {
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE);
     tiling.constants.unit_axes = p->unit_axes;
     tiling.constants.windows = nnp_kind_of_windows(p);
-    tiling.constants.one_divisor = p->pool.divisor != 0;
+    /* Adaptive windows would need a second kernel for the sizes that they happen to divide. */
+    tiling.constants.one_divisor =
+        p->pool.divisor != 0 && tiling.constants.windows == SLIDING_WINDOWS;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
         tiling.tiles[a] = tiling.constants.backward ? axis->input.value : axis->output.value;
@@ -49,8 +51,7 @@ bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling) {
     int64_t overhang[AXES];
     for (int a = 0; a < AXES; a++)
         overhang[a] = tiling->extent[a] * tiling->spacing[a] - 1;
-    bool narrow =
-        nnp_pool_is_narrow(&p->pool, overhang) && nnp_slot_count(p, tiling) < INT32_MAX / 2;
+    bool narrow = nnp_pool_is_narrow(p, overhang) && nnp_slot_count(p, tiling) < INT32_MAX / 2;
     for (int tensor = 0; tensor < TENSORS; tensor++)
         narrow = narrow && p->images.pitch[tensor] < INT32_MAX / 8;
     return narrow;

@@ -47,7 +47,8 @@ DEVICE Share share_of(const Pool *pool, const Task *task, const Column column[CO
     UNROLL
     for (int i = 0; i < COLUMNS; i++) {
         const Bits bits = read_source_or_neutral(task, offset + column[i].offset);
-        const Real divisor = NNP_ONE_DIVISOR ? (Real)pool->divisor : taps * column[i].taps;
+        const Real divisor =
+            NNP_ONE_DIVISOR || pool->divisor != 0 ? (Real)pool->divisor : taps * column[i].taps;
         UNROLL
         for (int lane = 0; lane < NNP_LANES; lane++)
             share.lane[lane] += quotient(value_in(bits, lane), divisor);

@@ -185,7 +185,7 @@ static void run_on_device(const test_suite *suite, const nnpool_device *device) 
     }
 }
 
-static bool is_required(const char *name) {
+bool is_required(const char *name) {
     const char *list = getenv("NNPOOL_TEST_REQUIRE");
     while (list && *list) {
         size_t length = strcspn(list, ", ");

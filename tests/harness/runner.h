@@ -57,6 +57,9 @@ const char *test_scratch_dir(void);
 /* Sets an environment variable, or with NULL unsets it, until the running test ends. */
 void set_test_variable(const char *name, const char *value);
 
+/* Whether $NNPOOL_TEST_REQUIRE lists the name. */
+bool is_required(const char *name);
+
 /* Reports the running test as skipped; it should then return. */
 void skip_test(const char *reason);
 

@@ -1,4 +1,4 @@
-#include "runner.h"
+#include "dispatch.h"
 
 #include "error.h"
 #include "kernel_cache.h"
@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-struct nnp_runner {
+struct nnp_dispatcher {
     nnp_plan_options options;
     bool never_compile;
     nnp_kernel_cache kernels;
@@ -23,30 +23,31 @@ static nnp_limits limits_under(nnp_limits limits, const nnpool_options *options)
     return limits;
 }
 
-nnpool_status nnp_runner_create(const nnp_backend *backend, nnp_session *session,
-                                const nnpool_options *options, nnp_runner **made) {
-    nnp_runner *runner = malloc(sizeof *runner);
-    *made = runner;
-    if (!runner)
+nnpool_status nnp_dispatcher_create(const nnp_backend *backend, nnp_session *session,
+                                    const nnpool_options *options, nnp_dispatcher **made) {
+    nnp_dispatcher *dispatcher = malloc(sizeof *dispatcher);
+    *made = dispatcher;
+    if (!dispatcher)
         return NNP_FAIL_NO_MEMORY("a context");
-    runner->options = (nnp_plan_options){.limits = limits_under(session->device.limits, options),
-                                         .generic_only = options->generic_only != 0};
-    runner->never_compile = options->never_compile != 0;
-    nnp_plan_cache_init(&runner->plans);
-    return nnp_kernel_cache_init(&runner->kernels, backend, session, options->cache_dir);
+    dispatcher->options =
+        (nnp_plan_options){.limits = limits_under(session->device.limits, options),
+                           .generic_only = options->generic_only != 0};
+    dispatcher->never_compile = options->never_compile != 0;
+    nnp_plan_cache_init(&dispatcher->plans);
+    return nnp_kernel_cache_init(&dispatcher->kernels, backend, session, options->cache_dir);
 }
 
-void nnp_runner_destroy(nnp_runner *runner) {
-    if (!runner)
+void nnp_dispatcher_destroy(nnp_dispatcher *dispatcher) {
+    if (!dispatcher)
         return;
-    nnp_plan_cache_destroy(&runner->plans);
-    nnp_kernel_cache_destroy(&runner->kernels);
-    free(runner);
+    nnp_plan_cache_destroy(&dispatcher->plans);
+    nnp_kernel_cache_destroy(&dispatcher->kernels);
+    free(dispatcher);
 }
 
-void nnp_set_tuning(nnp_runner *runner, const nnp_tuning *tuning) {
-    runner->options.tuning = *tuning;
-    nnp_forget_plans(&runner->plans, true);
+void nnp_set_tuning(nnp_dispatcher *dispatcher, const nnp_tuning *tuning) {
+    dispatcher->options.tuning = *tuning;
+    nnp_forget_plans(&dispatcher->plans, true);
 }
 
 /* ---- From a problem to a plan that is ready ---- */
@@ -72,7 +73,7 @@ static bool takes_fixed_shape(const nnp_step *step) {
 
 /* Leaves `*loaded` false if a kernel is missing and may not be built. A kernel that cannot run a
  * group as large as planned has the problem planned again, for groups that it can. */
-static nnpool_status ready_plan(nnp_runner *runner, const nnp_problem *problem,
+static nnpool_status ready_plan(nnp_dispatcher *dispatcher, const nnp_problem *problem,
                                 nnp_plan_options options, bool may_build, nnpool_report *report,
                                 nnp_ready_plan *ready, bool *loaded) {
     const int device_group_size = options.limits.group_size;
@@ -84,10 +85,10 @@ static nnpool_status ready_plan(nnp_runner *runner, const nnp_problem *problem,
         const nnp_step *step = &plan.steps[i];
         const bool fixed = options.fixed_shape && !options.generic_only && takes_fixed_shape(step);
         nnp_kernel *kernel;
-        NNP_TRY(nnp_get_kernel(&runner->kernels, step, fixed, may_build, report, &kernel));
+        NNP_TRY(nnp_get_kernel(&dispatcher->kernels, step, fixed, may_build, report, &kernel));
         if (!kernel)
             return NNPOOL_OK;
-        const int limit = (int)greater(runner->kernels.backend->group_limit(kernel), 1);
+        const int limit = (int)greater(dispatcher->kernels.backend->group_limit(kernel), 1);
         if (step->group_size <= limit) {
             pack_step(step, kernel, &ready->steps[i++]);
             ready->fixed_shape |= fixed;
@@ -105,27 +106,27 @@ static nnpool_status ready_plan(nnp_runner *runner, const nnp_problem *problem,
     return NNPOOL_OK;
 }
 
-static nnp_plan_options generic_options(const nnp_runner *runner) {
-    nnp_plan_options options = runner->options;
+static nnp_plan_options generic_options(const nnp_dispatcher *dispatcher) {
+    nnp_plan_options options = dispatcher->options;
     options.generic_only = true;
     return options;
 }
 
-static nnpool_status ready_for_call(nnp_runner *runner, const nnp_problem *problem,
+static nnpool_status ready_for_call(nnp_dispatcher *dispatcher, const nnp_problem *problem,
                                     nnpool_report *report, nnp_ready_plan *ready) {
-    if (nnp_recall_plan(&runner->plans, problem, ready))
+    if (nnp_recall_plan(&dispatcher->plans, problem, ready))
         return NNPOOL_OK;
     bool loaded;
-    NNP_TRY(ready_plan(runner, problem, runner->options, !runner->never_compile, report, ready,
-                       &loaded));
+    NNP_TRY(ready_plan(dispatcher, problem, dispatcher->options, !dispatcher->never_compile, report,
+                       ready, &loaded));
     if (!loaded) {
-        NNP_TRY(
-            ready_plan(runner, problem, generic_options(runner), false, report, ready, &loaded));
+        NNP_TRY(ready_plan(dispatcher, problem, generic_options(dispatcher), false, report, ready,
+                           &loaded));
         NNP_REQUIRE(loaded, "never_compile is set, and nnpool_prepare() has not been called for "
                             "this pass with this operator, these types and this accumulate");
         ready->fallback = true;
     }
-    nnp_remember_plan(&runner->plans, problem, ready); /* or else plan it again next time */
+    nnp_remember_plan(&dispatcher->plans, problem, ready); /* or else plan it again next time */
     return NNPOOL_OK;
 }
 
@@ -135,32 +136,33 @@ static void describe(const nnp_ready_plan *ready, nnpool_report *report) {
     report->fallback = ready->fallback;
 }
 
-nnpool_status nnp_prepare(nnp_runner *runner, const nnp_problem *problem, bool fixed_shape,
+nnpool_status nnp_prepare(nnp_dispatcher *dispatcher, const nnp_problem *problem, bool fixed_shape,
                           nnpool_report *report) {
     nnp_ready_plan ready;
     bool loaded;
-    if (!nnp_recall_plan(&runner->plans, problem, &ready) || !ready.fixed_shape) {
-        nnp_plan_options options = runner->options;
+    if (!nnp_recall_plan(&dispatcher->plans, problem, &ready) || !ready.fixed_shape) {
+        nnp_plan_options options = dispatcher->options;
         options.fixed_shape = fixed_shape;
-        if (runner->never_compile)
-            NNP_TRY(ready_plan(runner, problem, generic_options(runner), true, report, &ready,
-                               &loaded));
-        NNP_TRY(ready_plan(runner, problem, options, true, report, &ready, &loaded));
-        if (runner->never_compile) /* problems that had to fall back may now have their kernel */
-            nnp_forget_plans(&runner->plans, false);
-        if (!nnp_remember_plan(&runner->plans, problem, &ready))
+        if (dispatcher->never_compile)
+            NNP_TRY(ready_plan(dispatcher, problem, generic_options(dispatcher), true, report,
+                               &ready, &loaded));
+        NNP_TRY(ready_plan(dispatcher, problem, options, true, report, &ready, &loaded));
+        if (dispatcher
+                ->never_compile) /* problems that had to fall back may now have their kernel */
+            nnp_forget_plans(&dispatcher->plans, false);
+        if (!nnp_remember_plan(&dispatcher->plans, problem, &ready))
             return NNP_FAIL_NO_MEMORY("a plan");
     }
     describe(&ready, report);
     return NNPOOL_OK;
 }
 
-size_t nnp_scratch_bytes(nnp_runner *runner, const nnp_problem *problem) {
+size_t nnp_scratch_bytes(nnp_dispatcher *dispatcher, const nnp_problem *problem) {
     nnp_ready_plan ready;
-    if (nnp_recall_plan(&runner->plans, problem, &ready) && !ready.fallback)
+    if (nnp_recall_plan(&dispatcher->plans, problem, &ready) && !ready.fallback)
         return ready.scratch_bytes;
     nnp_plan plan;
-    nnp_make_plan(problem, &runner->options, &plan);
+    nnp_make_plan(problem, &dispatcher->options, &plan);
     return plan.scratch_bytes;
 }
 
@@ -189,10 +191,10 @@ static nnp_launch launch_of(const nnp_ready_step *step, const nnp_call *call, bo
     return launch;
 }
 
-nnpool_status nnp_run(nnp_runner *runner, const nnp_call *call, nnpool_report *report) {
+nnpool_status nnp_run(nnp_dispatcher *dispatcher, const nnp_call *call, nnpool_report *report) {
     const nnpool_args *args = &call->args;
     nnp_ready_plan ready;
-    NNP_TRY(ready_for_call(runner, &call->problem, report, &ready));
+    NNP_TRY(ready_for_call(dispatcher, &call->problem, report, &ready));
     const bool temporary = ready.scratch_bytes > (args->workspace ? args->workspace_size : 0);
     /* The caller could not know what a fallback would need. */
     NNP_REQUIRE(!temporary || !args->workspace || ready.fallback,
@@ -211,5 +213,5 @@ nnpool_status nnp_run(nnp_runner *runner, const nnp_call *call, nnpool_report *r
                                        .launches = launches,
                                        .launch_count = ready.step_count};
     describe(&ready, report);
-    return runner->kernels.backend->submit(runner->kernels.session, &submission);
+    return dispatcher->kernels.backend->submit(dispatcher->kernels.session, &submission);
 }

@@ -1,0 +1,10 @@
+# Tests that reach past the public API: the planner, its overrides, and NVRTC without a GPU.
+add_executable(nnpool-internal-tests main.c layouts.c planned.c planner.c overrides.c)
+target_link_libraries(nnpool-internal-tests PRIVATE nnpool_harness nnpool_internal)
+nnpool_add_suite(nnpool-internal-tests overrides ON opencl cuda SHARDS 4)
+nnpool_add_suite(nnpool-internal-tests planner ON host)
+
+if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
+  target_sources(nnpool-internal-tests PRIVATE nvrtc.c)
+  nnpool_add_suite(nnpool-internal-tests nvrtc ON host SHARDS 2 LABELS nvrtc)
+endif()

@@ -1,0 +1,12 @@
+#include "internal.h"
+
+int main(int argc, char **argv) {
+    static const test_suite suites[] = {
+        {"planner", planner_suite},
+        {"overrides", overrides_suite},
+#ifdef NNP_HAS_CUDA
+        {"nvrtc", nvrtc_suite},
+#endif
+    };
+    return run_suites(argc, argv, suites, COUNT_OF(suites));
+}

@@ -1,0 +1,80 @@
+/* Compiles every CUDA kernel family. NVRTC needs no GPU. */
+#include "layouts.h"
+
+#include "cuda/compiler.h"
+#include "source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* One without the inline PTX, and one with. */
+static const int capabilities[] = {75, 90};
+
+static bool has_nvrtc(void) {
+    enum {
+        NEWEST_MAJOR = 13
+    };
+    static int version;
+    if (version || nnp_nvrtc_load(NEWEST_MAJOR, &version) == NNPOOL_OK)
+        return true;
+    ck_assert_msg(!is_required("nvrtc"), "%s", nnpool_last_error());
+    skip_test(nnpool_last_error());
+    return false;
+}
+
+static nnp_plan plan_of_layout(const forced_layout *layout, int capability, bool generic) {
+    nnp_plan_options options = {
+        .limits = large_gpu, .generic_only = generic, .tuning = layout->tuning};
+    options.limits.ptx = capability;
+    if (layout->max_group_size)
+        options.limits.group_size = layout->max_group_size;
+    const test_case c = case_of_layout(layout);
+    return plan_of(&c, &options);
+}
+
+static void assert_compiles(const nnp_plan *plan, int capability, bool fixed) {
+    for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        nnp_text source = {0};
+        nnp_append_constants(&source, step, fixed);
+        nnp_append_program(&source, step->family, NNPOOL_CUDA);
+        ck_assert(!source.failed);
+        nnp_binary cubin = {0};
+        assert_ok(
+            nnp_nvrtc_compile(source.chars, nnp_entry_name(step->family), capability, &cubin));
+        ck_assert_uint_gt(cubin.size, 0);
+        free(cubin.data);
+        free(source.chars);
+    }
+}
+
+START_TEST(the_layouts_hold_every_family)
+{
+    unsigned seen = 1U << plan_of_layout(&forced_layouts[0], 90, true).steps[0].family;
+    for (int i = 0; i < forced_layout_count; i++) {
+        const nnp_plan plan = plan_of_layout(&forced_layouts[i], 90, false);
+        ck_assert_msg(!strcmp(plan.name, forced_layouts[i].family), "layout %d is %s", i,
+                      plan.name);
+        for (int step = 0; step < plan.step_count; step++)
+            seen |= 1U << plan.steps[step].family;
+    }
+    ck_assert_uint_eq(seen, (1U << NNP_FAMILIES) - 1);
+}
+END_TEST
+
+START_TEST(every_layout_compiles)
+{
+    if (!has_nvrtc())
+        return;
+    for (int i = 0; i < COUNT_OF(capabilities); i++) {
+        const nnp_plan tuned = plan_of_layout(&forced_layouts[_i], capabilities[i], false);
+        assert_compiles(&tuned, capabilities[i], (_i + i) % 2);
+    }
+    const nnp_plan generic = plan_of_layout(&forced_layouts[_i], capabilities[_i % 2], true);
+    assert_compiles(&generic, capabilities[_i % 2], false);
+}
+END_TEST
+
+void nvrtc_suite(void) {
+    run_test(the_layouts_hold_every_family, 1);
+    run_test(every_layout_compiles, forced_layout_count);
+}

@@ -1,0 +1,34 @@
+/* Runs the layouts that the planner otherwise keeps for large problems and small devices. */
+#include "layouts.h"
+
+#include "context.h"
+#include "dispatch.h"
+#include "draw.h"
+
+#include <string.h>
+
+START_TEST(forced_layouts_match_the_reference)
+{
+    const forced_layout *layout = &forced_layouts[_i];
+    if (!require_dtype(layout->dtype))
+        return;
+    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.max_group_size = layout->max_group_size));
+    nnp_set_tuning(ctx->dispatcher, &layout->tuning);
+    rng random = test_rng();
+    test_case c = case_of_layout(layout);
+    for (int kind = 0; kind < DATA_KINDS; kind++) {
+        draw_data(&random, &c);
+        c.data = (data_kind)kind;
+        c.indices = (index_kind)(kind % INDEX_KINDS);
+        /* A staged kernel takes any alignment without a new compile. */
+        const int offset = strstr(layout->family, "staged") ? kind : 0;
+        set_views(&c, (view_spec){.order = layout->order, .offset = offset, .bare = kind % 2});
+        ck_assert(!check_case(ctx, &c).fallback);
+    }
+    nnpool_close(ctx);
+}
+END_TEST
+
+void overrides_suite(void) {
+    run_test(forced_layouts_match_the_reference, forced_layout_count);
+}

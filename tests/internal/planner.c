@@ -1,0 +1,184 @@
+/* The planner, as the pure function that it is. */
+#include "internal.h"
+
+#include "draw.h"
+
+#include <string.h>
+
+static const nnp_limits devices[] = {{1024, 48 * 1024, 132, 90},
+                                     {256, 32 * 1024, 60, 0},
+                                     {64, 16 * 1024, 8, 0},
+                                     {48, 16 * 1024, 3, 0},
+                                     {1, 1024, 1, 0}};
+
+static test_case dense_case(nnpool_desc pool, variant_name name, view_order order) {
+    test_case c = {.pool = pool, .dtype = NNPOOL_F16, .batch = 8, .channels = 64};
+    set_variant(&c, name, NNPOOL_I64);
+    set_views(&c, (view_spec){.order = order});
+    return c;
+}
+
+static void assert_within(const nnp_plan *plan, nnp_limits limits, const test_case *c) {
+    ck_assert_msg(plan->step_count >= 1 && plan->step_count <= NNP_MOST_STEPS, "%s",
+                  describe_case(c));
+    for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        ck_assert_msg(step->group_size >= 1 && step->group_size <= limits.group_size &&
+                          step->group_size <= 256 && step->local_bytes <= limits.local_bytes,
+                      "%s has groups of %d with %d bytes: %s", plan->name, step->group_size,
+                      step->local_bytes, describe_case(c));
+        ck_assert_msg(step->groups >= 1 && step->groups <= INT32_MAX &&
+                          step->groups * step->group_size <= UINT32_MAX,
+                      "%s has %lld groups: %s", plan->name, (long long)step->groups,
+                      describe_case(c));
+        for (int i = 0; i < step->param_words && !step->constants.wide; i++)
+            ck_assert_msg(step->params.words[i] == (int32_t)step->params.words[i],
+                          "word %d of %s does not fit 32 bits: %s", i, plan->name,
+                          describe_case(c));
+    }
+}
+
+START_TEST(plans_keep_to_the_limits)
+{
+    rng random = test_rng();
+    for (int n = 0; n < 1500; n++) {
+        test_case c = {.dtype = RANDOM_ELEMENT(&random, value_types)};
+        set_variant(&c, (variant_name)(n % VARIANTS), RANDOM_ELEMENT(&random, index_types));
+        set_views(&c, (view_spec){.order = one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});
+        draw_window(&random, (window_kind)(n % WINDOW_KINDS), &c);
+        draw_geometry(&random, INT64_C(1) << random_between(&random, 4, 16), &c);
+        c.batch = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 14));
+        c.channels = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 11));
+        const nnp_plan_options options = {.limits = devices[_i], .fixed_shape = one_in(&random, 4)};
+        const nnp_plan plan = plan_of(&c, &options);
+        assert_within(&plan, devices[_i], &c);
+    }
+}
+END_TEST
+
+START_TEST(only_huge_planes_count_in_64_bits)
+{
+    static const nnpool_desc pools[] = {{.dims = 2, .kernel = {2, 2}},
+                                        {.dims = 2, .windows = NNPOOL_GLOBAL}};
+    const nnp_plan_options options = {.limits = large_gpu};
+    for (int n = 0; n < 2 * COUNT_OF(pools); n++) {
+        test_case c =
+            dense_case(pools[n / 2], (variant_name)_i, n % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+        c.batch = c.channels = 1;
+        c.size[0] = c.size[1] = 50000;
+        nnp_plan plan = plan_of(&c, &options);
+        assert_within(&plan, large_gpu, &c);
+        const int main_step = c.pass == NNPOOL_UNPOOL;
+        ck_assert_msg(plan.steps[main_step].constants.wide, "%s", describe_case(&c));
+        ck_assert_str_ne(plan.name, "generic");
+
+        c.batch = 160;
+        c.channels = 32;
+        c.size[0] = c.size[1] = 1000;
+        plan = plan_of(&c, &options);
+        assert_within(&plan, large_gpu, &c);
+        ck_assert_str_ne(plan.name, "generic");
+    }
+}
+END_TEST
+
+typedef struct kernel_set {
+    nnp_step steps[200 * NNP_MOST_STEPS];
+    int count;
+} kernel_set;
+
+static void add_kernel(kernel_set *set, const nnp_step *step) {
+    for (int i = 0; i < set->count; i++) {
+        if (set->steps[i].family == step->family &&
+            !memcmp(&set->steps[i].constants, &step->constants, sizeof step->constants))
+            return;
+    }
+    set->steps[set->count++] = *step;
+}
+
+static const nnpool_desc common_windows[] = {
+    {.dims = 2, .kernel = {3, 3}, .stride = {2, 2}, .pad_begin = {1, 1}, .pad_end = {1, 1}},
+    {.dims = 2, .kernel = {3, 3}, .stride = {2, 2}, .ceil_mode = 1},
+    {.dims = 2, .kernel = {3, 3}, .stride = {2, 2}, .padding = NNPOOL_PAD_SAME_UPPER},
+    {.dims = 2, .kernel = {2, 2}},
+    {.dims = 2, .kernel = {3, 3}, .stride = {1, 1}, .pad_begin = {1, 1}, .pad_end = {1, 1}},
+    {.dims = 2, .kernel = {5, 5}, .stride = {1, 1}, .pad_begin = {2, 2}, .pad_end = {2, 2}},
+    {.dims = 2, .kernel = {13, 13}, .stride = {1, 1}, .pad_begin = {6, 6}, .pad_end = {6, 6}},
+    {.dims = 3, .kernel = {3, 3, 3}, .stride = {1, 1, 1}},
+    {.dims = 1, .kernel = {25}, .stride = {1}},
+    {.dims = 2, .windows = NNPOOL_GLOBAL},
+    {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {7, 7}},
+};
+
+static int kernels_for_200_sizes(test_case c, int64_t range) {
+    static kernel_set set;
+    const nnp_plan_options options = {.limits = large_gpu};
+    set.count = 0;
+    for (int64_t i = 0; i < 200; i++) {
+        for (int64_t axis = 0; axis < c.pool.dims; axis++)
+            c.size[axis] = 32 + i * (range > 200 ? 383 + 248 * axis : 1) % range;
+        const nnp_plan plan = plan_of(&c, &options);
+        for (int step = 0; step < plan.step_count; step++)
+            add_kernel(&set, &plan.steps[step]);
+    }
+    return set.count;
+}
+
+START_TEST(many_image_sizes_share_few_kernels)
+{
+    static const variant_name names[] = {MAX_VALUES, MAX_FORWARD, MAX_BACKWARD, AVG_FORWARD,
+                                         AVG_BACKWARD};
+    for (int n = 0; n < 16 * COUNT_OF(names); n++) {
+        test_case c =
+            dense_case(common_windows[_i], names[n / 16], n & 1 ? CHANNELS_LAST : CHANNELS_FIRST);
+        c.batch = n & 2 ? 1 : 32;
+        c.dtype = n & 8 ? NNPOOL_F32 : NNPOOL_F16;
+        const int kernels = kernels_for_200_sizes(c, n & 4 && c.pool.dims < 3 ? 1009 : 200);
+        ck_assert_msg(kernels <= 8, "%d kernels: %s", kernels, describe_case(&c));
+    }
+}
+END_TEST
+
+START_TEST(few_huge_planes_fill_the_device)
+{
+    test_case c = dense_case((nnpool_desc){.dims = 2, .windows = NNPOOL_GLOBAL},
+                             (variant_name)(_i / 2 ? AVG_FORWARD : MAX_FORWARD),
+                             _i % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+    c.batch = 1;
+    c.channels = 3;
+    c.size[0] = c.size[1] = 4096;
+    const nnp_plan plan = plan_of(&c, &(nnp_plan_options){.limits = large_gpu});
+    ck_assert_int_ge(plan.steps[0].groups, 2 * (int64_t)large_gpu.compute_units);
+    ck_assert_uint_gt(plan.scratch_bytes, 0);
+    ck_assert_uint_le(plan.scratch_bytes, (size_t)3 * 4096 * 4096 * 2 / 100);
+}
+END_TEST
+
+/* As a 32-bit kernel divides. */
+static int64_t quotient_by_multiplying(uint32_t n, Divider by) {
+    return (int64_t)((uint64_t)n * (uint32_t)by.multiplier >> by.shift);
+}
+
+START_TEST(dividers_are_exact_below_2_to_the_31)
+{
+    rng random = test_rng();
+    for (int n = 0; n < 20000; n++) {
+        const int64_t power = INT64_C(1) << random_between(&random, 0, 31);
+        const int64_t near_power = power + random_between(&random, -1, 1);
+        const int64_t value =
+            lesser(greater(n % 2 ? near_power : random_between(&random, 1, power), 1), INT32_MAX);
+        const int64_t multiple = INT32_MAX / value * value;
+        const int64_t dividends[] = {0, value - 1, value, multiple - 1, multiple, INT32_MAX};
+        for (int i = 0; i < COUNT_OF(dividends); i++)
+            ck_assert_int_eq(quotient_by_multiplying((uint32_t)dividends[i], divider_of(value)),
+                             dividends[i] / value);
+    }
+}
+END_TEST
+
+void planner_suite(void) {
+    run_test(plans_keep_to_the_limits, COUNT_OF(devices));
+    run_test(only_huge_planes_count_in_64_bits, VARIANTS);
+    run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
+    run_test(few_huge_planes_fill_the_device, 4);
+    run_test(dividers_are_exact_below_2_to_the_31, 1);
+}
