@@ -1,11 +1,8 @@
 /* The vocabulary of include/kernel/, in CUDA. cl/prelude.cl says the same in OpenCL C.
  * NVRTC has no headers at hand, so nothing here includes one. */
 
-#if NNP_MIN_GROUPS
-#define KERNEL extern "C" __global__ __launch_bounds__(256, NNP_MIN_GROUPS)
-#else
-#define KERNEL extern "C" __global__ __launch_bounds__(256)
-#endif
+/* Without the second bound, ptxas aims for 32 registers and issues a tile's loads one by one. */
+#define KERNEL extern "C" __global__ __launch_bounds__(256, 1)
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__

@@ -120,14 +120,14 @@ static nnpool_status fail_with_list(nnpool_status status, const char *origin, co
 }
 
 static bool is_automatic(const char *selector) {
-    const word whole = trimmed(selector ? selector : "", selector ? strlen(selector) : 0);
+    const word whole = trimmed(selector, strlen(selector));
     return whole.length == 0 || equals("auto", whole);
 }
 
 nnpool_status nnp_select_device(const char *selector, const nnp_device **device) {
     const char *origin = "selector";
-    if (is_automatic(selector)) {
-        origin = "NNPOOL_DEVICE";
+    if (!selector || is_automatic(selector)) {
+ origin = "NNPOOL_DEVICE";
         selector = getenv(origin);
     }
     if (!selector || is_automatic(selector))

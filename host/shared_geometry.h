@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define NNP_WIDE 1
+#define NNP_UNIT_AXES 0
 #define NNP_WINDOWS ANY_WINDOWS
 #define DEVICE static inline
 #define UNROLL

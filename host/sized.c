@@ -29,6 +29,7 @@ nnpool_status nnp_read_sized(const char *name, const void *given, size_t least, 
     }
     const size_t known = given_size < size ? given_size : size;
     memcpy(copy, given, known);
-    memset((char *)copy + known, 0, size - known);
+    if (known < size)
+        memset((char *)copy + known, 0, size - known);
     return NNPOOL_OK;
 }

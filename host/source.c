@@ -49,18 +49,19 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define(text, "UNIT_AXES", constants->unit_axes);
     define(text, "WINDOWS", constants->windows);
     define(text, "PATCH_AXES", constants->patch_axes);
-    define(text, "MIN_GROUPS", constants->min_groups);
+
     define_per_axis(text, "TAPS", constants->taps);
     define_per_axis(text, "STRIDE", constants->stride);
     define_per_axis(text, "DILATION", constants->dilation);
     define_per_axis(text, "SLOTS", constants->slots);
     define_per_axis(text, "RESULTS", constants->results);
-    define(text, "LOOPS_OVER_ROWS", constants->loops_over_rows);
+
     define(text, "LANES", constants->lanes);
     define(text, "STAGED", constants->staged);
     define(text, "CHANNELS", constants->channels);
     define(text, "CUT_AXIS", constants->cut_axis);
     define(text, "STRIP", constants->strip);
+    define(text, "ONE_STRIP", constants->one_strip);
     define(text, "LANES_ALONG_W", constants->lanes_along_w);
     define(text, "TEAM", constants->team);
     define(text, "WRITES_PARTS", constants->writes_parts);

@@ -2,6 +2,7 @@
 #include "error.h"
 #include "kernels.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static void close_session(nnp_session *session) {
@@ -53,6 +54,10 @@ static nnpool_status open_device(const nnp_device *device, nnp_session **session
 }
 
 static nnpool_status alloc_memory(nnp_session *session, size_t bytes, void **memory) {
+    /* NVIDIA's driver would accept any size, and fail at the buffer's first use. */
+    if (bytes > session->device.info.memory_bytes)
+        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "cannot allocate %zu bytes: %s has %" PRIu64, bytes,
+                        session->device.name, session->device.info.memory_bytes);
     cl_int code;
     *memory = nnp_cl.clCreateBuffer(session->native_context, CL_MEM_READ_WRITE, bytes, NULL, &code);
     const nnpool_status status = nnp_opencl_check(code, "clCreateBuffer");

@@ -33,18 +33,18 @@ typedef struct nnp_constants {
     int unit_axes;   /* a bit per axis that the problem lacks */
     int windows;     /* see kernel/params.h */
     int patch_axes;  /* a bit per axis along which kernel/patch.h has more than one result */
-    int min_groups;
-    int taps[AXES]; /* these three are 0 where they are arguments */
+    int taps[AXES];  /* these three are 0 where they are arguments */
     int stride[AXES];
     int dilation[AXES];
     int slots[AXES]; /* see kernel/tile.h */
     int results[AXES];
-    int loops_over_rows; /* see kernel/route.h */
+
     int lanes;
     int staged; /* see kernel/staged.h */
     int channels;
     int cut_axis;
-    int strip; /* see kernel/reduce.h */
+    int strip;     /* see kernel/reduce.h */
+    int one_strip; /* covers any row of a window */
     int lanes_along_w;
     int team;
     int writes_parts;
@@ -107,7 +107,6 @@ typedef struct nnp_tuning {
     int team; /* a power of two, as is the next */
     int parts;
     int wide; /* count in 64 bits */
-    int min_groups;
 } nnp_tuning;
 
 typedef struct nnp_plan_options {

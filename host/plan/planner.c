@@ -48,19 +48,29 @@ static void lay_on_one_axis(nnp_planning *p, int a) {
     p->unit_axes = ((1 << AXES) - 1) & ~(1 << a);
 }
 
-/* The scatter writes a sector of memory per window, on top of clearing the result. */
-static bool has_many_windows(const nnp_planning *p) {
+/* The route compares every input with each window that holds it. The tally reads each window once
+ * per patch, which is less where patches are whole rows. */
+static bool overlaps_widely(const nnp_planning *p) {
     enum {
-        INPUTS_PER_WINDOW = 32
+        MOST_OFFERS = 64
     };
+    return nnp_routes(p->problem) && !is_dilated(&p->pool) &&
+           nnp_windows_per_input(&p->pool) > MOST_OFFERS &&
+           p->pool.axis[AXIS_W].input.value <= NNP_WIDEST_PATCH;
+}
+
+/* The scatter writes a sector of memory per window, on top of clearing the result. The tally
+ * does not, but must stage its patches unless channels coalesce its accesses. */
+static bool has_many_windows(const nnp_planning *p) {
+    const int64_t most_inputs_each = p->images.channels > NNP_WARP / 2 ? 128 : 32;
     return !is_global(&p->pool) &&
-           input_volume(&p->pool) / output_volume(&p->pool) < INPUTS_PER_WINDOW;
+           input_volume(&p->pool) / output_volume(&p->pool) < most_inputs_each;
 }
 
 static bool plan_windows(nnp_planning *p) {
     const int routine = p->options->tuning.routine;
     const bool dilated = is_dilated(&p->pool);
-    if (routine ? routine == NNP_COMPILED_WINDOW : !is_global(&p->pool)) {
+    if (routine ? routine == NNP_COMPILED_WINDOW : !is_global(&p->pool) && !overlaps_widely(p)) {
         let_even_windows_slide(&p->pool);
         if (nnp_plan_sliding(p))
             return true;

@@ -136,7 +136,8 @@ int nnp_direct_lanes(const nnp_planning *p, int most);
 int nnp_choose_chunk(const nnp_planning *p, int lanes, int most);
 bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_can_stage(const nnp_planning *p);
-bool nnp_fits_stage(const nnp_planning *p, const nnp_tiling *tiling);
+/* In about a byte staged; infinite if the tiling cannot be. */
+double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling);
 
 #endif

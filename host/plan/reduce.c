@@ -66,16 +66,16 @@ static bool is_accurate(const nnp_tiling *tiling) {
            share_along(tiling, AXIS_W) <= 4 * (int64_t)MOST_TERMS;
 }
 
-/* Short rows get a strip that wastes few loads, out of a few since each is a kernel. Wide accesses
- * get a short one, whose registers leave room for other groups. */
+/* A strip that wastes few loads on a member's row, out of a few since each is a kernel. Wide
+ * accesses get a short one, whose registers leave room for other groups. */
 static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
-    const int longest = tiling->constants.lanes * tiling->constants.value_bytes >= 8 ? 4 : 12;
+    const bool wide = tiling->constants.lanes * tiling->constants.value_bytes >= 8;
+    const bool global = output_volume(&p->pool) == 1;
+    const int longest = !wide ? 12 : global ? 4 : 6;
     const int64_t row = share_along(tiling, AXIS_W);
-    int64_t strip = longest;
+    int64_t strip = global || row > 6 ? longest : round_up(row, 3);
     if (p->options->fixed_shape)
         strip = ceil_div(row, ceil_div(row, longest));
-    else if (row <= 6 && output_volume(&p->pool) > 1)
-        strip = row <= 3 || longest < 6 ? 3 + (row == 4) : 6;
     return (int)nnp_tuned(p->options->tuning.strip, strip);
 }
 
@@ -95,6 +95,8 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
     constants->team = members_log2(tiling) > 0;
     constants->writes_parts = tiling->layer.parts_log2 > 0;
     constants->strip = choose_strip(p, tiling);
+    constants->one_strip = !constants->team && constants->strip >= share_along(tiling, AXIS_W) &&
+                           (constants->strip <= 3 || p->options->fixed_shape);
     if (team_log2 > 0)
         tiling->exchange_bytes = score_bytes(constants, constants->wide) * result_lanes(constants);
 }
@@ -183,7 +185,7 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     const int64_t least_share = p->images.channels_last   ? SHORT_SHARE
                                 : p->problem->index_bytes ? 2 * SHORT_SHARE
                                                           : SHORT_SHARE / 2;
-    deal_out(p, tiling, most_team_log2(tiling), p->images.channels_last ? 2 * fill : INT64_MAX,
+    deal_out(p, tiling, most_team_log2(tiling), p->images.channels_last ? 4 * fill : INT64_MAX,
              least_share);
     deal_out(p, tiling, most_team_log2(tiling), fill / 2, SHORT_SHARE / 2);
     if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE) {

@@ -10,14 +10,6 @@ static int64_t results_of(const Axis *axis, bool backward, int64_t length) {
     return backward ? length * axis->stride.value : length;
 }
 
-bool nnp_loops_over_rows(const nnp_planning *p) {
-    enum {
-        TALL = 6
-    };
-    return nnp_routes(p->problem) && nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) >=
-                                         nnp_tuned(p->options->tuning.strip, TALL);
-}
-
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
     enum {
         MOST_SLOTS = 400,
@@ -32,11 +24,10 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
     bool shares_taps = false;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
-        const bool rolled = a == AXIS_H && nnp_loops_over_rows(p);
-        slots = capped_product(slots, rolled ? 1 : slots_of(axis, backward, tile.along[a]));
+
+        slots = capped_product(slots, slots_of(axis, backward, tile.along[a]));
         results = capped_product(results, results_of(axis, backward, tile.along[a]));
-        offers = capped_product(offers,
-                                tile.along[a] * (rolled ? axis->stride.value : axis->taps.value));
+        offers = capped_product(offers, tile.along[a] * axis->taps.value);
         shares_taps |= nnp_span(axis) >= 2 * axis->stride.value || axis->dilation.value > 1;
     }
     /* Where large windows share few taps, the reduce does as well and needs no compile each. */
@@ -49,7 +40,7 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
     nnp_tiling tiling = nnp_start_tiling(p, backward ? NNP_FOLD : NNP_SLIDE);
     nnp_constants *constants = &tiling.constants;
     constants->lanes = lanes;
-    constants->loops_over_rows = nnp_loops_over_rows(p);
+
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
         constants->taps[a] = (int)axis->taps.value;
@@ -74,8 +65,7 @@ static bool suits(const nnp_planning *p) {
         if (is_adaptive(axis) || (counts_slots && nnp_span(axis) != axis->taps.value))
             return false;
     }
-    return nnp_windows_per_input(&p->pool) <= NNP_MOST_PLAIN_TERMS &&
-           nnp_can_unroll(p, (nnp_tile){{1, 1, 1}});
+    return nnp_can_unroll(p, (nnp_tile){{1, 1, 1}});
 }
 
 bool nnp_plan_sliding(nnp_planning *p) {

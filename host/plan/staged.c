@@ -1,6 +1,9 @@
 /* Lays tiles out for kernel/staged.h: finds the box of a group, and its places in local memory. */
 #include "planning.h"
 
+#include <math.h>
+#include <string.h>
+
 /* Steps in local and global memory are equal modulo this many pixels: a 32-byte sector or more. */
 enum {
     CONGRUENCE = 16
@@ -14,6 +17,7 @@ enum {
 typedef struct box {
     int64_t tiles[AXES];
     int64_t images;
+    int64_t budget; /* of local memory, in bytes */
 } box;
 
 /* A box's part of the sources or of the results. */
@@ -58,13 +62,14 @@ static region region_of(const nnp_tiling *tiling, const box *b, bool sources) {
     return r;
 }
 
-static int outermost_axis(const nnp_planning *p) {
+static int first_axis(const nnp_planning *p) {
     return __builtin_ctz(~(unsigned)p->unit_axes);
 }
 
-/* The least step that clears a run and keeps the next one's misalignment. */
+/* The least step that clears a run's last vector and keeps the next run's misalignment. */
 static int64_t step_past(int64_t pixels, int64_t global_step) {
-    return pixels + ((global_step - pixels) % CONGRUENCE + CONGRUENCE) % CONGRUENCE;
+    const int64_t least = pixels + CONGRUENCE / 2;
+    return least + ((global_step - least) % CONGRUENCE + CONGRUENCE) % CONGRUENCE;
 }
 
 /* Crews of whole warps, or of half a warp for runs that are short. */
@@ -84,12 +89,13 @@ static int64_t lay_out(const nnp_planning *p, const region *r, const staging *s,
     int64_t depth_step = r->size[AXIS_H] * row_step;
     int64_t pixels = count[AXIS_D] * count[AXIS_H] * count[AXIS_W];
     *layout = (StageLayout){0};
-    if (s->cut_axis != outermost_axis(p)) {
+    if (s->cut_axis != first_axis(p)) {
         const int64_t runs_per_depth = s->cut_axis == AXIS_W ? count[AXIS_H] : 1;
         const int64_t runs = count[AXIS_D] * runs_per_depth;
         layout->runs_per_depth = divider_of(runs_per_depth);
         form_crews(s->group_size, runs, pixels / runs * p->images.channels * value_bytes, layout);
-        row_step = step_past(count[AXIS_W], row_step);
+        if (s->cut_axis == AXIS_W)
+            row_step = step_past(count[AXIS_W], row_step);
         depth_step = step_past(count[AXIS_H] * row_step, depth_step);
         pixels = count[AXIS_D] * depth_step;
     }
@@ -122,7 +128,7 @@ static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS]
 
 static void stage(const nnp_planning *p, const nnp_tiling *tiling, const box *b, staging *s) {
     int64_t tasks = b->images * p->images.channels << tiling->layer.team_log2;
-    s->cut_axis = outermost_axis(p);
+    s->cut_axis = first_axis(p);
     for (int a = 0; a < AXES; a++) {
         tasks *= b->tiles[a];
         if (b->tiles[a] < tiling->tiles[a])
@@ -142,12 +148,11 @@ static void stage(const nnp_planning *p, const nnp_tiling *tiling, const box *b,
     s->local_bytes += tiling->exchange_bytes * s->group_size;
 }
 
-static int64_t local_budget(const nnp_planning *p) {
-    /* Several groups must fit a compute unit, so that some load while others compute. */
+static int64_t most_local_bytes(const nnp_planning *p) {
     enum {
-        USUAL_BYTES = 32 * 1024
+        MOST_BYTES = 48 * 1024
     };
-    return lesser(nnp_tuned(p->options->tuning.local_bytes, USUAL_BYTES),
+    return lesser(nnp_tuned(p->options->tuning.local_bytes, MOST_BYTES),
                   p->options->limits.local_bytes);
 }
 
@@ -174,7 +179,7 @@ static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
 static bool fits(const nnp_planning *p, const nnp_tiling *tiling, const box *b) {
     staging s;
     stage(p, tiling, b, &s);
-    return s.params.box_tasks <= task_budget(p, tiling) && s.local_bytes <= local_budget(p);
+    return s.params.box_tasks <= task_budget(p, tiling) && s.local_bytes <= b->budget;
 }
 
 /* Grows one side of the box, in steps of `unit`, towards `whole`. */
@@ -199,13 +204,14 @@ static int64_t images_per_item(const nnp_planning *p) {
     return p->images.one_item ? p->images.count : p->images.count / p->problem->batch;
 }
 
-static box smallest_box(const nnp_tiling *tiling) {
-    return (box){{tiling->spacing[AXIS_D], tiling->spacing[AXIS_H], tiling->spacing[AXIS_W]}, 1};
+static box smallest_box(const nnp_tiling *tiling, int64_t budget) {
+    return (box){
+        {tiling->spacing[AXIS_D], tiling->spacing[AXIS_H], tiling->spacing[AXIS_W]}, 1, budget};
 }
 
-bool nnp_fits_stage(const nnp_planning *p, const nnp_tiling *tiling) {
+static bool can_lay_out(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t pixels = greater(input_volume(&p->pool), output_volume(&p->pool));
-    const box b = smallest_box(tiling);
+    const box b = smallest_box(tiling, most_local_bytes(p));
     return nnp_tiles_are_narrow(p, tiling) && pixels * p->images.channels < 1 << 28 &&
            fits(p, tiling, &b);
 }
@@ -222,7 +228,7 @@ static int64_t group_count(const nnp_planning *p, const nnp_tiling *tiling, cons
 static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, const box *b) {
     enum {
         PER_GROUP = 2048,
-        PER_RUN = 128
+        PER_RUN = 512
     };
     staging s;
     stage(p, tiling, b, &s);
@@ -236,46 +242,65 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, const box
            (double)(s.local_bytes + PER_GROUP + PER_RUN * runs) * 2 / (1 + busy);
 }
 
+static bool is_whole(const nnp_tiling *tiling, const box *b) {
+    return !memcmp(b->tiles, tiling->tiles, sizeof b->tiles);
+}
+
 /* Takes a share of each row and slice, and as much of what lies outside them as then fits. */
-static box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const int shares[AXES]) {
-    box b = smallest_box(tiling);
-    bool whole = true;
+static box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const int shares[AXES],
+                     int64_t budget) {
+    box b = smallest_box(tiling, budget);
+
     for (int a = AXES - 1; a >= 0; a--) {
         const int64_t wanted = round_up(ceil_div(tiling->tiles[a], shares[a]), tiling->spacing[a]);
         grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);
-        whole = whole && b.tiles[a] == tiling->tiles[a];
     }
-    if (whole)
+    if (is_whole(tiling, &b))
         grow(p, tiling, &b, &b.images, 1, images_per_item(p));
     return b;
 }
 
 /* Whole rows make the longest runs, but where windows overlap a squarer box has less halo. */
-static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
+static box cheapest_box(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
     static const int shares[] = {1, 2, 3, 4, 6, 8, 16};
     enum {
         SHARES = sizeof shares / sizeof *shares
     };
-    box best = grown_box(p, tiling, (int[AXES]){1, 1, 1});
-    const int outermost = outermost_axis(p);
-    if (best.tiles[outermost] == tiling->tiles[outermost] || nnp_windows_per_input(&p->pool) == 1)
+    box best = grown_box(p, tiling, (int[AXES]){1, 1, 1}, budget);
+    if (is_whole(tiling, &best) || nnp_windows_per_input(&p->pool) == 1)
         return best;
-    double least = cost_of(p, tiling, &best);
-    for (int h = 0; h < (outermost < AXIS_H ? SHARES : 1); h++) {
-        for (int w = 0; w < (outermost < AXIS_W ? SHARES : 1); w++) {
-            const box b = grown_box(p, tiling, (int[AXES]){1, shares[h], shares[w]});
-            const double cost = cost_of(p, tiling, &b);
-            if (cost < least) {
+    for (int h = 0; h < (first_axis(p) < AXIS_H ? SHARES : 1); h++) {
+        for (int w = 0; w < (first_axis(p) < AXIS_W ? SHARES : 1); w++) {
+            const box b = grown_box(p, tiling, (int[AXES]){1, shares[h], shares[w]}, budget);
+            if (cost_of(p, tiling, &b) < cost_of(p, tiling, &best))
                 best = b;
-                least = cost;
-            }
         }
     }
     return best;
 }
 
+/* Several groups must fit a compute unit, so that some load while others compute. More local
+ * memory than that allows must save a good part of the work. */
+static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
+    enum {
+        USUAL_BYTES = 32 * 1024
+    };
+    const int64_t usual =
+        lesser(nnp_tuned(p->options->tuning.local_bytes, USUAL_BYTES), most_local_bytes(p));
+    const box modest = cheapest_box(p, tiling, usual);
+    const box large = cheapest_box(p, tiling, most_local_bytes(p));
+    return cost_of(p, tiling, &large) < 0.8 * cost_of(p, tiling, &modest) ? large : modest;
+}
+
+double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
+    if (!can_lay_out(p, tiling))
+        return INFINITY;
+    const box b = choose_box(p, tiling);
+    return cost_of(p, tiling, &b);
+}
+
 bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
-    if (!nnp_fits_stage(p, tiling))
+    if (!can_lay_out(p, tiling))
         return false;
     const box b = choose_box(p, tiling);
     staging s = {.params = {.layer = tiling->layer, .box_images = b.images}};

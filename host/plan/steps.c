@@ -23,7 +23,7 @@ nnp_constants nnp_base_constants(const nnp_planning *p) {
                            .backward = nnp_writes_inputs(problem->flow),
                            .unpool = problem->flow == NNP_FLOW_UNPOOL,
                            .accumulate = problem->accumulate,
-                           .min_groups = (int)nnp_tuned(p->options->tuning.min_groups, 1),
+
                            .lanes = 1};
 }
 

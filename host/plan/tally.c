@@ -23,25 +23,32 @@ static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t totals) {
                                   greater(tiling.constants.value_bytes, 4));
     const int64_t fitting = p->options->limits.local_bytes / tiling.exchange_bytes;
     nnp_limit_group(p, &tiling, LARGEST_GROUP);
-    tiling.group_size = (int)greater(lesser(tiling.group_size, fitting), 1);
+    tiling.group_size =
+        (int)lesser(tiling.group_size,
+                    fitting >= NNP_WARP ? fitting / NNP_WARP * NNP_WARP : greater(fitting, 1));
     return tiling;
 }
 
 bool nnp_plan_tally(nnp_planning *p) {
+    /* Where windows overlap widely a patch's halo is most of what it reads, so it should be large.
+     * Otherwise the local memory is better spent on more work-items, with more lanes. */
     enum {
-        STAGED_TOTALS = 48,
-        DIRECT_TOTALS = 64
+        TOTALS = 56,
+        STAGED_WIDE_TOTALS = 64,
+        DIRECT_WIDE_TOTALS = 192,
+        FEW_WINDOWS = 27
     };
+    const bool wide = nnp_windows_per_input(&p->pool) > FEW_WINDOWS;
     if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
         return false;
     if (nnp_can_stage(p)) {
-        const nnp_tiling tiling = tiling_of(p, 1, STAGED_TOTALS);
+        const nnp_tiling tiling = tiling_of(p, 1, wide ? STAGED_WIDE_TOTALS : TOTALS);
         p->plan->name = "tally-staged";
         if (nnp_drive_staged(p, &tiling))
             return true;
     }
-    const int lanes = nnp_direct_lanes(p, 1);
-    nnp_tiling tiling = tiling_of(p, lanes, DIRECT_TOTALS);
+    const int lanes = nnp_direct_lanes(p, wide ? 1 : 2);
+    nnp_tiling tiling = tiling_of(p, lanes, wide ? DIRECT_WIDE_TOTALS : 2 * TOTALS);
     tiling.chunk = nnp_choose_chunk(p, lanes, NNP_WARP);
     p->plan->name = "tally-direct";
     return nnp_drive_direct(p, &tiling);

@@ -78,14 +78,16 @@ static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling) {
 
 static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
     enum {
+        PER_STAGED_BYTE = 2,
         PER_TASK = 30,
         PER_SLOT = 2,
         PER_RESULT = 6,
         PER_OFFER = 2,
         DIRECT_ACCESS = 4
     };
-    if (staged && !nnp_fits_stage(p, tiling))
-        return INFINITY;
+    const double staging = staged ? PER_STAGED_BYTE * nnp_staging_cost(p, tiling) : 0;
+    if (isinf(staging))
+        return staging;
     const nnp_constants *constants = &tiling->constants;
     const double access = staged ? bank_turns(p, tiling) : DIRECT_ACCESS;
     const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
@@ -97,7 +99,7 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
         lanes *= (double)tiling->tiles[a];
     /* Fewer tasks than half fill the device take no less time. */
     const double least = (double)nnp_device_fill(p) / 2 * constants->lanes;
-    return (PER_TASK + per_lane) * (lanes > least ? lanes : least);
+    return staging + (PER_TASK + per_lane) * (lanes > least ? lanes : least);
 }
 
 /* ---- Choosing ---- */
@@ -180,26 +182,44 @@ enum {
     LONG_WINDOW = 8
 };
 
+static bool overlaps_along(const nnp_planning *p, int a) {
+    return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
+}
+
+static nnp_tile staged_strided_tile(const nnp_planning *p) {
+    if (p->problem->dims == 1)
+        return (nnp_tile){{1, 1, 7}};
+    if (nnp_writes_inputs(p->problem->flow))
+        return (nnp_tile){{1, 2, p->problem->dims == 2 ? 2 : 1}};
+    return overlaps_along(p, AXIS_D) ? (nnp_tile){{4, 1, 1}} : (nnp_tile){{1, 4, 1}};
+}
+
+/* One window per task streams best. More pay only where finding or following indices through
+ * overlapping windows makes the work outweigh the memory. */
+static nnp_tile direct_strided_tile(const nnp_planning *p) {
+    const bool backward = nnp_writes_inputs(p->problem->flow);
+    if (overlaps_along(p, AXIS_D) && (backward || p->problem->index_bytes))
+        return (nnp_tile){{2, 1, backward ? 2 : 1}};
+    return backward && nnp_windows_per_input(&p->pool) > 1 ? (nnp_tile){{1, 2, 2}}
+                                                           : (nnp_tile){{1, 1, 1}};
+}
+
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
     /* In a row, odd lengths keep neighbouring tasks on different banks. */
     static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
     static const menu images = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
     static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
     static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}}};
-    static const menu tall_routes = {{{{1, 4, 5}}, {{1, 2, 2}}}};
+
     static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}}};
     const int dims = p->problem->dims;
-    const bool pairs = dims == 2 && nnp_writes_inputs(p->problem->flow);
-    const nnp_tile strided = dims == 1 ? (nnp_tile){{1, 1, 7}}
-                             : pairs   ? (nnp_tile){{1, 2, 2}}
-                                       : (nnp_tile){{1, 4, 1}};
-    const menu *m = dims == 1                         ? &rows
-                    : slides(&p->pool.axis[AXIS_D])   ? &volumes
-                    : nnp_loops_over_rows(p)          ? &tall_routes
+    const menu *m = dims == 1                       ? &rows
+                    : slides(&p->pool.axis[AXIS_D]) ? &volumes
+
                     : nnp_routes(p->problem)          ? &routes
                     : longest_slide(p) >= LONG_WINDOW ? &long_windows
                                                       : &images;
-    return cheapest(p, m, strided, true);
+    return cheapest(p, m, staged_strided_tile(p), true);
 }
 
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
@@ -212,16 +232,13 @@ nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
     static const menu volumes = {{{{2, 2, 2}}}};
     const nnp_problem *problem = p->problem;
     const int64_t taps = longest_slide(p);
-    /* Backward, strided windows that overlap are read by two tiles unless a tile spans several. */
-    const int length =
-        nnp_writes_inputs(problem->flow) && nnp_windows_per_input(&p->pool) > 1 ? 2 : 1;
-    const menu *m = problem->dims == 1                ? (taps >= LONG_WINDOW ? &long_rows : &rows)
-                    : slides(&p->pool.axis[AXIS_D])   ? &volumes
-                    : nnp_loops_over_rows(p)          ? &images
-                    : nnp_routes(problem) && taps > 3 ? &small_windows
-                    : taps >= LONG_WINDOW             ? &long_windows
-                    : taps > 3                        ? &images
-                    : problem->index_bytes            ? &small_with_indices
-                                                      : &small_windows;
-    return cheapest(p, m, (nnp_tile){{1, length, length}}, false);
+    const menu *m = problem->dims == 1              ? (taps >= LONG_WINDOW ? &long_rows : &rows)
+                    : slides(&p->pool.axis[AXIS_D]) ? &volumes
+
+                    : nnp_routes(problem) && taps > 3              ? &small_windows
+                    : taps >= LONG_WINDOW && !problem->index_bytes ? &long_windows
+                    : taps > 3                                     ? &images
+                    : problem->index_bytes                         ? &small_with_indices
+                                                                   : &small_windows;
+    return cheapest(p, m, direct_strided_tile(p), false);
 }

@@ -18,8 +18,6 @@ static inline int64_t nnp_span(const Axis *axis) {
     return (window_extent(axis) - 1) / nnp_spacing(axis) + 1;
 }
 
-bool nnp_loops_over_rows(const nnp_planning *p);
-
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 

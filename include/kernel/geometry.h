@@ -43,6 +43,15 @@ typedef struct {
     Coord step;
 } Range;
 
+/* NNP_UNIT_AXES has a bit for each axis that the problem is known to lack. */
+DEVICE bool is_unit_axis(int a) {
+    return (NNP_UNIT_AXES >> a & 1) != 0;
+}
+
+DEVICE int outermost_axis(void) {
+    return !is_unit_axis(AXIS_D) ? AXIS_D : !is_unit_axis(AXIS_H) ? AXIS_H : AXIS_W;
+}
+
 DEVICE Axis unit_axis(void) {
     const Divider one = divider_of(1);
     const Axis axis = {one, one, one, one, one, 0, 0, 1, 0};

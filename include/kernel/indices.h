@@ -41,14 +41,18 @@ DEVICE bool find_element(const Pool *pool, bool in_window, const Coord window[AX
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
         const Axis *axis = &pool->axis[a];
-        element[a] = take_digit(&index, index_radix(axis, in_window));
+        const Divider radix = index_radix(axis, in_window);
+        element[a] = a > outermost_axis()    ? take_digit(&index, radix)
+                     : a == outermost_axis() ? lesser(index, radix.value)
+                                             : 0;
+        found &= a != outermost_axis() || index < radix.value;
         if (in_window) {
             const Range inputs = window_inputs(axis, window[a]);
             element[a] = window_start(axis, window[a]) + element[a] * inputs.step;
-            found = found && element[a] >= inputs.first && element[a] < inputs.end;
+            found &= element[a] >= inputs.first && element[a] < inputs.end;
         }
     }
-    return found && index == 0;
+    return found;
 }
 
 DEVICE bool holds_element(const Pool *pool, const Coord window[AXES], const Coord element[AXES]) {

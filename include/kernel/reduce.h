@@ -87,6 +87,8 @@ DEVICE Scores scan_share(const Layer *layer, const Task *task, const Coord windo
     const Range h = share_of(layer, task, AXIS_H, window[AXIS_H]);
     Range w = share_of(layer, task, AXIS_W, window[AXIS_W]);
     const Partial empty = partial_of(neutral_bits(), first_position(&layer->pool, window));
+    if (NNP_ONE_STRIP)
+        return scores_of(scan_strip(&layer->pool, task, d, h, w, empty));
     Partial total = empty;
     ROLLED
     for (; task->live && w.first < w.end; w.first += NNP_STRIP * w.step)

@@ -92,37 +92,17 @@ DEVICE void write_depth(const Task *task, int d, const Inputs *inputs) {
     }
 }
 
-DEVICE bool route_row(const Pool *pool, const Task *task, int d, int h, Inputs *inputs) {
-    bool stray = false;
-    UNROLL
-    for (int w = 0; w < NNP_SLOTS_W; w++)
-        stray |= route_window(pool, task, cell_at(d, h, w), inputs);
-    return stray;
-}
-
-/* The rows of a tall window would outgrow the instruction cache, so they stay a loop. */
-DEVICE bool route_depth(const Pool *pool, const Task *task, int d, Inputs *inputs) {
-    bool stray = false;
-#if NNP_LOOPS_OVER_ROWS
-    ROLLED
-    for (int h = 0; h < NNP_SLOTS_H; h++) {
-        if (offset_term(&task->source, AXIS_H, slot_coordinate(pool, task, AXIS_H, h)) >= 0)
-            stray |= route_row(pool, task, d, h, inputs);
-    }
-#else
-    UNROLL
-    for (int h = 0; h < NNP_SLOTS_H; h++)
-        stray |= route_row(pool, task, d, h, inputs);
-#endif
-    return stray;
-}
-
 DEVICE void run_task(const Layer *layer, const Task *task) {
     Inputs inputs = {{{{{0}}}}};
     bool stray = false;
     UNROLL
     for (int d = 0; d < NNP_SLOTS_D; d++) {
-        stray |= route_depth(&layer->pool, task, d, &inputs);
+        UNROLL
+        for (int h = 0; h < NNP_SLOTS_H; h++) {
+            UNROLL
+            for (int w = 0; w < NNP_SLOTS_W; w++)
+                stray |= route_window(&layer->pool, task, cell_at(d, h, w), &inputs);
+        }
         UNROLL
         for (int i = 0; i < DEPTHS_PER_SLOT; i++) {
             if (depth_finished_by(d, i) >= 0)

@@ -9,10 +9,6 @@ DEVICE int along(int a, int d, int h, int w) {
     return a == AXIS_D ? d : a == AXIS_H ? h : w;
 }
 
-DEVICE bool is_unit_axis(int a) {
-    return (NNP_UNIT_AXES >> a & 1) != 0;
-}
-
 /* The window's constants. Each is 0 in a kernel that takes it as an argument. */
 
 DEVICE int taps_along(int a) {

@@ -31,12 +31,6 @@ DEVICE bool may_be_cut(int a) {
     return a <= NNP_CUT_AXIS && !is_unit_axis(a);
 }
 
-DEVICE bool is_one_run(void) {
-    return NNP_CUT_AXIS == (!is_unit_axis(AXIS_D)   ? AXIS_D
-                            : !is_unit_axis(AXIS_H) ? AXIS_H
-                                                    : AXIS_W);
-}
-
 DEVICE void reach_along(Reach *reach, int a, Coord first, Coord end, Coord size) {
     reach->first[a] = greater(first, 0);
     reach->count[a] = greater(lesser(end, size) - reach->first[a], 0);
@@ -112,6 +106,8 @@ DEVICE void copy_run(const Run *run, bool inward) {
 /* Where there are several runs, the group splits into crews that take one each. */
 DEVICE void copy_box(const Params *params, const Box *box, int tensor, bool inward,
                      LOCAL u8 *local_memory) {
+    const Pool *pool = &params->layer.pool;
+    const Coord *first = reach_of(box, tensor)->first;
     const Coord *count = reach_of(box, tensor)->count;
     Run run = {tensor,
                box->far[tensor],
@@ -119,7 +115,7 @@ DEVICE void copy_box(const Params *params, const Box *box, int tensor, bool inwa
                count[AXIS_W] * NNP_CHANNELS,
                local_id(),
                group_size()};
-    if (is_one_run()) {
+    if (NNP_CUT_AXIS == outermost_axis()) {
         run.length *= box->images * count[AXIS_D] * count[AXIS_H];
         copy_run(&run, inward);
         return;
@@ -135,12 +131,19 @@ DEVICE void copy_box(const Params *params, const Box *box, int tensor, bool inwa
     for (Coord n = crew; n < runs; n += layout->crews) {
         Coord d = n;
         const Coord h = NNP_CUT_AXIS == AXIS_W ? take_digit(&d, layout->runs_per_depth) : 0;
+        if (h >= rows)
+            continue;
         Run one = run;
-        one.far =
-            far_element(&run, pixel_number(&params->layer.pool, tensor, d, h, 0) * NNP_CHANNELS);
+        one.far = far_element(&run, pixel_number(pool, tensor, d, h, 0) * NNP_CHANNELS);
         one.near = near_element(&run, (d * layout->depth_step + h * layout->row_step) / STAGE_UNIT);
-        if (h < rows)
-            copy_run(&one, inward);
+        if (is_like_source(tensor)) {
+            const Coord before =
+                pixel_number(pool, tensor, first[AXIS_D] + d, first[AXIS_H] + h, first[AXIS_W]) *
+                NNP_CHANNELS;
+            widen_run(&one, before,
+                      image_pixels(pool, tensor) * NNP_CHANNELS - before - one.length);
+        }
+        copy_run(&one, inward);
     }
 }
 

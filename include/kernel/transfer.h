@@ -11,7 +11,7 @@
 
 /* Vectors that a work-item has in flight, where they must pass through registers. */
 enum {
-    TRANSFER_DEPTH = 8
+    TRANSFER_DEPTH = 4
 };
 
 typedef struct {
@@ -79,6 +79,19 @@ DEVICE LOCAL u8 *near_element(const Run *run, int element) {
 }
 
 /* ---- In ---- */
+
+/* Widens a run to whole vectors, if its tensor has so many elements before and after it. A ragged
+ * end would hold the run's workers up until it arrives. */
+DEVICE void widen_run(Run *run, Coord room_before, Coord room_after) {
+    const int lanes = vector_lanes(run->tensor);
+    const int before = (int)misalignment(run->far, run->tensor, lanes);
+    const int after = -(before + run->length) & (lanes - 1);
+    if (before <= room_before && after <= room_after && run->length > 0) {
+        run->far -= before * element_bytes(run->tensor);
+        run->near -= before * local_bytes(run->tensor);
+        run->length += before + after;
+    }
+}
 
 DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
     if (tensor != INDICES)

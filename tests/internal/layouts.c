@@ -28,7 +28,7 @@ static const test_case tall = {
     .pool = {.dims = 2, .kernel = {9, 7}, .stride = {1, 1}, .pad_begin = {4, 3}, .pad_end = {4, 3}},
     .batch = 2,
     .channels = 8,
-    .size = {21, 23}};
+    .size = {21, 35}};
 static const test_case adaptive = {
     .pool = {.dims = 3, .windows = NNPOOL_ADAPTIVE, .output = {3, 4, 5}},
     .batch = 2,
@@ -56,7 +56,7 @@ const forced_layout forced_layouts[] = {
      CHANNELS_FIRST,
      NNPOOL_BF16,
      0,
-     {.tile = {4, 4, 2}, CRAMPED},
+     {.tile = {4, 4, 2}, .local_bytes = 4096},
      0},
     {"slide-staged", &tall, MAX_VALUES, CHANNELS_FIRST, NNPOOL_F16, 0, {.tile = {0, 10, 5}}, 0},
     {"slide-staged",
@@ -86,7 +86,7 @@ const forced_layout forced_layouts[] = {
      NNPOOL_U8,
      {.tile = {2, 4, 1}, .local_bytes = 4096},
      0},
-    {"fold-staged", &tall, UNPOOL, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I32, {.tile = {0, 4, 5}}, 64},
+    {"fold-staged", &tall, UNPOOL, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I32, {.tile = {0, 4, 2}}, 64},
     {"fold-direct",
      &dilated,
      UNPOOL,
@@ -101,7 +101,7 @@ const forced_layout forced_layouts[] = {
      CHANNELS_LAST,
      NNPOOL_F16,
      NNPOOL_U8,
-     {.tile = {0, 4, 4}},
+     {.tile = {0, 2, 4}},
      0},
     {"fold-direct",
      &volume,

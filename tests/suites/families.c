@@ -21,10 +21,10 @@ static const test_case evenly_adaptive = {
     .size = {6, 10, 12}};
 
 static const test_case sparse_windows = {
-    .pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {3, 2}},
+    .pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {4, 2}},
     .batch = 2,
     .channels = 32,
-    .size = {25, 19}};
+    .size = {45, 29}};
 static const test_case wide_overlap = {.pool = {.dims = 2,
                                                 .kernel = {13, 13},
                                                 .stride = {1, 1},
@@ -32,7 +32,7 @@ static const test_case wide_overlap = {.pool = {.dims = 2,
                                                 .pad_end = {6, 6}},
                                        .batch = 2,
                                        .channels = 16,
-                                       .size = {19, 37}};
+                                       .size = {19, 23}};
 
 static const family_case cases[] = {
     {"slide-staged", &stem_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
@@ -46,7 +46,7 @@ static const family_case cases[] = {
     {"spread-direct", &global_problem, AVG_BACKWARD, CHANNELS_LAST, NNPOOL_F16, 0},
     {"scatter", &sparse_windows, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &stem_problem, MAX_DOUBLE_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"fold-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
+    {"tally-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8},
     /* The rows above are one of each family. */
     {"slide-staged", &stem_problem, MAX_VALUES, CHANNELS_FIRST, NNPOOL_F16, 0},
@@ -72,7 +72,7 @@ static const family_case cases[] = {
     {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"scatter", &sparse_windows, UNPOOL, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
     {"tally-staged", &adaptive_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F64, NNPOOL_I32},
-    {"fold-direct", &wide_overlap, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
+    {"tally-direct", &wide_overlap, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
     {"gather", &stem_problem, UNPOOL_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &adaptive_problem, UNPOOL_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
