@@ -37,6 +37,7 @@ typedef struct nnp_location {
     uintptr_t space;
     uint64_t address;
     uint64_t bytes; /* from the address to the allocation's end; UINT64_MAX if unknown */
+    bool read_only, write_only; /* to kernels */
 } nnp_location;
 
 typedef struct nnp_kernel nnp_kernel;

@@ -91,9 +91,12 @@ static nnpool_status find_best(const nnp_backend *backend, word wanted, const nn
     size_t count;
     *best = NULL;
     NNP_TRY(backend->list(&devices, &count));
+    int most_merit = -1;
     for (size_t i = 0; i < count; i++) {
-        if (matches(&devices[i], i, wanted) && (!*best || merit(&devices[i]) > merit(*best)))
+        if (matches(&devices[i], i, wanted) && merit(&devices[i]) > most_merit) {
             *best = &devices[i];
+            most_merit = merit(*best);
+        }
     }
     return NNPOOL_OK;
 }
@@ -127,7 +130,7 @@ static bool is_automatic(const char *selector) {
 nnpool_status nnp_select_device(const char *selector, const nnp_device **device) {
     const char *origin = "selector";
     if (!selector || is_automatic(selector)) {
- origin = "NNPOOL_DEVICE";
+        origin = "NNPOOL_DEVICE";
         selector = getenv(origin);
     }
     if (!selector || is_automatic(selector))

@@ -185,11 +185,28 @@ static nnpool_status read_workspace(nnpool_context *ctx, const nnpool_args *args
     return NNPOOL_OK;
 }
 
-static nnpool_status check_overlaps(const nnp_call *call) {
-    for (int i = INDICES; i < BUFFERS; i++) {
+static bool is_written(const nnp_problem *problem, int buffer) {
+    return buffer != SOURCE && (buffer != INDICES || problem->flow == NNP_FLOW_POOL);
+}
+
+static nnpool_status check_access(const nnp_call *call) {
+    for (int i = 0; i < BUFFERS; i++) {
         const nnp_view *view = &call->view[i];
-        if (i == INDICES && call->problem.flow != NNP_FLOW_POOL)
-            continue; /* read, like the source */
+        const bool written = is_written(&call->problem, i);
+        const bool read = !written || i == SCRATCH || call->problem.accumulate;
+        NNP_REQUIRE(!written || !view->location.read_only,
+                    "%s is written, but its memory is CL_MEM_READ_ONLY", view->name);
+        NNP_REQUIRE(!read || !view->location.write_only,
+                    "%s is read, but its memory is CL_MEM_WRITE_ONLY", view->name);
+    }
+    return NNPOOL_OK;
+}
+
+static nnpool_status check_overlaps(const nnp_call *call) {
+    for (int i = 0; i < BUFFERS; i++) {
+        const nnp_view *view = &call->view[i];
+        if (!is_written(&call->problem, i))
+            continue;
         NNP_REQUIRE(!nnp_overlaps_itself(view),
                     "%s overlaps itself: its strides give two elements one address", view->name);
         for (int other = 0; other < i; other++)
@@ -220,5 +237,6 @@ nnpool_status nnp_read_call(nnpool_context *ctx, nnpool_pass pass, const nnpool_
     problem->index_bytes = (int)nnpool_dtype_size(call->view[INDICES].tensor.dtype);
     NNP_TRY(read_geometry(pass, &desc, call));
     NNP_TRY(read_workspace(ctx, &call->args, &call->view[SCRATCH]));
+    NNP_TRY(check_access(call));
     return check_overlaps(call);
 }

@@ -199,7 +199,7 @@ static block block_at(const nnp_call *call, int64_t item, int64_t channel, int64
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         const nnpool_tensor *view = &call->view[tensor].tensor;
         const nnp_strides *strides = &problem->strides[tensor];
-        if (view->memory)
+        if (tensor != INDICES || problem->index_bytes)
             b.first[tensor] = (char *)view->memory + view->byte_offset +
                               (item * strides->batch + channel * strides->channel) *
                                   nnp_element_bytes(problem, tensor);

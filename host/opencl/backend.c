@@ -78,11 +78,14 @@ static nnpool_status locate(nnp_session *session, const char *name, void *memory
     size_t size = 0;
     size_t origin = 0;
     void *host = NULL;
+    cl_mem_flags flags = 0;
     nnp_cl.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
     NNP_REQUIRE(context == session->native_context,
                 "%s.memory is not a cl_mem of this OpenCL context", name);
     NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_SIZE, sizeof size, &size, NULL));
-    NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
+    NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
+    if (flags & CL_MEM_USE_HOST_PTR)
+        NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
     NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), &parent,
                    NULL));
     if (parent)
@@ -90,7 +93,9 @@ static nnpool_status locate(nnp_session *session, const char *name, void *memory
     /* A buffer is well aligned, unless it wraps host memory that is not. */
     *location = (nnp_location){.space = (uintptr_t)(parent ? parent : memory),
                                .address = origin + (uintptr_t)host % 16,
-                               .bytes = size};
+                               .bytes = size,
+                               .read_only = (flags & CL_MEM_READ_ONLY) != 0,
+                               .write_only = (flags & CL_MEM_WRITE_ONLY) != 0};
     return NNPOOL_OK;
 }
 

@@ -58,11 +58,16 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
 }
 
 static bool suits(const nnp_planning *p) {
+    enum {
+        MOST_IDLE_TILES = 16
+    }; /* as many interleave as the dilation, however few the results */
     /* The slide counts window indices in slots, which are taps unless the window has gaps. */
     const bool counts_slots =
         nnp_has_window_indices(p->problem) && p->problem->flow == NNP_FLOW_POOL;
-    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++) {
-        if (is_adaptive(axis) || (counts_slots && nnp_span(axis) != axis->taps.value))
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &p->pool.axis[a];
+        if (is_adaptive(axis) || (counts_slots && nnp_span(axis) != axis->taps.value) ||
+            nnp_spacing(axis) > nnp_size_along(p->problem, RESULT, a) + MOST_IDLE_TILES)
             return false;
     }
     return nnp_can_unroll(p, (nnp_tile){{1, 1, 1}});

@@ -198,6 +198,8 @@ static void grow(const nnp_planning *p, const nnp_tiling *tiling, box *b, int64_
     }
     const int64_t boxes = ceil_div(whole, fitting * unit);
     *side = round_up(ceil_div(whole, boxes), unit); /* equal boxes, not a small last one */
+    if (!fits(p, tiling, b)) /* fewer tasks can mean a larger group, and more to exchange */
+        *side = fitting * unit;
 }
 
 static int64_t images_per_item(const nnp_planning *p) {
@@ -289,7 +291,10 @@ static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
         lesser(nnp_tuned(p->options->tuning.local_bytes, USUAL_BYTES), most_local_bytes(p));
     const box modest = cheapest_box(p, tiling, usual);
     const box large = cheapest_box(p, tiling, most_local_bytes(p));
-    return cost_of(p, tiling, &large) < 0.8 * cost_of(p, tiling, &modest) ? large : modest;
+    return cost_of(p, tiling, &large) < 0.8 * cost_of(p, tiling, &modest) ||
+                   !fits(p, tiling, &modest)
+               ? large
+               : modest;
 }
 
 double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
@@ -312,7 +317,7 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
         s.params.box_tiles[a] = divider_of(b.tiles[a]);
         s.params.boxes[a] = divider_of(ceil_div(tiling->tiles[a], b.tiles[a]));
     }
-    if (groups > INT32_MAX / s.group_size)
+    if (!fits(p, tiling, &b) || groups > INT32_MAX / s.group_size)
         return false;
 
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(StagedParams));

@@ -6,9 +6,9 @@ enum {
     MOST_GROUPS = 1 << 22
 };
 
-/* A count of work-items that 32 bits hold with room for the last group's overhang. */
+/* A count of work-items that 32 bits hold with room for a whole grid's step past it. */
 enum {
-    MOST_NARROW_COUNT = 1 << 30
+    MOST_NARROW_COUNT = (1 << 30) - (1 << 12)
 };
 
 static int64_t plane_count(const nnp_problem *problem) {

@@ -59,7 +59,8 @@ DEVICE Axis unit_axis(void) {
 }
 
 DEVICE bool is_adaptive(const Axis *axis) {
-    return NNP_WINDOWS == ANY_WINDOWS ? axis->stride.value == 0 : NNP_WINDOWS == ADAPTIVE_WINDOWS;
+    const int known = NNP_WINDOWS;
+    return known == ANY_WINDOWS ? axis->stride.value == 0 : known == ADAPTIVE_WINDOWS;
 }
 
 /* From a sliding window's first tap to its last. */

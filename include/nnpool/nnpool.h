@@ -98,7 +98,7 @@ typedef struct nnpool_options {
     /* Run only the generic kernels: slow, but simple enough to rule out a driver's fault. */
     int generic_only;
     /* Compile in nnpool_prepare() alone. A call whose tuned kernel is not loaded runs the generic
-     * one, which preparing any problem of the same pass, operator and types has loaded. */
+     * one, which preparing any non-empty problem with its pass, op, types and accumulate loads. */
     int never_compile;
     /* Plan for at most so many work-items per group and bytes of local memory; 0 is the device's
      * limit. With no_inline_ptx, these make an NVIDIA GPU run what another vendor's would. */

@@ -84,7 +84,7 @@ const forced_layout forced_layouts[] = {
      CHANNELS_FIRST,
      NNPOOL_F32,
      NNPOOL_U8,
-     {.tile = {2, 4, 1}, .local_bytes = 4096},
+     {.tile = {2, 4, 1}, .local_bytes = 6144},
      0},
     {"fold-staged", &tall, UNPOOL, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I32, {.tile = {0, 4, 2}}, 64},
     {"fold-direct",

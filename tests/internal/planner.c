@@ -81,6 +81,38 @@ START_TEST(only_huge_planes_count_in_64_bits)
 }
 END_TEST
 
+/* The tally's local memory follows its group's size, which does not grow steadily with its box. */
+START_TEST(evening_out_boxes_keeps_to_the_local_memory)
+{
+    test_case c = dense_case((nnpool_desc){.dims = 3, .windows = NNPOOL_ADAPTIVE}, MAX_BACKWARD,
+                             CHANNELS_FIRST);
+    c.dtype = NNPOOL_F32;
+    c.batch = 4;
+    c.channels = 3;
+    const nnp_plan_options options = {.limits = {256, 32 * 1024, 1, 0}};
+    for (int64_t n = 0; n < 4000; n++) {
+        const int64_t size[] = {9 + n % 10, 12 + n / 10 % 20, 13 + n / 200};
+        memcpy(c.size, size, sizeof size);
+        memcpy(c.pool.output, (int64_t[]){32, 12, 2}, sizeof size);
+        const nnp_plan plan = plan_of(&c, &options);
+        assert_within(&plan, options.limits, &c);
+    }
+}
+END_TEST
+
+START_TEST(the_grid_follows_the_tensor_and_not_the_dilation)
+{
+    const nnpool_desc pool = {
+        .dims = 1, .kernel = {2}, .stride = {1}, .dilation = {1 << 30}, .pad_begin = {1 << 30}};
+    test_case c = dense_case(pool, (variant_name)_i, CHANNELS_FIRST);
+    c.batch = c.channels = 1;
+    c.size[0] = 4;
+    const nnp_plan plan = plan_of(&c, &(nnp_plan_options){.limits = large_gpu});
+    for (int step = 0; step < plan.step_count; step++)
+        ck_assert_int_eq(plan.steps[step].groups, 1);
+}
+END_TEST
+
 typedef struct kernel_set {
     nnp_step steps[200 * NNP_MOST_STEPS];
     int count;
@@ -178,6 +210,8 @@ END_TEST
 void planner_suite(void) {
     run_test(plans_keep_to_the_limits, COUNT_OF(devices));
     run_test(only_huge_planes_count_in_64_bits, VARIANTS);
+    run_test(evening_out_boxes_keeps_to_the_local_memory, 1);
+    run_test(the_grid_follows_the_tensor_and_not_the_dilation, VARIANTS);
     run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
     run_test(few_huge_planes_fill_the_device, 4);
     run_test(dividers_are_exact_below_2_to_the_31, 1);

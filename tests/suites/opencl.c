@@ -209,7 +209,32 @@ START_TEST(a_call_takes_a_queue_a_wait_list_and_an_event)
 }
 END_TEST
 
+START_TEST(a_buffer_must_allow_what_the_pass_does_with_it)
+{
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    const nnpool_desc pool = NNPOOL_DESC(.op = NNPOOL_AVG, .dims = 1, .kernel = {1});
+    nnpool_tensor readable =
+        NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = 2, .shape = {1, 4}, .strides = {4, 1});
+    nnpool_tensor writable = readable;
+    readable.memory = clCreateBuffer(nnpool_native_context(ctx), CL_MEM_READ_ONLY, 16, NULL, NULL);
+    writable.memory = clCreateBuffer(nnpool_native_context(ctx), CL_MEM_WRITE_ONLY, 16, NULL, NULL);
+    size_t bytes;
+    assert_ok(nnpool_workspace_size(ctx, NNPOOL_BACKWARD, &pool,
+                                    &NNPOOL_ARGS(.dy = &readable, .dx = &writable), &bytes));
+    assert_refused(nnpool_forward(ctx, &pool, &NNPOOL_ARGS(.x = &writable, .y = &readable)),
+                   NNPOOL_INVALID, "x is read", "CL_MEM_WRITE_ONLY");
+    assert_refused(nnpool_forward(ctx, &pool, &NNPOOL_ARGS(.x = &readable, .y = &readable)),
+                   NNPOOL_INVALID, "y is written", "CL_MEM_READ_ONLY");
+    assert_refused(nnpool_backward(ctx, &pool,
+                                   &NNPOOL_ARGS(.dy = &readable, .dx = &writable, .accumulate = 1)),
+                   NNPOOL_INVALID, "dx is read", "CL_MEM_WRITE_ONLY");
+    assert_cl(clReleaseMemObject(readable.memory));
+    assert_cl(clReleaseMemObject(writable.memory));
+}
+END_TEST
+
 void opencl_suite(void) {
+    run_test(a_buffer_must_allow_what_the_pass_does_with_it, 1);
     run_test(a_joined_queue_runs_on_the_callers_buffers, 1);
     run_test(a_joined_queue_is_retained_and_may_be_out_of_order, 1);
     run_test(a_call_takes_a_queue_a_wait_list_and_an_event, 8);
