@@ -95,8 +95,8 @@ typedef struct nnp_backend {
 
     nnpool_status (*alloc)(nnp_session *session, size_t bytes, void **memory);
     void (*free)(nnp_session *session, void *memory);
-    /* Refuses memory that the device cannot use, calling it `name`. */
-    nnpool_status (*locate)(nnp_session *session, const char *name, void *memory,
+    /* Refuses memory that the device cannot use on that stream, calling it `name`. */
+    nnpool_status (*locate)(nnp_session *session, void *stream, const char *name, void *memory,
                             nnp_location *location);
     nnpool_status (*upload)(nnp_session *session, void *memory, size_t offset, const void *host,
                             size_t bytes);

@@ -163,7 +163,7 @@ static nnpool_status read_tensors(nnpool_context *ctx, const roles *role, bool a
         NNP_REQUIRE(view->tensor.rank == call->view[SOURCE].tensor.rank,
                     "%s.rank = %d must be %d, as %s's is", view->name, view->tensor.rank,
                     call->view[SOURCE].tensor.rank, names[SOURCE]);
-        NNP_TRY(nnp_locate_view(ctx, view, ahead));
+        NNP_TRY(nnp_locate_view(ctx, call->args.stream, view, ahead));
         describe_view(&call->problem, tensor, view);
     }
     return check_value_types(ctx, &call->view[SOURCE], &call->view[RESULT]);
@@ -178,7 +178,7 @@ static nnpool_status read_workspace(nnpool_context *ctx, const nnpool_args *args
                       .strides = {1}, .memory = args->workspace,
                       .byte_offset = args->workspace_offset);
     NNP_TRY(nnp_read_view("workspace", &bytes, view));
-    NNP_TRY(nnp_locate_view(ctx, view, false));
+    NNP_TRY(nnp_locate_view(ctx, args->stream, view, false));
     NNP_REQUIRE(view->location.address % WORKSPACE_ALIGNMENT == 0,
                 "workspace is not aligned: with workspace_offset %zu it must be a multiple of %d",
                 args->workspace_offset, WORKSPACE_ALIGNMENT);

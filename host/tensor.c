@@ -76,7 +76,7 @@ static nnpool_status read_copied_view(nnpool_context *ctx, const nnpool_tensor *
                                       const void *host, nnp_view *view) {
     NNP_REQUIRE(ctx, "ctx is NULL");
     NNP_TRY(nnp_read_view("tensor", tensor, view));
-    NNP_TRY(nnp_locate_view(ctx, view, false));
+    NNP_TRY(nnp_locate_view(ctx, NULL, view, false));
     NNP_REQUIRE(host || view->elements == 0, "host is NULL");
     NNP_REQUIRE(view->span_bytes == view->elements * (int64_t)nnpool_dtype_size(tensor->dtype) &&
                     !nnp_overlaps_itself(view),

@@ -62,7 +62,7 @@ nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_vi
     return NNPOOL_OK;
 }
 
-nnpool_status nnp_locate_view(nnpool_context *ctx, nnp_view *view, bool may_be_null) {
+nnpool_status nnp_locate_view(nnpool_context *ctx, void *stream, nnp_view *view, bool may_be_null) {
     const nnpool_tensor *tensor = &view->tensor;
     nnp_location *location = &view->location;
     *location = (nnp_location){.bytes = UINT64_MAX};
@@ -70,7 +70,7 @@ nnpool_status nnp_locate_view(nnpool_context *ctx, nnp_view *view, bool may_be_n
         return NNPOOL_OK;
     NNP_REQUIRE(tensor->memory || may_be_null, "%s.memory is NULL", view->name);
     if (tensor->memory)
-        NNP_TRY(ctx->backend->locate(ctx->session, view->name, tensor->memory, location));
+        NNP_TRY(ctx->backend->locate(ctx->session, stream, view->name, tensor->memory, location));
     NNP_REQUIRE(tensor->byte_offset < SPAN_LIMIT, "%s.byte_offset = %zu reaches beyond any memory",
                 view->name, tensor->byte_offset);
     NNP_REQUIRE(tensor->byte_offset + (uint64_t)view->span_bytes <= location->bytes,

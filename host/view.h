@@ -24,7 +24,7 @@ nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_vi
 
 /* Finds a view's memory, which must be aligned and hold it. NULL passes for an empty view, and
  * where `may_be_null`. */
-nnpool_status nnp_locate_view(nnpool_context *ctx, nnp_view *view, bool may_be_null);
+nnpool_status nnp_locate_view(nnpool_context *ctx, void *stream, nnp_view *view, bool may_be_null);
 
 /* Each is true only when proven. The search is exact, but gives up on views so tangled that it
  * would take long. */

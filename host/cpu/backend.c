@@ -57,9 +57,10 @@ static void free_memory(nnp_session *session, void *memory) {
     free(memory);
 }
 
-static nnpool_status locate(nnp_session *session, const char *name, void *memory,
+static nnpool_status locate(nnp_session *session, void *stream, const char *name, void *memory,
                             nnp_location *location) {
     (void)session;
+    (void)stream;
     (void)name;
     *location = (nnp_location){.address = (uintptr_t)memory, .bytes = UINT64_MAX};
     return NNPOOL_OK;

@@ -124,16 +124,24 @@ static void free_memory(nnp_session *session, void *memory) {
         leave(pushed, NNP_CU(cuMemFree, (uintptr_t)memory));
 }
 
+/* Memory that a graph allocates is unknown to the driver while that graph is being captured. */
+static bool is_capturing(nnp_session *session, CUstream stream) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    bool pushed;
+    if (stream && enter(session->native_context, &pushed) == NNPOOL_OK)
+        leave(pushed, NNP_CU(cuStreamIsCapturing, stream, &capture));
+    return capture == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+}
+
 /* A view may span several mappings of one reservation, so its size is not checked. */
-static nnpool_status locate(nnp_session *session, const char *name, void *memory,
+static nnpool_status locate(nnp_session *session, void *stream, const char *name, void *memory,
                             nnp_location *location) {
-    (void)session;
     CUpointer_attribute what = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned memory_type = 0;
     void *answer = &memory_type;
     NNP_TRY(NNP_CU(cuPointerGetAttributes, 1, &what, &answer, (uintptr_t)memory));
-    NNP_REQUIRE(memory_type != 0, "%s.memory = %p is not CUDA memory; is it a host pointer?", name,
-                memory);
+    NNP_REQUIRE(memory_type != 0 || is_capturing(session, stream),
+                "%s.memory = %p is not CUDA memory; is it a host pointer?", name, memory);
     *location = (nnp_location){.address = (uintptr_t)memory, .bytes = UINT64_MAX};
     return NNPOOL_OK;
 }

@@ -24,6 +24,7 @@
     X(cuCtxPopCurrent)           \
     X(cuCtxGetDevice)            \
     X(cuStreamSynchronize)       \
+    X(cuStreamIsCapturing)       \
     X(cuMemAlloc)                \
     X(cuMemFree)                 \
     X(cuMemcpyHtoD)              \

@@ -71,8 +71,9 @@ static void free_memory(nnp_session *session, void *memory) {
     nnp_cl.clReleaseMemObject(memory);
 }
 
-static nnpool_status locate(nnp_session *session, const char *name, void *memory,
+static nnpool_status locate(nnp_session *session, void *stream, const char *name, void *memory,
                             nnp_location *location) {
+    (void)stream;
     cl_context context = NULL;
     cl_mem parent = NULL;
     size_t size = 0;

@@ -10,29 +10,41 @@ static int64_t results_of(const Axis *axis, bool backward, int64_t length) {
     return backward ? length * axis->stride.value : length;
 }
 
+int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile) {
+    const Axis *axis = p->pool.axis;
+    return nnp_routes(p->problem) ? capped_product(tile.along[AXIS_H] * axis[AXIS_H].taps.value,
+                                                   tile.along[AXIS_W] * axis[AXIS_W].taps.value)
+                                  : 0;
+}
+
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
     enum {
         MOST_SLOTS = 400,
         MOST_STRIDED_SLOTS = 96,
-        MOST_RESULTS = 64,
-        MOST_OFFERS = 900
+        MOST_RESULTS = 64
+    };
+    enum {
+        MOST_OFFERS = 760,
+        MOST_OFFERS_PER_DEPTH = 650
     };
     const bool backward = nnp_writes_inputs(p->problem->flow);
     int64_t slots = 1;
     int64_t results = 1;
-    int64_t offers = 1;
+
     bool shares_taps = false;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
 
         slots = capped_product(slots, slots_of(axis, backward, tile.along[a]));
         results = capped_product(results, results_of(axis, backward, tile.along[a]));
-        offers = capped_product(offers, tile.along[a] * axis->taps.value);
+
         shares_taps |= nnp_span(axis) >= 2 * axis->stride.value || axis->dilation.value > 1;
     }
+    const int64_t offers = nnp_offers_per_depth(p, tile);
+    const int64_t depths = tile.along[AXIS_D] * p->pool.axis[AXIS_D].taps.value;
     /* Where large windows share few taps, the reduce does as well and needs no compile each. */
     return slots <= (shares_taps ? MOST_SLOTS : MOST_STRIDED_SLOTS) && results <= MOST_RESULTS &&
-           (offers <= MOST_OFFERS || !nnp_routes(p->problem));
+           offers <= MOST_OFFERS_PER_DEPTH && offers * depths <= MOST_OFFERS;
 }
 
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {

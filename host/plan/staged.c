@@ -145,7 +145,8 @@ static void stage(const nnp_planning *p, const nnp_tiling *tiling, const box *b,
     elements[RESULT] = b->images * lay_out(p, &result, s, &s->params.result);
     elements[INDICES] = elements[tiling->constants.backward ? SOURCE : RESULT];
     place_tensors(p, elements, s);
-    s->local_bytes += tiling->exchange_bytes * s->group_size;
+    if (tiling->exchange_bytes)
+        s->local_bytes += STAGE_LINE + tiling->exchange_bytes * s->group_size;
 }
 
 static int64_t most_local_bytes(const nnp_planning *p) {
@@ -257,8 +258,13 @@ static box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const int 
         const int64_t wanted = round_up(ceil_div(tiling->tiles[a], shares[a]), tiling->spacing[a]);
         grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);
     }
-    if (is_whole(tiling, &b))
+    if (is_whole(tiling, &b)) {
+        /* A route's indices come in a few vectors at a time, so a small box is there sooner. */
+        const bool routes = tiling->family == NNP_FOLD && nnp_routes(p->problem);
+        b.budget = routes ? budget / 2 : budget;
         grow(p, tiling, &b, &b.images, 1, images_per_item(p));
+        b.budget = budget;
+    }
     return b;
 }
 
@@ -290,6 +296,8 @@ static box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t usual =
         lesser(nnp_tuned(p->options->tuning.local_bytes, USUAL_BYTES), most_local_bytes(p));
     const box modest = cheapest_box(p, tiling, usual);
+    if (modest.images > 1)
+        return modest;
     const box large = cheapest_box(p, tiling, most_local_bytes(p));
     return cost_of(p, tiling, &large) < 0.8 * cost_of(p, tiling, &modest) ||
                    !fits(p, tiling, &modest)

@@ -108,7 +108,8 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
  * groups. Those of a deep tile are written a slice at a time. */
 static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
     enum {
-        RESULT_REGISTERS = 64
+        RESULT_REGISTERS = 64,
+        UNROLLED_OFFERS = 800
     };
     const nnp_problem *problem = p->problem;
     const int value_bytes = nnp_element_bytes(problem, SOURCE);
@@ -120,6 +121,8 @@ static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
     /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
     int lanes = (int)lesser(32 / greater(problem->index_bytes, 1), 16 / value_bytes);
     while (lanes > 2 && results * lanes * lane_bytes > 4 * (int64_t)RESULT_REGISTERS)
+        lanes /= 2;
+    while (lanes > 1 && nnp_offers_per_depth(p, tile) * lanes > UNROLLED_OFFERS)
         lanes /= 2;
     return nnp_direct_lanes(p, lanes);
 }
@@ -158,11 +161,11 @@ static nnp_tiling cheapest(const nnp_planning *p, const menu *m, nnp_tile stride
     if (longest_slide(p) == 0)
         return best;
     double least = cost_of(p, &best, staged);
-    const int variants = p->options->fixed_shape ? 5 : 1;
+    const int variants = !p->options->fixed_shape ? 1 : staged && !nnp_routes(p->problem) ? 5 : 2;
     for (int i = 0; i < MENU_SIZE && m->tiles[i].along[AXIS_W] > 0; i++) {
         for (int variant = 0; variant < variants; variant++) {
             nnp_tile wanted = m->tiles[i];
-            if (variant > 0) { /* as it is, or one longer along H, W or both */
+            if (variant > 0) { /* then, where registers are to spare, longer along H, W or both */
                 wanted.along[AXIS_H] += (variant - 1) / 2;
                 wanted.along[AXIS_W] += (variant - 1) % 2;
                 wanted = evened(p, wanted);

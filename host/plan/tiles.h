@@ -18,6 +18,9 @@ static inline int64_t nnp_span(const Axis *axis) {
     return (window_extent(axis) - 1) / nnp_spacing(axis) + 1;
 }
 
+/* The comparisons that a route makes for each lane and depth of windows; 0 for other routines. */
+int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile);
+
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 

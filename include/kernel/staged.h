@@ -211,7 +211,11 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     task.scratch = buffers.at[SCRATCH];
     task.member_stride = 1;
     task.local_memory = local_memory;
-    task.exchange_offset = params.local_offset[SCRATCH];
+    /* Starting on a line also hides a fixed shape's constant offset from NVIDIA's compilers, which
+     * add it twice after unrolling a loop over this memory. */
+    task.exchange_offset =
+        params.local_offset[SCRATCH] +
+        (Coord)(-shared_address(local_memory + params.local_offset[SCRATCH]) % STAGE_LINE);
     if (local_id() == 0)
         write_padding(&task);
     finish_copies_in();

@@ -15,6 +15,9 @@
     X(cuCtxSetCurrent)             \
     X(cuMemAlloc)                  \
     X(cuMemFree)                   \
+    X(cuMemAllocAsync)             \
+    X(cuMemFreeAsync)              \
+    X(cuMemcpyDtoDAsync)           \
     X(cuStreamCreate)              \
     X(cuStreamDestroy)             \
     X(cuStreamSynchronize)         \
@@ -230,10 +233,52 @@ START_TEST(a_graph_captures_forward_and_backward)
 }
 END_TEST
 
+/* The driver does not know such memory until the graph runs. */
+START_TEST(a_captured_call_takes_memory_that_the_graph_allocates)
+{
+    start();
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    CUstream stream = create_stream(ctx);
+    test_case c = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
+    trial *t = create_trial(&c);
+    call *forward = run_trial(ctx, t);
+    reset_call(forward);
+    const size_t bytes = t->input_count * sizeof(float);
+    nnpool_tensor copy = forward->input.tensor;
+    CUdeviceptr memory = 0;
+    CUgraph graph = NULL;
+
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    assert_cuda(cuMemAllocAsync(&memory, bytes, stream));
+    assert_cuda(
+        cuMemcpyDtoDAsync(memory, (uintptr_t)copy.memory + copy.byte_offset, bytes, stream));
+    copy.memory = (void *)(uintptr_t)memory;
+    copy.byte_offset = 0;
+    forward->args.x = &copy;
+    forward->args.stream = stream;
+    const nnpool_status status = submit_call(forward);
+    assert_cuda(cuMemFreeAsync(memory, stream));
+    assert_cuda(cuStreamEndCapture(stream, &graph));
+    assert_ok(status);
+
+    CUgraphExec executable;
+    assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
+    assert_cuda(cuGraphLaunch(executable, stream));
+    assert_cuda(cuStreamSynchronize(stream));
+    verify_call(forward);
+    assert_cuda(cuGraphExecDestroy(executable));
+    assert_cuda(cuGraphDestroy(graph));
+    assert_cuda(cuStreamDestroy(stream));
+    destroy_call(forward);
+    destroy_trial(t);
+}
+END_TEST
+
 void cuda_suite(void) {
     run_test(the_current_context_is_left_as_found, 2);
     run_test(a_joined_context_runs_on_the_callers_memory, 2);
     run_test(joining_needs_a_context, 1);
     run_test(calls_run_on_the_callers_streams, 1);
     run_test(a_graph_captures_forward_and_backward, 2);
+    run_test(a_captured_call_takes_memory_that_the_graph_allocates, 1);
 }

@@ -132,7 +132,8 @@ END_TEST
 
 void families_suite(void) {
     run_test(with_default_options, COUNT_OF(cases));
-    bool all_portable = test_is_thorough() || test_device()->is_gpu;
-    run_test(with_portable_options, all_portable ? COUNT_OF(cases) : ONE_OF_EACH);
-    run_test(with_the_shape_compiled_in, test_is_thorough() ? COUNT_OF(cases) : ONE_OF_EACH);
+    /* A GPU machine compiles quickly, and its compilers differ most from PoCL's. */
+    const int rows = test_is_thorough() || test_device()->is_gpu ? COUNT_OF(cases) : ONE_OF_EACH;
+    run_test(with_portable_options, rows);
+    run_test(with_the_shape_compiled_in, rows);
 }
