@@ -29,11 +29,7 @@ extern const char nnp_text_cl_prelude[], nnp_text_cu_prelude[], bench_text_arena
 const char *const bench_entries[BENCH_KERNELS] = {"spread_patterns", "compare_patterns",
                                                   "copy_vectors", "do_nothing"};
 
-enum {
-    GROUP_SIZE = 256,
-    VECTOR_BYTES = 16,
-    HOST_COPY_BLOCK = 1 << 16
-};
+enum { GROUP_SIZE = 256, VECTOR_BYTES = 16, HOST_COPY_BLOCK = 1 << 16 };
 
 static size_t divide_up(size_t a, size_t b) {
     return (a + b - 1) / b;

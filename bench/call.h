@@ -4,12 +4,7 @@
 
 #include "cell.h"
 
-typedef enum bench_role {
-    BENCH_INPUT,
-    BENCH_OUTPUT,
-    BENCH_INDICES,
-    BENCH_ROLES
-} bench_role;
+typedef enum bench_role { BENCH_INPUT, BENCH_OUTPUT, BENCH_INDICES, BENCH_ROLES } bench_role;
 
 typedef struct bench_call {
     nnpool_pass pass;

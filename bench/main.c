@@ -5,9 +5,7 @@
 
 #include <stdlib.h>
 
-enum {
-    EXIT_BAD_INPUT = 2
-};
+enum { EXIT_BAD_INPUT = 2 };
 
 static int run_cells(const bench_settings *settings) {
     bench_workloads workloads = {0};

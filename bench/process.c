@@ -11,9 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    MAX_CORES = 16
-};
+enum { MAX_CORES = 16 };
 
 int bench_cores(void) {
     const long cores = sysconf(_SC_NPROCESSORS_ONLN);

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WORST_SHOWN = 8
-};
+enum { WORST_SHOWN = 8 };
 
 typedef const char *cell_property(const bench_cell *cell);
 

@@ -4,9 +4,7 @@
 
 #include "arena.h"
 
-enum {
-    BENCH_KEPT_FLOORS = 8
-};
+enum { BENCH_KEPT_FLOORS = 8 };
 
 typedef struct bench_rig {
     nnpool_context *ctx;

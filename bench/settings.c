@@ -6,11 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_JOBS = 256,
-    PORTABLE_GROUP_SIZE = 256,
-    PORTABLE_LOCAL_BYTES = 32 << 10
-};
+enum { MAX_JOBS = 256, PORTABLE_GROUP_SIZE = 256, PORTABLE_LOCAL_BYTES = 32 << 10 };
 
 /* The flags of one problem come first, and are numbered as the columns that they fill. */
 typedef enum flag_id {

@@ -13,13 +13,7 @@
 const char *const bench_column_names[] = {"name",     "op",   "shape", "kernel",  "stride", "pad",
                                           "dilation", "ceil", "out",   "divisor", "note",   NULL};
 
-enum {
-    OP_MAX,
-    OP_AVG,
-    OP_ADAPTIVE_MAX,
-    OP_ADAPTIVE_AVG,
-    OP_UNPOOL
-};
+enum { OP_MAX, OP_AVG, OP_ADAPTIVE_MAX, OP_ADAPTIVE_AVG, OP_UNPOOL };
 static const char *const op_names[] = {"max",          "avg",    "adaptive_max",
                                        "adaptive_avg", "unpool", NULL};
 

@@ -6,16 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    ROWS = 5,
-    COLUMNS = 7,
-    POOLED_ROWS = 2,
-    POOLED_COLUMNS = 3
-};
-enum {
-    CELLS = ROWS * COLUMNS,
-    WINDOWS = POOLED_ROWS * POOLED_COLUMNS
-};
+enum { ROWS = 5, COLUMNS = 7, POOLED_ROWS = 2, POOLED_COLUMNS = 3 };
+enum { CELLS = ROWS * COLUMNS, WINDOWS = POOLED_ROWS * POOLED_COLUMNS };
 
 /* The windows overlap, so one element can win several and collect all their gradients. */
 static const float image[ROWS][COLUMNS] = {{1, 3, 2, 0, 1, 4, 2},

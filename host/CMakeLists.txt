@@ -1,7 +1,7 @@
 add_library(nnpool_objects OBJECT
   context.c desc.c devices.c disk_cache.c dispatch.c error.c kernel_cache.c overlap.c passes.c plan_cache.c
   platform.c problem.c shapes.c sized.c source.c tensor.c text.c view.c windows.c
-  plan/direct.c plan/images.c plan/planner.c plan/reduce.c plan/sliding.c plan/spread.c
+  plan/box.c plan/direct.c plan/images.c plan/planner.c plan/reduce.c plan/sliding.c plan/spread.c
   plan/staged.c plan/steps.c plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c
   cpu/backend.c cpu/pool.c)
 set_target_properties(nnpool_objects PROPERTIES

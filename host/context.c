@@ -8,9 +8,7 @@
 #include <stdlib.h>
 
 static nnpool_status read_options(const nnpool_options *given, nnpool_options *options) {
-    enum {
-        LEAST_LOCAL_BYTES = 1024
-    }; /* the least that any OpenCL device has */
+    enum { LEAST_LOCAL_BYTES = 1024 }; /* the least that any OpenCL device has */
     *options = NNPOOL_OPTIONS();
     if (given)
         NNP_TRY(nnp_read_sized("options", given, NNP_FIRST_OPTIONS_SIZE, options, sizeof *options));

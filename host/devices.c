@@ -9,9 +9,7 @@
 
 static const nnpool_backend preference[] = {NNPOOL_CUDA, NNPOOL_OPENCL, NNPOOL_CPU};
 
-enum {
-    BACKENDS = sizeof preference / sizeof *preference
-};
+enum { BACKENDS = sizeof preference / sizeof *preference };
 
 const nnp_backend *nnp_backend_of(nnpool_backend backend) {
     return backend == NNPOOL_CUDA     ? &nnp_cuda_backend

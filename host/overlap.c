@@ -4,10 +4,7 @@
 
 #include "shared_geometry.h"
 
-enum {
-    MOST_TERMS = 2 * NNPOOL_MAX_RANK + 1,
-    SEARCH_BUDGET = 4096
-};
+enum { MOST_TERMS = 2 * NNPOOL_MAX_RANK + 1, SEARCH_BUDGET = 4096 };
 
 /* Is there an x with sum(step[i] * x[i]) = target, and 0 <= x[i] <= most[i]? */
 typedef struct equation {

@@ -6,11 +6,7 @@
 
 #include <string.h>
 
-typedef enum intent {
-    RUN,
-    PREPARE,
-    PREPARE_FIXED
-} intent;
+typedef enum intent { RUN, PREPARE, PREPARE_FIXED } intent;
 
 static void give_report(const nnpool_report *report, nnpool_report *to) {
     const size_t known = to->struct_size < sizeof *to ? to->struct_size : sizeof *to;

@@ -3,9 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_FORGETTABLE = 2048
-};
+enum { MOST_FORGETTABLE = 2048 };
 
 typedef struct nnp_cached_plan {
     struct nnp_cached_plan *next;

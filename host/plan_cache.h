@@ -28,9 +28,7 @@ typedef struct nnp_ready_plan {
     nnp_ready_step steps[NNP_MOST_STEPS];
 } nnp_ready_plan;
 
-enum {
-    NNP_PLAN_BUCKETS = 1024
-};
+enum { NNP_PLAN_BUCKETS = 1024 };
 
 typedef struct nnp_plan_cache {
     nnp_mutex mutex;

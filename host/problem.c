@@ -8,9 +8,7 @@
 
 #include <inttypes.h>
 
-enum {
-    WORKSPACE_ALIGNMENT = 16
-};
+enum { WORKSPACE_ALIGNMENT = 16 };
 
 /* What a pass makes of its arguments. */
 typedef struct roles {

@@ -5,9 +5,7 @@
 #include <string.h>
 
 nnpool_status nnp_check_sized(const char *name, const void *given, size_t least) {
-    enum {
-        IMPLAUSIBLE_SIZE = 4096
-    };
+    enum { IMPLAUSIBLE_SIZE = 4096 };
     NNP_REQUIRE(given, "%s is NULL", name);
     const size_t size = *(const size_t *)given;
     NNP_REQUIRE(size >= least && size < IMPLAUSIBLE_SIZE,

@@ -23,9 +23,7 @@ typedef struct sweep {
 } sweep;
 
 static void compile_trials(void *state) {
-    enum {
-        NEIGHBOURS = 12
-    }; /* they often share a kernel, which one process then compiles once */
+    enum { NEIGHBOURS = 12 }; /* they often share a kernel, which one process then compiles once */
     sweep *s = state;
     nnpool_context *ctx = NULL;
     if (nnpool_open_with(s->settings->selector, &s->settings->options, &ctx) != NNPOOL_OK)
@@ -42,10 +40,7 @@ static void compile_trials(void *state) {
 
 /* Rougher than the benchmark's timing, and ten times as quick. */
 static nnpool_status time_roughly(const bench_trial *trial, double *microseconds) {
-    enum {
-        BATCHES = 2,
-        CALLS = 8
-    };
+    enum { BATCHES = 2, CALLS = 8 };
     nnpool_context *ctx = trial->rig->ctx;
     *microseconds = INFINITY;
     for (size_t batch = 0; batch < BATCHES; batch++) {

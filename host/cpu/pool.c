@@ -9,9 +9,7 @@
 #include <omp.h>
 #endif
 
-enum {
-    BLOCK_CHANNELS = 64
-};
+enum { BLOCK_CHANNELS = 64 };
 
 typedef struct block {
     const nnp_problem *problem;
@@ -197,12 +195,13 @@ static block block_at(const nnp_call *call, int64_t item, int64_t channel, int64
     const nnp_problem *problem = &call->problem;
     block b = {.problem = problem, .channels = (int)lesser(width, problem->channels - channel)};
     for (int tensor = 0; tensor < TENSORS; tensor++) {
-        const nnpool_tensor *view = &call->view[tensor].tensor;
+        /* Absent indices take no bytes, so any address serves them. */
+        const nnpool_tensor *view =
+            &call->view[nnp_element_bytes(problem, tensor) ? tensor : SOURCE].tensor;
         const nnp_strides *strides = &problem->strides[tensor];
-        if (tensor != INDICES || problem->index_bytes)
-            b.first[tensor] = (char *)view->memory + view->byte_offset +
-                              (item * strides->batch + channel * strides->channel) *
-                                  nnp_element_bytes(problem, tensor);
+        b.first[tensor] = (char *)view->memory + view->byte_offset +
+                          (item * strides->batch + channel * strides->channel) *
+                              nnp_element_bytes(problem, tensor);
     }
     return b;
 }
@@ -217,9 +216,7 @@ void nnp_cpu_run(const nnp_call *call, int threads) {
                                             nnp_size_along(problem, RESULT, AXIS_H);
     const int64_t units = problem->batch * blocks * rows;
 #ifdef _OPENMP
-    enum {
-        WORTH_THREADS = 1 << 14
-    };
+    enum { WORTH_THREADS = 1 << 14 };
     const bool large = call->view[SOURCE].elements + call->view[RESULT].elements >= WORTH_THREADS;
 #pragma omp parallel for if (large) num_threads(threads > 0 ? threads : omp_get_max_threads())
 #else

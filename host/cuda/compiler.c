@@ -42,9 +42,7 @@ static bool load_file(const char *file) {
 }
 
 static nnpool_status load_newest(int newest_major) {
-    enum {
-        OLDEST_MAJOR = 12
-    };
+    enum { OLDEST_MAJOR = 12 };
     for (int major = newest_major; major >= OLDEST_MAJOR; major--) {
         char file[64];
         (void)snprintf(file, sizeof file, NNP_NVRTC_LIBRARY, major);

@@ -5,10 +5,7 @@
 
 #include <stdio.h>
 
-enum {
-    MOST_DEVICES = 64,
-    OLDEST_DRIVER = 12000
-};
+enum { MOST_DEVICES = 64, OLDEST_DRIVER = 12000 };
 
 nnp_cuda_api nnp_cu;
 

@@ -48,9 +48,7 @@ static nnpool_status make_kernel(nnp_session *session, cl_program program, const
 /* A program has a binary for each device of its context, of which only ours was built. Leaves the
  * binary empty if the driver gives none. */
 static void copy_binary(const nnp_session *session, cl_program program, nnp_binary *binary) {
-    enum {
-        MOST_DEVICES = 64
-    };
+    enum { MOST_DEVICES = 64 };
     cl_device_id devices[MOST_DEVICES] = {0};
     size_t sizes[MOST_DEVICES] = {0};
     void *data[MOST_DEVICES] = {0};

@@ -8,10 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_PLATFORMS = 32,
-    MOST_DEVICES = 64
-};
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 64 };
 
 nnp_opencl_api nnp_cl;
 
@@ -77,11 +74,7 @@ static void copy_text(cl_device_id id, cl_device_info what, char *text, size_t s
 }
 
 static nnpool_status describe_limits(cl_device_id id, nnp_limits *limits) {
-    enum {
-        NVIDIA = 0x10de,
-        RESERVED_LOCAL_BYTES = 64,
-        MOST_DIMENSIONS = 16
-    };
+    enum { NVIDIA = 0x10de, RESERVED_LOCAL_BYTES = 64, MOST_DIMENSIONS = 16 };
     size_t group = 0;
     size_t per_dimension[MOST_DIMENSIONS] = {0};
     NNP_TRY(NNP_CL(clGetDeviceInfo, id, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL));

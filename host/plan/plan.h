@@ -74,9 +74,7 @@ typedef struct nnp_step {
     bool result_is_scratch; /* the fill that clears an unpool's flag */
 } nnp_step;
 
-enum {
-    NNP_MOST_STEPS = 4
-};
+enum { NNP_MOST_STEPS = 4 };
 
 typedef struct nnp_plan {
     const char *name; /* nnpool_report.family */
@@ -87,17 +85,8 @@ typedef struct nnp_plan {
 
 /* Overrides the planner's choices, for the tuning tool and for tests. 0 leaves a choice to it. */
 typedef struct nnp_tuning {
-    enum {
-        NNP_ANY_DRIVER,
-        NNP_DIRECT_DRIVER,
-        NNP_STAGED_DRIVER
-    } driver;
-    enum {
-        NNP_ANY_ROUTINE,
-        NNP_COMPILED_WINDOW,
-        NNP_ARGUMENT_WINDOW,
-        NNP_TALLY_ROUTINE
-    } routine;
+    enum { NNP_ANY_DRIVER, NNP_DIRECT_DRIVER, NNP_STAGED_DRIVER } driver;
+    enum { NNP_ANY_ROUTINE, NNP_COMPILED_WINDOW, NNP_ARGUMENT_WINDOW, NNP_TALLY_ROUTINE } routine;
     int lanes;
     int tile[AXES];
     int group_size;

@@ -19,9 +19,7 @@ static bool is_dilated(const Pool *pool) {
 
 /* Adaptive windows that tile the input slide. Only small ones are worth a compile each. */
 static void let_even_windows_slide(Pool *pool) {
-    enum {
-        MOST_TAPS = 4
-    };
+    enum { MOST_TAPS = 4 };
     for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
         if (is_adaptive(axis) &&
             (axis->input.value % axis->output.value != 0 || axis->taps.value > MOST_TAPS))
@@ -51,9 +49,7 @@ static void lay_on_one_axis(nnp_planning *p, int a) {
 /* The route compares every input with each window that holds it. The tally reads each window once
  * per patch, which is less where patches are whole rows. */
 static bool overlaps_widely(const nnp_planning *p) {
-    enum {
-        MOST_OFFERS = 64
-    };
+    enum { MOST_OFFERS = 64 };
     return nnp_routes(p->problem) && !is_dilated(&p->pool) &&
            nnp_windows_per_input(&p->pool) > MOST_OFFERS &&
            p->pool.axis[AXIS_W].input.value <= NNP_WIDEST_PATCH;

@@ -5,24 +5,16 @@
 #include "plan.h"
 
 /* No kernel runs in larger groups; the CUDA prelude tells the compiler so. */
-enum {
-    NNP_MOST_GROUP_SIZE = 256
-};
+enum { NNP_MOST_GROUP_SIZE = 256 };
 
 /* Groups are sized in multiples of this for speed. Nothing depends on it for being right. */
-enum {
-    NNP_WARP = 32
-};
+enum { NNP_WARP = 32 };
 
 /* A sum of so many terms is accurate without blocking. */
-enum {
-    NNP_MOST_PLAIN_TERMS = 1000
-};
+enum { NNP_MOST_PLAIN_TERMS = 1000 };
 
 /* The tally takes rows up to this wide whole. */
-enum {
-    NNP_WIDEST_PATCH = 32
-};
+enum { NNP_WIDEST_PATCH = 32 };
 
 /* Tensors that all have one of the two dense layouts, seen as images (see kernel/params.h). */
 typedef struct nnp_images {

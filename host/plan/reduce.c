@@ -2,24 +2,16 @@
 #include "planning.h"
 
 /* A member adds up at most this many rows, and as many strips, which keeps sums accurate. */
-enum {
-    MOST_TERMS = 256
-};
+enum { MOST_TERMS = 256 };
 
 /* A row of this many bytes is read well by a team, without staging. */
-enum {
-    WIDE_ROW_BYTES = 512
-};
+enum { WIDE_ROW_BYTES = 512 };
 
 /* With fewer accesses each, members would spend their time merging. */
-enum {
-    SHORT_SHARE = 8
-};
+enum { SHORT_SHARE = 8 };
 
 /* A chunk that leaves most of a group to the team, and still fills a sector. */
-enum {
-    NARROW_CHUNK = 8
-};
+enum { NARROW_CHUNK = 8 };
 
 static int ceil_log2(int64_t n) {
     return n > 1 ? nnp_floor_log2(n - 1) + 1 : 0;
@@ -51,9 +43,7 @@ static int members_log2(const nnp_tiling *tiling) {
 
 /* Doubles the members. Rows are dealt out first, unless they are long. */
 static void double_members(nnp_tiling *tiling) {
-    enum {
-        LONG_ROW = 16
-    };
+    enum { LONG_ROW = 16 };
     const int64_t row = share_along(tiling, AXIS_W);
     int a = share_along(tiling, AXIS_D) >= share_along(tiling, AXIS_H) ? AXIS_D : AXIS_H;
     if (row > LONG_ROW || share_rows(tiling) == 1)
@@ -113,9 +103,7 @@ static int64_t window_count(const nnp_planning *p) {
 }
 
 static bool plan_staged(nnp_planning *p) {
-    enum {
-        BYTES_PER_MEMBER = 288
-    };
+    enum { BYTES_PER_MEMBER = 288 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     const int64_t accesses = BYTES_PER_MEMBER / tiling.constants.value_bytes;
     const int64_t most = greater(tiling.group_size / p->images.channels, 1);
@@ -165,10 +153,7 @@ static int most_team_log2(const nnp_tiling *tiling) {
 /* Chooses the chunk and the members. Teams are tried first, of narrower chunks if need be, since
  * parts take a workspace and a second launch. */
 static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
-    enum {
-        LONG_SHARE = 64,
-        ANY_LOG2 = 62
-    };
+    enum { LONG_SHARE = 64, ANY_LOG2 = 62 };
     const nnp_tuning *tuning = &p->options->tuning;
     const int lanes = result_lanes(&tiling->constants);
     const int64_t fill = nnp_device_fill(p);
@@ -219,26 +204,22 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
 }
 
 static bool plan_direct(nnp_planning *p) {
-    enum {
-        ACCESSES = 16
-    };
+    enum { ACCESSES = 16, INDEXED_LANES = 4 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     nnp_constants *constants = &tiling.constants;
     constants->lanes_along_w = lanes_along_rows(p) > 1;
     constants->lanes = constants->lanes_along_w
                            ? lanes_along_rows(p)
-                           : nnp_direct_lanes(p, p->problem->index_bytes ? 4 : 16);
+                           : nnp_direct_lanes(p, p->problem->index_bytes ? INDEXED_LANES : 16);
     const int exchange_bytes = score_bytes(constants, true) * result_lanes(constants);
     tiling.group_size =
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));
     choose_members(p, &tiling);
     while (!is_accurate(&tiling))
         double_members(&tiling);
+    const int team = (int)nnp_tuned(p->options->tuning.team, NNP_MOST_GROUP_SIZE);
     const int team_log2 =
-        (int)lesser(members_log2(&tiling),
-                    p->options->tuning.team
-                        ? lesser(ceil_log2(p->options->tuning.team), most_team_log2(&tiling))
-                        : most_team_log2(&tiling));
+        (int)lesser(lesser(members_log2(&tiling), ceil_log2(team)), most_team_log2(&tiling));
     constants->wide = !nnp_tiles_are_narrow(p, &tiling);
     set_team(p, &tiling, team_log2);
     set_rows(p, &tiling, ACCESSES);

@@ -18,15 +18,8 @@ int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile) {
 }
 
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
-    enum {
-        MOST_SLOTS = 400,
-        MOST_STRIDED_SLOTS = 96,
-        MOST_RESULTS = 64
-    };
-    enum {
-        MOST_OFFERS = 760,
-        MOST_OFFERS_PER_DEPTH = 650
-    };
+    enum { MOST_SLOTS = 400, MOST_STRIDED_SLOTS = 96, MOST_RESULTS = 64 };
+    enum { MOST_OFFERS = 760, MOST_OFFERS_PER_DEPTH = 650 };
     const bool backward = nnp_writes_inputs(p->problem->flow);
     int64_t slots = 1;
     int64_t results = 1;
@@ -70,9 +63,7 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
 }
 
 static bool suits(const nnp_planning *p) {
-    enum {
-        MOST_IDLE_TILES = 16
-    }; /* as many interleave as the dilation, however few the results */
+    enum { MOST_IDLE_TILES = 16 }; /* as many interleave as the dilation, however few the results */
     /* The slide counts window indices in slots, which are taps unless the window has gaps. */
     const bool counts_slots =
         nnp_has_window_indices(p->problem) && p->problem->flow == NNP_FLOW_POOL;

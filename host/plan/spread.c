@@ -2,10 +2,7 @@
 #include "planning.h"
 
 /* The kernel keeps registers for each column of windows, and for each lane of each row. */
-enum {
-    MOST_COLUMNS = 64,
-    MOST_SHARES = 64
-};
+enum { MOST_COLUMNS = 64, MOST_SHARES = 64 };
 
 static int64_t slots_along(const nnp_planning *p, int a) {
     return nnp_windows_per_coordinate(&p->pool.axis[a]);
@@ -32,11 +29,7 @@ static void avoid_bank_conflicts(const nnp_planning *p, nnp_tiling *tiling) {
 }
 
 bool nnp_plan_spread(nnp_planning *p) {
-    enum {
-        STAGED_COLUMN_BYTES = 128,
-        DIRECT_ROWS = 16,
-        GLOBAL_ROWS = 8
-    };
+    enum { STAGED_COLUMN_BYTES = 128, DIRECT_ROWS = 16, GLOBAL_ROWS = 8 };
     if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS ||
         slots_along(p, AXIS_D) * slots_along(p, AXIS_W) > MOST_COLUMNS ||
         slots_along(p, AXIS_H) > MOST_SHARES)

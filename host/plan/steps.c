@@ -6,9 +6,7 @@ int nnp_group_limit(const nnp_planning *p) {
 }
 
 int64_t nnp_device_fill(const nnp_planning *p) {
-    enum {
-        RESIDENT_PER_UNIT = 1024
-    };
+    enum { RESIDENT_PER_UNIT = 1024 };
     return greater(p->options->limits.compute_units, 1) * RESIDENT_PER_UNIT;
 }
 

@@ -2,14 +2,10 @@
 #include "planning.h"
 
 /* Kernels that loop take no more groups, which keeps a grid below 2^32 work-items. */
-enum {
-    MOST_GROUPS = 1 << 22
-};
+enum { MOST_GROUPS = 1 << 22 };
 
 /* A count of work-items that 32 bits hold with room for a whole grid's step past it. */
-enum {
-    MOST_NARROW_COUNT = (1 << 30) - (1 << 12)
-};
+enum { MOST_NARROW_COUNT = (1 << 30) - (1 << 12) };
 
 static int64_t plane_count(const nnp_problem *problem) {
     return problem->batch * problem->channels;
@@ -63,9 +59,7 @@ static nnp_constants tuned_constants(const nnp_planning *p, int64_t count) {
 }
 
 static void add_unpool(nnp_planning *p, bool if_flagged) {
-    enum {
-        GROUPS_PER_UNIT = 4
-    }; /* few enough to come and go quickly when there is no work */
+    enum { GROUPS_PER_UNIT = 4 }; /* few enough to come and go quickly when there is no work */
     nnp_constants constants = generic_constants(p);
     constants.if_flagged = if_flagged;
     nnp_step *step = add_strided(p, NNP_UNPOOL, &constants, plane_count(p->problem), 1);
@@ -147,9 +141,7 @@ bool nnp_plan_scatter(nnp_planning *p) {
 }
 
 void nnp_plan_flag_clearing(nnp_planning *p) {
-    enum {
-        FLAG_BYTES = 16
-    };
+    enum { FLAG_BYTES = 16 };
     add_fill(p, 1, 1, FLAG_BYTES, 0, true)->result_is_scratch = true;
     p->plan->scratch_bytes = FLAG_BYTES;
 }

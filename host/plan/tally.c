@@ -32,12 +32,7 @@ static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t totals) {
 bool nnp_plan_tally(nnp_planning *p) {
     /* Where windows overlap widely a patch's halo is most of what it reads, so it should be large.
      * Otherwise the local memory is better spent on more work-items, with more lanes. */
-    enum {
-        TOTALS = 56,
-        STAGED_WIDE_TOTALS = 64,
-        DIRECT_WIDE_TOTALS = 192,
-        FEW_WINDOWS = 27
-    };
+    enum { TOTALS = 56, STAGED_WIDE_TOTALS = 64, DIRECT_WIDE_TOTALS = 192, FEW_WINDOWS = 27 };
     const bool wide = nnp_windows_per_input(&p->pool) > FEW_WINDOWS;
     if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
         return false;

@@ -8,9 +8,7 @@
 
 #include <math.h>
 
-enum {
-    MENU_SIZE = 4
-};
+enum { MENU_SIZE = 4 };
 
 /* Lengths along the axes that slide. An entry of zeros ends it. */
 typedef struct menu {
@@ -54,11 +52,7 @@ static int64_t source_of_task(const nnp_planning *p, const nnp_tiling *tiling, i
 
 /* The turns that local memory takes to serve one access of a warp, over the first few warps. */
 static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling) {
-    enum {
-        BANKS = 32,
-        BANK_BYTES = 4,
-        WARPS = 3
-    };
+    enum { BANKS = 32, BANK_BYTES = 4, WARPS = 3 };
     int64_t turns = 0;
     for (int64_t warp = 0; warp < WARPS; warp++) {
         int words[BANKS] = {0};
@@ -107,10 +101,7 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
 /* Halves the lanes until the tile's running results fit the registers that leave room for enough
  * groups. Those of a deep tile are written a slice at a time. */
 static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
-    enum {
-        RESULT_REGISTERS = 64,
-        UNROLLED_OFFERS = 800
-    };
+    enum { RESULT_REGISTERS = 64, UNROLLED_OFFERS = 800 };
     const nnp_problem *problem = p->problem;
     const int value_bytes = nnp_element_bytes(problem, SOURCE);
     const bool packed =
@@ -165,7 +156,7 @@ static nnp_tiling cheapest(const nnp_planning *p, const menu *m, nnp_tile stride
     for (int i = 0; i < MENU_SIZE && m->tiles[i].along[AXIS_W] > 0; i++) {
         for (int variant = 0; variant < variants; variant++) {
             nnp_tile wanted = m->tiles[i];
-            if (variant > 0) { /* then, where registers are to spare, longer along H, W or both */
+            if (variant > 0) { /* evened: as it is, or one longer along W, H or both */
                 wanted.along[AXIS_H] += (variant - 1) / 2;
                 wanted.along[AXIS_W] += (variant - 1) % 2;
                 wanted = evened(p, wanted);
@@ -181,9 +172,7 @@ static nnp_tiling cheapest(const nnp_planning *p, const menu *m, nnp_tile stride
     return best;
 }
 
-enum {
-    LONG_WINDOW = 8
-};
+enum { LONG_WINDOW = 8 };
 
 static bool overlaps_along(const nnp_planning *p, int a) {
     return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
@@ -207,25 +196,23 @@ static nnp_tile direct_strided_tile(const nnp_planning *p) {
                                                            : (nnp_tile){{1, 1, 1}};
 }
 
-nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
+static const menu *staged_menu(const nnp_planning *p) {
     /* In a row, odd lengths keep neighbouring tasks on different banks. */
     static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
     static const menu images = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
     static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
     static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}}};
-
     static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}}};
-    const int dims = p->problem->dims;
-    const menu *m = dims == 1                       ? &rows
-                    : slides(&p->pool.axis[AXIS_D]) ? &volumes
-
-                    : nnp_routes(p->problem)          ? &routes
-                    : longest_slide(p) >= LONG_WINDOW ? &long_windows
-                                                      : &images;
-    return cheapest(p, m, staged_strided_tile(p), true);
+    if (p->problem->dims == 1)
+        return &rows;
+    if (slides(&p->pool.axis[AXIS_D]))
+        return &volumes;
+    if (nnp_routes(p->problem))
+        return &routes;
+    return longest_slide(p) >= LONG_WINDOW ? &long_windows : &images;
 }
 
-nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
+static const menu *direct_menu(const nnp_planning *p) {
     static const menu rows = {{{{1, 1, 8}}, {{1, 1, 2}}}};
     static const menu long_rows = {{{{1, 1, 24}}, {{1, 1, 8}}}};
     static const menu small_windows = {{{{1, 2, 4}}, {{1, 1, 2}}}};
@@ -235,13 +222,21 @@ nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
     static const menu volumes = {{{{2, 2, 2}}}};
     const nnp_problem *problem = p->problem;
     const int64_t taps = longest_slide(p);
-    const menu *m = problem->dims == 1              ? (taps >= LONG_WINDOW ? &long_rows : &rows)
-                    : slides(&p->pool.axis[AXIS_D]) ? &volumes
+    if (problem->dims == 1)
+        return taps >= LONG_WINDOW ? &long_rows : &rows;
+    if (slides(&p->pool.axis[AXIS_D]))
+        return &volumes;
+    if (taps <= 3)
+        return problem->index_bytes ? &small_with_indices : &small_windows;
+    if (nnp_routes(problem))
+        return &small_windows;
+    return taps >= LONG_WINDOW && !problem->index_bytes ? &long_windows : &images;
+}
 
-                    : nnp_routes(problem) && taps > 3              ? &small_windows
-                    : taps >= LONG_WINDOW && !problem->index_bytes ? &long_windows
-                    : taps > 3                                     ? &images
-                    : problem->index_bytes                         ? &small_with_indices
-                                                                   : &small_windows;
-    return cheapest(p, m, direct_strided_tile(p), false);
+nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
+    return cheapest(p, staged_menu(p), staged_strided_tile(p), true);
+}
+
+nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
+    return cheapest(p, direct_menu(p), direct_strided_tile(p), false);
 }

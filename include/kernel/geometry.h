@@ -4,19 +4,10 @@
 
 #include "coord.h"
 
-enum {
-    AXIS_D,
-    AXIS_H,
-    AXIS_W,
-    AXES
-};
+enum { AXIS_D, AXIS_H, AXIS_W, AXES };
 
 /* NNP_WINDOWS: what a kernel may assume of every axis. A unit axis is both. */
-enum {
-    ANY_WINDOWS,
-    SLIDING_WINDOWS,
-    ADAPTIVE_WINDOWS
-};
+enum { ANY_WINDOWS, SLIDING_WINDOWS, ADAPTIVE_WINDOWS };
 
 typedef struct {
     Divider input;  /* elements */

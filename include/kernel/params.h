@@ -8,14 +8,7 @@
 
 #include "geometry.h"
 
-enum {
-    SOURCE,
-    INDICES,
-    RESULT,
-    TENSORS,
-    SCRATCH = TENSORS,
-    BUFFERS
-};
+enum { SOURCE, INDICES, RESULT, TENSORS, SCRATCH = TENSORS, BUFFERS };
 
 /* What needs 64 bits in any kernel, and is never compiled in. */
 typedef struct {
@@ -35,10 +28,7 @@ typedef struct {
 } StridedParams;
 
 /* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */
-enum {
-    GATHER_DEPTH = 4,
-    FILL_DEPTH = 4
-};
+enum { GATHER_DEPTH = 4, FILL_DEPTH = 4 };
 
 /* The fill clears `runs` equal stretches of bytes in each batch item. */
 typedef struct {
@@ -87,15 +77,11 @@ typedef struct {
 } StageLayout;
 
 /* The fewest work-items that copy a run: one for each of its ragged elements. */
-enum {
-    STAGE_WORKERS = 16
-};
+enum { STAGE_WORKERS = 16 };
 
 /* A tensor lies in local memory as it does in global memory, modulo this many bytes. A vector is
  * then aligned on both sides, and an asynchronous copy splits no sector. */
-enum {
-    STAGE_LINE = 128
-};
+enum { STAGE_LINE = 128 };
 
 /* Tasks that work in local memory, on a box of tiles that their group copies in and out. */
 typedef struct {

@@ -10,9 +10,7 @@
 #include "task.h"
 
 /* Vectors that a work-item has in flight, where they must pass through registers. */
-enum {
-    TRANSFER_DEPTH = 4
-};
+enum { TRANSFER_DEPTH = 4 };
 
 typedef struct {
     int tensor;
@@ -52,9 +50,7 @@ DEVICE int local_shift(GLOBAL const u8 *far, LOCAL const u8 *near, int tensor) {
 }
 
 DEVICE Portion portion_of(const Run *run) {
-    enum {
-        VECTORS_PER_LINE = 8
-    };
+    enum { VECTORS_PER_LINE = 8 };
     const int lanes = vector_lanes(run->tensor);
     const int in_line = (int)misalignment(run->far, run->tensor, VECTORS_PER_LINE * lanes);
     const int head = lesser(-in_line & (lanes - 1), run->length);

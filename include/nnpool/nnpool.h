@@ -57,11 +57,7 @@ NNPOOL_API const char *nnpool_version(void);
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
-typedef enum nnpool_backend {
-    NNPOOL_CPU = 0,
-    NNPOOL_CUDA = 1,
-    NNPOOL_OPENCL = 2
-} nnpool_backend;
+typedef enum nnpool_backend { NNPOOL_CPU = 0, NNPOOL_CUDA = 1, NNPOOL_OPENCL = 2 } nnpool_backend;
 
 /* Owned by the library. Later versions may add fields at the end. */
 typedef struct nnpool_device {

@@ -78,10 +78,7 @@ typedef enum variant_name {
     VARIANTS
 } variant_name;
 
-enum {
-    VALUE_TYPES = 4,
-    INDEX_TYPES = 4
-};
+enum { VALUE_TYPES = 4, INDEX_TYPES = 4 };
 
 extern const variant variants[VARIANTS];
 extern const nnpool_dtype value_types[VALUE_TYPES];

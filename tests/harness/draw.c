@@ -5,9 +5,7 @@
 #include <math.h>
 
 /* Bounds the reference's work, in taps per input element. */
-enum {
-    MAX_OVERLAP = 64
-};
+enum { MAX_OVERLAP = 64 };
 
 static int64_t max_taps(const test_case *c) {
     return c->index_dtype == NNPOOL_U8 ? 256 : c->index_dtype == NNPOOL_U16 ? 65536 : INT64_MAX;

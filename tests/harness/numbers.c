@@ -4,10 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum {
-    SIGN_BIT = 0x8000,
-    DOUBLE_FRACTION_BITS = DBL_MANT_DIG - 1
-};
+enum { SIGN_BIT = 0x8000, DOUBLE_FRACTION_BITS = DBL_MANT_DIG - 1 };
 
 /* A 16-bit float: a sign, then the exponent, then the fraction. */
 typedef struct format {

@@ -4,12 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    EXIT_USAGE = 2,
-    EXIT_SKIPPED = 77,
-    MESSAGE_BYTES = 16384,
-    MAX_CHANGES = 16
-};
+enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77, MESSAGE_BYTES = 16384, MAX_CHANGES = 16 };
 
 static struct {
     const char *program, *suite, *backend;

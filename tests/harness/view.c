@@ -6,10 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    AXES = 5,
-    GUARD_BYTES = 512
-};
+enum { AXES = 5, GUARD_BYTES = 512 };
 
 size_t element_count(const extents *shape) {
     size_t count = 1;

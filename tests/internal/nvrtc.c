@@ -11,9 +11,7 @@
 static const int capabilities[] = {75, 90};
 
 static bool has_nvrtc(void) {
-    enum {
-        NEWEST_MAJOR = 13
-    };
+    enum { NEWEST_MAJOR = 13 };
     static int version;
     if (version || nnp_nvrtc_load(NEWEST_MAJOR, &version) == NNPOOL_OK)
         return true;

@@ -49,10 +49,7 @@ static void remove_folder(const char *folder) {
     ck_assert_int_eq(rmdir(folder), 0);
 }
 
-typedef enum origin {
-    COMPILED,
-    LOADED
-} origin;
+typedef enum origin { COMPILED, LOADED } origin;
 
 static void expect_case(origin expected, const nnpool_options *options, const test_case *c) {
     nnpool_context *ctx = open_context(options);

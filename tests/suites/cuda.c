@@ -153,9 +153,7 @@ static CUstream create_stream(nnpool_context *ctx) {
 /* Calls that take temporary memory run at once on several streams, and must not share any. */
 START_TEST(calls_run_on_the_callers_streams)
 {
-    enum {
-        STREAMS = 4
-    };
+    enum { STREAMS = 4 };
     start();
     nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
     trial *trials[STREAMS];

@@ -78,9 +78,7 @@ static const family_case cases[] = {
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 
-enum {
-    ONE_OF_EACH = 13
-};
+enum { ONE_OF_EACH = 13 };
 
 /* Every kind of data and of indices passes through the row's kernel. */
 static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_shape) {

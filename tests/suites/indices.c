@@ -6,9 +6,7 @@
 #include <stdlib.h>
 
 /* Both layouts on tuned kernels, then a view that only the generic ones take. */
-enum {
-    ORDERS = 3
-};
+enum { ORDERS = 3 };
 
 START_TEST(window_indices_count_padded_taps)
 {

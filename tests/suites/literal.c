@@ -5,9 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    LONGEST = 9
-};
+enum { LONGEST = 9 };
 
 typedef struct literal {
     const char *name;

@@ -115,18 +115,8 @@ START_TEST(a_bad_pool_is_refused)
 }
 END_TEST
 
-typedef enum role {
-    INPUT,
-    OUTPUT,
-    INDICES
-} role;
-typedef enum field {
-    DTYPE,
-    RANK,
-    SHAPE,
-    STRIDE,
-    BYTE_OFFSET
-} field;
+typedef enum role { INPUT, OUTPUT, INDICES } role;
+typedef enum field { DTYPE, RANK, SHAPE, STRIDE, BYTE_OFFSET } field;
 
 /* One change to one tensor. The full one is 2 x 3 x 27 x 35, and the pooled ones 2 x 3 x 14 x 18.
  */

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    TAIL_BYTES = 24
-};
+enum { TAIL_BYTES = 24 };
 
 /* A struct as a later header would have it, with zeros in the new fields. */
 typedef struct grown {

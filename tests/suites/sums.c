@@ -7,9 +7,7 @@
 #include <stdlib.h>
 
 /* Each test runs channels first and last with the planner free, and then on the generic kernels. */
-enum {
-    WAYS = 3
-};
+enum { WAYS = 3 };
 
 static view_order order_of(int index) {
     return index % WAYS == 1 ? CHANNELS_LAST : CHANNELS_FIRST;
@@ -149,9 +147,7 @@ END_TEST
 /* Each bit pattern meets its neighbour. bf16's denormals are f32's, which a device may flush. */
 START_TEST(max_orders_every_16_bit_value)
 {
-    enum {
-        PATTERNS = 65536
-    };
+    enum { PATTERNS = 65536 };
     test_case c = line_case(_i, _i < 2 * WAYS ? MAX_VALUES : MAX_FORWARD, 1, PATTERNS / 16);
     double *x = allocate(PATTERNS, sizeof *x);
     for (int i = 0; i < PATTERNS; i++) {

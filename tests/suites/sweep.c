@@ -3,9 +3,7 @@
 
 #include "draw.h"
 
-enum {
-    CASES_PER_KERNEL = 60
-};
+enum { CASES_PER_KERNEL = 60 };
 
 START_TEST(generic_kernels_match_the_reference)
 {

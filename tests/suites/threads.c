@@ -5,10 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    THREADS = 8,
-    ROUNDS = 20
-};
+enum { THREADS = 8, ROUNDS = 20 };
 
 typedef struct worker {
     pthread_t thread;

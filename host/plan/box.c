@@ -1,0 +1,112 @@
+#include "box.h"
+
+/* Steps in local and global memory are equal modulo this many pixels: a 32-byte sector or more. */
+enum { CONGRUENCE = 16 };
+
+/* The most sources that `results` neighbouring results can have. */
+static int64_t source_count(const Axis *axis, bool backward, int64_t results) {
+    if (is_adaptive(axis))
+        return 1 + (backward ? ceil_div(results * axis->output.value, axis->input.value)
+                             : ceil_div(results * axis->input.value, axis->output.value));
+    return backward ? (results + window_extent(axis) - 2) / axis->stride.value + 1
+                    : (results - 1) * axis->stride.value + window_extent(axis);
+}
+
+nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool sources) {
+    const bool backward = tiling->constants.backward;
+    nnp_region r;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &tiling->layer.pool.axis[a];
+        const int64_t results = b->tiles[a] * tiling->extent[a];
+        r.size[a] = sources == backward ? axis->output.value : axis->input.value;
+        r.count[a] = r.size[a];
+        if (b->tiles[a] < tiling->tiles[a])
+            r.count[a] =
+                lesser(r.size[a], sources ? source_count(axis, backward, results) : results);
+    }
+    return r;
+}
+
+int nnp_first_axis(const nnp_planning *p) {
+    return __builtin_ctz(~(unsigned)p->unit_axes);
+}
+
+/* The least step that clears a run's last vector and keeps the next run's misalignment. */
+static int64_t step_past(int64_t pixels, int64_t global_step) {
+    const int64_t least = pixels + CONGRUENCE / 2;
+    return least + ((global_step - least) % CONGRUENCE + CONGRUENCE) % CONGRUENCE;
+}
+
+/* Crews of whole warps, or of half a warp for runs that are short. */
+static void form_crews(int64_t group_size, int64_t runs, int64_t run_bytes, StageLayout *layout) {
+    const int64_t unit = run_bytes <= 16 * (int64_t)STAGE_WORKERS ? STAGE_WORKERS : NNP_WARP;
+    const int64_t size = greater(group_size / runs / unit, 1) * unit;
+    layout->crew_size = divider_of(size);
+    layout->crews = group_size / size;
+}
+
+/* Returns the elements that the region takes in local memory, per image. */
+static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_staging *s,
+                       StageLayout *layout) {
+    const int64_t value_bytes = nnp_element_bytes(p->problem, SOURCE);
+    const int64_t *count = r->count;
+    int64_t row_step = r->size[AXIS_W];
+    int64_t depth_step = r->size[AXIS_H] * row_step;
+    int64_t pixels = count[AXIS_D] * count[AXIS_H] * count[AXIS_W];
+    *layout = (StageLayout){0};
+    if (s->cut_axis != nnp_first_axis(p)) {
+        const int64_t runs_per_depth = s->cut_axis == AXIS_W ? count[AXIS_H] : 1;
+        const int64_t runs = count[AXIS_D] * runs_per_depth;
+        layout->runs_per_depth = divider_of(runs_per_depth);
+        form_crews(s->group_size, runs, pixels / runs * p->images.channels * value_bytes, layout);
+        if (s->cut_axis == AXIS_W)
+            row_step = step_past(count[AXIS_W], row_step);
+        depth_step = step_past(count[AXIS_H] * row_step, depth_step);
+        pixels = count[AXIS_D] * depth_step;
+    }
+    const int64_t units_per_pixel = p->images.channels * lesser(value_bytes, 4);
+    layout->image_step = pixels * units_per_pixel;
+    layout->depth_step = depth_step * units_per_pixel;
+    layout->row_step = row_step * units_per_pixel;
+    return pixels * p->images.channels;
+}
+
+/* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
+ * lies the pixel that stands for padding. */
+static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
+    enum { SOURCE_MARGIN = 16, INDEX_MARGIN = 2 * (SOURCE_MARGIN + STAGE_LINE) };
+    static const int margin[TENSORS] = {[SOURCE] = SOURCE_MARGIN, [INDICES] = INDEX_MARGIN};
+    s->local_bytes = 0;
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        const int bytes = nnp_element_bytes(p->problem, tensor);
+        if (bytes == 0)
+            continue;
+        s->params.local_offset[tensor] = s->local_bytes + margin[tensor];
+        s->local_bytes += round_up(
+            margin[tensor] + STAGE_LINE + elements[tensor] * (tensor == INDICES ? 4 : bytes), 16);
+    }
+    s->params.local_offset[SCRATCH] = s->local_bytes;
+}
+
+void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b, nnp_staging *s) {
+    int64_t tasks = b->images * p->images.channels << tiling->layer.team_log2;
+    s->cut_axis = nnp_first_axis(p);
+    for (int a = 0; a < AXES; a++) {
+        tasks *= b->tiles[a];
+        if (b->tiles[a] < tiling->tiles[a])
+            s->cut_axis = a;
+    }
+    const int64_t most = greater(tiling->group_size / NNP_WARP, 1) * NNP_WARP;
+    s->params.box_tasks = tasks;
+    s->group_size = round_up(ceil_div(tasks, ceil_div(tasks, most)), NNP_WARP);
+
+    const nnp_region source = nnp_region_of(tiling, b, true);
+    const nnp_region result = nnp_region_of(tiling, b, false);
+    int64_t elements[TENSORS];
+    elements[SOURCE] = b->images * lay_out(p, &source, s, &s->params.source);
+    elements[RESULT] = b->images * lay_out(p, &result, s, &s->params.result);
+    elements[INDICES] = elements[tiling->constants.backward ? SOURCE : RESULT];
+    place_tensors(p, elements, s);
+    if (tiling->exchange_bytes)
+        s->local_bytes += STAGE_LINE + tiling->exchange_bytes * s->group_size;
+}
