@@ -99,7 +99,7 @@ def time_cell(peer: Peer, cell: Cell) -> float:
             round_ = build(sets)
             time_us = 1e6 * seconds_per_round(round_, peer.batch_seconds) / len(sets)
             if fault := mismatch(cell, round_.outputs(), reference):
-                raise RuntimeError(f"wrong result in {time_us:.1f} us: {fault}")
+                raise RuntimeError(f"took {time_us:.1f} us but {fault}")
             times.append(time_us)
         except RuntimeError as error:
             faults.append(error)
