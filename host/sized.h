@@ -8,7 +8,7 @@
 #define NNP_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 #define NNP_FIRST_OPTIONS_SIZE NNP_SIZE_THROUGH(nnpool_options, no_inline_ptx)
 #define NNP_FIRST_TENSOR_SIZE NNP_SIZE_THROUGH(nnpool_tensor, byte_offset)
-#define NNP_FIRST_DESC_SIZE NNP_SIZE_THROUGH(nnpool_desc, divisor_override)
+#define NNP_FIRST_DESC_SIZE NNP_SIZE_THROUGH(nnpool_desc, p)
 #define NNP_FIRST_REPORT_SIZE NNP_SIZE_THROUGH(nnpool_report, kernels_loaded)
 #define NNP_FIRST_ARGS_SIZE (offsetof(nnpool_args, report) + sizeof(void *))
 

@@ -94,7 +94,8 @@ typedef struct nnpool_options {
     /* Run only the generic kernels: slow, but simple enough to rule out a driver's fault. */
     int generic_only;
     /* Compile in nnpool_prepare() alone. A call whose tuned kernel is not loaded runs the generic
-     * one, which preparing any non-empty problem with its pass, op, types and accumulate loads. */
+     * one, which is loaded by preparing any non-empty problem that differs only in sizes, strides,
+     * and in windows that are not fractional. */
     int never_compile;
     /* Plan for at most so many work-items per group and bytes of local memory; 0 is the device's
      * limit. With no_inline_ptx, these make an NVIDIA GPU run what another vendor's would. */
@@ -157,7 +158,8 @@ typedef enum nnpool_dtype {
     NNPOOL_I64 = 5, /* plane indices */
     NNPOOL_I32 = 6,
     NNPOOL_U16 = 7, /* window indices */
-    NNPOOL_U8 = 8
+    NNPOOL_U8 = 8,  /* window indices; or, like int8, the values of a max forward or an unpool */
+    NNPOOL_I8 = 9
 } nnpool_dtype;
 
 /* A view of memory. Each tensor of a call may have a layout of its own. */
@@ -204,13 +206,19 @@ NNPOOL_API nnpool_status nnpool_download(nnpool_context *ctx, const nnpool_tenso
 
 typedef enum nnpool_op {
     NNPOOL_MAX = 1, /* the first of equal maxima wins, or the last NaN; padding never does */
-    NNPOOL_AVG = 2
+    NNPOOL_AVG = 2,
+    NNPOOL_LP =
+        3 /* (sum of |x|^p)^(1/p), as in ONNX; no power overflows or underflows on the way */
 } nnpool_op;
 
 typedef enum nnpool_windows {
     NNPOOL_SLIDING = 0,  /* by kernel, stride, dilation and padding */
     NNPOOL_ADAPTIVE = 1, /* window i of `output` is [floor(i*n/output), ceil((i+1)*n/output)) */
-    NNPOOL_GLOBAL = 2    /* adaptive with one window */
+    NNPOOL_GLOBAL = 2,   /* adaptive with one window */
+    /* Max only: `output` windows of size `kernel`, placed by nnpool_args.samples. With the sample u
+     * and a = (n-kernel)/(output-1), window i starts at trunc((i+u)*a) - trunc(u*a), clamped to the
+     * input, and the last at n-kernel. */
+    NNPOOL_FRACTIONAL = 3
 } nnpool_windows;
 
 typedef enum nnpool_padding {
@@ -224,9 +232,15 @@ typedef enum nnpool_divisor {
     NNPOOL_COUNT_INPUT = 1    /* taps in the input */
 } nnpool_divisor;
 
+/* The passes read and write the first two; nnpool_convert_indices() takes all. No layout depends on
+ * how a tensor lies in memory. Below, i is the plane index and P the elements of a plane. */
 typedef enum nnpool_index_layout {
-    NNPOOL_PLANE_INDICES = 0, /* (d*H + h)*W + w in any memory layout, as PyTorch; int64, int32 */
-    NNPOOL_WINDOW_INDICES = 1 /* (td*kH + th)*kW + tw, padded taps counted; uint8, uint16 */
+    NNPOOL_PLANE_INDICES = 0,  /* (d*H + h)*W + w, as PyTorch; int64, int32 */
+    NNPOOL_WINDOW_INDICES = 1, /* (td*kH + th)*kW + tw, padded taps counted; uint8, uint16 */
+    NNPOOL_TENSOR_INDICES = 2, /* (n*C + c)*P + i, as ONNX; int64 */
+    NNPOOL_TENSOR_COLUMN_MAJOR_INDICES = 3, /* (n*C + c)*P + (w*H + h)*D + d; int64 */
+    NNPOOL_CHANNELS_LAST_INDICES = 4,       /* i*C + c, as TensorFlow; int64, int32 */
+    NNPOOL_CHANNELS_LAST_BATCH_INDICES = 5  /* (n*P + i)*C + c; int64, int32 */
 } nnpool_index_layout;
 
 /* Axes are listed outermost first; fields that do not apply must be zero.
@@ -248,10 +262,12 @@ typedef struct nnpool_desc {
     nnpool_padding padding;
     int ceil_mode; /* keep a last window that overhangs, unless it starts past the input */
 
-    int64_t output[NNPOOL_MAX_DIMS]; /* NNPOOL_ADAPTIVE: windows per axis */
+    int64_t output[NNPOOL_MAX_DIMS]; /* adaptive and fractional: windows per axis */
 
     nnpool_divisor divisor;
     int64_t divisor_override; /* if not 0, every average's divisor */
+
+    double p; /* NNPOOL_LP: above 0, or INFINITY for the max of |x| */
 } nnpool_desc;
 
 #define NNPOOL_DESC(...) NNPOOL_SIZED(nnpool_desc, __VA_ARGS__)
@@ -294,7 +310,13 @@ typedef struct nnpool_args {
     const nnpool_tensor *indices;   /* shaped as the pooled tensor */
     const nnpool_tensor *dy, *dx;   /* gradients of y and x */
     const nnpool_tensor *ddx, *ddy; /* gradients of dx and dy */
-    int accumulate;                 /* the two backward passes: add to dx instead of setting it */
+    /* Fractional windows, in every pass: a number in [0, 1) per batch item, channel and axis,
+     * shaped N x C x dims or C x dims. It is f64 for f64 values, else f32. Its axes are outermost
+     * first, where PyTorch's are (W, H) in 2-D. */
+    const nnpool_tensor *samples;
+    const nnpool_tensor *converted; /* the output of nnpool_convert_indices(), and its layout */
+    nnpool_index_layout converted_layout;
+    int accumulate; /* the two backward passes: add to dx instead of setting it */
 
     void *stream; /* a CUstream, cudaStream_t or cl_command_queue; NULL is the context's own */
 
@@ -318,15 +340,16 @@ typedef struct nnpool_args {
  * On cpu it returns when done. Every pass is repeatable bit for bit on one device. An index that
  * names no element of its plane is dropped by scatters and gathers 0. */
 
-/* x -> y, and for max optionally indices. An average takes none, in any pass. */
+/* x -> y, and for max optionally indices. Other operators take none, in any pass. */
 NNPOOL_API nnpool_status nnpool_forward(nnpool_context *ctx, const nnpool_desc *pool,
                                         const nnpool_args *args);
 
-/* dy, and for max indices -> every element of dx. An index outside its own window is dropped. */
+/* dy -> every element of dx. Max reads the indices, and drops one outside its own window; without
+ * indices it reads x to find them again. Lp reads x. Reading x takes a workspace. */
 NNPOOL_API nnpool_status nnpool_backward(nnpool_context *ctx, const nnpool_desc *pool,
                                          const nnpool_args *args);
 
-/* ddx, and for max indices -> ddy. */
+/* ddx, and for max indices -> ddy. Lp has none. */
 NNPOOL_API nnpool_status nnpool_double_backward(nnpool_context *ctx, const nnpool_desc *pool,
                                                 const nnpool_args *args);
 
@@ -340,6 +363,13 @@ NNPOOL_API nnpool_status nnpool_unpool(nnpool_context *ctx, const nnpool_desc *p
 NNPOOL_API nnpool_status nnpool_unpool_backward(nnpool_context *ctx, const nnpool_desc *pool,
                                                 const nnpool_args *args);
 
+/* indices, in pool's index layout -> converted, in converted_layout. Of x, the pool's input, only
+ * the rank and shape are read. A bad index stays bad: it becomes -1, or an unsigned type's largest
+ * value, which must therefore be no tap's. So does an index outside its window, if converted to a
+ * window index. */
+NNPOOL_API nnpool_status nnpool_convert_indices(nnpool_context *ctx, const nnpool_desc *pool,
+                                                const nnpool_args *args);
+
 /* ---- Ahead of time --------------------------------------------------------------------------- */
 
 typedef enum nnpool_pass {
@@ -347,16 +377,19 @@ typedef enum nnpool_pass {
     NNPOOL_BACKWARD = 2,
     NNPOOL_DOUBLE_BACKWARD = 3,
     NNPOOL_UNPOOL = 4,
-    NNPOOL_UNPOOL_BACKWARD = 5
+    NNPOOL_UNPOOL_BACKWARD = 5,
+    NNPOOL_CONVERT_INDICES = 6
 } nnpool_pass;
 
 /* Compile the problem's sizes into its kernel. Later calls of that very problem use it. */
 #define NNPOOL_FIXED_SHAPE 1u
+/* Prepare nnpool_check_indices() for the call, too. */
+#define NNPOOL_WITH_CHECK 2u
 
-/* These two take the arguments of the call to come and touch no tensor. A tensor's memory may be
- * NULL here, which stands for memory aligned to 16 bytes or more. */
+/* These three take the arguments of the call to come, and write no tensor. The memory of one that
+ * they do not read may be NULL, which stands for memory aligned to 16 bytes or more. */
 
-/* Compiles and loads the call's kernels. flags is 0 or NNPOOL_FIXED_SHAPE. */
+/* Compiles and loads the call's kernels. flags is 0, or any of the two above. */
 NNPOOL_API nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass,
                                         const nnpool_desc *pool, const nnpool_args *args,
                                         unsigned flags);
@@ -365,6 +398,12 @@ NNPOOL_API nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass,
 NNPOOL_API nnpool_status nnpool_workspace_size(nnpool_context *ctx, nnpool_pass pass,
                                                const nnpool_desc *pool, const nnpool_args *args,
                                                size_t *bytes);
+
+/* Reads the call's indices and samples in the order of its stream, and waits. Gives NNPOOL_INVALID
+ * if an index names no element of its plane or, for NNPOOL_BACKWARD, of its window; the message has
+ * the place and value of the first in row-major order. It returns no event. */
+NNPOOL_API nnpool_status nnpool_check_indices(nnpool_context *ctx, nnpool_pass pass,
+                                              const nnpool_desc *pool, const nnpool_args *args);
 
 #ifdef __cplusplus
 }
