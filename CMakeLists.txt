@@ -26,6 +26,9 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${NNPOOL_WERROR}>:-Werror>)
 include(GNUInstallDirs)
 include(cmake/EmbedText.cmake)
 
+if(SKBUILD_PROJECT_NAME STREQUAL "nnpool")
+  add_subdirectory(python) # before host, for which it finds CUDA's headers
+endif()
 add_subdirectory(host)
 if(NNPOOL_TESTS)
   enable_testing()

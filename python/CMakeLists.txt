@@ -1,0 +1,11 @@
+# The wheel: the package's sources, and the shared library that they load through ctypes.
+
+# The build requirements put NVIDIA's headers on the interpreter's path, if not in its prefix.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND "${Python_EXECUTABLE}" -c "import sys; print(*sys.path, sep=';', end='')"
+                OUTPUT_VARIABLE python_path COMMAND_ERROR_IS_FATAL ANY)
+find_path(NNPOOL_CUDA_INCLUDE_DIR nvrtc.h
+  PATHS ${python_path} PATH_SUFFIXES nvidia/cu13/include NO_DEFAULT_PATH)
+
+# A wheel holds no symbolic links.
+install(FILES $<TARGET_FILE:nnpool> DESTINATION nnpool RENAME libnnpool.so COMPONENT python)

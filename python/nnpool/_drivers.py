@@ -1,0 +1,41 @@
+"""What a process must see to before the library starts the vendors' drivers, and after a fork."""
+
+import ctypes
+import functools
+import os
+import sys
+from pathlib import Path
+
+from ._errors import NoDeviceError
+
+_FIRST_PROCESS = os.getpid()
+_started_in: int | None = None
+
+
+def is_forked() -> bool:
+    return os.getpid() != _FIRST_PROCESS
+
+
+@functools.cache
+def _load_nvrtc_from_wheels() -> None:
+    """NVIDIA's wheels lie outside the loader's path, but a loaded library is found by its name."""
+    for name in ("libnvrtc-builtins.so.*", "libnvrtc.so.*"):
+        found: dict[str, Path] = {}
+        for folder in sys.path:
+            for file in Path(folder).glob(f"nvidia/*/lib/{name}"):
+                found.setdefault(file.name, file)
+        for file in found.values():
+            ctypes.CDLL(str(file))
+
+
+def start() -> None:
+    """Call before anything that may reach CUDA or OpenCL."""
+    global _started_in
+    if _started_in not in (None, os.getpid()):
+        raise NoDeviceError(
+            "CUDA and OpenCL do not survive fork(), and the parent process has used them: "
+            'use the device "cpu" here, or the start method "spawn"'
+        )
+    _started_in = os.getpid()
+    if not os.environ.get("NNPOOL_NVRTC"):
+        _load_nvrtc_from_wheels()

@@ -1,0 +1,112 @@
+"""What to pool."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+
+from . import _c
+from ._errors import InvalidError
+
+PerAxis = int | Sequence[int]
+IndexLayout = Literal[
+    "plane", "window", "tensor", "tensor_column_major", "channels_last", "channels_last_batch"
+]
+
+_PER_AXIS = ("kernel", "stride", "padding", "pad_end", "dilation", "output")
+
+
+@dataclass(frozen=True)
+class Pool:
+    """An operator and its windows, with PyTorch's defaults.
+
+    A per-axis field is a sequence, outermost axis first, or one number for all axes. `dims` is
+    needed only if none is a sequence. The library checks the values when the pool is used.
+    """
+
+    op: Literal["max", "avg", "lp"]
+    kernel: PerAxis | None = None
+    stride: PerAxis | None = None
+    """By default the kernel's size."""
+    padding: PerAxis | Literal["same_upper", "same_lower"] = 0
+    """At both ends, or with `pad_end` at the beginning."""
+    dilation: PerAxis | None = None
+    _: KW_ONLY
+    pad_end: PerAxis | None = None
+    ceil_mode: bool = False
+    windows: Literal["sliding", "adaptive", "global", "fractional"] = "sliding"
+    output: PerAxis | None = None
+    """Adaptive and fractional windows per axis."""
+    dims: int = 0
+    count_padding: bool = True
+    divisor_override: int | None = None
+    p: float | None = None
+    index_layout: IndexLayout = "plane"
+
+    def __post_init__(self) -> None:
+        given = {name: getattr(self, name) for name in _PER_AXIS}
+        lengths = [len(value) for value in given.values() if np.ndim(value)]
+        dims = _c.integer("dims", self.dims or (lengths[0] if lengths else 0))
+        if not 1 <= dims <= _c.MAX_DIMS:
+            raise InvalidError(
+                f"dims = {dims} must be 1, 2 or 3: give it, or kernel or output as a sequence"
+            )
+        object.__setattr__(self, "dims", dims)
+        for name, value in given.items():
+            if value is None or (name == "padding" and isinstance(value, str)):
+                continue
+            values = tuple(value) if np.ndim(value) else (value,) * dims
+            if len(values) != dims:
+                raise InvalidError(f"{name} = {values} must have {dims} entries: dims is {dims}")
+            object.__setattr__(self, name, tuple(_c.integer(name, entry) for entry in values))
+        describe(self)
+
+    def output_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+        """The shape of an array of `shape`, pooled."""
+        result = _c.Tensor()
+        _c.output_shape(describe(self), _c.tensor("x", shape), result)
+        return result.sizes
+
+    def unpool_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+        """The shape of an array of `shape`, unpooled: what sliding windows cover exactly."""
+        result = _c.Tensor()
+        _c.unpool_shape(describe(self), _c.tensor("x", shape), result)
+        return result.sizes
+
+    def index_dtype(self, shape: Sequence[int]) -> np.dtype[np.integer]:
+        """The narrowest type that holds the indices of pooling an array of `shape`."""
+        dtype = ctypes.c_int()
+        _c.index_dtype(describe(self), _c.tensor("x", shape), dtype)
+        return np.dtype(_c.name_of(dtype.value, _c.DTYPES))
+
+
+def describe(pool: Pool) -> _c.Desc:
+    # The library would take a zero for the default, which here is None.
+    for name in ("stride", "dilation"):
+        if 0 in (getattr(pool, name) or ()):
+            raise InvalidError(f"{name} = {getattr(pool, name)} must be at least 1, or None")
+    if pool.divisor_override == 0:
+        raise InvalidError("divisor_override must not be 0")
+    same = pool.padding if isinstance(pool.padding, str) else None
+    pad_begin = () if same else pool.padding
+    return _c.Desc(
+        op=_c.constant("op", pool.op, _c.OPS),
+        dims=pool.dims,
+        windows=_c.constant("windows", pool.windows, _c.WINDOWS),
+        index_layout=_c.constant("index_layout", pool.index_layout, _c.INDEX_LAYOUTS),
+        kernel=pool.kernel or (),
+        stride=pool.stride or (),
+        dilation=pool.dilation or (),
+        pad_begin=pad_begin,
+        pad_end=pool.pad_end or pad_begin,
+        padding=0 if same is None else _c.constant("padding", same, _c.SAME_PADDINGS),
+        ceil_mode=bool(pool.ceil_mode),
+        output=pool.output or (),
+        divisor=not pool.count_padding,
+        divisor_override=_c.integer("divisor_override", pool.divisor_override or 0),
+        p=pool.p or 0.0,
+    )
