@@ -37,9 +37,9 @@ class Call:
     def prepare(self, flags: int) -> None:
         _c.prepare(self.context, _c.PASSES[self.name], self.desc, self.args, flags)
 
-    def workspace_size(self, context: Context | None = None) -> int:
+    def workspace_size(self) -> int:
         size = ctypes.c_size_t()
-        _c.workspace_size(context or self.context, _c.PASSES[self.name], self.desc, self.args, size)
+        _c.workspace_size(self.context, _c.PASSES[self.name], self.desc, self.args, size)
         return size.value
 
     @contextmanager
@@ -49,7 +49,9 @@ class Call:
         Without `copy` they have no memory, which is enough to plan with.
         """
         # The copies would hide what is wrong with the views, such as an overlap.
-        self.workspace_size(shared_context("cpu"))
+        on_host = Call(shared_context("cpu"), self.name, self.desc, self.tensors)
+        on_host.args.converted_layout = self.args.converted_layout
+        on_host.workspace_size()
         with ExitStack() as cleanup:
             downloads = []
             for role, tensor in self.tensors.items():

@@ -131,7 +131,7 @@ class Context:
         self._handle = ctypes.c_void_p()
         self._process = os.getpid()
         function(what, _write_options(options), self._handle)
-        self._finalizer = weakref.finalize(self, _close, self._handle, self._process)
+        self._finalizer: Any = weakref.finalize(self, _close, self._handle, self._process)
         self._finalizer.atexit = False  # daemon threads may still be at work then
         self.device = _read_device(_c.context_device(self._handle).contents)
 

@@ -30,6 +30,7 @@ Array = Any
 class Report:
     """How a call ran. Pass one as `report=` to have it filled in."""
 
+    device: Device | None = None
     family: str = ""
     fixed_shape: bool = False
     fallback: bool = False
@@ -49,7 +50,7 @@ class CallOptions(TypedDict, total=False):
     check: bool | None
     """Raise for a bad index, which waits for the device. By default, to unpool host arrays."""
     workspace: Array
-    """With CUDA arrays, a flat array of at least `workspace_size()` bytes."""
+    """A flat array of at least `workspace_size()` bytes, on the device that runs the call."""
     report: Report | None
 
 
@@ -100,11 +101,11 @@ class _Pass:
             raise InvalidError(f"the arrays are on cuda:{gpu}, not on {context.device.selector}")
         return context
 
-    def _workspace(self) -> dict[str, int]:
+    def _workspace(self, staged: bool) -> dict[str, int]:
         if self.options.get("workspace") is None:
             return {}
-        if self.arrays.gpu is None:
-            raise InvalidError("workspace is for CUDA arrays, and these are on the host")
+        if staged:
+            raise InvalidError("workspace must be None: host arrays are copied to this device")
         found = self.arrays.view("workspace", self.options["workspace"], written=True)
         if found.rank != 1 or found.strides[0] != (found.shape[0] > 1):
             raise InvalidError("workspace must have one axis and no gaps")
@@ -113,15 +114,15 @@ class _Pass:
 
     def run(self, **args: int) -> None:
         arrays, context, outcome = self.arrays, self._context(), _c.Report()
-        args |= self._workspace()
+        on_host = arrays.gpu is None
+        staged = on_host and context.device.backend != "cpu"
+        args |= self._workspace(staged)
         call = Call(context, self.name, describe(self.pool), arrays.tensors, **args)
         call.args.stream, call.args.report = self.stream, ctypes.pointer(outcome)
-        on_host = arrays.gpu is None
         check = self.options.get("check")
         if check is None:
             check = on_host and self.name == "unpool"
         instead = _instead.get()
-        staged = on_host and context.device.backend != "cpu"
         with call.staged(arrays.results, copy=not instead) if staged else nullcontext():
             (instead or Call.run)(call, check)
         if not on_host and self.options.get("stream") is None:
@@ -129,7 +130,7 @@ class _Pass:
         arrays.finish()
         report = self.options.get("report")
         if report is not None and outcome.family:
-            report.family = outcome.family.decode()
+            report.device, report.family = context.device, outcome.family.decode()
             report.fixed_shape, report.fallback = bool(outcome.fixed_shape), bool(outcome.fallback)
             report.kernels_compiled = outcome.kernels_compiled
             report.kernels_loaded = outcome.kernels_loaded

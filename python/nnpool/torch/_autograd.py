@@ -1,0 +1,225 @@
+"""The passes' derivatives, and the way that a call takes.
+
+Plain tensors in eager mode go straight to the library, since an operator written in Python costs
+several times the launch. Tracers, modes and tensor subclasses are shown the operators.
+"""
+
+from __future__ import annotations
+
+from math import prod
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _has_storage,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import Function, forward_ad
+
+from . import _window
+from ._launch import launch
+from ._ops import LINEAR_PASSES, forward_op, library, linear_ops
+from ._window import Sizes, Window, window_from
+
+_ADJOINTS = {
+    "backward": "double_backward",
+    "double_backward": "backward",
+    "unpool": "unpool_backward",
+}
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter, type(None))
+
+
+def _is_plain(source: Tensor, other: Tensor | None = None) -> bool:
+    """Whether the tensors are just their memory, and nothing is watching."""
+    return (
+        type(source) in _PLAIN_TYPES
+        and type(other) in _PLAIN_TYPES
+        and not (_len_torch_dispatch_stack() or _is_tracing() or _are_functorch_transforms_active())
+        and _has_storage(source)
+        and not (source.is_meta or source.is_neg() or source._is_zerotensor())
+    )
+
+
+def _has_tangents() -> bool:
+    return bool(forward_ad._current_level >= 0)
+
+
+def _is_channels_last(source: Tensor, dims: int) -> bool:
+    if _is_plain(source):
+        return _window.is_channels_last(source.shape, source.stride(), dims)
+    return _window.traced_is_channels_last(source, dims)
+
+
+def _remember(
+    ctx: Any,
+    window: Window,
+    source: Tensor,
+    indices: Tensor | None,
+    samples: Tensor | None,
+    channels_last: bool | None = None,
+) -> None:
+    """Of the source only the size and the memory format are kept."""
+    dims = window.dims
+    ctx.window, ctx.size = window, source.shape[-dims:]
+    ctx.channels_last = _is_channels_last(source, dims) if channels_last is None else channels_last
+    ctx.save_for_backward(indices, samples)
+    ctx.save_for_forward(indices, samples)
+    ctx.set_materialize_grads(False)
+
+
+def _apply_remembered(ctx: Any, name: str, source: Tensor | None, size: Sizes) -> Tensor | None:
+    if source is None:
+        return None
+    indices, samples = ctx.saved_tensors
+    return linear(name, ctx.window, source, indices, samples, size, ctx.channels_last)
+
+
+def _sum_by_index(values: Tensor, indices: Tensor, size: Sizes) -> Tensor:
+    """The gather's adjoint, which is unpool only while no index repeats. Bad ones are dropped."""
+    leading, plane = values.shape[: -len(size)], prod(size)
+    indices = indices.flatten(len(leading))
+    indices = indices.where((indices >= 0) & (indices < plane), plane)
+    values = values.reshape(indices.shape)
+    sums = values.new_zeros(*leading, plane + 1).scatter_add(-1, indices, values)
+    return sums.narrow(-1, 0, plane).reshape(*leading, *size)
+
+
+class _Forward(Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(
+        x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, window: Window
+    ) -> tuple[Tensor, ...]:
+        if _is_plain(x, samples):
+            return tuple(launch("forward", window, x, None, samples, None, None, index_dtype))
+        return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+        x, samples, index_dtype, window = inputs
+        _remember(ctx, window, x, output[1] if index_dtype else None, samples)
+        ctx.result_size, ctx.outputs = output[0].shape[-len(ctx.size) :], len(output)
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        return _apply_remembered(ctx, "backward", dy, ctx.size), None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
+        result = _apply_remembered(ctx, "double_backward", tangent, ctx.result_size)
+        return (result, None)[: ctx.outputs]
+
+
+class _Linear(Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(
+        source: Tensor,
+        indices: Tensor | None,
+        samples: Tensor | None,
+        size: Sizes,
+        channels_last: bool | None,
+        window: Window,
+        name: str,
+    ) -> Tensor:
+        if _is_plain(source, indices):
+            return launch(name, window, source, indices, samples, size, channels_last)[0]
+        return linear_ops[name](source, indices, samples, size, channels_last, *window)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        source, indices, samples, ctx.result_size, channels_last, window, ctx.pass_name = inputs
+        _remember(ctx, window, source, indices, samples, channels_last)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
+        if ctx.pass_name in _ADJOINTS:
+            gradient = _apply_remembered(ctx, _ADJOINTS[ctx.pass_name], gradient, ctx.size)
+        elif gradient is not None:
+            gradient = _sum_by_index(gradient, ctx.saved_tensors[0], ctx.size)
+        return gradient, None, None, None, None, None, None
+
+    @staticmethod
+    def jvp(ctx: Any, tangent: Tensor | None, *_: Any) -> Tensor | None:
+        return _apply_remembered(ctx, ctx.pass_name, tangent, ctx.result_size)
+
+
+def _register(op: Any, function: Any, *constants: str) -> None:
+    """Gives an operator the derivative of the function, which takes the window in one piece."""
+    fields = len(Window._fields)
+
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        packed = (*inputs[:-fields], window_from(inputs[-fields:]), *constants)
+        function.setup_context(ctx, packed, output)
+
+    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        others = len(op._schema.arguments) - 1
+        return function.backward(ctx, *gradients)[0], *(None,) * others
+
+    torch.library.register_autograd(op, backward, setup_context=setup_context, lib=library)
+
+
+_register(forward_op, _Forward)
+for _name in LINEAR_PASSES:
+    _register(linear_ops[_name], _Linear, _name)
+
+# Function.apply() first inspects the signature, for longer than the rest of the call takes.
+_QUICK_APPLY = {each: super(Function, each).apply for each in (_Forward, _Linear)}
+
+
+def _call(function: Any, plain: bool, tracked: bool, *arguments: Any) -> Any:
+    if plain and tracked:
+        return _QUICK_APPLY[function](*arguments)
+    # An operator has a backward of its own, but would drop a tangent in silence.
+    if not plain and (_has_tangents() or _are_functorch_transforms_active()):
+        return function.apply(*arguments)
+    return function.forward(*arguments)
+
+
+def _is_tracked(source: Tensor) -> bool:
+    return (source.requires_grad and torch.is_grad_enabled()) or _has_tangents()
+
+
+def forward(
+    window: Window, x: Tensor, samples: Tensor | None, return_indices: bool
+) -> tuple[Tensor, ...]:
+    """Returns y, then the indices if they are asked for or backward needs them."""
+    compiling = torch.compiler.is_compiling()
+    plain = not compiling and _is_plain(x, samples)
+    tracked = _is_tracked(x)
+    index_dtype = None
+    if return_indices:
+        index_dtype = torch.int64
+    elif window.op == "max" and (tracked or (not plain and _may_be_tracked_later(compiling))):
+        narrowest = _window.index_dtype if plain else _window.traced_index_dtype
+        index_dtype = narrowest(window, x.shape[-window.dims :])
+    if compiling:
+        return forward_op(x, samples, index_dtype, *window)
+    return _call(_Forward, plain, tracked, x, samples, index_dtype, window)
+
+
+def _may_be_tracked_later(compiling: bool) -> bool:
+    """A saved program can be trained whatever it was traced on, and vmap hides requires_grad."""
+    if compiling:
+        return torch.compiler.is_exporting() and torch.is_grad_enabled()
+    return _is_tracing() or (_are_functorch_transforms_active() and torch.is_grad_enabled())
+
+
+def linear(
+    name: str,
+    window: Window,
+    source: Tensor,
+    indices: Tensor | None,
+    samples: Tensor | None,
+    size: Sizes,
+    channels_last: bool | None,
+) -> Tensor:
+    arguments = (source, indices, samples, size, channels_last)
+    if torch.compiler.is_compiling():
+        return linear_ops[name](*arguments, *window)
+    return _call(_Linear, _is_plain(source, indices), _is_tracked(source), *arguments, window, name)
