@@ -18,6 +18,7 @@ typedef struct nnp_device {
     nnpool_device info; /* its strings point into the arrays below */
     nnp_limits limits;
     bool discrete;
+    int number;      /* in its selector */
     intptr_t handle; /* a CUdevice or cl_device_id */
     char selector[24];
     char name[256];
@@ -81,6 +82,9 @@ typedef struct nnp_submission {
     size_t temporary_bytes;
     const nnp_launch *launches;
     int launch_count;
+    /* If given, set to the number of a launch that the device refuses for lack of resources. Those
+     * before it are enqueued, and whatever is submitted to the stream next follows them. */
+    int *refused;
 } nnp_submission;
 
 typedef struct nnp_backend {
@@ -102,15 +106,17 @@ typedef struct nnp_backend {
                               size_t bytes);
     nnpool_status (*wait)(nnp_session *session, void *stream);
 
-    /* The rest is NULL on the host. `compile` also gives a binary for `load`, if asked. */
+    /* The rest is NULL on the host. `compile` also gives a binary for `load`, if asked. Both give
+     * NNPOOL_UNSUPPORTED for a kernel that needs more resources than the device has. */
     const char *compile_options;
     nnpool_status (*compile)(nnp_session *session, const char *source, const char *entry,
                              nnp_kernel **kernel, nnp_binary *binary);
     nnpool_status (*load)(nnp_session *session, const nnp_binary *binary, const char *entry,
                           nnp_kernel **kernel);
     void (*unload)(nnp_session *session, nnp_kernel *kernel);
-    /* The largest group that this kernel can run with. */
+    /* The largest group, and the most local memory, that this kernel can be launched with. */
     int (*group_limit)(const nnp_kernel *kernel);
+    int (*local_limit)(const nnp_kernel *kernel);
     nnpool_status (*submit)(nnp_session *session, const nnp_submission *submission);
 } nnp_backend;
 

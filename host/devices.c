@@ -3,7 +3,6 @@
 #include "error.h"
 #include "text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,17 +42,27 @@ typedef struct word {
     size_t length;
 } word;
 
+/* These two are not <ctype.h>'s, which follow the locale: in Turkish, "I" is no capital "i". */
+
+static bool is_space(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static int lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
 static word trimmed(const char *chars, size_t length) {
-    while (length > 0 && isspace((unsigned char)chars[length - 1]))
+    while (length > 0 && is_space(chars[length - 1]))
         length--;
-    for (; length > 0 && isspace((unsigned char)*chars); length--)
+    for (; length > 0 && is_space(*chars); length--)
         chars++;
     return (word){chars, length};
 }
 
 static bool begins_with(const char *text, word w) {
     size_t i = 0;
-    while (i < w.length && tolower((unsigned char)text[i]) == tolower((unsigned char)w.chars[i]))
+    while (i < w.length && lower_case(text[i]) == lower_case(w.chars[i]))
         i++;
     return i == w.length;
 }
@@ -68,11 +77,11 @@ static bool contains(const char *text, word w) {
     return *text != '\0';
 }
 
-static bool matches(const nnp_device *device, size_t number, word wanted) {
+static bool matches(const nnp_device *device, word wanted) {
     if (wanted.length == 0)
         return true;
     if (strspn(wanted.chars, "0123456789") >= wanted.length)
-        return strtoull(wanted.chars, NULL, 10) == number;
+        return strtoull(wanted.chars, NULL, 10) == (unsigned)device->number;
     if (equals("gpu", wanted) || equals("cpu", wanted))
         return device->info.is_gpu == equals("gpu", wanted);
     return contains(device->name, wanted) || contains(device->vendor, wanted) ||
@@ -91,7 +100,7 @@ static nnpool_status find_best(const nnp_backend *backend, word wanted, const nn
     NNP_TRY(backend->list(&devices, &count));
     int most_merit = -1;
     for (size_t i = 0; i < count; i++) {
-        if (matches(&devices[i], i, wanted) && merit(&devices[i]) > most_merit) {
+        if (matches(&devices[i], wanted) && merit(&devices[i]) > most_merit) {
             *best = &devices[i];
             most_merit = merit(*best);
         }
@@ -114,8 +123,8 @@ static nnpool_status fail_with_list(nnpool_status status, const char *origin, co
     const nnpool_device *device;
     for (size_t i = 0; (device = nnpool_device_at(i)); i++)
         nnp_append(&list, "%s%s (%s)", i ? ", " : "", device->selector, device->name);
-    nnp_set_message("%s \"%s\" %s; the devices are %s", origin, selector, fault,
-                    list.chars ? list.chars : "not known");
+    nnp_set_message("%s \"%.200s\" %s; the devices are %s", origin, selector, fault,
+                    list.failed ? "not known" : list.chars);
     free(list.chars);
     return status;
 }

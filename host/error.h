@@ -7,6 +7,10 @@
 /* The arguments may include nnpool_last_error() itself. */
 __attribute__((format(printf, 1, 2))) void nnp_set_message(const char *format, ...);
 
+/* Quotes a compiler's log, which may be NULL. Gives NNPOOL_UNSUPPORTED if the log says that the
+ * kernel is too large for the device, else NNPOOL_COMPILE_FAILED. */
+nnpool_status nnp_fail_to_compile(const char *entry, const char *target, const char *log);
+
 /* Sets the message and yields the status. A macro, so that analysers see which. */
 #define NNP_FAIL(status, ...) (nnp_set_message(__VA_ARGS__), (status))
 

@@ -31,13 +31,13 @@ typedef struct nnp_symbol {
 #define NNP_FUNCTION_POINTER(function) __typeof__(function) *(function);
 
 /* Opens a library for the life of the process and fills `table`. If it or a symbol is missing,
- * returns false and says so in the thread's message. */
+ * returns false, leaves the table alone and says so in the thread's message. */
 bool nnp_load_library(const char *file, const nnp_symbol *symbols, size_t count, void *table);
 
 /* Appends nnpool's folder in the user's cache, or nothing if the user has no home. */
 void nnp_append_user_cache_dir(nnp_text *path);
 
-/* A whole file of this user's, from malloc, or NULL. */
+/* A whole file that only this user can have written, from malloc, or NULL. */
 void *nnp_read_own_file(const char *path, size_t *size);
 
 /* Puts a file in place whole or not at all, making its folders. Only this user can read them. */

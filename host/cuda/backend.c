@@ -15,16 +15,21 @@ typedef struct cuda_kernel {
     CUmodule module;
     CUfunction function;
     int group_limit;
+    int local_limit;
 } cuda_kernel;
 
 /* Every driver call on a session stands between these two, which leave the caller's context as it
- * was. leave() passes a status through. */
+ * was. leave() passes a status through. What only releases something is tried even if enter()
+ * fails. */
 
 static nnpool_status enter(void *context, bool *pushed) {
     CUcontext current = NULL;
+    *pushed = false;
     NNP_TRY(NNP_CU(cuCtxGetCurrent, &current));
+    if (current != context)
+        NNP_TRY(NNP_CU(cuCtxPushCurrent, context));
     *pushed = current != context;
-    return *pushed ? NNP_CU(cuCtxPushCurrent, context) : NNPOOL_OK;
+    return NNPOOL_OK;
 }
 
 static nnpool_status leave(bool pushed, nnpool_status status) {
@@ -34,20 +39,45 @@ static nnpool_status leave(bool pushed, nnpool_status status) {
     return status;
 }
 
+/* While any thread captures a graph, CUDA by default forbids calls that a replay might miss, and
+ * such a call ruins the capture. No graph depends on those that stand between these two. */
+
+typedef struct capture_rules {
+    CUstreamCaptureMode mode;
+    bool swapped;
+} capture_rules;
+
+static capture_rules relax_capture_rules(void) {
+    capture_rules rules = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    rules.swapped = nnp_cu.cuThreadExchangeStreamCaptureMode(&rules.mode) == CUDA_SUCCESS;
+    return rules;
+}
+
+static nnpool_status restore_capture_rules(capture_rules rules, nnpool_status status) {
+    if (rules.swapped)
+        nnp_cu.cuThreadExchangeStreamCaptureMode(&rules.mode);
+    return status;
+}
+
 /* ---- Sessions ---- */
 
 /* The device's default pool would hand its memory back at every wait, and is the caller's to tune.
  */
-static CUmemoryPool make_pool(CUdevice device) {
+static nnpool_status make_pool(const nnp_device *device, CUmemoryPool *made) {
     const CUmemPoolProps properties = {
         .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->number}};
     cuuint64_t kept_bytes = UINT64_MAX;
-    CUmemoryPool pool = NULL;
-    if (nnp_cu.cuMemPoolCreate(&pool, &properties) != CUDA_SUCCESS)
-        return NULL;
+    int supported = 0;
+    NNP_TRY(NNP_CU(cuDeviceGetAttribute, &supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
+                   (CUdevice)device->handle));
+    if (!supported)
+        return NNPOOL_OK;
+    CUmemoryPool pool;
+    NNP_TRY(NNP_CU(cuMemPoolCreate, &pool, &properties));
     nnp_cu.cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
-    return pool;
+    *made = pool;
+    return NNPOOL_OK;
 }
 
 static nnpool_status join_current(CUcontext context, nnp_session **joined) {
@@ -58,15 +88,22 @@ static nnpool_status join_current(CUcontext context, nnp_session **joined) {
     NNP_TRY(nnp_cuda_list(&devices, &count));
     while (count > 0 && devices[count - 1].handle != id)
         count--;
-    NNP_REQUIRE(count > 0, "cuda_context is on device %d, which nnpool does not list", id);
+    if (count == 0)
+        return NNP_FAIL(NNPOOL_NO_DEVICE,
+                        "cuda_context is on device %d, which nnpool does not list", id);
     cuda_session *session = malloc(sizeof *session);
     if (!session)
         return NNP_FAIL_NO_MEMORY("a context");
-    *session = (cuda_session){.base = {.device = devices[count - 1], .native_context = context},
-                              .temporaries = make_pool(id)};
+    *session = (cuda_session){.base = {.device = devices[count - 1], .native_context = context}};
     nnp_link_device_strings(&session->base.device);
-    *joined = &session->base;
-    return NNPOOL_OK;
+    const capture_rules rules = relax_capture_rules();
+    const nnpool_status status =
+        restore_capture_rules(rules, make_pool(&session->base.device, &session->temporaries));
+    if (status == NNPOOL_OK)
+        *joined = &session->base;
+    else
+        free(session);
+    return status;
 }
 
 static nnpool_status join_context(void *native, nnp_session **session) {
@@ -120,30 +157,49 @@ static nnpool_status alloc_memory(nnp_session *session, size_t bytes, void **mem
 
 static void free_memory(nnp_session *session, void *memory) {
     bool pushed;
-    if (enter(session->native_context, &pushed) == NNPOOL_OK)
-        leave(pushed, NNP_CU(cuMemFree, (uintptr_t)memory));
+    enter(session->native_context, &pushed);
+    leave(pushed, NNP_CU(cuMemFree, (uintptr_t)memory));
 }
 
-/* Memory that a graph allocates is unknown to the driver while that graph is being captured. */
-static bool is_capturing(nnp_session *session, CUstream stream) {
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
-    bool pushed;
-    if (stream && enter(session->native_context, &pushed) == NNPOOL_OK)
-        leave(pushed, NNP_CU(cuStreamIsCapturing, stream, &capture));
-    return capture == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+/* For all but the device's own memory. A kernel that touches what it cannot reach ends the whole
+ * CUDA context. */
+static nnpool_status require_reachable(CUstream stream, const char *name, void *memory,
+                                       unsigned memory_type) {
+    if (memory_type == 0) {
+        /* Memory that a graph allocates is unknown while that graph is being captured. */
+        CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+        if (stream)
+            NNP_TRY(NNP_CU(cuStreamIsCapturing, stream, &capture));
+        NNP_REQUIRE(capture == CU_STREAM_CAPTURE_STATUS_ACTIVE,
+                    "%s.memory = %p is not CUDA memory; is it a host pointer?", name, memory);
+        return NNPOOL_OK;
+    }
+    CUdeviceptr reached = 0;
+    const CUresult code = nnp_cu.cuPointerGetAttribute(
+        &reached, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, (uintptr_t)memory);
+    if (code != CUDA_ERROR_INVALID_VALUE)
+        NNP_TRY(nnp_cuda_check(code, "cuPointerGetAttribute"));
+    NNP_REQUIRE(reached == (uintptr_t)memory, "%s.memory = %p is %s that this GPU cannot reach",
+                name, memory,
+                memory_type == CU_MEMORYTYPE_HOST ? "host memory" : "memory of another GPU");
+    return NNPOOL_OK;
 }
 
 /* A view may span several mappings of one reservation, so its size is not checked. */
 static nnpool_status locate(nnp_session *session, void *stream, const char *name, void *memory,
                             nnp_location *location) {
-    CUpointer_attribute what = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    CUpointer_attribute what[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     unsigned memory_type = 0;
-    void *answer = &memory_type;
-    NNP_TRY(NNP_CU(cuPointerGetAttributes, 1, &what, &answer, (uintptr_t)memory));
-    NNP_REQUIRE(memory_type != 0 || is_capturing(session, stream),
-                "%s.memory = %p is not CUDA memory; is it a host pointer?", name, memory);
+    int number = -1;
+    void *answers[] = {&memory_type, &number};
+    NNP_TRY(NNP_CU(cuPointerGetAttributes, 2, what, answers, (uintptr_t)memory));
     *location = (nnp_location){.address = (uintptr_t)memory, .bytes = UINT64_MAX};
-    return NNPOOL_OK;
+    if (memory_type == CU_MEMORYTYPE_DEVICE && number == session->device.number)
+        return NNPOOL_OK;
+    bool pushed;
+    NNP_TRY(enter(session->native_context, &pushed));
+    return leave(pushed, require_reachable(stream, name, memory, memory_type));
 }
 
 static nnpool_status upload(nnp_session *session, void *memory, size_t offset, const void *host,
@@ -166,27 +222,37 @@ static nnpool_status download(nnp_session *session, void *memory, size_t offset,
 
 static void unload(nnp_session *session, nnp_kernel *kernel) {
     CUmodule module = ((cuda_kernel *)kernel)->module;
-    bool pushed;
-    if (module && enter(session->native_context, &pushed) == NNPOOL_OK)
-        leave(pushed, NNP_CU(cuModuleUnload, module));
     free(kernel);
+    if (!module)
+        return;
+    bool pushed;
+    enter(session->native_context, &pushed);
+    const capture_rules rules = relax_capture_rules();
+    nnp_cu.cuModuleUnload(module); /* the thread's message may be that of a failed load */
+    leave(pushed, restore_capture_rules(rules, NNPOOL_OK));
 }
 
-static nnpool_status load_module(const nnp_binary *cubin, const char *entry, cuda_kernel *kernel) {
-    NNP_TRY(NNP_CU(cuModuleLoadData, &kernel->module, cubin->data));
-    NNP_TRY(NNP_CU(cuModuleGetFunction, &kernel->function, kernel->module, entry));
-    return NNP_CU(cuFuncGetAttribute, &kernel->group_limit, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                  kernel->function);
+static nnpool_status load_module(const nnp_binary *binary, const char *entry, cuda_kernel *kernel) {
+    CUmodule module;
+    NNP_TRY(NNP_CU(cuModuleLoadData, &module, binary->data));
+    kernel->module = module;
+    NNP_TRY(NNP_CU(cuModuleGetFunction, &kernel->function, module, entry));
+    NNP_TRY(NNP_CU(cuFuncGetAttribute, &kernel->group_limit,
+                   CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel->function));
+    return NNP_CU(cuFuncGetAttribute, &kernel->local_limit,
+                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, kernel->function);
 }
 
-static nnpool_status load(nnp_session *session, const nnp_binary *cubin, const char *entry,
+static nnpool_status load(nnp_session *session, const nnp_binary *binary, const char *entry,
                           nnp_kernel **loaded) {
     bool pushed;
     NNP_TRY(enter(session->native_context, &pushed));
     cuda_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return leave(pushed, NNP_FAIL_NO_MEMORY("a kernel"));
-    const nnpool_status status = leave(pushed, load_module(cubin, entry, kernel));
+    const capture_rules rules = relax_capture_rules();
+    const nnpool_status status =
+        leave(pushed, restore_capture_rules(rules, load_module(binary, entry, kernel)));
     if (status == NNPOOL_OK)
         *loaded = (nnp_kernel *)kernel;
     else
@@ -196,13 +262,13 @@ static nnpool_status load(nnp_session *session, const nnp_binary *cubin, const c
 
 static nnpool_status compile(nnp_session *session, const char *source, const char *entry,
                              nnp_kernel **kernel, nnp_binary *binary) {
-    nnp_binary cubin;
-    NNP_TRY(nnp_nvrtc_compile(source, entry, session->device.limits.ptx, &cubin));
-    const nnpool_status status = load(session, &cubin, entry, kernel);
+    nnp_binary code;
+    NNP_TRY(nnp_nvrtc_compile(source, entry, session->device.limits.ptx, &code));
+    const nnpool_status status = load(session, &code, entry, kernel);
     if (status == NNPOOL_OK && binary)
-        *binary = cubin;
+        *binary = code;
     else
-        free(cubin.data);
+        free(code.data);
     return status;
 }
 
@@ -210,7 +276,11 @@ static int group_limit(const nnp_kernel *kernel) {
     return ((const cuda_kernel *)kernel)->group_limit;
 }
 
-static nnpool_status launch_one(const nnp_launch *launch, CUstream stream, CUdeviceptr temporary) {
+static int local_limit(const nnp_kernel *kernel) {
+    return ((const cuda_kernel *)kernel)->local_limit;
+}
+
+static CUresult launch_one(const nnp_launch *launch, CUstream stream, CUdeviceptr temporary) {
     void *arguments[NNP_MAX_ARGS];
     for (int i = 0; i < launch->arg_count; i++) {
         const nnp_arg *arg = &launch->args[i];
@@ -218,31 +288,43 @@ static nnpool_status launch_one(const nnp_launch *launch, CUstream stream, CUdev
                        : arg->kind == NNP_ARG_MEMORY ? (void *)&arg->memory
                                                      : (void *)&temporary;
     }
-    return NNP_CU(cuLaunchKernel, ((const cuda_kernel *)launch->kernel)->function, launch->groups,
-                  1, 1, launch->group_size, 1, 1, launch->local_bytes, stream, arguments, NULL);
+    return nnp_cu.cuLaunchKernel(((const cuda_kernel *)launch->kernel)->function, launch->groups, 1,
+                                 1, launch->group_size, 1, 1, launch->local_bytes, stream,
+                                 arguments, NULL);
 }
 
-static nnpool_status launch_all(const cuda_session *session, const nnp_submission *submission) {
-    CUdeviceptr temporary = 0;
-    if (submission->temporary_bytes && !session->temporaries)
+static nnpool_status launch_all(const nnp_submission *submission, CUdeviceptr temporary) {
+    for (int i = 0; i < submission->launch_count; i++) {
+        const CUresult code = launch_one(&submission->launches[i], submission->stream, temporary);
+        if (code == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES && submission->refused)
+            *submission->refused = i;
+        NNP_TRY(nnp_cuda_check(code, "cuLaunchKernel"));
+    }
+    return NNPOOL_OK;
+}
+
+static nnpool_status launch_with_temporary(const cuda_session *session,
+                                           const nnp_submission *submission) {
+    if (!session->temporaries)
         return NNP_FAIL(NNPOOL_UNSUPPORTED,
                         "%s has no stream-ordered memory, so this call needs a workspace",
                         session->base.device.name);
-    if (submission->temporary_bytes)
-        NNP_TRY(NNP_CU(cuMemAllocFromPoolAsync, &temporary, submission->temporary_bytes,
-                       session->temporaries, submission->stream));
-    nnpool_status status = NNPOOL_OK;
-    for (int i = 0; i < submission->launch_count && status == NNPOOL_OK; i++)
-        status = launch_one(&submission->launches[i], submission->stream, temporary);
-    if (temporary)
-        nnp_cu.cuMemFreeAsync(temporary, submission->stream);
+    CUdeviceptr temporary;
+    NNP_TRY(NNP_CU(cuMemAllocFromPoolAsync, &temporary, submission->temporary_bytes,
+                   session->temporaries, submission->stream));
+    const nnpool_status status = launch_all(submission, temporary);
+    nnp_cu.cuMemFreeAsync(temporary, submission->stream);
     return status;
 }
 
 static nnpool_status submit(nnp_session *session, const nnp_submission *submission) {
     bool pushed;
     NNP_TRY(enter(session->native_context, &pushed));
-    return leave(pushed, launch_all((cuda_session *)session, submission));
+    if (!submission->temporary_bytes)
+        return leave(pushed, launch_all(submission, 0));
+    const capture_rules rules = relax_capture_rules();
+    return leave(pushed, restore_capture_rules(
+                             rules, launch_with_temporary((cuda_session *)session, submission)));
 }
 
 const nnp_backend nnp_cuda_backend = {.name = "cuda",
@@ -261,4 +343,5 @@ const nnp_backend nnp_cuda_backend = {.name = "cuda",
                                       .load = load,
                                       .unload = unload,
                                       .group_limit = group_limit,
+                                      .local_limit = local_limit,
                                       .submit = submit};

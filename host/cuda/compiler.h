@@ -7,11 +7,16 @@
 #define NNP_NVRTC_OPTIONS "--std=c++17"
 
 /* Loads $NNPOOL_NVRTC, or else the newest NVRTC up to that major version, since a driver runs no
- * code from a later one. Call it once. Gives NVRTC's version as CUDA writes them: 13000. */
+ * code from a later one. Gives NVRTC's version as CUDA writes them: 13000. A failure changes
+ * nothing. No other thread may be compiling. */
 nnpool_status nnp_nvrtc_load(int newest_major, int *version);
 
-/* Compiles to machine code for a compute capability such as 90. */
+/* The newest compute capability, up to the given one, that NVRTC knows; or 0. */
+int nnp_nvrtc_target(int capability);
+
+/* Compiles to machine code for a compute capability such as 90. For one that is newer than NVRTC,
+ * gives PTX, which the driver translates. */
 nnpool_status nnp_nvrtc_compile(const char *source, const char *entry, int capability,
-                                nnp_binary *cubin);
+                                nnp_binary *binary);
 
 #endif

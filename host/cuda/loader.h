@@ -7,38 +7,40 @@
 
 #include <cuda.h>
 
-#define NNP_CUDA_FUNCTIONS(X)    \
-    X(cuInit)                    \
-    X(cuDriverGetVersion)        \
-    X(cuGetErrorName)            \
-    X(cuGetErrorString)          \
-    X(cuDeviceGetCount)          \
-    X(cuDeviceGet)               \
-    X(cuDeviceGetName)           \
-    X(cuDeviceGetAttribute)      \
-    X(cuDeviceTotalMem)          \
-    X(cuDevicePrimaryCtxRetain)  \
-    X(cuDevicePrimaryCtxRelease) \
-    X(cuCtxGetCurrent)           \
-    X(cuCtxPushCurrent)          \
-    X(cuCtxPopCurrent)           \
-    X(cuCtxGetDevice)            \
-    X(cuStreamSynchronize)       \
-    X(cuStreamIsCapturing)       \
-    X(cuMemAlloc)                \
-    X(cuMemFree)                 \
-    X(cuMemcpyHtoD)              \
-    X(cuMemcpyDtoH)              \
-    X(cuPointerGetAttributes)    \
-    X(cuMemPoolCreate)           \
-    X(cuMemPoolSetAttribute)     \
-    X(cuMemPoolDestroy)          \
-    X(cuMemAllocFromPoolAsync)   \
-    X(cuMemFreeAsync)            \
-    X(cuModuleLoadData)          \
-    X(cuModuleGetFunction)       \
-    X(cuModuleUnload)            \
-    X(cuFuncGetAttribute)        \
+#define NNP_CUDA_FUNCTIONS(X)            \
+    X(cuInit)                            \
+    X(cuDriverGetVersion)                \
+    X(cuGetErrorName)                    \
+    X(cuGetErrorString)                  \
+    X(cuDeviceGetCount)                  \
+    X(cuDeviceGet)                       \
+    X(cuDeviceGetName)                   \
+    X(cuDeviceGetAttribute)              \
+    X(cuDeviceTotalMem)                  \
+    X(cuDevicePrimaryCtxRetain)          \
+    X(cuDevicePrimaryCtxRelease)         \
+    X(cuCtxGetCurrent)                   \
+    X(cuCtxPushCurrent)                  \
+    X(cuCtxPopCurrent)                   \
+    X(cuCtxGetDevice)                    \
+    X(cuStreamSynchronize)               \
+    X(cuStreamIsCapturing)               \
+    X(cuThreadExchangeStreamCaptureMode) \
+    X(cuMemAlloc)                        \
+    X(cuMemFree)                         \
+    X(cuMemcpyHtoD)                      \
+    X(cuMemcpyDtoH)                      \
+    X(cuPointerGetAttribute)             \
+    X(cuPointerGetAttributes)            \
+    X(cuMemPoolCreate)                   \
+    X(cuMemPoolSetAttribute)             \
+    X(cuMemPoolDestroy)                  \
+    X(cuMemAllocFromPoolAsync)           \
+    X(cuMemFreeAsync)                    \
+    X(cuModuleLoadData)                  \
+    X(cuModuleGetFunction)               \
+    X(cuModuleUnload)                    \
+    X(cuFuncGetAttribute)                \
     X(cuLaunchKernel)
 
 typedef struct nnp_cuda_api {
@@ -50,8 +52,12 @@ extern nnp_cuda_api nnp_cu;
 
 nnpool_status nnp_cuda_list(const nnp_device **devices, size_t *count);
 
-/* Turns what a driver function returned into a status and a message. */
-nnpool_status nnp_cuda_check(CUresult code, const char *function);
+/* Turns a driver function's error into a status and a message. */
+nnpool_status nnp_cuda_fail(CUresult code, const char *function);
+
+static inline nnpool_status nnp_cuda_check(CUresult code, const char *function) {
+    return code == CUDA_SUCCESS ? NNPOOL_OK : nnp_cuda_fail(code, function);
+}
 
 #define NNP_CU(function, ...) nnp_cuda_check(nnp_cu.function(__VA_ARGS__), #function)
 

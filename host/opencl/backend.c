@@ -11,25 +11,35 @@ static void close_session(nnp_session *session) {
     free(session);
 }
 
+static nnpool_status retain(cl_context context, cl_command_queue queue) {
+    NNP_TRY(NNP_CL(clRetainContext, context));
+    const nnpool_status status = NNP_CL(clRetainCommandQueue, queue);
+    if (status != NNPOOL_OK)
+        nnp_cl.clReleaseContext(context);
+    return status;
+}
+
 static nnpool_status join_queue(void *queue, nnp_session **joined) {
     cl_context context;
     cl_device_id device;
-    NNP_TRY(
-        NNP_CL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL));
+    const cl_int code =
+        nnp_cl.clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &context, NULL);
+    NNP_REQUIRE(code != CL_INVALID_COMMAND_QUEUE, "queue = %p is not a cl_command_queue", queue);
+    NNP_TRY(nnp_opencl_check(code, "clGetCommandQueueInfo"));
     NNP_TRY(
         NNP_CL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL));
     nnp_session *session = malloc(sizeof *session);
     if (!session)
         return NNP_FAIL_NO_MEMORY("a context");
-    nnp_cl.clRetainContext(context);
-    nnp_cl.clRetainCommandQueue(queue);
     session->native_context = context;
     session->native_stream = queue;
-    const nnpool_status status = nnp_opencl_describe(device, &session->device);
+    nnpool_status status = nnp_opencl_describe(device, &session->device);
+    if (status == NNPOOL_OK)
+        status = retain(context, queue);
     if (status == NNPOOL_OK)
         *joined = session;
     else
-        close_session(session);
+        free(session);
     return status;
 }
 
@@ -53,7 +63,7 @@ static nnpool_status open_device(const nnp_device *device, nnp_session **session
     return status;
 }
 
-static nnpool_status alloc_memory(nnp_session *session, size_t bytes, void **memory) {
+nnpool_status nnp_opencl_alloc(nnp_session *session, size_t bytes, void **memory) {
     /* NVIDIA's driver would accept any size, and fail at the buffer's first use. */
     if (bytes > session->device.info.memory_bytes)
         return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "cannot allocate %zu bytes: %s has %" PRIu64, bytes,
@@ -61,9 +71,10 @@ static nnpool_status alloc_memory(nnp_session *session, size_t bytes, void **mem
     cl_int code;
     *memory = nnp_cl.clCreateBuffer(session->native_context, CL_MEM_READ_WRITE, bytes, NULL, &code);
     const nnpool_status status = nnp_opencl_check(code, "clCreateBuffer");
-    return status == NNPOOL_OK
-               ? status
-               : NNP_FAIL(status, "cannot allocate %zu bytes: %s", bytes, nnpool_last_error());
+    if (status == NNPOOL_OK)
+        return NNPOOL_OK;
+    return NNP_FAIL(code == CL_OUT_OF_RESOURCES ? NNPOOL_OUT_OF_MEMORY : status,
+                    "cannot allocate %zu bytes: %s", bytes, nnpool_last_error());
 }
 
 static void free_memory(nnp_session *session, void *memory) {
@@ -80,9 +91,16 @@ static nnpool_status locate(nnp_session *session, void *stream, const char *name
     size_t origin = 0;
     void *host = NULL;
     cl_mem_flags flags = 0;
-    nnp_cl.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    cl_mem_object_type type = 0;
+    const cl_int code =
+        nnp_cl.clGetMemObjectInfo(memory, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    if (code != CL_INVALID_MEM_OBJECT)
+        NNP_TRY(nnp_opencl_check(code, "clGetMemObjectInfo"));
     NNP_REQUIRE(context == session->native_context,
                 "%s.memory is not a cl_mem of this OpenCL context", name);
+    NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_TYPE, sizeof type, &type, NULL));
+    NNP_REQUIRE(type == CL_MEM_OBJECT_BUFFER, "%s.memory is an image or a pipe, not a buffer",
+                name);
     NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_SIZE, sizeof size, &size, NULL));
     NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
     if (flags & CL_MEM_USE_HOST_PTR)
@@ -127,7 +145,7 @@ const nnp_backend nnp_opencl_backend = {.name = "opencl",
                                         .open = open_device,
                                         .join = join_queue,
                                         .close = close_session,
-                                        .alloc = alloc_memory,
+                                        .alloc = nnp_opencl_alloc,
                                         .free = free_memory,
                                         .locate = locate,
                                         .upload = upload,
@@ -138,4 +156,5 @@ const nnp_backend nnp_opencl_backend = {.name = "opencl",
                                         .load = nnp_opencl_load,
                                         .unload = nnp_opencl_unload,
                                         .group_limit = nnp_opencl_group_limit,
+                                        .local_limit = nnp_opencl_local_limit,
                                         .submit = nnp_opencl_submit};

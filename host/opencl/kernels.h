@@ -17,6 +17,7 @@ nnpool_status nnp_opencl_load(nnp_session *session, const nnp_binary *binary, co
                               nnp_kernel **kernel);
 void nnp_opencl_unload(nnp_session *session, nnp_kernel *kernel);
 int nnp_opencl_group_limit(const nnp_kernel *kernel);
+int nnp_opencl_local_limit(const nnp_kernel *kernel);
 nnpool_status nnp_opencl_submit(nnp_session *session, const nnp_submission *submission);
 
 #endif

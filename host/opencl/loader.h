@@ -20,6 +20,7 @@
     X(clRetainCommandQueue)         \
     X(clReleaseCommandQueue)        \
     X(clGetCommandQueueInfo)        \
+    X(clFlush)                      \
     X(clFinish)                     \
     X(clCreateBuffer)               \
     X(clReleaseMemObject)           \
@@ -33,7 +34,6 @@
     X(clGetProgramBuildInfo)        \
     X(clReleaseProgram)             \
     X(clCreateKernel)               \
-    X(clGetKernelInfo)              \
     X(clGetKernelWorkGroupInfo)     \
     X(clSetKernelArg)               \
     X(clReleaseKernel)              \
@@ -51,11 +51,21 @@ extern nnp_opencl_api nnp_cl;
 
 nnpool_status nnp_opencl_list(const nnp_device **devices, size_t *count);
 
-/* Also serves a caller's sub-device, which is in no list. */
+/* Also serves a caller's sub-device, which is in no list. Refuses one that cannot run nnpool. */
 nnpool_status nnp_opencl_describe(cl_device_id id, nnp_device *device);
 
-/* Turns what an OpenCL function returned into a status and a message. */
-nnpool_status nnp_opencl_check(cl_int code, const char *function);
+/* A device's limits leave so much local memory to what a compiler may add to a kernel. */
+enum { NNP_OPENCL_SPARE_LOCAL_BYTES = 64 };
+
+/* Turns an OpenCL function's error into a status and a message. */
+nnpool_status nnp_opencl_fail(cl_int code, const char *function);
+
+static inline nnpool_status nnp_opencl_check(cl_int code, const char *function) {
+    return code == CL_SUCCESS ? NNPOOL_OK : nnp_opencl_fail(code, function);
+}
+
+/* Readable and writable memory, or NNPOOL_OUT_OF_MEMORY. */
+nnpool_status nnp_opencl_alloc(nnp_session *session, size_t bytes, void **memory);
 
 #define NNP_CL(function, ...) nnp_opencl_check(nnp_cl.function(__VA_ARGS__), #function)
 
