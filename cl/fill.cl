@@ -4,7 +4,7 @@
 #include "kernel/fill.h"
 
 KERNEL void nnpool_fill(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
-                        GLOBAL u8 *RESTRICT result, GLOBAL u8 *RESTRICT scratch, Views views,
-                        Params params) {
-    run_fill(params, bind_buffers(source, indices, result, scratch, views));
+                        GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,
+                        GLOBAL u8 *RESTRICT scratch, Views views, Params params) {
+    run_fill(params, bind_buffers(source, indices, result, side, scratch, views));
 }

@@ -41,7 +41,7 @@ DEVICE void local_barrier(void) {
 }
 
 /* Also orders the group's own writes to global memory. */
-DEVICE void global_barrier(void) {
+DEVICE void memory_barrier(void) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 

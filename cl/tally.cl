@@ -7,8 +7,9 @@
 #include "kernel/staged.h"
 
 KERNEL void nnpool_tally(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
-                         GLOBAL u8 *RESTRICT result, GLOBAL u8 *RESTRICT scratch, Views views,
-                         Params params, LOCAL uint4 *local_memory) {
-    run_group(params, bind_buffers(source, indices, result, scratch, views),
+                         GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,
+                         GLOBAL u8 *RESTRICT scratch, Views views, Params params,
+                         LOCAL uint4 *local_memory) {
+    run_group(params, bind_buffers(source, indices, result, side, scratch, views),
               (LOCAL u8 *)local_memory);
 }

@@ -1,4 +1,4 @@
-/* Sliding max and average backward, and unpool. */
+/* Sliding windows backward, and unpool. */
 #include "prelude.cu"
 
 #include "kernel/route.h"
@@ -8,6 +8,7 @@
 #include "kernel/staged.h"
 
 KERNEL void nnpool_fold(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
-                        u8 *RESTRICT scratch, Views views, Params params) {
-    run_group(params, bind_buffers(source, indices, result, scratch, views), (u8 *)local_memory);
+                        const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views, Params params) {
+    run_group(params, bind_buffers(source, indices, result, side, scratch, views),
+              (u8 *)local_memory);
 }

@@ -4,6 +4,7 @@
 #include "kernel/gather.h"
 
 KERNEL void nnpool_gather(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
-                          u8 *RESTRICT scratch, Views views, Params params) {
-    run_gather(params, bind_buffers(source, indices, result, scratch, views));
+                          const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,
+                          Params params) {
+    run_gather(params, bind_buffers(source, indices, result, side, scratch, views));
 }

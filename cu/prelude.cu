@@ -42,7 +42,7 @@ DEVICE void local_barrier(void) {
 }
 
 /* Also orders the group's own writes to global memory. */
-DEVICE void global_barrier(void) {
+DEVICE void memory_barrier(void) {
     __syncthreads();
 }
 

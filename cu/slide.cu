@@ -1,4 +1,4 @@
-/* Sliding max and average, forward. */
+/* Sliding windows, forward. */
 #include "prelude.cu"
 
 #include "kernel/slide.h"
@@ -7,6 +7,8 @@
 #include "kernel/staged.h"
 
 KERNEL void nnpool_slide(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
-                         u8 *RESTRICT scratch, Views views, Params params) {
-    run_group(params, bind_buffers(source, indices, result, scratch, views), (u8 *)local_memory);
+                         const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,
+                         Params params) {
+    run_group(params, bind_buffers(source, indices, result, side, scratch, views),
+              (u8 *)local_memory);
 }

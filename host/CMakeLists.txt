@@ -1,9 +1,11 @@
 add_library(nnpool_objects OBJECT
-  context.c desc.c devices.c disk_cache.c dispatch.c error.c kernel_cache.c overlap.c passes.c plan_cache.c
-  platform.c problem.c shapes.c sized.c source.c tensor.c text.c view.c windows.c
-  plan/box.c plan/direct.c plan/images.c plan/planner.c plan/reduce.c plan/sliding.c plan/spread.c
-  plan/staged.c plan/steps.c plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c
-  cpu/backend.c cpu/pool.c)
+  context.c derived.c desc.c devices.c disk_cache.c dispatch.c error.c index_check.c index_layouts.c
+  kernel_cache.c overlap.c passes.c plan_cache.c platform.c problem.c roles.c shapes.c sized.c
+  source.c tensor.c text.c view.c windows.c
+  plan/box.c plan/direct.c plan/halves.c plan/images.c plan/planner.c plan/reduce.c plan/scatter.c
+  plan/sliding.c plan/spread.c plan/staged.c plan/steps.c plan/strided.c plan/tally.c plan/tiles.c
+  plan/tiling.c
+  cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c)
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(nnpool_objects
@@ -12,7 +14,7 @@ target_include_directories(nnpool_objects
 
 include(../cmake/EmbedPrograms.cmake)
 set(entry_files "")
-foreach(family generic gather scatter unpool fill slide fold reduce spread tally)
+foreach(family generic gather scatter unpool fill slide fold reduce spread tally convert check)
   list(APPEND entry_files
     "${PROJECT_SOURCE_DIR}/cl/${family}.cl" "${PROJECT_SOURCE_DIR}/cu/${family}.cu")
 endforeach()
@@ -48,7 +50,7 @@ else()
 endif()
 
 find_package(Threads REQUIRED)
-target_link_libraries(nnpool_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(nnpool_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 if(NNPOOL_OPENMP)
   find_package(OpenMP COMPONENTS C)
 endif()

@@ -61,7 +61,7 @@ typedef struct nnp_arg {
     size_t size;
 } nnp_arg;
 
-enum { NNP_MAX_ARGS = 6 };
+enum { NNP_MAX_ARGS = 7 };
 
 /* A 1-D grid. Local memory, if any, is CUDA's dynamic shared memory or a last OpenCL argument. */
 typedef struct nnp_launch {

@@ -1,6 +1,7 @@
 #include "desc.h"
 
 #include "error.h"
+#include "index_layouts.h"
 #include "sized.h"
 
 #include <inttypes.h>
@@ -25,18 +26,24 @@ static nnpool_status check_per_axis(const char *name, const int64_t *values, int
 }
 
 static nnpool_status check_choices(const nnpool_desc *desc) {
-    NNP_REQUIRE(desc->op == NNPOOL_MAX || desc->op == NNPOOL_AVG,
-                "op = %d must be NNPOOL_MAX or NNPOOL_AVG", (int)desc->op);
+    NNP_REQUIRE(desc->op >= NNPOOL_MAX && desc->op <= NNPOOL_LP,
+                "op = %d must be NNPOOL_MAX, NNPOOL_AVG or NNPOOL_LP", (int)desc->op);
     NNP_REQUIRE(desc->dims >= 1 && desc->dims <= NNPOOL_MAX_DIMS, "dims = %d must be 1, 2 or 3",
                 desc->dims);
-    NNP_REQUIRE((unsigned)desc->windows <= NNPOOL_GLOBAL, "windows = %d is no nnpool_windows",
+    NNP_REQUIRE((unsigned)desc->windows <= NNPOOL_FRACTIONAL, "windows = %d is no nnpool_windows",
                 (int)desc->windows);
-    NNP_REQUIRE((unsigned)desc->index_layout <= NNPOOL_WINDOW_INDICES,
+    NNP_REQUIRE(nnp_is_index_layout(desc->index_layout),
                 "index_layout = %d is no nnpool_index_layout", (int)desc->index_layout);
     NNP_REQUIRE((unsigned)desc->padding <= NNPOOL_PAD_SAME_LOWER,
                 "padding = %d is no nnpool_padding", (int)desc->padding);
     NNP_REQUIRE((unsigned)desc->divisor <= NNPOOL_COUNT_INPUT, "divisor = %d is no nnpool_divisor",
                 (int)desc->divisor);
+    NNP_REQUIRE(desc->windows != NNPOOL_FRACTIONAL || desc->op == NNPOOL_MAX,
+                "op = %d must be NNPOOL_MAX for fractional windows", (int)desc->op);
+    if (desc->op == NNPOOL_LP)
+        NNP_REQUIRE(desc->p > 0, "p = %g must be above 0", desc->p);
+    else
+        NNP_REQUIRE(desc->p == 0, "p = %g must be 0: only NNPOOL_LP has one", desc->p);
     if (desc->op != NNPOOL_AVG) {
         NNP_REQUIRE(desc->divisor == 0, "divisor = %d must be 0: only an average has one",
                     (int)desc->divisor);
@@ -49,16 +56,18 @@ static nnpool_status check_choices(const nnpool_desc *desc) {
 
 static nnpool_status check_windows(const nnpool_desc *desc) {
     const char *not_sliding = desc->windows == NNPOOL_SLIDING ? NULL : "the windows do not slide";
-    const char *not_adaptive =
-        desc->windows == NNPOOL_ADAPTIVE ? NULL : "windows is not NNPOOL_ADAPTIVE";
+    const bool fractional = desc->windows == NNPOOL_FRACTIONAL;
+    const char *not_counted = desc->windows == NNPOOL_ADAPTIVE || fractional
+                                  ? NULL
+                                  : "windows is not NNPOOL_ADAPTIVE or NNPOOL_FRACTIONAL";
     const char *not_explicit =
         desc->padding == NNPOOL_PAD_EXPLICIT ? not_sliding : "SAME padding chooses the pads";
     if (not_sliding) {
         NNP_REQUIRE(!desc->padding, "padding = %d must be 0: %s", (int)desc->padding, not_sliding);
         NNP_REQUIRE(!desc->ceil_mode, "ceil_mode = %d must be 0: %s", desc->ceil_mode, not_sliding);
     }
-    NNP_TRY(check_per_axis("output", desc->output, desc->dims, 1, not_adaptive));
-    NNP_TRY(check_per_axis("kernel", desc->kernel, desc->dims, 1, not_sliding));
+    NNP_TRY(check_per_axis("output", desc->output, desc->dims, 1, not_counted));
+    NNP_TRY(check_per_axis("kernel", desc->kernel, desc->dims, 1, fractional ? NULL : not_sliding));
     NNP_TRY(check_per_axis("stride", desc->stride, desc->dims, 0, not_sliding));
     NNP_TRY(check_per_axis("dilation", desc->dilation, desc->dims, 0, not_sliding));
     NNP_TRY(check_per_axis("pad_begin", desc->pad_begin, desc->dims, 0, not_explicit));

@@ -59,7 +59,7 @@ static void pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *
                               .group_size = (uint32_t)step->group_size,
                               .local_bytes = (uint32_t)step->local_bytes,
                               .params_bytes = (uint32_t)((size_t)step->param_words * word_bytes),
-                              .result_is_scratch = step->result_is_scratch};
+                              .binding = step->binding};
     if (step->constants.wide)
         ready->params.wide = step->params;
     for (int i = 0; i < step->param_words && !step->constants.wide; i++)
@@ -175,15 +175,14 @@ static nnp_launch launch_of(const nnp_ready_step *step, const nnp_call *call, bo
                          .group_size = step->group_size,
                          .local_bytes = step->local_bytes,
                          .arg_count = BUFFERS + 2};
+    *views = step->binding.views;
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
-        const int bound = buffer == RESULT && step->result_is_scratch ? SCRATCH : buffer;
+        const int bound = step->binding.to[buffer];
         const nnpool_tensor *tensor = &call->view[bound].tensor;
         const bool borrowed = bound == SCRATCH && temporary;
         launch.args[buffer] = (nnp_arg){.kind = borrowed ? NNP_ARG_TEMPORARY : NNP_ARG_MEMORY,
                                         .memory = tensor->memory};
-        views->byte_offset[buffer] = borrowed ? 0 : (i64)tensor->byte_offset;
-        if (buffer < TENSORS)
-            views->batch_stride[buffer] = call->problem.strides[buffer].batch;
+        views->byte_offset[buffer] += borrowed ? 0 : (i64)tensor->byte_offset;
     }
     launch.args[BUFFERS] = (nnp_arg){.kind = NNP_ARG_VALUE, .value = views, .size = sizeof *views};
     launch.args[BUFFERS + 1] =
@@ -197,9 +196,8 @@ nnpool_status nnp_run(nnp_dispatcher *dispatcher, const nnp_call *call, nnpool_r
     NNP_TRY(ready_for_call(dispatcher, &call->problem, report, &ready));
     const bool temporary = ready.scratch_bytes > (args->workspace ? args->workspace_size : 0);
     /* The caller could not know what a fallback would need. */
-    NNP_REQUIRE(!temporary || !args->workspace || ready.fallback,
-                "workspace_size = %zu is too small: this call needs %zu bytes",
-                args->workspace_size, ready.scratch_bytes);
+    if (!ready.fallback)
+        NNP_TRY(nnp_check_workspace(args, ready.scratch_bytes));
 
     Views views[NNP_MOST_STEPS];
     nnp_launch launches[NNP_MOST_STEPS];

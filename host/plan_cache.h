@@ -12,7 +12,7 @@ typedef struct nnp_ready_step {
     uint32_t group_size;
     uint32_t local_bytes;
     uint32_t params_bytes;
-    bool result_is_scratch;
+    nnp_binding binding;
     union {
         int32_t narrow[sizeof(nnp_params) / sizeof(Coord)];
         nnp_params wide;

@@ -3,6 +3,8 @@
 #include "context.h"
 #include "desc.h"
 #include "error.h"
+#include "index_layouts.h"
+#include "roles.h"
 #include "sized.h"
 #include "windows.h"
 
@@ -10,102 +12,62 @@
 
 enum { WORKSPACE_ALIGNMENT = 16 };
 
-/* What a pass makes of its arguments. */
-typedef struct roles {
-    const char *pass;
-    nnp_flow flow;
-    const char *source_name;
-    const nnpool_tensor *source;
-    const char *result_name;
-    const nnpool_tensor *result;
-} roles;
+/* ---- Tensors, one at a time ---- */
 
-static roles roles_of(nnpool_pass pass, nnpool_op op, const nnpool_args *args) {
-    switch (pass) {
-    case NNPOOL_FORWARD:
-        return (roles){"forward", NNP_FLOW_POOL, "x", args->x, "y", args->y};
-    case NNPOOL_BACKWARD:
-        return (roles){"backward", NNP_FLOW_BACKWARD, "dy", args->dy, "dx", args->dx};
-    case NNPOOL_DOUBLE_BACKWARD:
-        return (roles){"double backward",
-                       op == NNPOOL_MAX ? NNP_FLOW_GATHER : NNP_FLOW_POOL,
-                       "ddx",
-                       args->ddx,
-                       "ddy",
-                       args->ddy};
-    case NNPOOL_UNPOOL:
-        return (roles){"unpool", NNP_FLOW_UNPOOL, "x", args->x, "y", args->y};
-    default:
-        return (roles){"unpool backward", NNP_FLOW_GATHER, "dy", args->dy, "dx", args->dx};
+static int64_t stride_from_end(const nnpool_tensor *tensor, int from_end) {
+    const int i = tensor->rank - from_end;
+    return i >= 0 && tensor->shape[i] > 1 ? tensor->strides[i] : 0;
+}
+
+static void describe_view(const nnp_view *view, int dims, Strides *strides, int *alignment) {
+    strides->batch = stride_from_end(&view->tensor, dims + 2);
+    strides->channel = stride_from_end(&view->tensor, dims + 1);
+    for (int a = AXES - dims; a < AXES; a++)
+        strides->spatial[a] = stride_from_end(&view->tensor, AXES - a);
+    const uint64_t address = view->location.address | 16;
+    *alignment = (int)(address & (~address + 1));
+}
+
+/* Any but the samples. The source comes first. */
+static nnpool_status read_tensor(nnpool_context *ctx, nnp_role role, bool ahead, int buffer,
+                                 nnp_call *call) {
+    nnp_problem *problem = &call->problem;
+    nnp_view *view = &call->view[buffer];
+    const nnp_view *source = &call->view[SOURCE];
+    if (!role.tensor || (buffer == SOURCE && problem->flow == NNP_FLOW_CONVERT)) {
+        *view = (nnp_view){.name = role.name};
+        if (!role.tensor)
+            return NNPOOL_OK;
+        NNP_TRY(nnp_read_shape(role.name, role.tensor, &view->tensor));
+        view->tensor.memory = NULL; /* a conversion reads only x's shape */
+        view->tensor.byte_offset = 0;
+        return nnp_check_pool_shape(role.name, &view->tensor, problem->dims);
     }
-}
-
-static bool is_unpool(nnpool_pass pass) {
-    return pass == NNPOOL_UNPOOL || pass == NNPOOL_UNPOOL_BACKWARD;
-}
-
-static nnpool_status check_args(const nnpool_context *ctx, nnpool_pass pass, const roles *role,
-                                const nnpool_desc *desc, const nnpool_args *args) {
-    NNP_REQUIRE(desc->op == NNPOOL_MAX || !is_unpool(pass), "op = %d: %s needs NNPOOL_MAX",
-                (int)desc->op, role->pass);
-    NNP_REQUIRE(role->source, "%s is NULL: %s reads it", role->source_name, role->pass);
-    NNP_REQUIRE(role->result, "%s is NULL: %s writes it", role->result_name, role->pass);
-    NNP_REQUIRE(args->indices || role->flow == NNP_FLOW_POOL || desc->op != NNPOOL_MAX,
-                "indices is NULL: a max pool's %s reads them", role->pass);
-    NNP_REQUIRE(!args->indices || desc->op == NNPOOL_MAX,
-                "indices must be NULL: an average has none");
-    NNP_REQUIRE(!args->accumulate || pass == NNPOOL_BACKWARD || pass == NNPOOL_UNPOOL_BACKWARD,
-                "accumulate = %d must be 0: %s writes no dx", args->accumulate, role->pass);
-    NNP_REQUIRE(!args->stream || ctx->backend != &nnp_cpu_backend,
-                "stream must be NULL: cpu has no streams");
-    NNP_REQUIRE((!args->wait_count && !args->event) || ctx->backend == &nnp_opencl_backend,
-                "wait_list and event are for OpenCL, and this context is %s", ctx->backend->name);
-    NNP_REQUIRE(args->wait_list || !args->wait_count, "wait_list is NULL, but wait_count = %zu",
-                args->wait_count);
-    return args->report ? nnp_check_sized("report", args->report, NNP_FIRST_REPORT_SIZE)
-                        : NNPOOL_OK;
-}
-
-static nnpool_status check_value_types(const nnpool_context *ctx, const nnp_view *source,
-                                       const nnp_view *result) {
-    const nnpool_dtype dtype = source->tensor.dtype;
-    NNP_REQUIRE(dtype <= NNPOOL_BF16, "%s.dtype = %s must be f32, f64, f16 or bf16", source->name,
-                nnpool_dtype_name(dtype));
-    NNP_REQUIRE(result->tensor.dtype == dtype, "%s.dtype = %s must be %s, as %s's is", result->name,
-                nnpool_dtype_name(result->tensor.dtype), nnpool_dtype_name(dtype), source->name);
-    if (dtype == NNPOOL_F64 && !ctx->session->device.info.has_f64)
-        return NNP_FAIL(NNPOOL_UNSUPPORTED, "%s.dtype = f64, but %s has no fp64", source->name,
-                        ctx->session->device.name);
+    NNP_TRY(nnp_read_view(role.name, role.tensor, view));
+    NNP_TRY(nnp_check_pool_shape(role.name, &view->tensor, problem->dims));
+    NNP_REQUIRE(view->tensor.rank == source->tensor.rank, "%s.rank = %d must be %d, as %s's is",
+                role.name, view->tensor.rank, source->tensor.rank, source->name);
+    NNP_TRY(nnp_locate_view(ctx, call->args.stream, view, ahead));
+    if (buffer == NNP_X)
+        describe_view(view, problem->dims, &problem->x_strides, &problem->x_alignment);
+    else
+        describe_view(view, problem->dims, &problem->strides[buffer], &problem->alignment[buffer]);
     return NNPOOL_OK;
 }
 
-static nnpool_status check_index_type(const nnpool_desc *desc, const Pool *pool,
-                                      nnpool_dtype dtype) {
-    const bool plane = desc->index_layout == NNPOOL_PLANE_INDICES;
-    NNP_REQUIRE(plane ? dtype == NNPOOL_I64 || dtype == NNPOOL_I32
-                      : dtype == NNPOOL_U16 || dtype == NNPOOL_U8,
-                "indices.dtype = %s must be %s", nnpool_dtype_name(dtype),
-                plane ? "int64 or int32 for plane indices" : "uint8 or uint16 for window indices");
-    nnpool_dtype narrowest;
-    NNP_TRY(nnp_narrowest_index(pool, desc->index_layout, &narrowest));
-    NNP_REQUIRE(nnpool_dtype_size(dtype) >= nnpool_dtype_size(narrowest),
-                "indices.dtype = %s is too narrow for a %s of %" PRId64 " elements; use %s",
-                nnpool_dtype_name(dtype), plane ? "plane" : "window",
-                plane ? input_volume(pool) : window_volume(pool), nnpool_dtype_name(narrowest));
-    return NNPOOL_OK;
-}
+/* ---- Shapes ---- */
 
-/* A tensor shaped as the windows has the input's rank, batch and channels. */
-static nnpool_status check_pooled_shape(const nnp_view *pooled, const nnp_view *input,
-                                        const nnp_problem *problem) {
+/* A tensor has the input's rank, batch and channels, and its other sizes or the windows'. */
+static nnpool_status check_shape(const nnp_view *view, const nnp_view *input, bool pooled,
+                                 const nnp_problem *problem) {
     const int rank = input->tensor.rank;
     for (int i = 0; i < rank; i++) {
-        const bool spatial = i >= rank - problem->dims;
-        const int64_t size =
-            spatial ? problem->pool.axis[AXES - rank + i].output.value : input->tensor.shape[i];
-        NNP_REQUIRE(pooled->tensor.shape[i] == size,
+        const int64_t size = pooled && i >= rank - problem->dims
+                                 ? problem->pool.axis[AXES - rank + i].output.value
+                                 : input->tensor.shape[i];
+        NNP_REQUIRE(view->tensor.shape[i] == size,
                     "%s.shape[%d] = %" PRId64 " must be %" PRId64 ", given %s.shape[%d] = %" PRId64,
-                    pooled->name, i, pooled->tensor.shape[i], size, input->name, i,
+                    view->name, i, view->tensor.shape[i], size, input->name, i,
                     input->tensor.shape[i]);
     }
     return NNPOOL_OK;
@@ -119,53 +81,113 @@ static nnpool_status read_geometry(nnpool_pass pass, const nnpool_desc *desc, nn
     problem->batch = first == 2 ? input->tensor.shape[0] : 1;
     problem->channels = input->tensor.shape[first - 1];
     problem->windows_fit = true;
-    if (is_unpool(pass) && desc->index_layout == NNPOOL_PLANE_INDICES)
+    if (nnp_is_unpool(pass) && desc->index_layout == NNPOOL_PLANE_INDICES)
         problem->windows_fit = nnp_lay_window_hint(desc, &input->tensor.shape[first],
                                                    &pooled->tensor.shape[first], &problem->pool);
     else
         NNP_TRY(nnp_lay_windows(desc, &input->tensor.shape[first], &problem->pool));
-    NNP_TRY(check_pooled_shape(pooled, input, problem));
-    if (!call->args.indices)
-        return NNPOOL_OK;
-    NNP_TRY(check_pooled_shape(&call->view[INDICES], input, problem));
-    return check_index_type(desc, &problem->pool, call->view[INDICES].tensor.dtype);
+    NNP_TRY(check_shape(pooled, input, true, problem));
+    if (call->args.indices)
+        NNP_TRY(check_shape(&call->view[INDICES], input, true, problem));
+    return problem->x_alignment ? check_shape(&call->view[NNP_X], input, false, problem)
+                                : NNPOOL_OK;
 }
 
-static int64_t stride_from_end(const nnpool_tensor *tensor, int from_end) {
-    const int i = tensor->rank - from_end;
-    return i >= 0 && tensor->shape[i] > 1 ? tensor->strides[i] : 0;
+/* ---- Types ---- */
+
+static nnpool_status check_same_type(const nnp_view *view, const nnp_view *source) {
+    NNP_REQUIRE(view->tensor.dtype == source->tensor.dtype, "%s.dtype = %s must be %s, as %s's is",
+                view->name, nnpool_dtype_name(view->tensor.dtype),
+                nnpool_dtype_name(source->tensor.dtype), source->name);
+    return NNPOOL_OK;
 }
 
-static void describe_view(nnp_problem *problem, int tensor, const nnp_view *view) {
-    nnp_strides *strides = &problem->strides[tensor];
-    strides->batch = stride_from_end(&view->tensor, problem->dims + 2);
-    strides->channel = stride_from_end(&view->tensor, problem->dims + 1);
-    for (int a = AXES - problem->dims; a < AXES; a++)
-        strides->spatial[a] = stride_from_end(&view->tensor, AXES - a);
-    const uint64_t address = view->location.address | 16;
-    problem->alignment[tensor] = (int)(address & (~address + 1));
+static nnpool_status check_fp64(const nnpool_context *ctx, const nnp_view *view) {
+    if (view->tensor.dtype == NNPOOL_F64 && !ctx->session->device.info.has_f64)
+        return NNP_FAIL(NNPOOL_UNSUPPORTED, "%s.dtype = f64, but %s has no fp64", view->name,
+                        ctx->session->device.name);
+    return NNPOOL_OK;
 }
 
-static nnpool_status read_tensors(nnpool_context *ctx, const roles *role, bool ahead,
-                                  nnp_call *call) {
-    const char *const names[TENSORS] = {role->source_name, "indices", role->result_name};
-    const nnpool_tensor *const given[TENSORS] = {role->source, call->args.indices, role->result};
-    for (int tensor = 0; tensor < TENSORS; tensor++) {
-        nnp_view *view = &call->view[tensor];
-        if (!given[tensor]) {
-            *view = (nnp_view){0};
-            continue;
-        }
-        NNP_TRY(nnp_read_view(names[tensor], given[tensor], view));
-        NNP_TRY(nnp_check_pool_shape(view->name, &view->tensor, call->problem.dims));
-        NNP_REQUIRE(view->tensor.rank == call->view[SOURCE].tensor.rank,
-                    "%s.rank = %d must be %d, as %s's is", view->name, view->tensor.rank,
-                    call->view[SOURCE].tensor.rank, names[SOURCE]);
-        NNP_TRY(nnp_locate_view(ctx, call->args.stream, view, ahead));
-        describe_view(&call->problem, tensor, view);
+static nnpool_status read_value_type(const nnpool_context *ctx, nnp_call *call) {
+    nnp_problem *problem = &call->problem;
+    const nnp_view *source = &call->view[SOURCE];
+    const nnpool_dtype dtype = source->tensor.dtype;
+    const bool selects = problem->op == NNPOOL_MAX &&
+                         (problem->flow == NNP_FLOW_POOL || problem->flow == NNP_FLOW_UNPOOL);
+    NNP_REQUIRE(dtype <= NNPOOL_BF16 || (selects && (dtype == NNPOOL_I8 || dtype == NNPOOL_U8)),
+                "%s.dtype = %s must be f32, f64, f16 or bf16; a max's forward and an unpool also "
+                "take int8 and uint8",
+                source->name, nnpool_dtype_name(dtype));
+    problem->dtype = dtype;
+    NNP_TRY(check_same_type(&call->view[RESULT], source));
+    if (problem->x_alignment)
+        NNP_TRY(check_same_type(&call->view[NNP_X], source));
+    return check_fp64(ctx, source);
+}
+
+static nnpool_status check_index_type(const nnp_problem *problem, const nnp_view *view,
+                                      nnpool_index_layout layout) {
+    return nnp_check_index_type(view->name, view->tensor.dtype, layout, &problem->pool,
+                                problem->batch, problem->channels);
+}
+
+static nnpool_status read_converted_type(nnp_call *call) {
+    nnp_problem *problem = &call->problem;
+    const nnp_view *converted = &call->view[RESULT];
+    problem->converted_layout = call->args.converted_layout;
+    problem->converted_bytes = (int)nnpool_dtype_size(converted->tensor.dtype);
+    NNP_TRY(check_index_type(problem, converted, problem->converted_layout));
+    const int64_t taps = window_volume(&problem->pool);
+    NNP_REQUIRE(problem->converted_layout != NNPOOL_WINDOW_INDICES ||
+                    taps < INT64_C(1) << (8 * problem->converted_bytes),
+                "converted.dtype = %s leaves no value for a bad index in a window of %" PRId64
+                " taps%s",
+                nnpool_dtype_name(converted->tensor.dtype), taps,
+                problem->converted_bytes == 1 ? "; use uint16" : "");
+    return NNPOOL_OK;
+}
+
+/* ---- What only some operators have ---- */
+
+/* A p so large that the norm is the maximum, to within rounding, counts as infinite. */
+static void read_power(double p, nnp_problem *problem) {
+    const double infinite = problem->dtype == NNPOOL_F64 ? 0x1p40 : 0x1p22;
+    problem->norm = p == 1 ? NORM_1 : p == 2 ? NORM_2 : p >= infinite ? NORM_INFINITY : NORM_ANY;
+    if (problem->norm == NORM_ANY)
+        problem->pool.power = number_of(p);
+}
+
+static nnpool_status read_samples(nnpool_context *ctx, bool ahead, nnp_call *call) {
+    nnp_problem *problem = &call->problem;
+    nnp_view *view = &call->view[SIDE];
+    const nnpool_tensor *samples = &view->tensor;
+    const nnpool_tensor *source = &call->view[SOURCE].tensor;
+    NNP_TRY(nnp_read_view("samples", call->args.samples, view));
+    const int last = source->rank - problem->dims;
+    NNP_REQUIRE(samples->rank == last + 1, "samples.rank = %d must be %d: %sC x dims",
+                samples->rank, last + 1, last == 2 ? "N x " : "");
+    for (int i = 0; i <= last; i++) {
+        const int64_t size = i < last ? source->shape[i] : problem->dims;
+        NNP_REQUIRE(samples->shape[i] == size, "samples.shape[%d] = %" PRId64 " must be %" PRId64,
+                    i, samples->shape[i], size);
     }
-    return check_value_types(ctx, &call->view[SOURCE], &call->view[RESULT]);
+    if (problem->flow == NNP_FLOW_CONVERT && samples->dtype == NNPOOL_F64)
+        problem->dtype = NNPOOL_F64;
+    const nnpool_dtype dtype = problem->dtype == NNPOOL_F64 ? NNPOOL_F64 : NNPOOL_F32;
+    NNP_REQUIRE(samples->dtype == dtype,
+                "samples.dtype = %s must be %s: they are f64 for f64 values, else f32",
+                nnpool_dtype_name(samples->dtype), nnpool_dtype_name(dtype));
+    NNP_TRY(check_fp64(ctx, view));
+    nnp_set_paces(&problem->pool, (int)nnpool_dtype_size(dtype));
+    problem->sample_strides.batch = stride_from_end(samples, 3);
+    problem->sample_strides.channel = stride_from_end(samples, 2);
+    for (int i = 0; i < problem->dims; i++)
+        problem->sample_strides.spatial[AXES - problem->dims + i] = i * stride_from_end(samples, 1);
+    return nnp_locate_view(ctx, call->args.stream, view, ahead);
 }
+
+/* ---- Memory ---- */
 
 static nnpool_status read_workspace(nnpool_context *ctx, const nnpool_args *args, nnp_view *view) {
     *view = (nnp_view){0};
@@ -183,12 +205,20 @@ static nnpool_status read_workspace(nnpool_context *ctx, const nnpool_args *args
     return NNPOOL_OK;
 }
 
+nnpool_status nnp_check_workspace(const nnpool_args *args, size_t bytes) {
+    NNP_REQUIRE(!args->workspace || args->workspace_size >= bytes,
+                "workspace_size = %zu is too small: this call needs %zu bytes",
+                args->workspace_size, bytes);
+    return NNPOOL_OK;
+}
+
 static bool is_written(const nnp_problem *problem, int buffer) {
-    return buffer != SOURCE && (buffer != INDICES || problem->flow == NNP_FLOW_POOL);
+    return buffer == RESULT || buffer == SCRATCH ||
+           (buffer == INDICES && problem->flow == NNP_FLOW_POOL);
 }
 
 static nnpool_status check_access(const nnp_call *call) {
-    for (int i = 0; i < BUFFERS; i++) {
+    for (int i = 0; i < NNP_CALL_BUFFERS; i++) {
         const nnp_view *view = &call->view[i];
         const bool written = is_written(&call->problem, i);
         const bool read = !written || i == SCRATCH || call->problem.accumulate;
@@ -201,15 +231,17 @@ static nnpool_status check_access(const nnp_call *call) {
 }
 
 static nnpool_status check_overlaps(const nnp_call *call) {
-    for (int i = 0; i < BUFFERS; i++) {
+    for (int i = 0; i < NNP_CALL_BUFFERS; i++) {
         const nnp_view *view = &call->view[i];
         if (!is_written(&call->problem, i))
             continue;
         NNP_REQUIRE(!nnp_overlaps_itself(view),
                     "%s overlaps itself: its strides give two elements one address", view->name);
-        for (int other = 0; other < i; other++)
-            NNP_REQUIRE(!nnp_views_overlap(view, &call->view[other]), "%s overlaps %s", view->name,
-                        call->view[other].name);
+        for (int other = 0; other < NNP_CALL_BUFFERS; other++) {
+            if (other < i || !is_written(&call->problem, other))
+                NNP_REQUIRE(!nnp_views_overlap(view, &call->view[other]), "%s overlaps %s",
+                            view->name, call->view[other].name);
+        }
     }
     return NNPOOL_OK;
 }
@@ -217,23 +249,36 @@ static nnpool_status check_overlaps(const nnp_call *call) {
 nnpool_status nnp_read_call(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
                             const nnpool_args *args, bool ahead, nnp_call *call) {
     NNP_REQUIRE(ctx, "ctx is NULL");
-    NNP_REQUIRE(pass >= NNPOOL_FORWARD && pass <= NNPOOL_UNPOOL_BACKWARD,
-                "pass = %d is no nnpool_pass", (int)pass);
     nnpool_desc desc;
+    nnp_roles roles;
     NNP_TRY(nnp_read_desc(pool, &desc));
     NNP_TRY(nnp_read_sized("args", args, NNP_FIRST_ARGS_SIZE, &call->args, sizeof call->args));
-    const roles role = roles_of(pass, desc.op, &call->args);
-    NNP_TRY(check_args(ctx, pass, &role, &desc, &call->args));
+    NNP_TRY(nnp_assign_roles(ctx, pass, &desc, &call->args, &roles));
 
     nnp_problem *problem = &call->problem;
-    *problem = (nnp_problem){.flow = role.flow,
+    *problem = (nnp_problem){.flow = roles.flow,
                              .op = desc.op,
+                             .dtype = NNPOOL_F32,
                              .dims = desc.dims,
                              .accumulate = call->args.accumulate != 0};
-    NNP_TRY(read_tensors(ctx, &role, ahead, call));
-    problem->dtype = call->view[SOURCE].tensor.dtype;
-    problem->index_bytes = (int)nnpool_dtype_size(call->view[INDICES].tensor.dtype);
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        NNP_TRY(read_tensor(ctx, roles.of[tensor], ahead, tensor, call));
+    NNP_TRY(read_tensor(ctx, roles.of[NNP_X], ahead, NNP_X, call));
+    if (roles.flow != NNP_FLOW_CONVERT)
+        NNP_TRY(read_value_type(ctx, call));
     NNP_TRY(read_geometry(pass, &desc, call));
+    if (call->args.indices) {
+        problem->index_layout = desc.index_layout;
+        problem->index_bytes = (int)nnpool_dtype_size(call->view[INDICES].tensor.dtype);
+        NNP_TRY(check_index_type(problem, &call->view[INDICES], desc.index_layout));
+    }
+    if (roles.flow == NNP_FLOW_CONVERT)
+        NNP_TRY(read_converted_type(call));
+    if (desc.op == NNPOOL_LP)
+        read_power(desc.p, problem);
+    call->view[SIDE] = (nnp_view){0};
+    if (roles.of[SIDE].tensor)
+        NNP_TRY(read_samples(ctx, ahead, call));
     NNP_TRY(read_workspace(ctx, &call->args, &call->view[SCRATCH]));
     NNP_TRY(check_access(call));
     return check_overlaps(call);

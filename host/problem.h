@@ -5,35 +5,42 @@
 #include "shared_geometry.h"
 #include "view.h"
 
-/* The five passes come down to four ways of moving values. */
+/* The passes come down to four ways of moving values, and two of reading indices alone. */
 typedef enum nnp_flow {
     NNP_FLOW_POOL,     /* inputs to windows: forward, and an average's double backward */
     NNP_FLOW_BACKWARD, /* windows to inputs, summed */
     NNP_FLOW_UNPOOL,   /* windows to inputs, the last kept */
-    NNP_FLOW_GATHER    /* one input to each window: a max's double backward, an unpool's backward */
+    NNP_FLOW_GATHER,   /* one input to each window: a max's double backward, an unpool's backward */
+    NNP_FLOW_CONVERT,  /* indices to the result */
+    NNP_FLOW_CHECK     /* indices to Findings */
 } nnp_flow;
 
-/* In elements, and 0 on an axis of size 1. */
-typedef struct nnp_strides {
-    int64_t batch;
-    int64_t channel;
-    int64_t spatial[AXES];
-} nnp_strides;
+/* A call has a kernel's buffers, with its samples as SIDE, and x where a backward pass reads it. */
+enum { NNP_X = BUFFERS, NNP_CALL_BUFFERS };
 
 /* All that a plan depends on. It has no padding bytes, so it is hashed and compared as it lies. */
 typedef struct nnp_problem {
     Pool pool;
     int64_t batch;
     int64_t channels;
-    nnp_strides strides[TENSORS];
+    Strides strides[TENSORS];
+    Strides sample_strides;
+    Strides x_strides;
     int alignment[TENSORS]; /* of the first element, in bytes, up to 16 */
+    int x_alignment;        /* 0 unless a backward pass reads x */
     nnp_flow flow;
     nnpool_op op;
-    nnpool_dtype dtype;
-    int index_bytes; /* 0 without indices; 1 and 2 are window indices */
+    int norm;           /* NNP_NORM */
+    nnpool_dtype dtype; /* of the values; where there are none, of the samples or f32 */
+    int index_bytes;    /* 0 without indices; 1 and 2 are window indices */
+    nnpool_index_layout index_layout;
+    nnpool_index_layout
+        converted_layout; /* for a check, window indices if windows must hold them */
+    int converted_bytes;
     int dims;
     int accumulate;
-    int windows_fit; /* false for an unpool whose hint does not fit its tensors */
+    int indices_only; /* a forward pass that writes no values */
+    int windows_fit;  /* false for an unpool whose hint does not fit its tensors */
 } nnp_problem;
 
 _Static_assert(sizeof(nnp_problem) == offsetof(nnp_problem, windows_fit) + sizeof(int),
@@ -42,12 +49,45 @@ _Static_assert(sizeof(nnp_problem) == offsetof(nnp_problem, windows_fit) + sizeo
 typedef struct nnp_call {
     nnp_problem problem;
     nnpool_args args;
-    nnp_view view[BUFFERS]; /* memory is NULL for indices or a workspace not given */
+    nnp_view view[NNP_CALL_BUFFERS]; /* memory is NULL for what the pass does not use */
 } nnp_call;
 
 /* Checks a whole call. `ahead` is for preparing and asking, where tensors need no memory yet. */
 nnpool_status nnp_read_call(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
                             const nnpool_args *args, bool ahead, nnp_call *call);
+
+/* Refuses a workspace that is given and smaller than `bytes`. */
+nnpool_status nnp_check_workspace(const nnpool_args *args, size_t bytes);
+
+/* A backward pass that reads x has two halves. A forward pass finds `index_bytes` per window, which
+ * are a max's index or an Lp's norm, and lays them out densely for a backward pass to read. */
+bool nnp_has_halves(const nnp_problem *problem);
+void nnp_split_problem(const nnp_problem *problem, int index_bytes, nnp_problem *forward,
+                       nnp_problem *backward);
+
+/* The check of a problem's indices. */
+nnp_problem nnp_check_problem(const nnp_problem *problem);
+
+/* The Findings that a check writes. */
+enum { NNP_MOST_FINDINGS = 1024 };
+int nnp_finding_count(const nnp_problem *problem);
+
+static inline int64_t nnp_window_count(const nnp_problem *problem) {
+    return problem->batch * problem->channels * output_volume(&problem->pool);
+}
+
+static inline bool nnp_takes_max(const nnp_problem *problem) {
+    return problem->op == NNPOOL_MAX || problem->norm == NORM_INFINITY;
+}
+
+/* See kernel/scaled.h. */
+static inline bool nnp_is_scaled(const nnp_problem *problem) {
+    return problem->norm == NORM_2 || problem->norm == NORM_ANY;
+}
+
+static inline bool nnp_moves_values(nnp_flow flow) {
+    return flow != NNP_FLOW_CONVERT && flow != NNP_FLOW_CHECK;
+}
 
 static inline bool nnp_is_empty(const nnp_problem *problem) {
     return problem->batch == 0 || problem->channels == 0;
@@ -78,13 +118,15 @@ static inline int64_t nnp_plane_size(const nnp_problem *problem, int tensor) {
 
 /* 0 for indices that are not there. */
 static inline int nnp_element_bytes(const nnp_problem *problem, int tensor) {
+    if (tensor == RESULT && problem->flow == NNP_FLOW_CONVERT)
+        return problem->converted_bytes;
     return tensor == INDICES ? problem->index_bytes : (int)nnpool_dtype_size(problem->dtype);
 }
 
 /* Whether the large tensor has its channels closer together than its pixels. */
 static inline bool nnp_runs_along_channels(const nnp_problem *problem) {
-    const nnp_strides *strides =
-        &problem->strides[nnp_writes_inputs(problem->flow) ? RESULT : SOURCE];
+    const int large = nnp_writes_inputs(problem->flow) ? RESULT : SOURCE;
+    const Strides *strides = &problem->strides[nnp_moves_values(problem->flow) ? large : INDICES];
     bool innermost = strides->channel > 0;
     for (int a = 0; a < AXES; a++)
         innermost =

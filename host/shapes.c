@@ -1,6 +1,7 @@
 /* The public queries that need no device. */
 #include "desc.h"
 #include "error.h"
+#include "index_layouts.h"
 #include "sized.h"
 #include "view.h"
 #include "windows.h"
@@ -66,5 +67,6 @@ nnpool_status nnpool_index_dtype(const nnpool_desc *pool, const nnpool_tensor *x
     NNP_REQUIRE(q.desc.op == NNPOOL_MAX, "op = %d has no indices: only NNPOOL_MAX does",
                 (int)q.desc.op);
     NNP_TRY(nnp_lay_windows(&q.desc, q.size, &windows));
-    return nnp_narrowest_index(&windows, q.desc.index_layout, dtype);
+    const int64_t batch = q.x.rank == q.desc.dims + 2 ? q.x.shape[0] : 1;
+    return nnp_narrowest_index(q.desc.index_layout, &windows, batch, q.size[-1], dtype);
 }

@@ -2,10 +2,16 @@
 #ifndef NNP_SHARED_GEOMETRY_H
 #define NNP_SHARED_GEOMETRY_H
 
+#include "bits.h"
+
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define NNP_WIDE 1
+#define NNP_VALUE_BYTES 8
+#define NNP_FRACTIONAL 1
 #define NNP_UNIT_AXES 0
 #define NNP_WINDOWS ANY_WINDOWS
 #define DEVICE static inline
@@ -16,8 +22,11 @@ typedef uint64_t u64;
 typedef int32_t i32;
 typedef int64_t i64;
 
-#include "kernel/indices.h"
 #include "kernel/params.h"
+
+static inline Number number_of(double value) {
+    return number_of_bits(bits_of_double(value));
+}
 
 /* A divider for the host alone, which needs no multiplier. */
 static inline Divider plain_divider(Coord value) {
@@ -37,6 +46,10 @@ static inline int64_t round_up(int64_t n, int64_t multiple) {
 static inline int64_t capped_product(int64_t a, int64_t b) {
     int64_t product;
     return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+static inline bool has_fractional_windows(const Pool *pool) {
+    return is_fractional(&pool->axis[AXIS_W]);
 }
 
 static inline int64_t input_volume(const Pool *pool) {

@@ -19,6 +19,8 @@ static const struct {
     [NNP_REDUCE] = {"nnpool_reduce", cl_reduce, cu_reduce},
     [NNP_SPREAD] = {"nnpool_spread", cl_spread, cu_spread},
     [NNP_TALLY] = {"nnpool_tally", cl_tally, cu_tally},
+    [NNP_CONVERT] = {"nnpool_convert", cl_convert, cu_convert},
+    [NNP_CHECK] = {"nnpool_check", cl_check, cu_check},
 };
 
 const char *nnp_entry_name(nnp_family family) {
@@ -40,14 +42,19 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define(text, "WIDE", constants->wide);
     define(text, "VALUE_BYTES", constants->value_bytes);
     define(text, "BF16", constants->bf16);
+    define(text, "SIGNED", constants->is_signed);
     define(text, "INDEX_BYTES", constants->index_bytes);
+    define(text, "CONVERTED_BYTES", constants->converted_bytes);
     define(text, "MAX", constants->max);
+    define(text, "NORM", constants->norm);
     define(text, "BACKWARD", constants->backward);
     define(text, "UNPOOL", constants->unpool);
     define(text, "ACCUMULATE", constants->accumulate);
+    define(text, "INDICES_ONLY", constants->indices_only);
     define(text, "ONE_DIVISOR", constants->one_divisor);
     define(text, "UNIT_AXES", constants->unit_axes);
     define(text, "WINDOWS", constants->windows);
+    define(text, "FRACTIONAL", constants->fractional);
     define(text, "PATCH_AXES", constants->patch_axes);
 
     define_per_axis(text, "TAPS", constants->taps);
@@ -67,6 +74,7 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define(text, "WRITES_PARTS", constants->writes_parts);
     define(text, "READS_PARTS", constants->reads_parts);
     define(text, "IF_FLAGGED", constants->if_flagged);
+    define(text, "CLEARS", constants->clears);
     if (fixed) {
         nnp_append(text, "#define NNP_FIXED_PARAMS ");
         for (int i = 0; i < step->param_words; i++)

@@ -17,6 +17,7 @@ static const struct {
     [NNPOOL_I32] = {"int32", 4},
     [NNPOOL_U16] = {"uint16", 2},
     [NNPOOL_U8] = {"uint8", 1},
+    [NNPOOL_I8] = {"int8", 1},
 };
 
 static size_t dtype_row(nnpool_dtype dtype) {

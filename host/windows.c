@@ -140,6 +140,34 @@ static Axis adaptive_axis(int64_t size, int64_t windows) {
                   .common = 1};
 }
 
+static nnpool_status lay_fractional(const nnpool_desc *desc, int i, int64_t size, Axis *axis) {
+    const int64_t windows = desc->output[i];
+    const int64_t room = size - desc->kernel[i];
+    NNP_REQUIRE(windows - 1 <= room,
+                "output[%d] = %" PRId64 " fractional windows of kernel %" PRId64 " need %" PRId64
+                " input elements, but there are %" PRId64,
+                i, windows, desc->kernel[i], windows + desc->kernel[i] - 1, size);
+    *axis = (Axis){.input = plain_divider(size),
+                   .output = plain_divider(windows),
+                   .taps = plain_divider(desc->kernel[i]),
+                   .stride = plain_divider(windows > 1 ? room / (windows - 1) : desc->kernel[i]),
+                   .dilation = plain_divider(1),
+                   .common = 1,
+                   .sample_bytes = sizeof(double)};
+    return NNPOOL_OK;
+}
+
+void nnp_set_paces(Pool *pool, int sample_bytes) {
+    for (Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
+        if (!is_fractional(axis))
+            continue;
+        axis->sample_bytes = sample_bytes;
+        const double room = as_sample(axis, (double)(axis->input.value - axis->taps.value));
+        const double steps = as_sample(axis, (double)(axis->output.value - 1));
+        axis->pace = number_of(steps > 0 ? as_sample(axis, room / steps) : 1);
+    }
+}
+
 /* Whether every window along the axis counts all its taps. */
 static bool counts_every_tap(const Axis *axis, bool counts_padding) {
     if (is_adaptive(axis))
@@ -170,6 +198,8 @@ nnpool_status nnp_lay_windows(const nnpool_desc *desc, const int64_t *size, Pool
     for (int i = 0; i < desc->dims; i++) {
         if (desc->windows == NNPOOL_SLIDING)
             NNP_TRY(lay_sliding(desc, i, size[i], &axis[i]));
+        else if (desc->windows == NNPOOL_FRACTIONAL)
+            NNP_TRY(lay_fractional(desc, i, size[i], &axis[i]));
         else
             axis[i] = adaptive_axis(size[i], desc->output[i]);
     }
@@ -196,17 +226,4 @@ int64_t nnp_covered_size(const nnpool_desc *desc, int i, int64_t windows) {
         return windows * desc->stride[i];
     return (windows - 1) * desc->stride[i] - desc->pad_begin[i] - desc->pad_end[i] +
            (desc->kernel[i] - 1) * desc->dilation[i] + 1;
-}
-
-nnpool_status nnp_narrowest_index(const Pool *pool, nnpool_index_layout layout,
-                                  nnpool_dtype *dtype) {
-    if (layout == NNPOOL_PLANE_INDICES) {
-        *dtype = input_volume(pool) - 1 <= INT32_MAX ? NNPOOL_I32 : NNPOOL_I64;
-        return NNPOOL_OK;
-    }
-    NNP_REQUIRE(window_volume(pool) - 1 <= UINT16_MAX,
-                "a window of %" PRId64 " taps is too large for window indices: uint16 holds 65536",
-                window_volume(pool));
-    *dtype = window_volume(pool) - 1 <= UINT8_MAX ? NNPOOL_U8 : NNPOOL_U16;
-    return NNPOOL_OK;
 }

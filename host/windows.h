@@ -18,8 +18,7 @@ bool nnp_lay_window_hint(const nnpool_desc *desc, const int64_t *size, const int
 /* The input size that `windows` sliding windows along the i-th axis cover exactly. */
 int64_t nnp_covered_size(const nnpool_desc *desc, int i, int64_t windows);
 
-/* The narrowest type that holds the pool's indices. */
-nnpool_status nnp_narrowest_index(const Pool *pool, nnpool_index_layout layout,
-                                  nnpool_dtype *dtype);
+/* Completes fractional windows, whose arithmetic has the precision of their samples. */
+void nnp_set_paces(Pool *pool, int sample_bytes);
 
 #endif

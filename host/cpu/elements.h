@@ -2,22 +2,11 @@
 #ifndef NNP_CPU_ELEMENTS_H
 #define NNP_CPU_ELEMENTS_H
 
+#include "bits.h"
+
 #include <nnpool/nnpool.h>
 
 #include <math.h>
-#include <string.h>
-
-static inline float float_of_bits(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline uint32_t bits_of_float(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
 
 static inline float float_of_f16(uint16_t bits) {
     const uint32_t magnitude = bits & 0x7fffU;
@@ -55,6 +44,10 @@ static inline double load_value(nnpool_dtype dtype, const void *first, int64_t o
         return ((const float *)first)[offset];
     case NNPOOL_F64:
         return ((const double *)first)[offset];
+    case NNPOOL_I8:
+        return ((const int8_t *)first)[offset];
+    case NNPOOL_U8:
+        return ((const uint8_t *)first)[offset];
     case NNPOOL_F16:
         return float_of_f16(((const uint16_t *)first)[offset]);
     default:
@@ -67,6 +60,8 @@ static inline void store_value(nnpool_dtype dtype, void *first, int64_t offset, 
         ((float *)first)[offset] = (float)value;
     else if (dtype == NNPOOL_F64)
         ((double *)first)[offset] = value;
+    else if (dtype == NNPOOL_I8 || dtype == NNPOOL_U8)
+        ((uint8_t *)first)[offset] = (uint8_t)(int)value;
     else
         ((uint16_t *)first)[offset] =
             dtype == NNPOOL_F16 ? f16_of_float((float)value) : bf16_of_float((float)value);

@@ -1,64 +1,14 @@
-/* The unit of work is a row of results in a block of channels. A block is one channel, or many
- * where channels are innermost, so that memory is walked in order in either layout. Sums are kept
- * in doubles. */
+/* Walks a problem a row of results in a block at a time. Sums are kept in doubles. */
 #include "pool.h"
 
-#include "elements.h"
+#include "block.h"
+#include "error.h"
+
+#include <stdlib.h>
 
 #ifdef _OPENMP
 #include <omp.h>
 #endif
-
-enum { BLOCK_CHANNELS = 64 };
-
-typedef struct block {
-    const nnp_problem *problem;
-    void *first[TENSORS]; /* each tensor's element at the block's item and first channel */
-    int channels;
-} block;
-
-static int64_t offset_of(const block *b, int tensor, int c, const Coord at[AXES]) {
-    const nnp_strides *strides = &b->problem->strides[tensor];
-    return c * strides->channel + at[AXIS_D] * strides->spatial[AXIS_D] +
-           at[AXIS_H] * strides->spatial[AXIS_H] + at[AXIS_W] * strides->spatial[AXIS_W];
-}
-
-static inline double source_at(const block *b, int c, const Coord at[AXES]) {
-    return load_value(b->problem->dtype, b->first[SOURCE], offset_of(b, SOURCE, c, at));
-}
-
-static inline int64_t index_at(const block *b, int c, const Coord at[AXES]) {
-    return load_index(b->problem->index_bytes, b->first[INDICES], offset_of(b, INDICES, c, at));
-}
-
-static inline void set_result(const block *b, int c, const Coord at[AXES], double value) {
-    const int64_t offset = offset_of(b, RESULT, c, at);
-    if (b->problem->accumulate)
-        value += load_value(b->problem->dtype, b->first[RESULT], offset);
-    store_value(b->problem->dtype, b->first[RESULT], offset, value);
-}
-
-/* A box of coordinates is walked in row-major order: for (live = enter(); live; live = advance())
- */
-
-static inline bool enter(const Range box[AXES], Coord at[AXES]) {
-    bool filled = true;
-    for (int a = 0; a < AXES; a++) {
-        at[a] = box[a].first;
-        filled = filled && box[a].first < box[a].end;
-    }
-    return filled;
-}
-
-static inline bool advance(const Range box[AXES], Coord at[AXES]) {
-    for (int a = AXES - 1; a >= 0; a--) {
-        at[a] += box[a].step;
-        if (at[a] < box[a].end)
-            return true;
-        at[a] = box[a].first;
-    }
-    return false;
-}
 
 static double divisor_of(const Pool *pool, const Coord window[AXES]) {
     if (pool->divisor != 0)
@@ -69,6 +19,10 @@ static double divisor_of(const Pool *pool, const Coord window[AXES]) {
     return taps;
 }
 
+static inline double candidate_at(const block *b, int c, const Coord at[AXES]) {
+    return b->problem->op == NNPOOL_LP ? fabs(source_at(b, c, at)) : source_at(b, c, at);
+}
+
 static void take_max(const block *b, const Coord window[AXES], const Range inputs[AXES]) {
     const nnp_problem *problem = b->problem;
     double best[BLOCK_CHANNELS];
@@ -76,12 +30,12 @@ static void take_max(const block *b, const Coord window[AXES], const Range input
     Coord at[AXES];
     enter(inputs, at);
     for (int c = 0; c < b->channels; c++) {
-        best[c] = source_at(b, c, at);
+        best[c] = candidate_at(b, c, at);
         memcpy(where[c], at, sizeof at);
     }
     while (advance(inputs, at)) {
         for (int c = 0; c < b->channels; c++) {
-            const double value = source_at(b, c, at);
+            const double value = candidate_at(b, c, at);
             if (value > best[c] || isnan(value)) {
                 best[c] = value;
                 memcpy(where[c], at, sizeof at);
@@ -89,11 +43,11 @@ static void take_max(const block *b, const Coord window[AXES], const Range input
         }
     }
     for (int c = 0; c < b->channels; c++) {
-        set_result(b, c, window, best[c]);
+        if (!problem->indices_only)
+            set_result(b, c, window, best[c]);
         if (problem->index_bytes)
-            store_index(
-                problem->index_bytes, b->first[INDICES], offset_of(b, INDICES, c, window),
-                index_of(&problem->pool, nnp_has_window_indices(problem), window, where[c]));
+            set_index(b, c, window,
+                      index_of(&b->pool, nnp_has_window_indices(problem), window, where[c]));
     }
 }
 
@@ -105,7 +59,7 @@ static void take_average(const block *b, const Coord window[AXES], const Range i
         for (int c = 0; c < b->channels; c++)
             sum[c] += source_at(b, c, at);
     }
-    const double divisor = divisor_of(&b->problem->pool, window);
+    const double divisor = divisor_of(&b->pool, window);
     for (int c = 0; c < b->channels; c++)
         set_result(b, c, window, sum[c] / divisor);
 }
@@ -116,23 +70,23 @@ static void take_gradients(const block *b, const Coord element[AXES], const Rang
     memset(sum, 0, (size_t)b->channels * sizeof *sum);
     Coord at[AXES];
     for (bool live = enter(windows, at); live; live = advance(windows, at)) {
-        if (problem->op == NNPOOL_MAX) {
-            const Coord name =
-                index_of(&problem->pool, nnp_has_window_indices(problem), at, element);
+        if (nnp_takes_max(problem)) {
+            const Coord name = index_of(&b->pool, nnp_has_window_indices(problem), at, element);
             for (int c = 0; c < b->channels; c++)
                 sum[c] += index_at(b, c, at) == name ? source_at(b, c, at) : 0;
         } else {
-            const double divisor = divisor_of(&problem->pool, at);
+            const double divisor = divisor_of(&b->pool, at);
             for (int c = 0; c < b->channels; c++)
                 sum[c] += source_at(b, c, at) / divisor;
         }
     }
     for (int c = 0; c < b->channels; c++)
-        set_result(b, c, element, sum[c]);
+        set_result(b, c, element,
+                   problem->op == NNPOOL_LP ? with_sign_of(x_at(b, c, element), sum[c]) : sum[c]);
 }
 
 static bool find_named(const block *b, int c, const Coord window[AXES], Coord element[AXES]) {
-    return find_element(&b->problem->pool, nnp_has_window_indices(b->problem), window,
+    return find_element(&b->pool, nnp_has_window_indices(b->problem), window,
                         index_at(b, c, window), element);
 }
 
@@ -144,39 +98,46 @@ static void take_named(const block *b, const Coord window[AXES]) {
 }
 
 /* What feeds a result, along one axis. */
-static Range feeders(const nnp_problem *problem, int a, Coord result) {
-    const Axis *axis = &problem->pool.axis[a];
-    return problem->flow == NNP_FLOW_BACKWARD ? windows_holding(axis, result)
-                                              : window_inputs(axis, result);
+static Range feeders(const block *b, int a, Coord result) {
+    const Axis *axis = &b->pool.axis[a];
+    return b->problem->flow == NNP_FLOW_BACKWARD ? windows_holding(axis, result)
+                                                 : window_inputs(axis, result);
 }
 
 static void compute_row(const block *b, int64_t row) {
     const nnp_problem *problem = b->problem;
+    const bool norm = problem->op == NNPOOL_LP && !nnp_takes_max(problem);
     const int64_t height = nnp_size_along(problem, RESULT, AXIS_H);
     const int64_t width = nnp_size_along(problem, RESULT, AXIS_W);
     Coord at[AXES] = {row / height, row % height, 0};
-    Range from[AXES] = {feeders(problem, AXIS_D, at[AXIS_D]), feeders(problem, AXIS_H, at[AXIS_H])};
+    Range from[AXES] = {feeders(b, AXIS_D, at[AXIS_D]), feeders(b, AXIS_H, at[AXIS_H])};
     for (; at[AXIS_W] < width; at[AXIS_W]++) {
-        from[AXIS_W] = feeders(problem, AXIS_W, at[AXIS_W]);
-        if (problem->flow == NNP_FLOW_GATHER)
+        from[AXIS_W] = feeders(b, AXIS_W, at[AXIS_W]);
+        if (problem->flow == NNP_FLOW_CONVERT)
+            nnp_cpu_convert(b, at);
+        else if (problem->flow == NNP_FLOW_GATHER)
             take_named(b, at);
         else if (problem->flow == NNP_FLOW_BACKWARD)
-            take_gradients(b, at, from);
-        else if (problem->op == NNPOOL_MAX)
+            (norm ? nnp_cpu_take_norm_gradients : take_gradients)(b, at, from);
+        else if (nnp_takes_max(problem))
             take_max(b, at, from);
         else
-            take_average(b, at, from);
+            (norm ? nnp_cpu_take_norm : take_average)(b, at, from);
     }
+}
+
+static void all_windows(const Pool *pool, Range windows[AXES]) {
+    for (int a = 0; a < AXES; a++)
+        windows[a] = (Range){0, pool->axis[a].output.value, 1};
 }
 
 /* An index may point anywhere, so an unpool's unit of work is the whole plane. */
 static void unpool_planes(const block *b) {
     Range inputs[AXES];
     Range windows[AXES];
-    for (int a = 0; a < AXES; a++) {
-        inputs[a] = (Range){0, b->problem->pool.axis[a].input.value, 1};
-        windows[a] = (Range){0, b->problem->pool.axis[a].output.value, 1};
-    }
+    for (int a = 0; a < AXES; a++)
+        inputs[a] = (Range){0, b->pool.axis[a].input.value, 1};
+    all_windows(&b->pool, windows);
     Coord at[AXES];
     for (bool live = enter(inputs, at); live; live = advance(inputs, at)) {
         for (int c = 0; c < b->channels; c++)
@@ -191,25 +152,60 @@ static void unpool_planes(const block *b) {
     }
 }
 
-static block block_at(const nnp_call *call, int64_t item, int64_t channel, int64_t width) {
-    const nnp_problem *problem = &call->problem;
-    block b = {.problem = problem, .channels = (int)lesser(width, problem->channels - channel)};
-    for (int tensor = 0; tensor < TENSORS; tensor++) {
-        /* Absent indices take no bytes, so any address serves them. */
-        const nnpool_tensor *view =
-            &call->view[nnp_element_bytes(problem, tensor) ? tensor : SOURCE].tensor;
-        const nnp_strides *strides = &problem->strides[tensor];
-        b.first[tensor] = (char *)view->memory + view->byte_offset +
-                          (item * strides->batch + channel * strides->channel) *
-                              nnp_element_bytes(problem, tensor);
+/* A problem, and the first element of each of a call's buffers: NULL for one that it lacks. */
+typedef struct job {
+    const nnp_problem *problem;
+    char *first[NNP_CALL_BUFFERS];
+} job;
+
+static job job_of(const nnp_call *call) {
+    job j = {.problem = &call->problem};
+    for (int buffer = 0; buffer < NNP_CALL_BUFFERS; buffer++) {
+        const nnpool_tensor *tensor = &call->view[buffer].tensor;
+        j.first[buffer] = tensor->memory ? (char *)tensor->memory + tensor->byte_offset : NULL;
+    }
+    return j;
+}
+
+static void *plane_of(char *first, const Strides *strides, const block *b, int64_t bytes) {
+    return first ? first + (b->item * strides->batch + b->channel * strides->channel) * bytes
+                 : NULL;
+}
+
+static block block_at(const job *j, int64_t item, int64_t channel, int64_t width) {
+    const nnp_problem *problem = j->problem;
+    block b = {.problem = problem,
+               .pool = problem->pool,
+               .item = item,
+               .channel = channel,
+               .channels = (int)lesser(width, problem->channels - channel)};
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        b.first[tensor] = plane_of(j->first[tensor], &problem->strides[tensor], &b,
+                                   nnp_element_bytes(problem, tensor));
+    b.first_x =
+        plane_of(j->first[NNP_X], &problem->x_strides, &b, nnp_element_bytes(problem, SOURCE));
+    for (int a = 0; a < AXES; a++) {
+        Axis *axis = &b.pool.axis[a];
+        if (!is_fractional(axis))
+            continue;
+        const Strides *strides = &problem->sample_strides;
+        axis->sample = number_of(load_value(
+            axis->sample_bytes == sizeof(double) ? NNPOOL_F64 : NNPOOL_F32, j->first[SIDE],
+            item * strides->batch + channel * strides->channel + strides->spatial[a]));
     }
     return b;
 }
 
-void nnp_cpu_run(const nnp_call *call, int threads) {
-    const nnp_problem *problem = &call->problem;
+static int64_t block_width(const nnp_problem *problem) {
+    return nnp_runs_along_channels(problem) && !has_fractional_windows(&problem->pool)
+               ? BLOCK_CHANNELS
+               : 1;
+}
+
+static void run_job(const job *j, int threads) {
+    const nnp_problem *problem = j->problem;
     const bool whole_planes = problem->flow == NNP_FLOW_UNPOOL;
-    const int64_t width = nnp_runs_along_channels(problem) ? BLOCK_CHANNELS : 1;
+    const int64_t width = block_width(problem);
     const int64_t blocks = ceil_div(problem->channels, width);
     const int64_t rows = whole_planes ? 1
                                       : nnp_size_along(problem, RESULT, AXIS_D) *
@@ -217,16 +213,72 @@ void nnp_cpu_run(const nnp_call *call, int threads) {
     const int64_t units = problem->batch * blocks * rows;
 #ifdef _OPENMP
     enum { WORTH_THREADS = 1 << 14 };
-    const bool large = call->view[SOURCE].elements + call->view[RESULT].elements >= WORTH_THREADS;
+    const bool large = problem->batch * problem->channels *
+                           (input_volume(&problem->pool) + output_volume(&problem->pool)) >=
+                       WORTH_THREADS;
 #pragma omp parallel for if (large) num_threads(threads > 0 ? threads : omp_get_max_threads())
 #else
     (void)threads;
 #endif
     for (int64_t unit = 0; unit < units; unit++) {
-        const block b = block_at(call, unit / rows / blocks, unit / rows % blocks * width, width);
+        const block b = block_at(j, unit / rows / blocks, unit / rows % blocks * width, width);
         if (whole_planes)
             unpool_planes(&b);
         else
             compute_row(&b, unit % rows);
     }
+}
+
+/* Between the halves of a backward pass: a plane index, or the bits of a double. */
+enum { KEPT_BYTES = 8 };
+
+size_t nnp_cpu_scratch_bytes(const nnp_problem *problem) {
+    return nnp_has_halves(problem) ? (size_t)nnp_window_count(problem) * KEPT_BYTES : 0;
+}
+
+static void run_halves(const job *whole, char *kept, int threads) {
+    nnp_problem forward;
+    nnp_problem backward;
+    nnp_split_problem(whole->problem, KEPT_BYTES, &forward, &backward);
+    const job first = {
+        &forward, {[SOURCE] = whole->first[NNP_X], [INDICES] = kept, [SIDE] = whole->first[SIDE]}};
+    run_job(&first, threads);
+    job second = *whole;
+    second.problem = &backward;
+    second.first[INDICES] = kept;
+    run_job(&second, threads);
+}
+
+nnpool_status nnp_cpu_run(const nnp_call *call, int threads) {
+    const job j = job_of(call);
+    const size_t bytes = nnp_cpu_scratch_bytes(&call->problem);
+    if (bytes == 0) {
+        run_job(&j, threads);
+        return NNPOOL_OK;
+    }
+    NNP_TRY(nnp_check_workspace(&call->args, bytes));
+    char *kept = j.first[SCRATCH] ? j.first[SCRATCH] : malloc(bytes);
+    if (!kept)
+        return NNP_FAIL_NO_MEMORY("a workspace");
+    run_halves(&j, kept, threads);
+    if (!j.first[SCRATCH])
+        free(kept);
+    return NNPOOL_OK;
+}
+
+Finding nnp_cpu_check(const nnp_call *call) {
+    const nnp_problem *problem = &call->problem;
+    const job j = job_of(call);
+    const int64_t width = block_width(problem);
+    const int64_t blocks = ceil_div(problem->channels, width);
+    Range windows[AXES];
+    all_windows(&problem->pool, windows);
+    Finding first = no_finding();
+    for (int64_t unit = 0; unit < problem->batch * blocks; unit++) {
+        const block b = block_at(&j, unit / blocks, unit % blocks * width, width);
+        Coord at[AXES];
+        for (bool live = enter(windows, at); live; live = advance(windows, at))
+            first = earlier_finding(first, nnp_cpu_check_window(&b, at));
+    }
+    return first;
 }

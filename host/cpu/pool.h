@@ -5,6 +5,10 @@
 #include "problem.h"
 
 /* `threads` is 0 for OpenMP's default. The result does not depend on it. */
-void nnp_cpu_run(const nnp_call *call, int threads);
+nnpool_status nnp_cpu_run(const nnp_call *call, int threads);
+
+size_t nnp_cpu_scratch_bytes(const nnp_problem *problem);
+
+Finding nnp_cpu_check(const nnp_call *call);
 
 #endif

@@ -1,8 +1,5 @@
 #include "box.h"
 
-/* Steps in local and global memory are equal modulo this many pixels: a 32-byte sector or more. */
-enum { CONGRUENCE = 16 };
-
 /* The most sources that `results` neighbouring results can have. */
 static int64_t source_count(const Axis *axis, bool backward, int64_t results) {
     if (is_adaptive(axis))
@@ -27,19 +24,19 @@ nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool source
     return r;
 }
 
-int nnp_first_axis(const nnp_planning *p) {
-    return __builtin_ctz(~(unsigned)p->unit_axes);
-}
-
-/* The least step that clears a run's last vector and keeps the next run's misalignment. */
-static int64_t step_past(int64_t pixels, int64_t global_step) {
-    const int64_t least = pixels + CONGRUENCE / 2;
-    return least + ((global_step - least) % CONGRUENCE + CONGRUENCE) % CONGRUENCE;
+/* The least step that clears a run's last vector and keeps the next run's misalignment, modulo a
+ * 32-byte sector or more. */
+static int64_t step_past(int64_t pixels, int64_t global_step, int value_bytes) {
+    const int64_t modulus = value_bytes == 1 ? 32 : 16;
+    const int64_t least = pixels + modulus / 2;
+    return least + ((global_step - least) % modulus + modulus) % modulus;
 }
 
 /* Crews of whole warps, or of half a warp for runs that are short. */
-static void form_crews(int64_t group_size, int64_t runs, int64_t run_bytes, StageLayout *layout) {
-    const int64_t unit = run_bytes <= 16 * (int64_t)STAGE_WORKERS ? STAGE_WORKERS : NNP_WARP;
+static void form_crews(int64_t group_size, int64_t runs, int64_t run_elements, int value_bytes,
+                       StageLayout *layout) {
+    const int64_t fewest = stage_workers(value_bytes);
+    const int64_t unit = run_elements * value_bytes <= 16 * fewest ? fewest : NNP_WARP;
     const int64_t size = greater(group_size / runs / unit, 1) * unit;
     layout->crew_size = divider_of(size);
     layout->crews = group_size / size;
@@ -48,7 +45,7 @@ static void form_crews(int64_t group_size, int64_t runs, int64_t run_bytes, Stag
 /* Returns the elements that the region takes in local memory, per image. */
 static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_staging *s,
                        StageLayout *layout) {
-    const int64_t value_bytes = nnp_element_bytes(p->problem, SOURCE);
+    const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const int64_t *count = r->count;
     int64_t row_step = r->size[AXIS_W];
     int64_t depth_step = r->size[AXIS_H] * row_step;
@@ -58,10 +55,10 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
         const int64_t runs_per_depth = s->cut_axis == AXIS_W ? count[AXIS_H] : 1;
         const int64_t runs = count[AXIS_D] * runs_per_depth;
         layout->runs_per_depth = divider_of(runs_per_depth);
-        form_crews(s->group_size, runs, pixels / runs * p->images.channels * value_bytes, layout);
+        form_crews(s->group_size, runs, pixels / runs * p->images.channels, value_bytes, layout);
         if (s->cut_axis == AXIS_W)
-            row_step = step_past(count[AXIS_W], row_step);
-        depth_step = step_past(count[AXIS_H] * row_step, depth_step);
+            row_step = step_past(count[AXIS_W], row_step, value_bytes);
+        depth_step = step_past(count[AXIS_H] * row_step, depth_step, value_bytes);
         pixels = count[AXIS_D] * depth_step;
     }
     const int64_t units_per_pixel = p->images.channels * lesser(value_bytes, 4);
@@ -74,8 +71,10 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
  * lies the pixel that stands for padding. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
-    enum { SOURCE_MARGIN = 16, INDEX_MARGIN = 2 * (SOURCE_MARGIN + STAGE_LINE) };
-    static const int margin[TENSORS] = {[SOURCE] = SOURCE_MARGIN, [INDICES] = INDEX_MARGIN};
+    enum { SOURCE_MARGIN = 16 };
+    const int growth = nnp_element_bytes(p->problem, SOURCE) == 1 ? 4 : 2; /* from value to index */
+    const int margin[TENSORS] = {
+        [SOURCE] = SOURCE_MARGIN, [INDICES] = growth * (SOURCE_MARGIN + STAGE_LINE)};
     s->local_bytes = 0;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         const int bytes = nnp_element_bytes(p->problem, tensor);

@@ -23,9 +23,6 @@ typedef struct nnp_staging {
     int64_t local_bytes;
 } nnp_staging;
 
-/* The outermost axis that is no unit axis. */
-int nnp_first_axis(const nnp_planning *p);
-
 nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool sources);
 
 /* Fills in the group's size and all that concerns local memory. */

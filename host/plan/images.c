@@ -34,7 +34,7 @@ static bool try_layout(const nnp_problem *problem, bool channels_last, nnp_image
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         if (is_absent(problem, tensor))
             continue;
-        const nnp_strides *strides = &problem->strides[tensor];
+        const Strides *strides = &problem->strides[tensor];
         const int64_t plane = nnp_plane_size(problem, tensor);
         const int64_t pitch = channels_last ? innermost_stride(problem, tensor) : 1;
         if (pitch < images->channels || !has_pitch(problem, tensor, pitch) ||
@@ -58,6 +58,10 @@ int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int
 }
 
 bool nnp_find_images(const nnp_problem *problem, nnp_images *images) {
+    /* Tiles read x at the offsets of its gradient. */
+    if (nnp_reads_x(problem) &&
+        memcmp(&problem->x_strides, &problem->strides[RESULT], sizeof(Strides)) != 0)
+        return false;
     /* Planes of one element have both layouts, and channels last serves them better. */
     const bool prefer_last = input_volume(&problem->pool) == 1 && problem->channels > 1;
     if (!try_layout(problem, prefer_last, images) && !try_layout(problem, !prefer_last, images))
@@ -66,5 +70,10 @@ bool nnp_find_images(const nnp_problem *problem, nnp_images *images) {
         (int)lesser(16 / nnp_element_bytes(problem, SOURCE), images->channels & -images->channels);
     for (int tensor = 0; tensor < TENSORS; tensor++)
         images->lanes = nnp_aligned_lanes(problem, tensor, images->pitch[tensor], images->lanes);
+    if (nnp_reads_x(problem))
+        images->lanes =
+            (int)lesser(images->lanes, problem->x_alignment / nnp_element_bytes(problem, RESULT));
+    if (has_fractional_windows(&problem->pool)) /* each channel has windows of its own */
+        images->lanes = 1;
     return true;
 }

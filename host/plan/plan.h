@@ -15,6 +15,8 @@ typedef enum nnp_family {
     NNP_REDUCE,
     NNP_SPREAD,
     NNP_TALLY,
+    NNP_CONVERT,
+    NNP_CHECK,
     NNP_FAMILIES
 } nnp_family;
 
@@ -22,18 +24,23 @@ typedef enum nnp_family {
 typedef struct nnp_constants {
     int ptx;         /* as in nnp_limits */
     int wide;        /* 64-bit coordinates */
-    int value_bytes; /* 2, 4 or 8 */
+    int value_bytes; /* 1 for integers, 2, 4 or 8 */
     int bf16;
+    int is_signed;   /* NNP_SIGNED: int8 */
     int index_bytes; /* 0 for none */
-    int max;         /* else an average */
-    int backward;    /* results are shaped as the pool's input */
+    int converted_bytes;
+    int max;      /* else a sum */
+    int norm;     /* see kernel/params.h */
+    int backward; /* results are shaped as the pool's input */
     int unpool;
     int accumulate;
+    int indices_only;
     int one_divisor; /* Pool.divisor is not 0 */
     int unit_axes;   /* a bit per axis that the problem lacks */
-    int windows;     /* see kernel/params.h */
-    int patch_axes;  /* a bit per axis along which kernel/patch.h has more than one result */
-    int taps[AXES];  /* these three are 0 where they are arguments */
+    int windows;     /* see kernel/geometry.h */
+    int fractional;
+    int patch_axes; /* a bit per axis along which kernel/patch.h has more than one result */
+    int taps[AXES]; /* these three are 0 where they are arguments */
     int stride[AXES];
     int dilation[AXES];
     int slots[AXES]; /* see kernel/tile.h */
@@ -50,6 +57,7 @@ typedef struct nnp_constants {
     int writes_parts;
     int reads_parts;
     int if_flagged; /* see kernel/unpool.h */
+    int clears;     /* see kernel/scatter.h */
 } nnp_constants;
 
 typedef union nnp_params {
@@ -62,6 +70,12 @@ typedef union nnp_params {
 
 _Static_assert(sizeof(nnp_params) == sizeof(StagedParams), "`words` must cover every member");
 
+/* Which of a call's buffers each of a kernel's is, and where in it the kernel looks. */
+typedef struct nnp_binding {
+    int to[BUFFERS];
+    Views views; /* its offsets count from the buffer's own */
+} nnp_binding;
+
 /* One launch. */
 typedef struct nnp_step {
     nnp_family family;
@@ -71,7 +85,7 @@ typedef struct nnp_step {
     int64_t groups;
     int group_size;
     int local_bytes;
-    bool result_is_scratch; /* the fill that clears an unpool's flag */
+    nnp_binding binding;
 } nnp_step;
 
 enum { NNP_MOST_STEPS = 4 };
@@ -95,6 +109,7 @@ typedef struct nnp_tuning {
     int strip;
     int team; /* a power of two, as is the next */
     int parts;
+    int span; /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
     int wide; /* count in 64 bits */
 } nnp_tuning;
 

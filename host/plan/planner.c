@@ -4,7 +4,7 @@
 static bool is_whole_axis(const Axis *axis) {
     return axis->output.value == 1 &&
            (is_adaptive(axis) || (axis->taps.value == axis->input.value && axis->pad_begin == 0 &&
-                                  (axis->dilation.value == 1 || axis->taps.value == 1)));
+                                  axis->dilation.value == 1));
 }
 
 static bool is_global(const Pool *pool) {
@@ -84,6 +84,10 @@ static bool plan_windows(nnp_planning *p) {
 
 static bool plan_tuned(nnp_planning *p) {
     const nnp_problem *problem = p->problem;
+    if (!nnp_moves_values(problem->flow)) {
+        nnp_plan_indices(p);
+        return true;
+    }
     if (!nnp_find_images(problem, &p->images))
         return false;
     if (problem->flow == NNP_FLOW_GATHER) {
@@ -112,10 +116,20 @@ static nnp_planning start(const nnp_problem *problem, const nnp_plan_options *op
                           .plan = plan};
 }
 
-void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
+void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
     nnp_planning planning = start(problem, options, plan);
     if (nnp_is_empty(problem) || (!options->generic_only && plan_tuned(&planning)))
         return;
     planning = start(problem, options, plan);
-    nnp_plan_generic(&planning);
+    if (nnp_reads_x(problem) && !options->generic_only)
+        nnp_plan_slope(&planning);
+    else
+        nnp_plan_generic(&planning);
+}
+
+void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
+    if (nnp_has_halves(problem) && !nnp_is_empty(problem))
+        nnp_plan_halves(problem, options, plan);
+    else
+        nnp_plan_whole(problem, options, plan);
 }

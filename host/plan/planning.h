@@ -59,8 +59,24 @@ static inline int nnp_floor_log2(int64_t n) {
 
 /* Whether values go where indices say: a max backward or an unpool. */
 static inline bool nnp_routes(const nnp_problem *problem) {
-    return problem->op == NNPOOL_MAX && nnp_writes_inputs(problem->flow);
+    return nnp_takes_max(problem) && nnp_writes_inputs(problem->flow);
 }
+
+/* Whether a value goes with a position or an exponent, which takes registers. */
+static inline bool nnp_has_pairs(const nnp_problem *problem) {
+    return problem->index_bytes || nnp_is_scaled(problem);
+}
+
+/* Whether the kernel reads x as SIDE: the backward of an Lp. */
+static inline bool nnp_reads_x(const nnp_problem *problem) {
+    return problem->norm != NO_NORM && problem->flow == NNP_FLOW_BACKWARD;
+}
+
+/* ---- planner.c and halves.c ---- */
+
+/* For a problem without halves, and for one with. */
+void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
+void nnp_plan_halves(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
 
 /* ---- images.c ---- */
 
@@ -73,6 +89,9 @@ int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int
 
 int nnp_group_limit(const nnp_planning *p);
 
+/* The outermost axis that is no unit axis. */
+int nnp_first_axis(const nnp_planning *p);
+
 /* Work-items that keep the device busy. */
 int64_t nnp_device_fill(const nnp_planning *p);
 
@@ -82,7 +101,7 @@ nnp_constants nnp_base_constants(const nnp_planning *p);
 nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
                        size_t params_bytes);
 
-/* p->pool with its dividers' multipliers. */
+/* p->pool with its dividers' multipliers, and its Numbers in the kernel's precision. */
 Pool nnp_kernel_pool(const nnp_planning *p);
 
 /* NNP_WINDOWS for p->pool. */
@@ -110,12 +129,22 @@ bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling);
 
 /* ---- Each of the rest adds steps to the plan. Those that can fail then add none. ---- */
 
-/* strided.c */
+/* strided.c. A kernel with a work-item per element loops rather than take more than
+ * NNP_MOST_GROUPS, which keeps a grid below 2^32 work-items. Up to NNP_MOST_NARROW_COUNT of them
+ * fit 32 bits, with room for a whole grid's step past the last. */
+enum { NNP_MOST_GROUPS = 1 << 22, NNP_MOST_NARROW_COUNT = (1 << 30) - (1 << 12) };
+nnp_constants nnp_strided_constants(const nnp_planning *p, int64_t count);
+nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constants *constants,
+                          int64_t count, int per_work_item);
 void nnp_plan_generic(nnp_planning *p);
 void nnp_plan_gather(nnp_planning *p);
+void nnp_plan_slope(nnp_planning *p);
+void nnp_plan_indices(nnp_planning *p);
+void nnp_plan_stray_unpool(nnp_planning *p);
+
+/* scatter.c */
 bool nnp_plan_scatter(nnp_planning *p);
 void nnp_plan_flag_clearing(nnp_planning *p);
-void nnp_plan_stray_unpool(nnp_planning *p);
 
 /* sliding.c, reduce.c, spread.c, tally.c */
 bool nnp_plan_sliding(nnp_planning *p);

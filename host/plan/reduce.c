@@ -71,6 +71,8 @@ static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
 
 static int score_bytes(const nnp_constants *constants, bool wide) {
     const int real = constants->value_bytes == 8 ? 8 : 4;
+    if (constants->norm == NORM_2 || constants->norm == NORM_ANY)
+        return 2 * real;
     return constants->index_bytes ? 2 * (wide ? 8 : real) : real;
 }
 
@@ -125,7 +127,8 @@ static bool plan_staged(nnp_planning *p) {
 /* Channels first, lanes lie along a row if every window begins and ends on a vector. */
 static int lanes_along_rows(const nnp_planning *p) {
     const Axis *axis = &p->pool.axis[AXIS_W];
-    if (p->images.channels_last || (is_adaptive(axis) && axis->input.value % axis->output.value))
+    if (p->images.channels_last || is_fractional(axis) ||
+        (is_adaptive(axis) && axis->input.value % axis->output.value))
         return 1;
     const int64_t edges =
         axis->input.value | axis->taps.value | axis->stride.value | axis->pad_begin;
@@ -204,13 +207,13 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
 }
 
 static bool plan_direct(nnp_planning *p) {
-    enum { ACCESSES = 16, INDEXED_LANES = 4 };
+    enum { ACCESSES = 16, PAIRED_LANES = 4 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     nnp_constants *constants = &tiling.constants;
     constants->lanes_along_w = lanes_along_rows(p) > 1;
     constants->lanes = constants->lanes_along_w
                            ? lanes_along_rows(p)
-                           : nnp_direct_lanes(p, p->problem->index_bytes ? INDEXED_LANES : 16);
+                           : nnp_direct_lanes(p, nnp_has_pairs(p->problem) ? PAIRED_LANES : 16);
     const int exchange_bytes = score_bytes(constants, true) * result_lanes(constants);
     tiling.group_size =
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));

@@ -17,27 +17,33 @@ int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile) {
                                   : 0;
 }
 
+int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile) {
+    int64_t slots = 1;
+    for (int a = 0; a < AXES; a++)
+        slots = capped_product(
+            slots, slots_of(&p->pool.axis[a], nnp_writes_inputs(p->problem->flow), tile.along[a]));
+    return slots;
+}
+
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
     enum { MOST_SLOTS = 400, MOST_STRIDED_SLOTS = 96, MOST_RESULTS = 64 };
     enum { MOST_OFFERS = 760, MOST_OFFERS_PER_DEPTH = 650 };
     const bool backward = nnp_writes_inputs(p->problem->flow);
-    int64_t slots = 1;
+    const int64_t slots = nnp_slots_per_tile(p, tile);
     int64_t results = 1;
-
     bool shares_taps = false;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
-
-        slots = capped_product(slots, slots_of(axis, backward, tile.along[a]));
         results = capped_product(results, results_of(axis, backward, tile.along[a]));
-
         shares_taps |= nnp_span(axis) >= 2 * axis->stride.value || axis->dilation.value > 1;
     }
     const int64_t offers = nnp_offers_per_depth(p, tile);
     const int64_t depths = tile.along[AXIS_D] * p->pool.axis[AXIS_D].taps.value;
-    /* Where large windows share few taps, the reduce does as well and needs no compile each. */
-    return slots <= (shares_taps ? MOST_SLOTS : MOST_STRIDED_SLOTS) && results <= MOST_RESULTS &&
-           offers <= MOST_OFFERS_PER_DEPTH && offers * depths <= MOST_OFFERS;
+    /* Where large windows share few taps, the reduce does as well and needs no compile each.
+     * A power is too much code for many slots. */
+    return slots <= (shares_taps && !nnp_is_scaled(p->problem) ? MOST_SLOTS : MOST_STRIDED_SLOTS) &&
+           results <= MOST_RESULTS && offers <= MOST_OFFERS_PER_DEPTH &&
+           offers * depths <= MOST_OFFERS;
 }
 
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
@@ -64,12 +70,9 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
 
 static bool suits(const nnp_planning *p) {
     enum { MOST_IDLE_TILES = 16 }; /* as many interleave as the dilation, however few the results */
-    /* The slide counts window indices in slots, which are taps unless the window has gaps. */
-    const bool counts_slots =
-        nnp_has_window_indices(p->problem) && p->problem->flow == NNP_FLOW_POOL;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
-        if (is_adaptive(axis) || (counts_slots && nnp_span(axis) != axis->taps.value) ||
+        if (is_adaptive(axis) || is_fractional(axis) ||
             nnp_spacing(axis) > nnp_size_along(p->problem, RESULT, a) + MOST_IDLE_TILES)
             return false;
     }

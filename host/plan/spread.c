@@ -42,8 +42,8 @@ bool nnp_plan_spread(nnp_planning *p) {
         if (nnp_drive_staged(p, &tiling))
             return true;
     }
-    const int lanes =
-        nnp_direct_lanes(p, 1 << nnp_floor_log2(MOST_SHARES / slots_along(p, AXIS_H)));
+    const int64_t most_lanes = MOST_SHARES / slots_along(p, AXIS_H) >> nnp_has_pairs(p->problem);
+    const int lanes = nnp_direct_lanes(p, 1 << nnp_floor_log2(greater(most_lanes, 1)));
     nnp_tiling tiling =
         tiling_of(p, lanes, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);

@@ -7,8 +7,14 @@
 /* More channels than this make accesses that are wide enough without staging. */
 enum { MOST_CHANNELS = 7 };
 
+/* x is staged in the place of its gradient, so that must be free and aligned alike. */
+static bool has_room_for_x(const nnp_problem *problem) {
+    return !nnp_reads_x(problem) ||
+           (!problem->accumulate && problem->x_alignment == 16 && problem->alignment[RESULT] == 16);
+}
+
 bool nnp_can_stage(const nnp_planning *p) {
-    return p->images.packed && p->images.channels <= MOST_CHANNELS &&
+    return p->images.packed && has_room_for_x(p->problem) && p->images.channels <= MOST_CHANNELS &&
            nnp_group_limit(p) >= NNP_WARP && p->options->tuning.driver != NNP_DIRECT_DRIVER;
 }
 
@@ -60,8 +66,11 @@ static void grow(const nnp_planning *p, const nnp_tiling *tiling, nnp_box *b, in
         *side = fitting * unit;
 }
 
+/* Samples are found by batch item and channel, so their items stay apart. */
 static int64_t images_per_item(const nnp_planning *p) {
-    return p->images.one_item ? p->images.count : p->images.count / p->problem->batch;
+    return p->images.one_item && !has_fractional_windows(&p->pool)
+               ? p->images.count
+               : p->images.count / p->problem->batch;
 }
 
 static nnp_box smallest_box(const nnp_tiling *tiling, int64_t budget) {
@@ -129,11 +138,15 @@ static nnp_box cheapest_box(const nnp_planning *p, const nnp_tiling *tiling, int
     nnp_box best = grown_box(p, tiling, (int[AXES]){1, 1, 1}, budget);
     if (is_whole(tiling, &best) || nnp_windows_per_input(&p->pool) == 1)
         return best;
+    double least = cost_of(p, tiling, &best);
     for (int h = 0; h < (nnp_first_axis(p) < AXIS_H ? SHARES : 1); h++) {
         for (int w = 0; w < (nnp_first_axis(p) < AXIS_W ? SHARES : 1); w++) {
             const nnp_box b = grown_box(p, tiling, (int[AXES]){1, shares[h], shares[w]}, budget);
-            if (cost_of(p, tiling, &b) < cost_of(p, tiling, &best))
+            const double cost = cost_of(p, tiling, &b);
+            if (cost < least) {
                 best = b;
+                least = cost;
+            }
         }
     }
     return best;
@@ -166,6 +179,9 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
     if (!can_lay_out(p, tiling))
         return false;
     const nnp_box b = choose_box(p, tiling);
+    /* Nothing bounds where a wild sample puts the windows of part of an image. */
+    if (has_fractional_windows(&p->pool) && !is_whole(tiling, &b))
+        return false;
     nnp_staging s = {.params = {.layer = tiling->layer, .box_images = b.images}};
     nnp_stage(p, tiling, &b, &s);
     s.params.layer.images_per_item = divider_of(images_per_item(p));

@@ -5,6 +5,10 @@ int nnp_group_limit(const nnp_planning *p) {
     return (int)lesser(p->options->limits.group_size, NNP_MOST_GROUP_SIZE);
 }
 
+int nnp_first_axis(const nnp_planning *p) {
+    return __builtin_ctz(~(unsigned)p->unit_axes);
+}
+
 int64_t nnp_device_fill(const nnp_planning *p) {
     enum { RESIDENT_PER_UNIT = 1024 };
     return greater(p->options->limits.compute_units, 1) * RESIDENT_PER_UNIT;
@@ -15,14 +19,27 @@ nnp_constants nnp_base_constants(const nnp_planning *p) {
     return (nnp_constants){.ptx = p->options->limits.ptx,
                            .value_bytes = nnp_element_bytes(problem, SOURCE),
                            .bf16 = problem->dtype == NNPOOL_BF16,
+                           .is_signed = problem->dtype == NNPOOL_I8,
                            .index_bytes = problem->index_bytes,
+                           .converted_bytes = problem->converted_bytes,
                            /* A gather compares nothing, and reads padding as 0. */
-                           .max = problem->op == NNPOOL_MAX && problem->flow != NNP_FLOW_GATHER,
+                           .max = nnp_takes_max(problem) && problem->flow != NNP_FLOW_GATHER,
+                           .norm = problem->norm,
                            .backward = nnp_writes_inputs(problem->flow),
                            .unpool = problem->flow == NNP_FLOW_UNPOOL,
                            .accumulate = problem->accumulate,
-
+                           .indices_only = problem->indices_only,
+                           .fractional = has_fractional_windows(&p->pool),
                            .lanes = 1};
+}
+
+static nnp_binding plain_binding(const nnp_problem *problem) {
+    const bool reads_x = nnp_reads_x(problem);
+    nnp_binding binding = {{SOURCE, INDICES, RESULT, reads_x ? NNP_X : SIDE, SCRATCH},
+                           {.side = reads_x ? problem->x_strides : problem->sample_strides}};
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        binding.views.batch_stride[tensor] = problem->strides[tensor].batch;
+    return binding;
 }
 
 nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
@@ -31,18 +48,30 @@ nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *
     *step = (nnp_step){.family = family,
                        .constants = *constants,
                        .param_words = (int)(params_bytes / sizeof(Coord)),
-                       .group_size = nnp_group_limit(p)};
+                       .group_size = nnp_group_limit(p),
+                       .binding = plain_binding(p->problem)};
     return step;
 }
 
+static Number kernel_number(const nnp_planning *p, double value) {
+    return p->problem->dtype == NNPOOL_F64 ? number_of(value)
+                                           : number_of_bits(bits_of_float((float)value));
+}
+
 Pool nnp_kernel_pool(const nnp_planning *p) {
+    const double least_power =
+        0x1p-100; /* as good as any below it, and a float with a reciprocal */
     Pool pool = p->pool;
+    if (p->problem->norm == NORM_ANY)
+        pool.power =
+            kernel_number(p, fmax(float_in(pool.power), least_power) - nnp_reads_x(p->problem));
     for (Axis *axis = pool.axis; axis < pool.axis + AXES; axis++) {
         axis->input = divider_of(axis->input.value);
         axis->output = divider_of(axis->output.value);
         axis->taps = divider_of(axis->taps.value);
         axis->stride = divider_of(axis->stride.value);
         axis->dilation = divider_of(axis->dilation.value);
+        axis->pace = kernel_number(p, float_in(axis->pace));
     }
     return pool;
 }
@@ -88,6 +117,8 @@ bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]) {
         if (axis->stride.value >= (Coord)limit)
             return false;
     }
-    return !p->options->tuning.wide && inputs < limit && windows < limit &&
+    /* An f64 norm takes the place of an index, and so of a Coord. */
+    const bool wide_norms = nnp_is_scaled(p->problem) && p->problem->index_bytes == 8;
+    return !p->options->tuning.wide && !wide_norms && inputs < limit && windows < limit &&
            pool->divisor <= INT32_MAX && pool->divisor > INT32_MIN;
 }

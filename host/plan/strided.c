@@ -1,18 +1,13 @@
-/* Plans the kernels that have a work-item per element, and the fill. */
+/* Plans the kernels that have a work-item per element. */
+#include "index_layouts.h"
 #include "planning.h"
-
-/* Kernels that loop take no more groups, which keeps a grid below 2^32 work-items. */
-enum { MOST_GROUPS = 1 << 22 };
-
-/* A count of work-items that 32 bits hold with room for a whole grid's step past it. */
-enum { MOST_NARROW_COUNT = (1 << 30) - (1 << 12) };
 
 static int64_t plane_count(const nnp_problem *problem) {
     return problem->batch * problem->channels;
 }
 
-static nnp_step *add_strided(nnp_planning *p, nnp_family family, const nnp_constants *constants,
-                             int64_t count, int per_work_item) {
+nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constants *constants,
+                          int64_t count, int per_work_item) {
     const nnp_problem *problem = p->problem;
     nnp_step *step = nnp_add_step(p, family, constants, sizeof(StridedParams));
     StridedParams *params = &step->params.strided;
@@ -25,7 +20,8 @@ static nnp_step *add_strided(nnp_planning *p, nnp_family family, const nnp_const
         for (int a = 0; a < AXES; a++)
             params->stride[tensor][a] = problem->strides[tensor].spatial[a];
     }
-    step->groups = lesser(ceil_div(count, (int64_t)step->group_size * per_work_item), MOST_GROUPS);
+    step->groups =
+        lesser(ceil_div(count, (int64_t)step->group_size * per_work_item), NNP_MOST_GROUPS);
     return step;
 }
 
@@ -47,9 +43,9 @@ static bool items_are_narrow(const nnp_problem *problem) {
     return narrow;
 }
 
-static nnp_constants tuned_constants(const nnp_planning *p, int64_t count) {
+nnp_constants nnp_strided_constants(const nnp_planning *p, int64_t count) {
     nnp_constants constants = nnp_base_constants(p);
-    constants.wide = count > MOST_NARROW_COUNT || !items_are_narrow(p->problem) ||
+    constants.wide = count > NNP_MOST_NARROW_COUNT || !items_are_narrow(p->problem) ||
                      !nnp_pool_is_narrow(p, (int64_t[AXES]){0});
     constants.unit_axes = p->unit_axes;
     constants.windows = nnp_kind_of_windows(p);
@@ -58,16 +54,40 @@ static nnp_constants tuned_constants(const nnp_planning *p, int64_t count) {
     return constants;
 }
 
+/* Shrinks the group if its work-items' bytes would not fit. */
+static void give_local_memory(const nnp_planning *p, nnp_step *step, int bytes_each) {
+    step->group_size = (int)lesser(step->group_size, p->options->limits.local_bytes / bytes_each);
+    step->local_bytes = step->group_size * bytes_each;
+}
+
 static void add_unpool(nnp_planning *p, bool if_flagged) {
     enum { GROUPS_PER_UNIT = 4 }; /* few enough to come and go quickly when there is no work */
     nnp_constants constants = generic_constants(p);
     constants.if_flagged = if_flagged;
-    nnp_step *step = add_strided(p, NNP_UNPOOL, &constants, plane_count(p->problem), 1);
-    const nnp_limits *limits = &p->options->limits;
-    step->group_size = (int)lesser(step->group_size, limits->local_bytes / (int)sizeof(Coord));
-    step->groups =
-        lesser(plane_count(p->problem), greater(limits->compute_units, 1) * GROUPS_PER_UNIT);
-    step->local_bytes = step->group_size * (int)sizeof(Coord);
+    nnp_step *step = nnp_add_strided(p, NNP_UNPOOL, &constants, plane_count(p->problem), 1);
+    step->groups = lesser(plane_count(p->problem),
+                          greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT);
+    give_local_memory(p, step, sizeof(Coord));
+}
+
+static Numbering kernel_numbering(const nnp_planning *p, nnpool_index_layout layout) {
+    Numbering numbering = nnp_numbering(layout, &p->pool, p->problem->channels);
+    numbering.per_element = divider_of(numbering.per_element.value);
+    return numbering;
+}
+
+/* A conversion or a check. */
+static void add_indices(nnp_planning *p, const nnp_constants *constants) {
+    const nnp_problem *problem = p->problem;
+    const bool checks = problem->flow == NNP_FLOW_CHECK;
+    nnp_step *step = nnp_add_strided(p, checks ? NNP_CHECK : NNP_CONVERT, constants,
+                                     nnp_window_count(problem), GATHER_DEPTH);
+    step->params.strided.from = kernel_numbering(p, problem->index_layout);
+    step->params.strided.to = kernel_numbering(p, problem->converted_layout);
+    if (checks) {
+        step->groups = nnp_finding_count(problem);
+        give_local_memory(p, step, sizeof(Finding));
+    }
 }
 
 void nnp_plan_generic(nnp_planning *p) {
@@ -75,75 +95,37 @@ void nnp_plan_generic(nnp_planning *p) {
     const nnp_constants constants = generic_constants(p);
     const int64_t results = plane_count(problem) * nnp_plane_size(problem, RESULT);
     p->plan->name = "generic";
-    if (problem->flow == NNP_FLOW_UNPOOL && !nnp_has_window_indices(problem))
+    if (!nnp_moves_values(problem->flow))
+        add_indices(p, &constants);
+    else if (problem->flow == NNP_FLOW_UNPOOL && !nnp_has_window_indices(problem))
         add_unpool(p, false);
     else if (problem->flow == NNP_FLOW_GATHER)
-        add_strided(p, NNP_GATHER, &constants, results, GATHER_DEPTH);
+        nnp_add_strided(p, NNP_GATHER, &constants, results, GATHER_DEPTH);
     else
-        add_strided(p, NNP_GENERIC, &constants, results, 1);
+        nnp_add_strided(p, NNP_GENERIC, &constants, results, 1);
 }
 
 void nnp_plan_gather(nnp_planning *p) {
-    const int64_t windows = plane_count(p->problem) * output_volume(&p->pool);
-    const nnp_constants constants = tuned_constants(p, windows);
+    const int64_t windows = nnp_window_count(p->problem);
+    const nnp_constants constants = nnp_strided_constants(p, windows);
     p->plan->name = "gather";
-    add_strided(p, NNP_GATHER, &constants, windows, GATHER_DEPTH);
+    nnp_add_strided(p, NNP_GATHER, &constants, windows, GATHER_DEPTH);
 }
 
-/* `items` times `runs` runs. */
-static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t run_bytes,
-                          int64_t run_stride, bool aligned) {
-    const int64_t vectors = ceil_div(run_bytes + (aligned ? 0 : 15), 16);
-    const int64_t count = items * runs * vectors;
-    const nnp_constants constants = {.wide = greater(count, greater(run_bytes, run_stride)) >
-                                             MOST_NARROW_COUNT,
-                                     .value_bytes = nnp_element_bytes(p->problem, RESULT),
-                                     .lanes = 1};
-    nnp_step *step = nnp_add_step(p, NNP_FILL, &constants, sizeof(FillParams));
-    step->params.fill =
-        (FillParams){count, divider_of(vectors), divider_of(runs), run_bytes, run_stride};
-    step->groups = ceil_div(count, (int64_t)step->group_size * FILL_DEPTH);
-    return step;
+/* An Lp's backward that no tile serves. */
+void nnp_plan_slope(nnp_planning *p) {
+    const int64_t inputs = plane_count(p->problem) * input_volume(&p->pool);
+    const nnp_constants constants = nnp_strided_constants(p, inputs);
+    p->plan->name = "slope";
+    nnp_add_strided(p, NNP_GENERIC, &constants, inputs, 1);
 }
 
-static nnp_step *add_result_fill(nnp_planning *p) {
-    const nnp_problem *problem = p->problem;
-    const int64_t bytes = nnp_element_bytes(problem, RESULT);
-    const int64_t pixels = input_volume(&p->pool);
-    const int64_t pitch = p->images.pitch[RESULT];
-    const bool sliced = pitch != p->images.channels;
-    const int64_t steps = (sliced ? pitch : 0) | problem->strides[RESULT].batch;
-    const bool aligned = problem->alignment[RESULT] == 16 && steps * bytes % 16 == 0;
-    if (sliced)
-        return add_fill(p, problem->batch, pixels, problem->channels * bytes, pitch * bytes,
-                        aligned);
-    if (p->images.one_item)
-        return add_fill(p, 1, 1, plane_count(problem) * pixels * bytes, 0, aligned);
-    return add_fill(p, problem->batch, 1, problem->channels * pixels * bytes, 0, aligned);
-}
-
-bool nnp_plan_scatter(nnp_planning *p) {
-    const int64_t windows = plane_count(p->problem) * output_volume(&p->pool);
-    /* Each window looks at all that share its element: with more windows than inputs, that is
-     * more work than the generic kernel's. */
-    if (output_volume(&p->pool) > input_volume(&p->pool) ||
-        windows > (int64_t)MOST_GROUPS * nnp_group_limit(p))
-        return false;
-    if (!p->problem->accumulate &&
-        add_result_fill(p)->groups * nnp_group_limit(p) > UINT32_MAX / 2) {
-        p->plan->step_count--;
-        return false;
-    }
-    const nnp_constants constants = tuned_constants(p, windows);
-    p->plan->name = "scatter";
-    add_strided(p, NNP_SCATTER, &constants, windows, 1);
-    return true;
-}
-
-void nnp_plan_flag_clearing(nnp_planning *p) {
-    enum { FLAG_BYTES = 16 };
-    add_fill(p, 1, 1, FLAG_BYTES, 0, true)->result_is_scratch = true;
-    p->plan->scratch_bytes = FLAG_BYTES;
+void nnp_plan_indices(nnp_planning *p) {
+    const int64_t windows = nnp_window_count(p->problem);
+    nnp_constants constants = nnp_strided_constants(p, windows);
+    constants.wide |= p->problem->channels * input_volume(&p->pool) > NNP_MOST_NARROW_COUNT;
+    p->plan->name = p->problem->flow == NNP_FLOW_CHECK ? "check" : "convert";
+    add_indices(p, &constants);
 }
 
 void nnp_plan_stray_unpool(nnp_planning *p) {

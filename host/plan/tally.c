@@ -2,11 +2,7 @@
 #include "planning.h"
 
 static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t totals) {
-    enum {
-
-        SQUARE_SIDE = 7,
-        LARGEST_GROUP = 128
-    };
+    enum { SQUARE_SIDE = 7, LARGEST_GROUP = 128 };
     const nnp_tuning *tuning = &p->options->tuning;
     nnp_tiling tiling = nnp_start_tiling(p, NNP_TALLY);
     const int64_t cells = totals / lanes;

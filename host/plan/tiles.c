@@ -101,19 +101,22 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
 /* Halves the lanes until the tile's running results fit the registers that leave room for enough
  * groups. Those of a deep tile are written a slice at a time. */
 static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
-    enum { RESULT_REGISTERS = 64, UNROLLED_OFFERS = 800 };
+    enum { RESULT_REGISTERS = 64, UNROLLED_OFFERS = 800, UNROLLED_POWERS = 128 };
     const nnp_problem *problem = p->problem;
     const int value_bytes = nnp_element_bytes(problem, SOURCE);
-    const bool packed =
-        problem->op == NNPOOL_MAX && !problem->index_bytes && p->options->limits.ptx >= 80;
+    const bool packed = nnp_takes_max(problem) && !nnp_has_pairs(problem) && value_bytes == 2 &&
+                        p->options->limits.ptx >= 80;
     const int64_t lane_bytes =
-        (packed ? value_bytes : greater(value_bytes, 4)) + (problem->index_bytes ? 4 : 0);
+        (packed ? value_bytes : greater(value_bytes, 4)) + (nnp_has_pairs(problem) ? 4 : 0);
     const int64_t results = lesser(tile.along[AXIS_D], 2) * tile.along[AXIS_H] * tile.along[AXIS_W];
     /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
     int lanes = (int)lesser(32 / greater(problem->index_bytes, 1), 16 / value_bytes);
     while (lanes > 2 && results * lanes * lane_bytes > 4 * (int64_t)RESULT_REGISTERS)
         lanes /= 2;
     while (lanes > 1 && nnp_offers_per_depth(p, tile) * lanes > UNROLLED_OFFERS)
+        lanes /= 2;
+    while (lanes > 1 && nnp_is_scaled(problem) &&
+           nnp_slots_per_tile(p, tile) * lanes > UNROLLED_POWERS)
         lanes /= 2;
     return nnp_direct_lanes(p, lanes);
 }
@@ -190,7 +193,7 @@ static nnp_tile staged_strided_tile(const nnp_planning *p) {
  * overlapping windows makes the work outweigh the memory. */
 static nnp_tile direct_strided_tile(const nnp_planning *p) {
     const bool backward = nnp_writes_inputs(p->problem->flow);
-    if (overlaps_along(p, AXIS_D) && (backward || p->problem->index_bytes))
+    if (overlaps_along(p, AXIS_D) && (backward || nnp_has_pairs(p->problem)))
         return (nnp_tile){{2, 1, backward ? 2 : 1}};
     return backward && nnp_windows_per_input(&p->pool) > 1 ? (nnp_tile){{1, 2, 2}}
                                                            : (nnp_tile){{1, 1, 1}};
@@ -227,10 +230,10 @@ static const menu *direct_menu(const nnp_planning *p) {
     if (slides(&p->pool.axis[AXIS_D]))
         return &volumes;
     if (taps <= 3)
-        return problem->index_bytes ? &small_with_indices : &small_windows;
+        return nnp_has_pairs(problem) ? &small_with_indices : &small_windows;
     if (nnp_routes(problem))
         return &small_windows;
-    return taps >= LONG_WINDOW && !problem->index_bytes ? &long_windows : &images;
+    return taps >= LONG_WINDOW && !nnp_has_pairs(problem) ? &long_windows : &images;
 }
 
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {

@@ -21,6 +21,8 @@ static inline int64_t nnp_span(const Axis *axis) {
 /* The comparisons that a route makes for each lane and depth of windows; 0 for other routines. */
 int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile);
 
+int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile);
+
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 

@@ -2,7 +2,6 @@
 #include "planning.h"
 
 nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family) {
-
     nnp_tiling tiling = {.family = family,
                          .constants = nnp_base_constants(p),
                          .layer = {.pool = nnp_kernel_pool(p), .channels = p->images.channels},

@@ -25,22 +25,19 @@ DEVICE Reach whole_image(const Pool *pool, int tensor) {
     return reach;
 }
 
-DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int tensor, Coord image,
-                        Coord channel) {
-    Coord item = image;
-    const Coord within_item = take_digit(&item, params->layer.images_per_item);
+/* x lies in its buffer as the result does. */
+DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int buffer, Coord item,
+                        Coord image, Coord channel) {
+    const int tensor = buffer == SIDE ? RESULT : buffer;
     const i64 offset = item * buffers->batch_stride[tensor] +
-                       (i64)within_item * image_pixels(&params->layer.pool, tensor) + channel;
-    const Cursor cursor = {buffers->at[tensor] + offset * element_bytes(tensor),
+                       (i64)image * image_pixels(&params->layer.pool, tensor) + channel;
+    const Cursor cursor = {buffers->at[buffer] + offset * element_bytes(tensor),
                            params->pitch[tensor] * element_bytes(tensor)};
     return cursor;
 }
 
-DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
-#ifdef NNP_FIXED_PARAMS
-    const Params fixed = {NNP_FIXED_PARAMS};
-    params = fixed;
-#endif
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
+    Params params = KNOWN_PARAMS(arguments);
     specialise_pool(&params.layer.pool);
     const Layer *layer = &params.layer;
     Task task;
@@ -64,9 +61,13 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     }
     task.live = task.image < params.images && task.channel < layer->channels;
 
+    Coord item = task.image;
+    const Coord image = take_digit(&item, layer->images_per_item);
     UNROLL
-    for (int tensor = 0; tensor < TENSORS; tensor++)
-        task.cursor[tensor] = cursor_of(&params, &buffers, tensor, task.image, task.channel);
+    for (int buffer = 0; buffer <= SIDE; buffer++)
+        task.cursor[buffer] = cursor_of(&params, &buffers, buffer, item, image, task.channel);
+    if (task.live) /* one of the two terms is 0 */
+        take_samples(&params.layer.pool, &buffers, item, image + task.channel);
     task.source = whole_image(&layer->pool, SOURCE);
     task.result = whole_image(&layer->pool, RESULT);
     task.scratch = buffers.at[SCRATCH];

@@ -19,8 +19,10 @@ DEVICE void gather_windows(const Params *params, const Buffers *buffers, Coord f
     UNROLL
     for (int i = 0; i < GATHER_DEPTH; i++) {
         Coord element[AXES];
+        Pool pool = params->pool;
+        take_samples(&pool, buffers, place[i].item, place[i].channel);
         bits[i] = neutral_bits();
-        if (find_element(&params->pool, WINDOW_INDICES, place[i].at, index[i], element))
+        if (find_element(&pool, WINDOW_INDICES, place[i].at, index[i], element))
             bits[i] = load_bits(address_of(params, buffers, SOURCE, &place[i], element), 1);
     }
     UNROLL

@@ -3,7 +3,7 @@
 #ifndef NNP_KERNEL_GENERIC_H
 #define NNP_KERNEL_GENERIC_H
 
-#include "strided.h"
+#include "inflow.h"
 
 DEVICE void pool_window(const Params *params, const Buffers *buffers, const Place *place) {
     const Pool *pool = &params->pool;
@@ -12,7 +12,7 @@ DEVICE void pool_window(const Params *params, const Buffers *buffers, const Plac
     const Range w = window_inputs(&pool->axis[AXIS_W], place->at[AXIS_W]);
     Coord element[AXES] = {d.first, h.first, w.first};
     Score best = empty_score(index_of(pool, WINDOW_INDICES, place->at, element));
-    LongSum sum = {0, 0};
+    LongSum sum = {best, 0};
     ROLLED
     for (element[AXIS_D] = d.first; element[AXIS_D] < d.end; element[AXIS_D] += d.step) {
         ROLLED
@@ -20,28 +20,31 @@ DEVICE void pool_window(const Params *params, const Buffers *buffers, const Plac
             ROLLED
             for (element[AXIS_W] = w.first; element[AXIS_W] < w.end; element[AXIS_W] += w.step) {
                 const Real value = load_value(address_of(params, buffers, SOURCE, place, element));
+                const Score score =
+                    input_score(pool, value, index_of(pool, WINDOW_INDICES, place->at, element));
                 if (NNP_MAX)
-                    best = join_scores(
-                        best, score_of(value, index_of(pool, WINDOW_INDICES, place->at, element)));
+                    best = join_scores(best, score);
                 else
-                    add_term(&sum, value);
+                    add_term(&sum, score);
             }
         }
     }
-    store_result(address_of(params, buffers, RESULT, place, place->at),
-                 NNP_MAX ? best.value : quotient(sum.total, divisor_of(pool, place->at)));
-    if (TRACKS_INDEX) {
-        const Coord index = position_of(best);
+    const Score total = NNP_MAX ? best : sum.total;
+    const Coord index = pooled_index(pool, total);
+    if (!NNP_INDICES_ONLY)
+        store_result(address_of(params, buffers, RESULT, place, place->at),
+                     pooled_value(pool, place->at, total));
+    if (WRITES_INDICES)
         store_indices(address_of(params, buffers, INDICES, place, place->at), &index, 1);
-    }
 }
 
 DEVICE void run_generic(Params arguments, Buffers buffers) {
-    const Params params = specialise(arguments);
+    Params params = specialise(arguments);
     const Coord work_items = (Coord)group_count() * group_size();
     for (Coord n = (Coord)group_id() * group_size() + local_id(); n < params.count;
          n += work_items) {
         const Place place = nth_place(&params, n, NNP_BACKWARD);
+        take_samples(&params.pool, &buffers, place.item, place.channel);
         if (NNP_BACKWARD)
             store_result(address_of(&params, &buffers, RESULT, &place, place.at),
                          inflow_of(&params, &buffers, &place, place.at).value);

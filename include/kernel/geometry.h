@@ -2,29 +2,36 @@
 #ifndef NNP_KERNEL_GEOMETRY_H
 #define NNP_KERNEL_GEOMETRY_H
 
-#include "coord.h"
+#include "number.h"
 
 enum { AXIS_D, AXIS_H, AXIS_W, AXES };
 
-/* NNP_WINDOWS: what a kernel may assume of every axis. A unit axis is both. */
+/* NNP_WINDOWS: what a kernel may assume of every axis. A unit axis is both. Fractional windows
+ * count as sliding ones whose start is irregular, and only a kernel with NNP_FRACTIONAL serves
+ * them. */
 enum { ANY_WINDOWS, SLIDING_WINDOWS, ADAPTIVE_WINDOWS };
 
 typedef struct {
     Divider input;  /* elements */
     Divider output; /* windows */
     Divider taps;   /* the kernel's size; for adaptive windows, the widest's */
-    Divider stride; /* 0 for adaptive windows */
+    Divider stride; /* 0 for adaptive windows; for fractional ones, the usual least step */
     Divider dilation;
     Coord pad_begin;
     Coord pad_end;
     Coord common;  /* gcd(stride, dilation) */
     Coord inverse; /* of stride / common, modulo dilation / common */
+    /* Fractional windows: */
+    Coord sample_bytes; /* the precision of their arithmetic; 0 for other windows */
+    Number pace;        /* (input - taps) / (output - 1) */
+    Number sample;      /* of the plane at hand */
 } Axis;
 
 typedef struct {
     Axis axis[AXES];
     Coord divisor;        /* of every average, or 0 if it depends on the window */
     Coord counts_padding; /* in that case */
+    Number power;         /* Lp's p; in a backward kernel, p - 1 */
 } Pool;
 
 /* The coordinates first, first + step, ... that lie below end. */
@@ -45,13 +52,55 @@ DEVICE int outermost_axis(void) {
 
 DEVICE Axis unit_axis(void) {
     const Divider one = divider_of(1);
-    const Axis axis = {one, one, one, one, one, 0, 0, 1, 0};
+    const Axis axis = {one, one, one, one, one, 0, 0, 1, 0, 0, {0, 0}, {0, 0}};
     return axis;
 }
 
 DEVICE bool is_adaptive(const Axis *axis) {
     const int known = NNP_WINDOWS;
     return known == ANY_WINDOWS ? axis->stride.value == 0 : known == ADAPTIVE_WINDOWS;
+}
+
+DEVICE bool is_fractional(const Axis *axis) {
+    return NNP_FRACTIONAL && axis->sample_bytes != 0;
+}
+
+/* Lets the host's doubles give exactly what floats do. */
+DEVICE Float as_sample(const Axis *axis, Float value) {
+    return axis->sample_bytes == 4 ? (float)value : value;
+}
+
+/* Rounded down to [0, most]. NaN gives 0. */
+DEVICE Coord coord_up_to(Float value, Coord most) {
+    const Coord beyond_any = (Coord)1 << (4 * sizeof(Coord) + 14);
+    return lesser((Coord)bounded(value, 0, (Float)beyond_any), most);
+}
+
+/* It never falls as o grows, whatever the sample. No step can be fused with the next. */
+DEVICE Coord fractional_start(const Axis *axis, Coord o) {
+    const Float sample = float_in(axis->sample);
+    const Float pace = float_in(axis->pace);
+    const Float paces = as_sample(axis, as_sample(axis, (Float)o) + sample);
+    const Float start =
+        trunc(as_sample(axis, paces * pace)) - trunc(as_sample(axis, sample * pace));
+    const Coord last = axis->input.value - axis->taps.value;
+    return o < axis->output.value - 1 ? coord_up_to(as_sample(axis, start), last) : last;
+}
+
+/* How many fractional windows start at or before input i. Two probes settle it for a sample in
+ * [0, 1); others end in a bisection. */
+DEVICE Coord fractional_starts_by(const Axis *axis, Coord i) {
+    Coord least = 0;
+    Coord most = i < 0 ? 0 : axis->output.value;
+    const Coord guess = coord_up_to((Float)i / float_in(axis->pace), most) + 1;
+    for (int probes = 0; least < most; probes++) {
+        const Coord o = probes < 3 ? lesser(greater(guess, least), most - 1) : (least + most) / 2;
+        if (fractional_start(axis, o) <= i)
+            least = o + 1;
+        else
+            most = o;
+    }
+    return least;
 }
 
 /* From a sliding window's first tap to its last. */
@@ -61,6 +110,8 @@ DEVICE Coord window_extent(const Axis *axis) {
 
 /* Where window o's first tap is: below 0 if in the padding. */
 DEVICE Coord window_start(const Axis *axis, Coord o) {
+    if (is_fractional(axis))
+        return fractional_start(axis, o);
     if (is_adaptive(axis))
         return divide(o * axis->input.value, axis->output);
     return o * axis->stride.value - axis->pad_begin;
@@ -92,7 +143,10 @@ DEVICE bool window_holds(const Axis *axis, Coord o, Coord i) {
 /* The windows that begin at or before input i and end after it. Dilated ones may skip it. */
 DEVICE Range windows_around(const Axis *axis, Coord i) {
     Range windows = {0, 0, 1};
-    if (is_adaptive(axis)) {
+    if (is_fractional(axis)) {
+        windows.first = fractional_starts_by(axis, i - axis->taps.value);
+        windows.end = fractional_starts_by(axis, i);
+    } else if (is_adaptive(axis)) {
         windows.first = divide(i * axis->output.value, axis->input);
         windows.end = divide_up((i + 1) * axis->output.value, axis->input);
     } else {

@@ -55,6 +55,13 @@ DEVICE bool find_element(const Pool *pool, bool in_window, const Coord window[AX
     return found;
 }
 
+/* The window index of an element that the window holds, from its plane index. */
+DEVICE Coord window_index_of(const Pool *pool, const Coord window[AXES], Coord plane_index) {
+    Coord element[AXES];
+    find_element(pool, false, window, plane_index, element);
+    return index_of(pool, true, window, element);
+}
+
 DEVICE bool holds_element(const Pool *pool, const Coord window[AXES], const Coord element[AXES]) {
     bool held = true;
     UNROLL
@@ -62,5 +69,12 @@ DEVICE bool holds_element(const Pool *pool, const Coord window[AXES], const Coor
         held &= window_holds(&pool->axis[a], window[a], element[a]);
     return held;
 }
+
+/* One channel of one batch item, and a place in it. */
+typedef struct {
+    Coord item;
+    Coord channel;
+    Coord at[AXES];
+} Place;
 
 #endif

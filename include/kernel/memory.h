@@ -8,14 +8,17 @@
 typedef struct {
     GLOBAL u8 *at[BUFFERS]; /* each tensor's first element */
     i64 batch_stride[TENSORS];
+    Strides side;
 } Buffers;
 
 DEVICE Buffers bind_buffers(GLOBAL const u8 *source, GLOBAL u8 *indices, GLOBAL u8 *result,
-                            GLOBAL u8 *scratch, Views views) {
+                            GLOBAL const u8 *side, GLOBAL u8 *scratch, Views views) {
     const Buffers buffers = {
         {(GLOBAL u8 *)source + views.byte_offset[SOURCE], indices + views.byte_offset[INDICES],
-         result + views.byte_offset[RESULT], scratch + views.byte_offset[SCRATCH]},
-        {views.batch_stride[SOURCE], views.batch_stride[INDICES], views.batch_stride[RESULT]}};
+         result + views.byte_offset[RESULT], (GLOBAL u8 *)side + views.byte_offset[SIDE],
+         scratch + views.byte_offset[SCRATCH]},
+        {views.batch_stride[SOURCE], views.batch_stride[INDICES], views.batch_stride[RESULT]},
+        views.side};
     return buffers;
 }
 
@@ -48,6 +51,32 @@ DEVICE void store_words(GLOBAL u8 *to, const u32 *word, int bytes) {
         *(GLOBAL u16 *)to = (u16)word[0];
     else
         *to = (u8)word[0];
+}
+
+/* Zeroes what a run of bytes has of the n-th aligned vector that it touches. */
+DEVICE void clear_vector(GLOBAL u8 *start, Coord bytes, Coord n) {
+    const Coord first = n * 16 - (Coord)((size_t)start % 16);
+    if (first >= 0 && first + 16 <= bytes) {
+        *(GLOBAL uint4 *)(start + first) = four_words(0, 0, 0, 0);
+    } else {
+        ROLLED
+        for (Coord byte = greater(first, 0); byte < lesser(first + 16, bytes); byte++)
+            start[byte] = 0;
+    }
+}
+
+/* Places fractional windows for one plane. */
+DEVICE void take_samples(Pool *pool, const Buffers *buffers, Coord item, Coord channel) {
+    const i64 first = item * buffers->side.batch + channel * buffers->side.channel;
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        if (!is_fractional(&pool->axis[a]))
+            continue;
+        GLOBAL const u8 *from =
+            buffers->at[SIDE] + (first + buffers->side.spatial[a]) * (i64)sizeof(Float);
+        pool->axis[a].sample = number_of_bits(sizeof(Float) == 8 ? *(GLOBAL const u64 *)from
+                                                                 : *(GLOBAL const u32 *)from);
+    }
 }
 
 /* ---- Indices: NNP_INDEX_BYTES each in memory, Coords in registers ---- */

@@ -1,19 +1,36 @@
 /* What the host passes to kernels. Also compiles as C11.
  *
- * Every kernel reads `source` and writes `result`; it writes `indices` in a max forward pass and
- * reads them otherwise. The Params structs hold nothing but Coords, so that the host can narrow one
+ * Every kernel reads `source` and writes `result`; it writes `indices` in a forward pass and
+ * reads them otherwise. `side` is the samples of fractional windows, or x in an Lp's backward.
+ *
+ * The Params structs hold nothing but Coords, so that the host can narrow one
  * word by word, or print it as an initialiser to compile a fixed shape in. */
 #ifndef NNP_KERNEL_PARAMS_H
 #define NNP_KERNEL_PARAMS_H
 
-#include "geometry.h"
+#include "numbering.h"
 
-enum { SOURCE, INDICES, RESULT, TENSORS, SCRATCH = TENSORS, BUFFERS };
+enum { SOURCE, INDICES, RESULT, TENSORS, SIDE = TENSORS, SCRATCH, BUFFERS };
+
+/* NNP_NORM: an Lp pool's p. Macros, since they choose types. */
+#define NO_NORM 0
+#define NORM_1 1
+#define NORM_2 2
+#define NORM_ANY 3
+#define NORM_INFINITY 4
+
+/* In elements, and 0 on an axis of size 1. For samples, `spatial` is where each axis's lies. */
+typedef struct {
+    i64 batch;
+    i64 channel;
+    i64 spatial[AXES];
+} Strides;
 
 /* What needs 64 bits in any kernel, and is never compiled in. */
 typedef struct {
     i64 byte_offset[BUFFERS];
     i64 batch_stride[TENSORS];
+    Strides side;
 } Views;
 
 /* ---- Kernels with a work-item per element, which take any strides ---- */
@@ -25,6 +42,10 @@ typedef struct {
     Divider channels;
     Coord channel_stride[TENSORS];
     Coord stride[TENSORS][AXES];
+    Coord span;     /* elements per group of a scatter that clears */
+    Coord results;  /* and in all */
+    Numbering from; /* of a conversion or a check */
+    Numbering to;   /* a check reads only in_window */
 } StridedParams;
 
 /* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */
@@ -77,7 +98,9 @@ typedef struct {
 } StageLayout;
 
 /* The fewest work-items that copy a run: one for each of its ragged elements. */
-enum { STAGE_WORKERS = 16 };
+DEVICE int stage_workers(int value_bytes) {
+    return value_bytes == 1 ? 32 : 16;
+}
 
 /* A tensor lies in local memory as it does in global memory, modulo this many bytes. A vector is
  * then aligned on both sides, and an asynchronous copy splits no sector. */

@@ -35,6 +35,20 @@ DEVICE u32 ptx_round_bf16x2(float low, float high) {
     return pair;
 }
 
+/* Within 2^-22, for a value between 1/2 and 2. */
+DEVICE float ptx_log2(float value) {
+    float logarithm;
+    ASM("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(value));
+    return logarithm;
+}
+
+/* Within 2 ulp. */
+DEVICE float ptx_exp2(float value) {
+    float power;
+    ASM("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(value));
+    return power;
+}
+
 /* Starts copying 16 aligned bytes, through no register. */
 DEVICE void ptx_start_copy(LOCAL u8 *to, GLOBAL const u8 *from) {
     ASM volatile("cp.async.cg.shared.global [%0], [%1], 16;"

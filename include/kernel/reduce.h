@@ -1,4 +1,5 @@
-/* The reduce: forward pooling over undilated windows of any size, global and adaptive among them.
+/* The reduce: forward pooling over undilated windows of any size, global, adaptive and fractional
+ * among them.
  *
  * With NNP_TEAM, a team of work-items deals out a window's depths, rows and columns, and merges its
  * scores in local memory. Where there are too few windows to fill the device, several groups take a
@@ -50,10 +51,10 @@ DEVICE Partial scan_strip(const Pool *pool, const Task *task, Range d, Range h, 
             UNROLL
             for (int i = 0; i < NNP_STRIP; i++)
                 bits[i] = read_source_or_neutral(task, offset + column[i]);
-            Partial across = partial_of(bits[0], position);
+            Partial across = partial_of(pool, bits[0], position);
             UNROLL
             for (int i = 1; i < NNP_STRIP; i++)
-                across = join(across, partial_of(bits[i], position + i * w.step));
+                across = join(across, partial_of(pool, bits[i], position + i * w.step));
             strip = join(strip, across);
         }
     }
@@ -68,8 +69,7 @@ DEVICE Scores scores_of(Partial partial) {
         if (lane < RESULT_LANES)
             scores.lane[lane] = score;
         else
-            scores.lane[0] =
-                merge_scores(scores.lane[0], score_of(score.value, position_of(score) + lane));
+            scores.lane[0] = merge_scores(scores.lane[0], moved_by(score, lane));
     }
     return scores;
 }
@@ -86,7 +86,7 @@ DEVICE Scores scan_share(const Layer *layer, const Task *task, const Coord windo
     const Range d = share_of(layer, task, AXIS_D, window[AXIS_D]);
     const Range h = share_of(layer, task, AXIS_H, window[AXIS_H]);
     Range w = share_of(layer, task, AXIS_W, window[AXIS_W]);
-    const Partial empty = partial_of(neutral_bits(), first_position(&layer->pool, window));
+    const Partial empty = empty_partial(first_position(&layer->pool, window));
     if (NNP_ONE_STRIP)
         return scores_of(scan_strip(&layer->pool, task, d, h, w, empty));
     Partial total = empty;
@@ -150,19 +150,15 @@ DEVICE void write_window(const Pool *pool, const Task *task, const Coord window[
     Coord index[RESULT_LANES];
     UNROLL
     for (int lane = 0; lane < RESULT_LANES; lane++) {
-        value[lane] = scores.lane[lane].value;
-        if (!NNP_MAX)
-            value[lane] = quotient(value[lane], divisor_of(pool, window));
-        index[lane] = position_of(scores.lane[lane]);
-        if (WINDOW_INDICES) {
-            Coord element[AXES];
-            find_element(pool, false, window, index[lane], element);
-            index[lane] = index_of(pool, true, window, element);
-        }
+        value[lane] = pooled_value(pool, window, scores.lane[lane]);
+        index[lane] = pooled_index(pool, scores.lane[lane]);
+        if (WINDOW_INDICES)
+            index[lane] = window_index_of(pool, window, index[lane]);
     }
     const Coord offset = offset_of(&task->result, window);
-    write_bits(task, offset, bits_of(value, RESULT_LANES), RESULT_LANES);
-    if (TRACKS_INDEX)
+    if (!NNP_INDICES_ONLY)
+        write_bits(task, offset, bits_of(value, RESULT_LANES), RESULT_LANES);
+    if (WRITES_INDICES)
         write_indices(task, offset, index, RESULT_LANES);
 }
 

@@ -10,7 +10,7 @@
 #include "tile.h"
 
 typedef struct {
-    Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_LANES];
+    Partial total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W];
 } Inputs;
 
 /* The index by which a slot's window names a result that it holds. A result beyond the image gets
@@ -27,13 +27,14 @@ DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result)
     return name;
 }
 
-DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits,
+DEVICE void offer(Partial *total, Coord name, const Coord index[NNP_LANES], Bits bits,
                   bool taken[NNP_LANES]) {
     UNROLL
     for (int lane = 0; lane < NNP_LANES; lane++) {
         const Real value = value_in(bits, lane);
-        const Real updated = NNP_UNPOOL ? value : total[lane] + value;
-        total[lane] = index[lane] == name ? updated : total[lane];
+        const Real before = total->lane[lane].value;
+        const Real updated = NNP_UNPOOL ? value : before + value;
+        total->lane[lane].value = index[lane] == name ? updated : before;
         taken[lane] |= index[lane] == name;
     }
 }
@@ -70,7 +71,7 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
                 if (tap_between(AXIS_D, slot.along[AXIS_D], d) >= 0 &&
                     tap_between(AXIS_H, slot.along[AXIS_H], h) >= 0 &&
                     tap_between(AXIS_W, slot.along[AXIS_W], w) >= 0)
-                    offer(inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
+                    offer(&inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
                           index, bits, taken);
             }
         }
@@ -78,7 +79,7 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
     return FINDS_STRAYS && has_stray(pool, window, index, taken);
 }
 
-DEVICE void write_depth(const Task *task, int d, const Inputs *inputs) {
+DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs *inputs) {
     UNROLL
     for (int h = 0; h < NNP_RESULTS_H; h++) {
         UNROLL
@@ -87,13 +88,13 @@ DEVICE void write_depth(const Task *task, int d, const Inputs *inputs) {
             locate_result(task, cell_at(d, h, w), at);
             const Coord offset = offset_of(&task->result, at);
             if (offset >= 0)
-                write_values(task, offset, inputs->total[d][h][w]);
+                write_gradients(pool, task, offset, inputs->total[d][h][w]);
         }
     }
 }
 
 DEVICE void run_task(const Layer *layer, const Task *task) {
-    Inputs inputs = {{{{{0}}}}};
+    Inputs inputs = {{{{empty_partial(0)}}}};
     bool stray = false;
     UNROLL
     for (int d = 0; d < NNP_SLOTS_D; d++) {
@@ -106,7 +107,7 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
         UNROLL
         for (int i = 0; i < DEPTHS_PER_SLOT; i++) {
             if (depth_finished_by(d, i) >= 0)
-                write_depth(task, depth_finished_by(d, i), &inputs);
+                write_depth(&layer->pool, task, depth_finished_by(d, i), &inputs);
         }
     }
     if (stray)

@@ -1,4 +1,4 @@
-/* The slide: sliding max and average forward, and the average's backward.
+/* The slide: every sliding pool forward, and the backward of those that are sums.
  *
  * Max and sum separate by axis, so a tile is reduced along W, then H, then D, and each partial
  * result serves every window that holds it. That order also keeps ties in row-major order. */
@@ -15,48 +15,50 @@
 
 /* ---- Reading ---- */
 
-DEVICE Partial read_input(const Pool *pool, const Task *task, Cell slot) {
+#if NNP_BACKWARD
+
+DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
+    Coord window[AXES];
+    locate_slot(pool, task, slot, window);
+    const Coord offset = offset_of(&task->source, window);
+    UNROLL
+    for (int a = 0; a < AXES; a++) /* a slot with no window reads 0, but still needs a divisor */
+        window[a] = nearest_inside(&task->source, a, window[a]);
+    return read_gradients(pool, task, offset, divisor_of(pool, window));
+}
+
+#else
+
+/* A position is a plane index or, where slots are taps, a window index counted from the tile's
+ * first window. */
+DEVICE bool counts_taps(void) {
+    return WINDOW_INDICES && tap_gap(AXIS_D) == 1 && tap_gap(AXIS_H) == 1 && tap_gap(AXIS_W) == 1;
+}
+
+DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
     Coord offset = 0;
-    Coord position = 0; /* a plane index, or a window index counted from the tile's first window */
+    Coord position = 0;
     UNROLL
     for (int a = 0; a < AXES; a++) {
         const Coord wanted = slot_coordinate(pool, task, a, slot.along[a]);
         const Coord read = REPEATS_EDGE ? nearest_inside(&task->source, a, wanted) : wanted;
         offset += REPEATS_EDGE ? unchecked_term(&task->source, a, read)
                                : offset_term(&task->source, a, read);
-        const Coord digit = WINDOW_INDICES ? slot.along[a] + (read - wanted) : read;
-        position += digit * index_weight(pool, WINDOW_INDICES, a);
+        const Coord digit = counts_taps() ? slot.along[a] + (read - wanted) : read;
+        position += digit * index_weight(pool, counts_taps(), a);
     }
     const Bits bits =
         REPEATS_EDGE ? read_bits(task, SOURCE, offset) : read_source_or_neutral(task, offset);
-    return partial_of(bits, position);
+    return partial_of(pool, bits, position);
 }
 
-#if NNP_BACKWARD
-/* The share of a window's gradient that each of its elements gets. */
-DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
-    Coord window[AXES];
-    locate_slot(pool, task, slot, window);
-    Partial share = read_input(pool, task, slot);
-    UNROLL
-    for (int a = 0; a < AXES; a++) /* a slot with no window reads 0, but still needs a divisor */
-        window[a] = nearest_inside(&task->source, a, window[a]);
-    UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        share.lane[lane].value = quotient(share.lane[lane].value, divisor_of(pool, window));
-    return share;
-}
-#else
-DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
-    return read_input(pool, task, slot);
-}
 #endif
 
 /* ---- Reducing one axis: slot[0 .. slots) -> result[0], result[step], ... ---- */
 
 /* One result, from all the slots that feed it. */
 DEVICE Partial join_window(int a, const Partial *slot, int result) {
-    Partial total = partial_of(neutral_bits(), 0);
+    Partial total = empty_partial(0);
     bool empty = true;
     UNROLL
     for (int s = 0; s < slots_along(a); s++) {
@@ -100,18 +102,24 @@ DEVICE void reduce_axis(int a, const Partial *slot, Partial *result, int step) {
 
 /* ---- Writing ---- */
 
-DEVICE Coord index_of_best(const Pool *pool, Cell result, const Coord window[AXES], Score best) {
-    Coord index = position_of(best);
+#if !NNP_BACKWARD
+
+DEVICE Coord index_of_result(const Pool *pool, Cell result, const Coord window[AXES], Score total) {
+    Coord index = pooled_index(pool, total);
     Coord first[AXES];
     UNROLL
     for (int a = 0; a < AXES; a++) {
-        if (WINDOW_INDICES)
+        if (counts_taps())
             index -= result.along[a] * stride_along(a) * index_weight(pool, true, a);
         first[a] = window_inputs(&pool->axis[a], window[a]).first;
     }
-    const bool may_be_padding = !REPEATS_EDGE && best.value == minus_infinity();
+    if (WINDOW_INDICES && !counts_taps())
+        index = window_index_of(pool, window, index);
+    const bool may_be_padding = TAKES_MAX && !REPEATS_EDGE && total.value == lowest_value();
     return may_be_padding ? index_of(pool, WINDOW_INDICES, window, first) : index;
 }
+
+#endif
 
 DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partial total) {
     Coord at[AXES];
@@ -119,21 +127,22 @@ DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partia
     const Coord offset = offset_of(&task->result, at);
     if (offset < 0)
         return;
-#if PACKED_MAX
+#if NNP_BACKWARD
+    write_gradients(pool, task, offset, total);
+#elif PACKED_MAX
     write_bits(task, offset, total, NNP_LANES);
 #else
     Real value[NNP_LANES];
     Coord index[NNP_LANES];
     UNROLL
     for (int lane = 0; lane < NNP_LANES; lane++) {
-        value[lane] = total.lane[lane].value;
-        if (!NNP_MAX && !NNP_BACKWARD)
-            value[lane] = quotient(value[lane], divisor_of(pool, at));
-        if (TRACKS_INDEX)
-            index[lane] = index_of_best(pool, result, at, total.lane[lane]);
+        value[lane] = pooled_value(pool, at, total.lane[lane]);
+        if (WRITES_INDICES)
+            index[lane] = index_of_result(pool, result, at, total.lane[lane]);
     }
-    write_values(task, offset, value);
-    if (TRACKS_INDEX)
+    if (!NNP_INDICES_ONLY)
+        write_bits(task, offset, bits_of(value, NNP_LANES), NNP_LANES);
+    if (WRITES_INDICES)
         write_indices(task, offset, index, NNP_LANES);
 #endif
 }

@@ -2,7 +2,15 @@
 #ifndef NNP_KERNEL_SPECIALISE_H
 #define NNP_KERNEL_SPECIALISE_H
 
-#include "geometry.h"
+#include "params.h"
+
+/* A kernel of fixed shape has all its parameters compiled in. */
+#ifdef NNP_FIXED_PARAMS
+#define KNOWN_PARAMS(arguments) \
+    { NNP_FIXED_PARAMS }
+#else
+#define KNOWN_PARAMS(arguments) arguments
+#endif
 
 /* One of three constants, by axis. */
 DEVICE int along(int a, int d, int h, int w) {
@@ -35,6 +43,8 @@ DEVICE void specialise_pool(Pool *pool) {
             axis->stride = divider_of(stride_along(a));
         if (dilation_along(a))
             axis->dilation = divider_of(dilation_along(a));
+        if (NNP_FRACTIONAL && NNP_WINDOWS != ANY_WINDOWS)
+            axis->sample_bytes = sizeof(Float);
         if (is_unit_axis(a))
             *axis = unit_axis();
     }

@@ -1,5 +1,5 @@
-/* The spread: the backward of an average over undilated windows of any size, global and adaptive
- * among them.
+/* The spread: the backward of an average or an Lp over undilated windows of any size, global and
+ * adaptive among them.
  *
  * A work-item walks down a column of inputs. It works out a row of windows' share of the gradient
  * where they begin, and keeps the last few shares for as long as their windows go on. */
@@ -35,7 +35,7 @@ DEVICE void find_columns(const Pool *pool, const Task *task, Column column[COLUM
 
 /* What a row of windows gives each input of the column, above the row `end`. */
 typedef struct {
-    Real lane[NNP_LANES];
+    Partial sent;
     Coord end;
 } Share;
 
@@ -43,29 +43,25 @@ typedef struct {
 DEVICE Share share_of(const Pool *pool, const Task *task, const Column column[COLUMNS], Coord h) {
     const Coord offset = unchecked_term(&task->source, AXIS_H, h);
     const Real taps = (Real)counted_taps(pool, AXIS_H, h);
-    Share share = {{0}, window_end(&pool->axis[AXIS_H], h)};
+    Share share = {empty_partial(0), window_end(&pool->axis[AXIS_H], h)};
     UNROLL
     for (int i = 0; i < COLUMNS; i++) {
-        const Bits bits = read_source_or_neutral(task, offset + column[i].offset);
         const Real divisor =
             NNP_ONE_DIVISOR || pool->divisor != 0 ? (Real)pool->divisor : taps * column[i].taps;
-        UNROLL
-        for (int lane = 0; lane < NNP_LANES; lane++)
-            share.lane[lane] += quotient(value_in(bits, lane), divisor);
+        const Partial sent = read_gradients(pool, task, offset + column[i].offset, divisor);
+        share.sent = i == 0 ? sent : join(share.sent, sent);
     }
     return share;
 }
 
-DEVICE void write_row(const Task *task, Coord offset, Coord row, const Share share[NNP_SLOTS_H]) {
-    Real gradient[NNP_LANES];
+DEVICE Partial inflow_at(Coord row, const Share share[NNP_SLOTS_H]) {
+    Partial inflow = empty_partial(0);
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++) {
-        gradient[lane] = row < share[0].end ? share[0].lane[lane] : 0;
-        UNROLL
-        for (int i = 1; i < NNP_SLOTS_H; i++)
-            gradient[lane] += row < share[i].end ? share[i].lane[lane] : 0;
+    for (int i = 0; i < NNP_SLOTS_H; i++) {
+        const Partial sent = row < share[i].end ? share[i].sent : empty_partial(0);
+        inflow = i == 0 ? sent : join(inflow, sent);
     }
-    write_values(task, offset, gradient);
+    return inflow;
 }
 
 /* Where the h-th row of windows begins, if that is above `end`. */
@@ -77,7 +73,7 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     const Axis *axis = &layer->pool.axis[AXIS_H];
     Column column[COLUMNS];
     find_columns(&layer->pool, task, column);
-    Share share[NNP_SLOTS_H] = {{{0}, 0}}; /* the latest first */
+    Share share[NNP_SLOTS_H] = {{empty_partial(0), 0}}; /* the latest first */
     const Coord end = patch_end(layer, task, AXIS_H);
     Coord row = task->first[AXIS_H];
     Coord offset = offset_of(&task->result, task->first);
@@ -86,7 +82,7 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
         const Coord start = next_start(axis, h, end);
         ROLLED
         for (; row < start; row++, offset += task->result.step[AXIS_H])
-            write_row(task, offset, row, share);
+            write_gradients(&layer->pool, task, offset, inflow_at(row, share));
         if (start == end)
             return;
         Share newer = share_of(&layer->pool, task, column, h);

@@ -17,12 +17,14 @@ typedef StagedParams Params;
 
 /* A group's work. */
 typedef struct {
+    Coord item;
+    Coord first_image; /* within it */
     Coord images;
     Coord first_tile[AXES];
     Reach source;
     Reach result;
-    GLOBAL u8 *far[TENSORS]; /* each tensor's first element in the box */
-    Coord near[TENSORS];     /* and its offset in local memory, in bytes */
+    i64 far[TENSORS];    /* the offset in bytes of each tensor's first element in the box */
+    Coord near[TENSORS]; /* and the same in local memory */
 } Box;
 
 /* ---- The box ---- */
@@ -79,6 +81,8 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
         bound_box(params, &box, a);
     }
     const Coord first_image = take_digit(&item, params->boxes_per_item) * params->box_images;
+    box.item = item;
+    box.first_image = first_image;
     box.images = lesser(params->box_images, params->layer.images_per_item.value - first_image);
     UNROLL
     for (int tensor = 0; tensor < TENSORS; tensor++) {
@@ -86,10 +90,10 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
         const u64 pixel = (u64)(u32)first_image * (u32)image_pixels(pool, tensor) +
                           (u32)pixel_number(pool, tensor, first[0], first[1], first[2]);
         const u64 element = (u32)item * (u64)buffers->batch_stride[tensor] + pixel * NNP_CHANNELS;
-        box.far[tensor] = buffers->at[tensor] + element * element_bytes(tensor);
-        box.near[tensor] =
-            params->local_offset[tensor] +
-            local_shift(box.far[tensor], local_memory + params->local_offset[tensor], tensor);
+        box.far[tensor] = (i64)element * element_bytes(tensor);
+        box.near[tensor] = params->local_offset[tensor] +
+                           local_shift(buffers->at[tensor] + box.far[tensor],
+                                       local_memory + params->local_offset[tensor], tensor);
     }
     return box;
 }
@@ -103,14 +107,16 @@ DEVICE void copy_run(const Run *run, bool inward) {
         copy_out(run);
 }
 
-/* Where there are several runs, the group splits into crews that take one each. */
-DEVICE void copy_box(const Params *params, const Box *box, int tensor, bool inward,
-                     LOCAL u8 *local_memory) {
+/* Where there are several runs, the group splits into crews that take one each. x is copied
+ * as the result is, and has its alignment. */
+DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *box, int buffer,
+                     bool inward, LOCAL u8 *local_memory) {
+    const int tensor = buffer == SIDE ? RESULT : buffer;
     const Pool *pool = &params->layer.pool;
     const Coord *first = reach_of(box, tensor)->first;
     const Coord *count = reach_of(box, tensor)->count;
     Run run = {tensor,
-               box->far[tensor],
+               buffers->at[buffer] + box->far[tensor],
                local_memory + box->near[tensor],
                count[AXIS_W] * NNP_CHANNELS,
                local_id(),
@@ -171,8 +177,9 @@ DEVICE Cursor cursor_of(const Box *box, int tensor) {
     return cursor;
 }
 
-DEVICE void run_nth_task(const Params *params, const Box *box, Coord n, Task *task) {
-    const Layer *layer = &params->layer;
+DEVICE void run_nth_task(Params *params, const Buffers *buffers, const Box *box, Coord n,
+                         Task *task) {
+    Layer *layer = &params->layer;
     const int team_log2 = NNP_TEAM ? layer->team_log2 : 0;
     task->member = n & ((1 << team_log2) - 1);
     task->image = n >> team_log2;
@@ -187,27 +194,28 @@ DEVICE void run_nth_task(const Params *params, const Box *box, Coord n, Task *ta
     task->live = task->live && task->image < box->images;
     task->source = local_reach(params, box, SOURCE, task->image, task->channel);
     task->result = local_reach(params, box, RESULT, task->image, task->channel);
+    if (task->live) /* the image or the channel is 0 */
+        take_samples(&layer->pool, buffers, box->item,
+                     box->first_image + task->image + task->channel);
     if (NNP_TEAM || task->live)
         run_task(layer, task);
 }
 
-DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
-#ifdef NNP_FIXED_PARAMS
-    const Params fixed = {NNP_FIXED_PARAMS};
-    params = fixed;
-#endif
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
+    Params params = KNOWN_PARAMS(arguments);
     specialise_pool(&params.layer.pool);
     const Box box = box_of_group(&params, &buffers, local_memory);
-    copy_box(&params, &box, SOURCE, true, local_memory);
-    if (NNP_ACCUMULATE)
-        copy_box(&params, &box, RESULT, true, local_memory);
-    if (NNP_MAX && NNP_BACKWARD)
-        copy_box(&params, &box, INDICES, true, local_memory);
+    copy_box(&params, &buffers, &box, SOURCE, true, local_memory);
+    if (NNP_ACCUMULATE || READS_X)
+        copy_box(&params, &buffers, &box, READS_X ? SIDE : RESULT, true, local_memory);
+    if (READS_INDICES)
+        copy_box(&params, &buffers, &box, INDICES, true, local_memory);
 
     Task task;
     UNROLL
     for (int tensor = 0; tensor < TENSORS; tensor++)
         task.cursor[tensor] = cursor_of(&box, tensor);
+    task.cursor[SIDE] = task.cursor[RESULT];
     task.scratch = buffers.at[SCRATCH];
     task.member_stride = 1;
     task.local_memory = local_memory;
@@ -221,17 +229,18 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     finish_copies_in();
 
     if (NNP_TEAM) { /* its barriers need every work-item, so it has one task each */
-        run_nth_task(&params, &box, local_id(), &task);
+        run_nth_task(&params, &buffers, &box, local_id(), &task);
     } else {
         ROLLED
         for (Coord n = local_id(); n < params.box_tasks; n += group_size())
-            run_nth_task(&params, &box, n, &task);
+            run_nth_task(&params, &buffers, &box, n, &task);
     }
 
     local_barrier();
-    copy_box(&params, &box, RESULT, false, local_memory);
-    if (TRACKS_INDEX)
-        copy_box(&params, &box, INDICES, false, local_memory);
+    if (!NNP_INDICES_ONLY)
+        copy_box(&params, &buffers, &box, RESULT, false, local_memory);
+    if (WRITES_INDICES)
+        copy_box(&params, &buffers, &box, INDICES, false, local_memory);
 }
 
 #endif

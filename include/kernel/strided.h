@@ -8,21 +8,11 @@
 
 typedef StridedParams Params;
 
-DEVICE Params specialise(Params params) {
-#ifdef NNP_FIXED_PARAMS
-    const Params fixed = {NNP_FIXED_PARAMS};
-    params = fixed;
-#endif
+DEVICE Params specialise(Params arguments) {
+    Params params = KNOWN_PARAMS(arguments);
     specialise_pool(&params.pool);
     return params;
 }
-
-/* One channel of one batch item, and a place in it. */
-typedef struct {
-    Coord item;
-    Coord channel;
-    Coord at[AXES];
-} Place;
 
 /* The place of the n-th input element or window, counted in the order of memory. */
 DEVICE Place nth_place(const Params *params, Coord n, bool among_inputs) {
@@ -41,14 +31,19 @@ DEVICE Place nth_place(const Params *params, Coord n, bool among_inputs) {
 }
 
 /* Where `at` is in a tensor, in the place's batch item and channel. */
-DEVICE GLOBAL u8 *address_of(const Params *params, const Buffers *buffers, int tensor,
-                             const Place *place, const Coord at[AXES]) {
+DEVICE i64 offset_in(const Params *params, const Buffers *buffers, int tensor, const Place *place,
+                     const Coord at[AXES]) {
     Coord within_item = place->channel * params->channel_stride[tensor];
     UNROLL
     for (int a = 0; a < AXES; a++)
         within_item += at[a] * params->stride[tensor][a];
-    const i64 offset = place->item * buffers->batch_stride[tensor] + within_item;
-    return buffers->at[tensor] + offset * (tensor == INDICES ? INDEX_BYTES : NNP_VALUE_BYTES);
+    return place->item * buffers->batch_stride[tensor] + within_item;
+}
+
+DEVICE GLOBAL u8 *address_of(const Params *params, const Buffers *buffers, int tensor,
+                             const Place *place, const Coord at[AXES]) {
+    return buffers->at[tensor] + offset_in(params, buffers, tensor, place, at) *
+                                     (tensor == INDICES ? INDEX_BYTES : NNP_VALUE_BYTES);
 }
 
 DEVICE Coord index_at(const Params *params, const Buffers *buffers, const Place *place,
@@ -56,44 +51,6 @@ DEVICE Coord index_at(const Params *params, const Buffers *buffers, const Place 
     Coord index;
     load_indices(&index, address_of(params, buffers, INDICES, place, window), 1);
     return index;
-}
-
-/* What the windows that hold an element send back to it. */
-typedef struct {
-    Real value;
-    Coord last_window[AXES]; /* that sent something */
-} Inflow;
-
-/* An average sends a share to all its elements, a max everything to the one that its index names.
- * Gradients add up; in an unpool the last value replaces the others. */
-DEVICE Inflow inflow_of(const Params *params, const Buffers *buffers, const Place *place,
-                        const Coord element[AXES]) {
-    const Pool *pool = &params->pool;
-    const Range d = windows_holding(&pool->axis[AXIS_D], element[AXIS_D]);
-    const Range h = windows_holding(&pool->axis[AXIS_H], element[AXIS_H]);
-    const Range w = windows_holding(&pool->axis[AXIS_W], element[AXIS_W]);
-    Inflow inflow = {0, {-1, -1, -1}};
-    LongSum sum = {0, 0};
-    Coord window[AXES];
-    ROLLED
-    for (window[AXIS_D] = d.first; window[AXIS_D] < d.end; window[AXIS_D] += d.step) {
-        ROLLED
-        for (window[AXIS_H] = h.first; window[AXIS_H] < h.end; window[AXIS_H] += h.step) {
-            ROLLED
-            for (window[AXIS_W] = w.first; window[AXIS_W] < w.end; window[AXIS_W] += w.step) {
-                if (NNP_MAX && index_at(params, buffers, place, window) !=
-                                   index_of(pool, WINDOW_INDICES, window, element))
-                    continue;
-                const Real value = load_value(address_of(params, buffers, SOURCE, place, window));
-                add_term(&sum, NNP_MAX ? value : quotient(value, divisor_of(pool, window)));
-                inflow.value = NNP_UNPOOL ? value : sum.total;
-                UNROLL
-                for (int a = 0; a < AXES; a++)
-                    inflow.last_window[a] = window[a];
-            }
-        }
-    }
-    return inflow;
 }
 
 #endif

@@ -84,11 +84,11 @@ DEVICE void write_totals(const Layer *layer, const Task *task) {
          at[AXIS_H]++, cell += tile_extent(layer, AXIS_W)) {
         const Coord offset = offset_of(&task->result, at);
         for (Coord w = 0; w < columns; w++) {
-            Real total[NNP_LANES];
+            Partial total;
             UNROLL
             for (int lane = 0; lane < NNP_LANES; lane++)
-                total[lane] = *total_of(task, cell + w, lane);
-            write_values(task, offset + w * task->result.step[AXIS_W], total);
+                total.lane[lane].value = *total_of(task, cell + w, lane);
+            write_gradients(&layer->pool, task, offset + w * task->result.step[AXIS_W], total);
         }
     }
 }

@@ -35,7 +35,7 @@ typedef struct {
 #define STAGE_UNIT (NNP_VALUE_BYTES < 4 ? NNP_VALUE_BYTES : 4)
 
 typedef struct {
-    Cursor cursor[TENSORS];
+    Cursor cursor[TENSORS + 1]; /* the last is x's, with the result's offsets */
     Reach source;
     Reach result;
     Coord first[AXES]; /* the tile's first result */
@@ -100,7 +100,8 @@ DEVICE Coord nearest_inside(const Reach *reach, int a, Coord coordinate) {
 
 #if NNP_STAGED
 
-/* One lane. Indices are Coords, and the pixel at offset 0 stands for padding. */
+/* One lane. Indices are Coords, the pixel at offset 0 stands for padding, and x lies where its
+ * gradient will. */
 
 DEVICE LOCAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
     const Coord base = tensor == INDICES ? task->cursor[tensor].base : 0;
@@ -111,15 +112,18 @@ DEVICE Bits load_local_value(LOCAL const u8 *from) {
     Bits bits;
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++)
-        bits.word[i] =
-            NNP_VALUE_BYTES == 2 ? *(LOCAL const u16 *)from : ((LOCAL const u32 *)from)[i];
+        bits.word[i] = NNP_VALUE_BYTES == 1   ? *from
+                       : NNP_VALUE_BYTES == 2 ? *(LOCAL const u16 *)from
+                                              : ((LOCAL const u32 *)from)[i];
     return bits;
 }
 
 DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++) {
-        if (NNP_VALUE_BYTES == 2)
+        if (NNP_VALUE_BYTES == 1)
+            *to = (u8)word[i];
+        else if (NNP_VALUE_BYTES == 2)
             *(LOCAL u16 *)to = (u16)word[i];
         else
             ((LOCAL u32 *)to)[i] = word[i];
@@ -129,7 +133,7 @@ DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
 DEVICE void write_padding(const Task *task) {
     const Bits neutral = neutral_bits();
     store_local_value(pixel_at(task, SOURCE, 0), neutral.word);
-    if (NNP_MAX && NNP_BACKWARD)
+    if (READS_INDICES)
         *(LOCAL Coord *)pixel_at(task, INDICES, 0) = -1;
 }
 
@@ -192,14 +196,35 @@ DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, in
 
 #endif
 
-/* Sets a pixel of the result, or with NNP_ACCUMULATE adds to it, rounding once. */
-DEVICE void write_values(const Task *task, Coord offset, const Real value[NNP_LANES]) {
-    Real total[NNP_LANES];
-    const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : neutral_bits();
+/* ---- Backward ---- */
+
+#if NNP_BACKWARD
+
+/* What a window sends to each of its elements, if all get the same. */
+DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, Real divisor) {
+    const Bits dy = read_source_or_neutral(task, offset);
+    Coord index[NNP_LANES] = {0};
+    if (READS_INDICES)
+        read_indices_or_none(task, offset, index);
+    Partial sent;
     UNROLL
     for (int lane = 0; lane < NNP_LANES; lane++)
-        total[lane] = NNP_ACCUMULATE ? value[lane] + value_in(before, lane) : value[lane];
+        sent.lane[lane] = gradient_score(pool, value_in(dy, lane), divisor, index[lane]);
+    return sent;
+}
+
+/* Sets a pixel of the result, or with NNP_ACCUMULATE adds to it, rounding once. */
+DEVICE void write_gradients(const Pool *pool, const Task *task, Coord offset, Partial inflow) {
+    const Bits x = READS_X ? read_bits(task, SIDE, offset) : neutral_bits();
+    const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : neutral_bits();
+    Real total[NNP_LANES];
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        const Real gradient = gradient_of(pool, inflow.lane[lane], value_in(x, lane));
+        total[lane] = NNP_ACCUMULATE ? gradient + value_in(before, lane) : gradient;
+    }
     write_bits(task, offset, bits_of(total, NNP_LANES), NNP_LANES);
 }
 
+#endif
 #endif

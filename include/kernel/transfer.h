@@ -17,7 +17,7 @@ typedef struct {
     GLOBAL u8 *far;
     LOCAL u8 *near;
     int length;
-    int worker; /* this work-item, among the STAGE_WORKERS or more that copy the run */
+    int worker; /* this work-item, among the stage_workers() or more that copy the run */
     int workers;
 } Run;
 

@@ -42,7 +42,7 @@ DEVICE void unpool_plane(const Params *params, const Buffers *buffers, const Pla
         const bool live = nth_in_plane(pool, first + local_id(), false, window);
         const Coord index = live ? index_at(params, buffers, plane, window) : -1;
         named[local_id()] = index;
-        global_barrier();
+        memory_barrier();
         if (find_element(pool, false, window, index, element) && !is_named_later(named, index))
             store_result(address_of(params, buffers, RESULT, plane, element),
                          load_value(address_of(params, buffers, SOURCE, plane, window)));

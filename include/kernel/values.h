@@ -7,10 +7,12 @@
 #include "memory.h"
 #include "ptx.h"
 
-#if NNP_VALUE_BYTES == 8
-typedef double Real;
+#define INTEGERS (NNP_VALUE_BYTES == 1)
+
+#if INTEGERS
+typedef i32 Real;
 #else
-typedef float Real;
+typedef Float Real;
 #endif
 
 #define VALUE_WORDS ((NNP_LANES * NNP_VALUE_BYTES + 3) / 4)
@@ -29,12 +31,11 @@ DEVICE void store_bits(GLOBAL u8 *to, Bits bits, int lanes) {
     store_words(to, bits.word, lanes * NNP_VALUE_BYTES);
 }
 
-DEVICE Real minus_infinity(void) {
-    return float_of_bits(0xff800000u);
-}
-
 DEVICE Real value_in(Bits bits, int lane) {
-#if NNP_VALUE_BYTES == 8
+#if INTEGERS
+    const u32 highest = bits.word[lane / 4] << (24 - lane % 4 * 8);
+    return NNP_SIGNED ? (i32)highest >> 24 : (i32)(highest >> 24);
+#elif NNP_VALUE_BYTES == 8
     return double_of_bits((u64)bits.word[2 * lane + 1] << 32 | bits.word[2 * lane]);
 #elif NNP_VALUE_BYTES == 4
     return float_of_bits(bits.word[lane]);
@@ -67,7 +68,9 @@ DEVICE Bits bits_of(const Real *value, int lanes) {
     Bits bits = {{0}};
     UNROLL
     for (int lane = 0; lane < lanes; lane++) {
-#if NNP_VALUE_BYTES == 8
+#if INTEGERS
+        bits.word[lane / 4] |= ((u32)value[lane] & 0xffu) << (lane % 4 * 8);
+#elif NNP_VALUE_BYTES == 8
         bits.word[2 * lane] = (u32)bits_of_double(value[lane]);
         bits.word[2 * lane + 1] = (u32)(bits_of_double(value[lane]) >> 32);
 #elif NNP_VALUE_BYTES == 4
@@ -80,12 +83,15 @@ DEVICE Bits bits_of(const Real *value, int lanes) {
     return bits;
 }
 
-/* Minus infinity in every lane, spelled out because a conversion in PTX would not fold. */
-DEVICE Bits minus_infinity_bits(void) {
+/* Minus infinity or the least integer in every lane, spelled out because a conversion in PTX would
+ * not fold. */
+DEVICE Bits lowest_bits(void) {
     Bits bits;
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++) {
-        if (NNP_VALUE_BYTES == 8)
+        if (INTEGERS)
+            bits.word[i] = NNP_SIGNED ? 0x80808080u : 0;
+        else if (NNP_VALUE_BYTES == 8)
             bits.word[i] = i % 2 ? 0xfff00000u : 0;
         else if (NNP_VALUE_BYTES == 4)
             bits.word[i] = 0xff800000u;
@@ -93,6 +99,25 @@ DEVICE Bits minus_infinity_bits(void) {
             bits.word[i] = NNP_BF16 ? 0xff80ff80u : 0xfc00fc00u;
     }
     return bits;
+}
+
+DEVICE Real lowest_value(void) {
+    return NNP_VALUE_BYTES == 2 ? (Real)float_of_bits(0xff800000u) : value_in(lowest_bits(), 0);
+}
+
+/* A division that costs a few multiplications and does not depend on the device's own. For f32 the
+ * remainder corrects it, so that an average of ones is 1; 16-bit rounding hides the difference. */
+DEVICE Real quotient(Real value, Real divisor) {
+#if NNP_VALUE_BYTES == 8 || INTEGERS
+    return value / divisor;
+#else
+    const float reciprocal = rough_reciprocal(divisor);
+    const float rough = value * reciprocal;
+    if (NNP_VALUE_BYTES == 2)
+        return rough;
+    const float corrected = fma(fma(-rough, divisor, value), reciprocal, rough);
+    return corrected != corrected ? rough : corrected; /* an infinity has no remainder */
+#endif
 }
 
 /* Kernels that move one value at a time. */

@@ -17,7 +17,7 @@ static const bad_pool bad_pools[] = {
     {{.op = 7, .kernel = {2}}, 8, {"op = 7", "NNPOOL_MAX"}},
     {{.dims = 4, .kernel = {2}}, 8, {"dims = 4", "1, 2 or 3"}},
     {{.dims = -1, .kernel = {2}}, 8, {"dims = -1"}},
-    {{.windows = 3}, 8, {"windows = 3"}},
+    {{.windows = 4}, 8, {"windows = 4"}},
     {{.kernel = {2}, .index_layout = 9}, 8, {"index_layout = 9"}},
     {{.kernel = {2}, .padding = 3}, 8, {"padding = 3"}},
     {{.op = NNPOOL_AVG, .kernel = {2}, .divisor = 2}, 8, {"divisor = 2"}},
@@ -304,8 +304,8 @@ START_TEST(the_queries_refuse_what_has_no_answer)
     nnpool_tensor y = NNPOOL_TENSOR(.rank = 0);
     size_t bytes;
     assert_refused(nnpool_prepare(c->ctx, 0, &c->pool, &c->args, 0), NNPOOL_INVALID, "pass = 0");
-    assert_refused(nnpool_prepare(c->ctx, NNPOOL_FORWARD, &c->pool, &c->args, 2), NNPOOL_INVALID,
-                   "flags = 2");
+    assert_refused(nnpool_prepare(c->ctx, NNPOOL_FORWARD, &c->pool, &c->args, 4), NNPOOL_INVALID,
+                   "flags = 4");
     assert_refused(nnpool_workspace_size(c->ctx, 6, &c->pool, &c->args, &bytes), NNPOOL_INVALID,
                    "pass = 6");
     assert_refused(nnpool_workspace_size(c->ctx, NNPOOL_FORWARD, &c->pool, &c->args, NULL),

@@ -1,0 +1,42 @@
+/* Plans a backward pass that reads x. Its workspace begins with what the forward half leaves for
+ * the backward half, and goes on with what the halves need for themselves. */
+#include "planning.h"
+
+/* A norm unrounded, or the narrowest index. One pair of generic kernels serves every size. */
+static int kept_bytes(const nnp_problem *problem, bool generic) {
+    if (nnp_is_scaled(problem))
+        return (int)greater(nnp_element_bytes(problem, SOURCE), sizeof(float));
+    const int64_t taps = window_volume(&problem->pool);
+    if (!generic && taps - 1 <= UINT16_MAX)
+        return taps - 1 <= UINT8_MAX ? 1 : 2;
+    return generic || input_volume(&problem->pool) > INT32_MAX ? 8 : 4;
+}
+
+static void bind_half(nnp_step *step, bool forward, int64_t kept) {
+    nnp_binding *binding = &step->binding;
+    binding->to[INDICES] = SCRATCH;
+    binding->views.byte_offset[SCRATCH] = kept;
+    if (forward) {
+        binding->to[SOURCE] = NNP_X;
+        binding->to[RESULT] = SCRATCH; /* it is never written */
+    }
+}
+
+void nnp_plan_halves(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
+    const int bytes = kept_bytes(problem, options->generic_only);
+    const int64_t kept = round_up(nnp_window_count(problem) * bytes, 16);
+    nnp_problem forward;
+    nnp_problem backward;
+    nnp_split_problem(problem, bytes, &forward, &backward);
+    nnp_plan second;
+    nnp_plan_whole(&forward, options, plan);
+    nnp_plan_whole(&backward, options, &second);
+    const int forward_steps = plan->step_count;
+    for (int i = 0; i < second.step_count; i++)
+        plan->steps[plan->step_count++] = second.steps[i];
+    for (int i = 0; i < plan->step_count; i++)
+        bind_half(&plan->steps[i], i < forward_steps, kept);
+    plan->name = second.name;
+    plan->scratch_bytes =
+        (size_t)(kept + greater((int64_t)plan->scratch_bytes, (int64_t)second.scratch_bytes));
+}

@@ -1,0 +1,82 @@
+/* Converting and checking indices of any layout, a work-item per window. A result's element is
+ * NNP_CONVERTED_BYTES long. */
+#ifndef NNP_KERNEL_CONVERT_H
+#define NNP_KERNEL_CONVERT_H
+
+#include "strided.h"
+
+/* Unlike index_at(), this keeps all 64 bits in any kernel. */
+DEVICE i64 whole_index_at(const Params *params, const Buffers *buffers, const Place *window) {
+    if (INDEX_BYTES < 8)
+        return index_at(params, buffers, window, window->at);
+    return *(GLOBAL const i64 *)address_of(params, buffers, INDICES, window, window->at);
+}
+
+/* GATHER_DEPTH windows, a group's size apart, whose loads are in flight together. Past the last
+ * window they repeat it. */
+typedef struct {
+    Place window[GATHER_DEPTH];
+    i64 index[GATHER_DEPTH];
+} Batch;
+
+DEVICE Batch read_batch(const Params *params, const Buffers *buffers, Coord first) {
+    Batch batch;
+    UNROLL
+    for (int i = 0; i < GATHER_DEPTH; i++) {
+        const Coord n = lesser(first + i * group_size(), params->count - 1);
+        batch.window[i] = nth_place(params, n, false);
+        batch.index[i] = whole_index_at(params, buffers, &batch.window[i]);
+    }
+    return batch;
+}
+
+DEVICE void run_convert(Params arguments, Buffers buffers) {
+    Params params = specialise(arguments);
+    const Coord per_group = GATHER_DEPTH * group_size();
+    ROLLED
+    for (Coord first = group_id() * per_group + local_id(); first < params.count;
+         first += group_count() * per_group) {
+        const Batch batch = read_batch(&params, &buffers, first);
+        UNROLL
+        for (int i = 0; i < GATHER_DEPTH; i++) {
+            const Place *window = &batch.window[i];
+            take_samples(&params.pool, &buffers, window->item, window->channel);
+            const u64 index =
+                (u64)convert_index(&params.pool, &params.from, &params.to, window, batch.index[i]);
+            const u32 word[4] = {(u32)index, (u32)(index >> 32), 0, 0};
+            const i64 offset = offset_in(&params, &buffers, RESULT, window, window->at);
+            if (first + i * group_size() < params.count)
+                store_words(buffers.at[RESULT] + offset * NNP_CONVERTED_BYTES, word,
+                            NNP_CONVERTED_BYTES);
+        }
+    }
+}
+
+/* The result is each group's first Finding. */
+DEVICE void run_check(Params arguments, Buffers buffers, LOCAL Finding *findings) {
+    Params params = specialise(arguments);
+    const Coord per_group = GATHER_DEPTH * group_size();
+    Finding finding = no_finding();
+    ROLLED
+    for (Coord first = group_id() * per_group + local_id(); first < params.count;
+         first += group_count() * per_group) {
+        const Batch batch = read_batch(&params, &buffers, first);
+        UNROLL
+        for (int i = 0; i < GATHER_DEPTH; i++) {
+            const Place *window = &batch.window[i];
+            take_samples(&params.pool, &buffers, window->item, window->channel);
+            finding = earlier_finding(finding, check_index(&params.pool, &params.from,
+                                                           params.to.in_window != 0, window,
+                                                           params.channels.value, batch.index[i]));
+        }
+    }
+    findings[local_id()] = finding;
+    local_barrier();
+    if (local_id() != 0)
+        return;
+    for (int other = 1; other < group_size(); other++)
+        finding = earlier_finding(finding, findings[other]);
+    ((GLOBAL Finding *)buffers.at[RESULT])[group_id()] = finding;
+}
+
+#endif

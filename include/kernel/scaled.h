@@ -1,0 +1,144 @@
+/* Numbers with an exponent of their own, for Lp: a power leaves a Real's range long before the norm
+ * does, and so does the y^(1-p) of its gradient. Scaling is by powers of two, which is exact. */
+#ifndef NNP_KERNEL_SCALED_H
+#define NNP_KERNEL_SCALED_H
+
+#include "values.h"
+
+#define SCALED (NNP_NORM == NORM_2 || NNP_NORM == NORM_ANY)
+#if SCALED
+
+/* value * 2^exponent. The exponent is a whole number, but can be too large for an int. */
+typedef struct {
+    Real value;
+    Real exponent;
+} Scaled;
+
+/* Zero's is below every other number's, and that of a sum of no terms below zero's. */
+#define ZERO_EXPONENT ((Real)(-((i64)1 << 60)))
+#define EMPTY_EXPONENT (2 * ZERO_EXPONENT)
+
+DEVICE Scaled scaled_of(Real value, Real exponent) {
+    const Scaled scaled = {value, value == 0 ? ZERO_EXPONENT : exponent};
+    return scaled;
+}
+
+/* With a value from 1/2 to 1, unless it is 0, infinite or NaN. */
+DEVICE Scaled split(Real magnitude) {
+    int exponent;
+    const Real value = frexp(magnitude, &exponent);
+    const Scaled scaled = {value, (Real)exponent};
+    return scaled;
+}
+
+DEVICE Real unscaled(Real value, Real exponent) {
+    return ldexp(value, (int)bounded(exponent, -4096, 4096));
+}
+
+/* 2^exponent for a whole exponent <= 0. It stops short of 0, which would spoil an infinity. */
+DEVICE Real two_to(Real exponent) {
+#if NNP_VALUE_BYTES == 8
+    return double_of_bits((u64)((int)fmax(exponent, -1022.0) + 1023) << 52);
+#else
+    /* Adding 2^23 leaves a whole number in the low bits, without a slow conversion. */
+    return float_of_bits(bits_of_float(fmax(exponent, -126.0f) + (8388608.0f + 127.0f)) << 23);
+#endif
+}
+
+DEVICE Scaled add_scaled(Scaled a, Scaled b) {
+    const Real shrink = two_to(-fabs(a.exponent - b.exponent));
+    const bool a_leads = a.exponent > b.exponent;
+    const Scaled sum = {fma(a_leads ? b.value : a.value, shrink, a_leads ? a.value : b.value),
+                        fmax(a.exponent, b.exponent)};
+    return sum;
+}
+
+/* These two see only small arguments, so their errors do not grow with a number's size. */
+
+DEVICE Real log2_near_one(Real value) {
+#if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8
+    return ptx_log2(value);
+#else
+    return log2(value);
+#endif
+}
+
+DEVICE Real exp2_near_zero(Real value) {
+#if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8
+    return ptx_exp2(value);
+#else
+    return exp2(value);
+#endif
+}
+
+DEVICE Scaled any_power(Real magnitude, Real power) {
+    const Scaled base = split(magnitude);
+    const Real rest = power * log2_near_one(base.value);
+    const Real whole =
+        bounded(rint(fma(power, base.exponent, rest)), ZERO_EXPONENT, -ZERO_EXPONENT);
+    const Scaled scaled = {exp2_near_zero(fma(power, base.exponent, -whole) + rest), whole};
+    return scaled;
+}
+
+DEVICE Real any_root(Scaled number, Real power) {
+    const Scaled base = split(number.value);
+    const Real exponent = number.exponent + base.exponent;
+    const Real lost = (number.exponent - exponent) + base.exponent;
+    const Real rest = lost + log2_near_one(base.value);
+    const Real whole = bounded(rint(quotient(exponent + rest, power)), -4096, 4096);
+    return unscaled(exp2_near_zero(quotient(fma(-whole, power, exponent) + rest, power)), whole);
+}
+
+/* A sum of squares has an even exponent. The remainder corrects the device's own root. */
+DEVICE Real square_root(Scaled number) {
+    const Real rough = sqrt(number.value);
+    const Real corrected = rough + quotient(fma(-rough, rough, number.value), 2 * rough);
+    return unscaled(corrected != corrected ? rough : corrected, number.exponent / 2);
+}
+
+/* ---- The norm y of x, and its gradient: |x|^(p-1) times the sum of dy / y^(p-1) ---- */
+
+DEVICE Scaled norm_term(const Pool *pool, Real x) {
+    if (NNP_NORM == NORM_ANY)
+        return any_power(fabs(x), float_in(pool->power));
+    const Scaled base = split(fabs(x));
+    return scaled_of(base.value * base.value, 2 * base.exponent);
+}
+
+DEVICE Real norm_of(const Pool *pool, Scaled terms) {
+    return NNP_NORM == NORM_ANY ? any_root(terms, float_in(pool->power)) : square_root(terms);
+}
+
+DEVICE Scaled gradient_term(const Pool *pool, Real dy, Real y) {
+    if (NNP_NORM == NORM_ANY) {
+        const Scaled factor = any_power(y, -float_in(pool->power));
+        return scaled_of(dy * factor.value, factor.exponent);
+    }
+    const Scaled base = split(y);
+    return scaled_of(quotient(dy, base.value), -base.exponent);
+}
+
+/* But for x's sign. */
+DEVICE Real norm_gradient(const Pool *pool, Scaled terms, Real x) {
+    const Scaled factor =
+        NNP_NORM == NORM_ANY ? any_power(fabs(x), float_in(pool->power)) : split(fabs(x));
+    const Real gradient = unscaled(terms.value * factor.value, terms.exponent + factor.exponent);
+    return terms.exponent == EMPTY_EXPONENT ? 0 : gradient;
+}
+
+/* ---- Between the two halves of a backward pass, y lies unrounded where an index would ---- */
+
+DEVICE Coord index_of_norm(Real y) {
+#if NNP_VALUE_BYTES == 8
+    return (Coord)bits_of_double(fabs(y));
+#else
+    return (Coord)bits_of_float(fabs(y));
+#endif
+}
+
+DEVICE Real norm_of_index(Coord index) {
+    return float_in(number_of_bits((u64)index));
+}
+
+#endif
+#endif
