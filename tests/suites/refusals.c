@@ -306,8 +306,8 @@ START_TEST(the_queries_refuse_what_has_no_answer)
     assert_refused(nnpool_prepare(c->ctx, 0, &c->pool, &c->args, 0), NNPOOL_INVALID, "pass = 0");
     assert_refused(nnpool_prepare(c->ctx, NNPOOL_FORWARD, &c->pool, &c->args, 4), NNPOOL_INVALID,
                    "flags = 4");
-    assert_refused(nnpool_workspace_size(c->ctx, 6, &c->pool, &c->args, &bytes), NNPOOL_INVALID,
-                   "pass = 6");
+    assert_refused(nnpool_workspace_size(c->ctx, 7, &c->pool, &c->args, &bytes), NNPOOL_INVALID,
+                   "pass = 7");
     assert_refused(nnpool_workspace_size(c->ctx, NNPOOL_FORWARD, &c->pool, &c->args, NULL),
                    NNPOOL_INVALID, "bytes is NULL");
     assert_refused(nnpool_output_shape(&c->pool, NULL, &y), NNPOOL_INVALID, "x is NULL");
