@@ -21,6 +21,11 @@ void fail_call(const call *c, const char *format, ...) {
     abort(); /* older versions of Check do not declare that a failure never returns */
 }
 
+view *view_of_call(call *c, int i) {
+    view *views[CALL_VIEWS] = {&c->input, &c->output, &c->indices, &c->x, &c->samples};
+    return views[i];
+}
+
 static void name_tensors(call *c) {
     const nnpool_tensor *input = &c->input.tensor, *output = &c->output.tensor;
     switch (c->trial->spec.pass) {
@@ -31,9 +36,14 @@ static void name_tensors(call *c) {
     case NNPOOL_DOUBLE_BACKWARD:
         c->args = NNPOOL_ARGS(.ddx = input, .ddy = output);
         break;
+    case NNPOOL_CONVERT_INDICES:
+        c->args = NNPOOL_ARGS(.x = input, .converted = output,
+                              .converted_layout = c->trial->spec.converted_layout);
+        break;
     default:
-        c->args = NNPOOL_ARGS(.dy = input, .dx = output);
+        c->args = NNPOOL_ARGS(.x = c->x.image ? &c->x.tensor : NULL, .dy = input, .dx = output);
     }
+    c->args.samples = c->samples.image ? &c->samples.tensor : NULL;
     c->args.indices = c->indices.image ? &c->indices.tensor : NULL;
     c->args.accumulate = c->trial->spec.accumulate;
     c->args.report = &c->report;
@@ -58,12 +68,20 @@ call *stage_call(nnpool_context *ctx, const trial *t) {
     c->got_indices = allocate(t->index_count, sizeof *c->got_indices);
     c->input =
         create_view(ctx, &spec->input_view, &t->input_shape, spec->dtype, poison, spec->seed + 1);
-    c->output =
-        create_view(ctx, &spec->output_view, &t->output_shape, spec->dtype, poison, spec->seed + 2);
+    c->output = create_view(ctx, &spec->output_view, &t->output_shape, output_dtype(spec), poison,
+                            spec->seed + 2);
     if (spec->index_dtype)
         c->indices = create_view(ctx, &spec->index_view, &t->index_shape, spec->index_dtype, poison,
                                  spec->seed + 3);
+    if (t->x)
+        c->x =
+            create_view(ctx, &spec->x_view, &t->output_shape, spec->dtype, poison, spec->seed + 4);
+    if (t->samples)
+        c->samples = create_view(ctx, &spec->sample_view, &t->sample_shape, sample_dtype(spec),
+                                 poison, spec->seed + 5);
     store_values(&c->input, t->input);
+    store_values(&c->x, t->x);
+    store_values(&c->samples, t->samples);
     store_values(&c->output, t->prior);
     for (size_t i = 0; spec->pass != NNPOOL_FORWARD && i < c->indices.count; i++)
         store_index(spec->index_dtype, c->indices.image, c->indices.places[i], t->indices[i]);
@@ -73,19 +91,19 @@ call *stage_call(nnpool_context *ctx, const trial *t) {
 }
 
 void destroy_call(call *c) {
-    destroy_view(c->ctx, &c->input);
-    destroy_view(c->ctx, &c->output);
-    destroy_view(c->ctx, &c->indices);
+    for (int i = 0; i < CALL_VIEWS; i++)
+        destroy_view(c->ctx, view_of_call(c, i));
     free(c->values);
     free(c->got_indices);
     free(c);
 }
 
 void reset_call(call *c) {
-    const view *views[] = {&c->input, &c->output, &c->indices};
-    for (int i = 0; i < COUNT_OF(views); i++)
-        if (views[i]->image)
-            assert_ok(nnpool_upload(c->ctx, &views[i]->allocation, views[i]->image));
+    for (int i = 0; i < CALL_VIEWS; i++) {
+        const view *v = view_of_call(c, i);
+        if (v->image)
+            assert_ok(nnpool_upload(c->ctx, &v->allocation, v->image));
+    }
 }
 
 nnpool_status submit_pass(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
@@ -96,7 +114,8 @@ nnpool_status submit_pass(nnpool_context *ctx, nnpool_pass pass, const nnpool_de
         [NNPOOL_BACKWARD] = nnpool_backward,
         [NNPOOL_DOUBLE_BACKWARD] = nnpool_double_backward,
         [NNPOOL_UNPOOL] = nnpool_unpool,
-        [NNPOOL_UNPOOL_BACKWARD] = nnpool_unpool_backward};
+        [NNPOOL_UNPOOL_BACKWARD] = nnpool_unpool_backward,
+        [NNPOOL_CONVERT_INDICES] = nnpool_convert_indices};
     return functions[pass](ctx, pool, args);
 }
 
@@ -120,17 +139,24 @@ static void fetch(const call *c, const char *name, const view *v, double *values
         fail_call(c, "the call wrote %s its %s", values || indices ? "outside" : "to", name);
 }
 
+static void assert_inputs_intact(const call *c) {
+    fetch(c, "input", &c->input, NULL, NULL);
+    fetch(c, "x", &c->x, NULL, NULL);
+    fetch(c, "samples", &c->samples, NULL, NULL);
+}
+
 static bool has_index_output(const call *c) {
     return c->trial->spec.index_dtype && c->trial->spec.pass == NNPOOL_FORWARD;
 }
 
-/* Rounding keeps order, so a 16-bit result lies between the roundings of the bounds. */
+/* Rounding keeps order, so a 16-bit result, or one that overflows, lies between the roundings of
+ * the bounds. */
 static bool is_right(const trial *t, size_t at, double value) {
     if (same_value(value, t->expected[at]))
         return true;
     double low = t->expected[at] - allowed_error(t, at);
     double high = t->expected[at] + allowed_error(t, at);
-    if (element_size(t->spec.dtype) == 2) {
+    if (is_16_bit_float(output_dtype(&t->spec)) || isinf(value)) {
         low = round_to(t->spec.dtype, low);
         high = round_to(t->spec.dtype, high);
     }
@@ -154,7 +180,7 @@ void verify_call(call *c) {
     bool indexed = has_index_output(c);
     fetch(c, "output", &c->output, c->values, NULL);
     fetch(c, "indices", &c->indices, NULL, indexed ? c->got_indices : NULL);
-    fetch(c, "input", &c->input, NULL, NULL);
+    assert_inputs_intact(c);
     size_t wrong = 0, first = 0;
     for (size_t i = 0; i < t->output_count; i++)
         if (!is_right(t, i, c->values[i]) || (indexed && c->got_indices[i] != t->indices[i]))
@@ -171,7 +197,7 @@ void verify_call(call *c) {
                   t->expected[first], allowed_error(t, first));
 }
 
-static void verify_family(const call *c) {
+void verify_family(const call *c) {
     const char *ran = c->report.family, *expected = c->trial->spec.family;
     if (c->trial->output_count == 0)
         expected = "none";
@@ -207,7 +233,7 @@ call *run_trial(nnpool_context *ctx, const trial *t) {
 void assert_nothing_written(const call *c) {
     fetch(c, "output", &c->output, NULL, NULL);
     fetch(c, "indices", &c->indices, NULL, NULL);
-    fetch(c, "input", &c->input, NULL, NULL);
+    assert_inputs_intact(c);
 }
 
 void assert_repeatable(call *c) {
@@ -231,7 +257,7 @@ void assert_calls_agree(const call *a, const call *b) {
         double larger = fmax(fabs(a->values[i]), fabs(b->values[i]));
         double last_place = epsilon_of(t->spec.dtype) * fmax(larger, 0x1p-14);
         double error = allowed_error(t, i);
-        double slack = error > 0 ? 2 * error + (element_size(t->spec.dtype) == 2) * last_place : 0;
+        double slack = error > 0 ? 2 * error + is_16_bit_float(t->spec.dtype) * last_place : 0;
         bool close =
             same_value(a->values[i], b->values[i]) || fabs(a->values[i] - b->values[i]) <= slack;
         if (!close || (has_index_output(a) && a->got_indices[i] != b->got_indices[i]))
@@ -241,6 +267,34 @@ void assert_calls_agree(const call *a, const call *b) {
     }
 }
 
+void assert_names_bad_index(nnpool_status status, const nnpool_tensor *indices, int64_t element,
+                            int64_t value) {
+    int64_t place[NNPOOL_MAX_RANK];
+    for (int a = indices->rank - 1; a >= 0; a--) {
+        place[a] = element % indices->shape[a];
+        element /= indices->shape[a];
+    }
+    char phrase[160] = "indices";
+    for (int a = 0; a < indices->rank; a++)
+        snprintf(strchr(phrase, 0), 24, "[%" PRId64 "]", place[a]);
+    snprintf(strchr(phrase, 0), 28, " = %" PRId64 " ", value);
+    check_refusal("nnpool_check_indices", status, NNPOOL_INVALID,
+                  (const char *const[]){phrase, NULL});
+}
+
+bool verify_index_check(call *c) {
+    const trial *t = c->trial;
+    int64_t first = ref_first_bad_index(&t->geometry, t->spec.pass, t->planes, t->indices);
+    nnpool_status status = nnpool_check_indices(c->ctx, t->spec.pass, &c->pool, &c->args);
+    if ((first >= 0) != (status != NNPOOL_OK))
+        fail_call(c, "the first bad index is element %" PRId64 ", but the check says: %s", first,
+                  status == NNPOOL_OK ? "ok" : nnpool_last_error());
+    if (first >= 0)
+        assert_names_bad_index(status, &c->indices.tensor, first, t->indices[first]);
+    assert_nothing_written(c);
+    return first >= 0;
+}
+
 nnpool_report check_case(nnpool_context *ctx, const test_case *c) {
     trial *t = create_trial(c);
     call *done = run_trial(ctx, t);
@@ -248,4 +302,15 @@ nnpool_report check_case(nnpool_context *ctx, const test_case *c) {
     destroy_call(done);
     destroy_trial(t);
     return report;
+}
+
+void check_exactly(nnpool_context *ctx, const test_case *c, const double *expected, size_t period) {
+    trial *t = create_trial(c);
+    for (size_t i = 0; i < t->output_count; i++) {
+        t->magnitude[i] = 0;
+        if (expected)
+            t->expected[i] = expected[i % period];
+    }
+    destroy_call(run_trial(ctx, t));
+    destroy_trial(t);
 }

@@ -18,31 +18,79 @@ const variant variants[VARIANTS] = {
     [AVG_BACKWARD] = {NNPOOL_AVG, NNPOOL_BACKWARD, false, false},
     [AVG_ACCUMULATE] = {NNPOOL_AVG, NNPOOL_BACKWARD, false, true},
     [AVG_DOUBLE_BACKWARD] = {NNPOOL_AVG, NNPOOL_DOUBLE_BACKWARD, false, false},
+    [MAX_FROM_X] = {NNPOOL_MAX, NNPOOL_BACKWARD, false, false},
+    [MAX_FROM_X_ACCUMULATE] = {NNPOOL_MAX, NNPOOL_BACKWARD, false, true},
+    [LP_FORWARD] = {NNPOOL_LP, NNPOOL_FORWARD, false, false},
+    [LP_BACKWARD] = {NNPOOL_LP, NNPOOL_BACKWARD, false, false},
+    [LP_ACCUMULATE] = {NNPOOL_LP, NNPOOL_BACKWARD, false, true},
+    [CONVERT] = {NNPOOL_MAX, NNPOOL_CONVERT_INDICES, true, false},
 };
+const variant_name max_variants[MAX_VARIANTS] = {
+    MAX_FORWARD,           MAX_BACKWARD,        UNPOOL,           MAX_FROM_X,
+    MAX_ACCUMULATE,        MAX_DOUBLE_BACKWARD, MAX_VALUES,       CONVERT,
+    MAX_FROM_X_ACCUMULATE, UNPOOL_BACKWARD,     UNPOOL_ACCUMULATE};
+const variant_name byte_variants[BYTE_VARIANTS] = {MAX_FORWARD, UNPOOL, MAX_VALUES};
 const nnpool_dtype value_types[VALUE_TYPES] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16, NNPOOL_F64};
 const nnpool_dtype index_types[INDEX_TYPES] = {NNPOOL_I64, NNPOOL_U8, NNPOOL_I32, NNPOOL_U16};
+const nnpool_dtype byte_types[BYTE_TYPES] = {NNPOOL_I8, NNPOOL_U8};
+const index_format index_formats[INDEX_FORMATS] = {
+    {NNPOOL_PLANE_INDICES, NNPOOL_I64},
+    {NNPOOL_WINDOW_INDICES, NNPOOL_U8},
+    {NNPOOL_TENSOR_INDICES, NNPOOL_I64},
+    {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I32},
+    {NNPOOL_TENSOR_COLUMN_MAJOR_INDICES, NNPOOL_I64},
+    {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I64},
+    {NNPOOL_PLANE_INDICES, NNPOOL_I32},
+    {NNPOOL_WINDOW_INDICES, NNPOOL_U16},
+    {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I64},
+    {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I32}};
 
 void set_variant(test_case *c, variant_name name, nnpool_dtype index_dtype) {
     c->pool.op = variants[name].op;
     c->pass = variants[name].pass;
     c->accumulate = variants[name].accumulate;
     c->index_dtype = variants[name].indexed ? index_dtype : 0;
+    c->pool.p = c->pool.op != NNPOOL_LP ? 0 : c->pool.p != 0 ? c->pool.p : 2.5;
+    if (name == CONVERT && !c->converted_dtype) {
+        c->converted_layout = NNPOOL_TENSOR_INDICES;
+        c->converted_dtype = NNPOOL_I64;
+    }
+}
+
+void set_conversion(test_case *c, index_format from, index_format to) {
+    set_variant(c, CONVERT, from.dtype);
+    c->pool.index_layout = from.layout;
+    c->converted_layout = to.layout;
+    c->converted_dtype = to.dtype;
 }
 
 void set_views(test_case *c, view_spec spec) {
-    c->input_view = c->output_view = c->index_view = spec;
+    c->input_view = c->output_view = c->index_view = c->x_view = spec;
 }
 
 nnpool_desc pool_of(const test_case *c) {
     nnpool_desc pool = c->pool;
     bool by_window = c->index_dtype == NNPOOL_U8 || c->index_dtype == NNPOOL_U16;
     pool.struct_size = sizeof pool;
-    pool.index_layout = by_window ? NNPOOL_WINDOW_INDICES : NNPOOL_PLANE_INDICES;
+    if (pool.index_layout <= NNPOOL_WINDOW_INDICES)
+        pool.index_layout = by_window ? NNPOOL_WINDOW_INDICES : NNPOOL_PLANE_INDICES;
     return pool;
 }
 
 bool writes_full_tensor(nnpool_pass pass) {
     return pass == NNPOOL_BACKWARD || pass == NNPOOL_UNPOOL;
+}
+
+bool reads_x_too(const test_case *c) {
+    return c->pass == NNPOOL_BACKWARD && c->pool.op != NNPOOL_AVG && !c->index_dtype;
+}
+
+nnpool_dtype output_dtype(const test_case *c) {
+    return c->pass == NNPOOL_CONVERT_INDICES ? c->converted_dtype : c->dtype;
+}
+
+nnpool_dtype sample_dtype(const test_case *c) {
+    return c->dtype == NNPOOL_F64 ? NNPOOL_F64 : NNPOOL_F32;
 }
 
 static char description[1024];
@@ -65,7 +113,7 @@ static void append_axes(const char *name, const int64_t *values, int dims) {
 }
 
 static void append_pool(const nnpool_desc *pool) {
-    static const char *const windows[] = {"sliding", "adaptive", "global"};
+    static const char *const windows[] = {"sliding", "adaptive", "global", "fractional"};
     static const char *const paddings[] = {"", " same-upper", " same-lower"};
     append(" %s", windows[pool->windows]);
     append_axes("kernel", pool->kernel, pool->dims);
@@ -78,6 +126,8 @@ static void append_pool(const nnpool_desc *pool) {
            pool->divisor == NNPOOL_COUNT_INPUT ? " count-input" : "");
     if (pool->divisor_override)
         append(" divisor=%" PRId64, pool->divisor_override);
+    if (pool->op == NNPOOL_LP)
+        append(" p=%.9g", pool->p);
 }
 
 static void append_view(const char *name, const view_spec *spec) {
@@ -91,19 +141,43 @@ static void append_view(const char *name, const view_spec *spec) {
         append(",broadcast:%#x", spec->broadcast_axes);
 }
 
-const char *describe_case(const test_case *c) {
-    static const char *const passes[] = {"",       "forward",        "backward", "double-backward",
-                                         "unpool", "unpool-backward"};
+static void append_call(const test_case *c) {
+    static const char *const ops[] = {"", "max", "avg", "lp"};
+    static const char *const passes[] = {"",       "forward",         "backward", "double-backward",
+                                         "unpool", "unpool-backward", "convert"};
+    static const char *const layouts[] = {"plane",        "window",        "tensor",
+                                          "column-major", "channels-last", "channels-last-batch"};
+    append("%s %s%s %s", ops[c->pool.op], passes[c->pass], c->accumulate ? " accumulate" : "",
+           nnpool_dtype_name(c->dtype));
+    if (c->index_dtype)
+        append(" %s", nnpool_dtype_name(c->index_dtype));
+    if (c->pass == NNPOOL_CONVERT_INDICES)
+        append(" %s to %s %s", layouts[pool_of(c).index_layout],
+               nnpool_dtype_name(c->converted_dtype), layouts[c->converted_layout]);
+}
+
+static void append_data(const test_case *c) {
     static const char *const data[DATA_KINDS] = {"signed",         "positive",   "negative",
                                                  "ties",           "neighbours", "special",
                                                  "minus-infinity", "ones"};
     static const char *const indices[INDEX_KINDS] = {"of-maxima", "in-window", "one-stray", "stray",
                                                      "bad"};
+    static const char *const samples[SAMPLE_KINDS] = {"random", "at-the-ends", "garbage"};
+    append(" data=%s", c->given_input || c->given_x ? "given" : data[c->data]);
+    if (c->scale != 0)
+        append("*%g", c->scale);
+    if (c->index_dtype && c->pass != NNPOOL_FORWARD)
+        append(",%s", c->given_indices ? "given" : indices[c->indices]);
+    if (c->pool.windows == NNPOOL_FRACTIONAL) {
+        append_view("samples", &c->sample_view);
+        append(",%s", c->given_samples ? "given" : samples[c->samples]);
+    }
+    append(" seed=%" PRIu64, c->seed);
+}
+
+const char *describe_case(const test_case *c) {
     description[0] = '\0';
-    append("%s %s%s %s", c->pool.op == NNPOOL_MAX ? "max" : "avg", passes[c->pass],
-           c->accumulate ? " accumulate" : "", nnpool_dtype_name(c->dtype));
-    if (c->index_dtype)
-        append(" %s", nnpool_dtype_name(c->index_dtype));
+    append_call(c);
     append_pool(&c->pool);
     append(" N=%" PRId64 "%s C=%" PRId64, c->batch, c->unbatched ? "(unbatched)" : "", c->channels);
     append_axes("size", c->size, c->pool.dims);
@@ -112,9 +186,8 @@ const char *describe_case(const test_case *c) {
     append_view("output", &c->output_view);
     if (c->index_dtype)
         append_view("indices", &c->index_view);
-    append(" data=%s", c->given_input ? "given" : data[c->data]);
-    if (c->index_dtype && c->pass != NNPOOL_FORWARD)
-        append(",%s", c->given_indices ? "given" : indices[c->indices]);
-    append(" seed=%" PRIu64, c->seed);
+    if (reads_x_too(c))
+        append_view("x", &c->x_view);
+    append_data(c);
     return description;
 }

@@ -8,6 +8,9 @@
 enum { MAX_OVERLAP = 64 };
 
 static int64_t max_taps(const test_case *c) {
+    /* A conversion keeps its type's largest value for bad indices. */
+    if (output_dtype(c) == NNPOOL_U8 && c->pass == NNPOOL_CONVERT_INDICES)
+        return 255;
     return c->index_dtype == NNPOOL_U8 ? 256 : c->index_dtype == NNPOOL_U16 ? 65536 : INT64_MAX;
 }
 
@@ -32,6 +35,10 @@ static void draw_axis(rng *random, window_kind kind, bool is_long, nnpool_desc *
         *kernel = random_between(random, largest[pool->dims] / 3, largest[pool->dims]);
         *stride = random_between(random, *kernel / 2, *kernel + 1);
         break;
+    case WINDOW_FRACTIONAL:
+        *kernel = random_between(random, 1, is_long && one_in(random, 3) ? 14 : 3);
+        pool->windows = NNPOOL_FRACTIONAL;
+        break;
     default:
         *kernel = random_between(random, 1, pool->dims == 3 ? 3 : 5);
         *stride = random_between(random, 0, 4);
@@ -43,7 +50,10 @@ void draw_window(rng *random, window_kind kind, test_case *c) {
     nnpool_desc *pool = &c->pool;
     int64_t taps;
     do {
-        *pool = (nnpool_desc){.op = pool->op, .dims = RANDOM_ELEMENT(random, dims)};
+        *pool = (nnpool_desc){.op = pool->op,
+                              .dims = RANDOM_ELEMENT(random, dims),
+                              .index_layout = pool->index_layout,
+                              .p = pool->p};
         if (kind == WINDOW_ADAPTIVE || kind == WINDOW_GLOBAL) {
             pool->windows = kind == WINDOW_ADAPTIVE ? NNPOOL_ADAPTIVE : NNPOOL_GLOBAL;
             return;
@@ -78,6 +88,10 @@ static void draw_sizes(rng *random, int64_t plane, test_case *c) {
         int64_t size = random_between(random, 1, side);
         if (pool->windows == NNPOOL_SLIDING && !one_in(random, 6))
             size += extent_of(pool, dim) - 1;
+        if (pool->windows == NNPOOL_FRACTIONAL) { /* from one window to as many as there can be */
+            pool->output[dim] = one_in(random, 6) ? size : random_between(random, 1, size);
+            size += pool->kernel[dim] - 1;
+        }
         c->size[dim] = size;
         if (pool->windows == NNPOOL_ADAPTIVE)
             pool->output[dim] = random_between(random, 1, one_in(random, 3) ? 2 * size : 8);
@@ -105,10 +119,24 @@ void draw_geometry(rng *random, int64_t plane, test_case *c) {
     pool->divisor_override = choice == 4 ? RANDOM_ELEMENT(random, overrides) : 0;
 }
 
+void draw_p(rng *random, p_kind kind, test_case *c) {
+    static const double any[] = {3, 0.5, 2.5, 40, 1000, 4, 1.5, 0.3, 0.999, 1.001, 7.3, 130};
+    const double infinite[] = {INFINITY, INFINITY, 1e300, c->dtype == NNPOOL_F64 ? 0x1p40 : 0x1p22};
+    if (c->pool.op == NNPOOL_LP)
+        c->pool.p = kind == P_ANY        ? RANDOM_ELEMENT(random, any)
+                    : kind == P_INFINITE ? RANDOM_ELEMENT(random, infinite)
+                    : kind == P_TWO      ? 2
+                                         : 1;
+}
+
 void draw_data(rng *random, test_case *c) {
     c->seed = random_bits(random) >> 40;
     c->data = (data_kind)random_between(random, 0, DATA_ONES - 1);
     c->indices = (index_kind)random_between(random, 0, INDEX_KINDS - 1);
+    if (c->pool.windows == NNPOOL_FRACTIONAL) {
+        c->samples = (sample_kind)random_between(random, 0, SAMPLE_KINDS - 1);
+        c->sample_view = draw_view(random, true);
+    }
 }
 
 view_spec draw_view(rng *random, bool is_input) {
@@ -126,7 +154,9 @@ view_spec draw_view(rng *random, bool is_input) {
 }
 
 void draw_any_case(rng *random, test_case *c) {
-    window_kind kind = (window_kind)random_between(random, 0, WINDOW_KINDS - 1);
+    window_kind kind = c->pool.windows == NNPOOL_FRACTIONAL
+                           ? WINDOW_FRACTIONAL
+                           : (window_kind)random_between(random, 0, WINDOW_KINDS - 1);
     draw_window(random, kind, c);
     if (kind == WINDOW_SMALL || kind == WINDOW_LONG)
         for (int dim = 0; dim < c->pool.dims; dim++)
@@ -139,4 +169,6 @@ void draw_any_case(rng *random, test_case *c) {
     c->input_view = draw_view(random, true);
     c->output_view = draw_view(random, false);
     c->index_view = draw_view(random, c->pass != NNPOOL_FORWARD);
+    if (reads_x_too(c))
+        c->x_view = draw_view(random, true);
 }

@@ -13,7 +13,8 @@ typedef enum window_kind {
     WINDOW_LARGE, /* hundreds of taps */
     WINDOW_ADAPTIVE,
     WINDOW_GLOBAL,
-    WINDOW_KINDS
+    WINDOW_KINDS, /* that every operator takes */
+    WINDOW_FRACTIONAL = WINDOW_KINDS
 } window_kind;
 
 /* Sets the number of axes and the window, small enough for the case's index type. */
@@ -23,13 +24,20 @@ void draw_window(rng *random, window_kind kind, test_case *c);
  * The plane has at most about so many elements, unless the window itself needs more. */
 void draw_geometry(rng *random, int64_t plane, test_case *c);
 
-/* Sets the seed, and the kinds of data and indices. */
+/* The kinds of p that may each have a kernel of their own. */
+typedef enum p_kind { P_ANY, P_TWO, P_INFINITE, P_ONE, P_KINDS } p_kind;
+
+/* Sets p, if the case is an Lp whose type is set. */
+void draw_p(rng *random, p_kind kind, test_case *c);
+
+/* Sets the seed, the kinds of data and indices, and the kind and view of any samples. */
 void draw_data(rng *random, test_case *c);
 
 /* Any view; one of an input may broadcast. */
 view_spec draw_view(rng *random, bool is_input);
 
-/* A small case with any window, shape, views and data, for the variant and types already set. */
+/* A small case with any window, shape, views and data, for the variant and types already set. Its
+ * windows are fractional if the case's were. */
 void draw_any_case(rng *random, test_case *c);
 
 #endif

@@ -55,19 +55,29 @@ static double decode(format f, unsigned bits) {
 
 size_t element_size(nnpool_dtype dtype) {
     static const size_t sizes[] = {
-        [NNPOOL_F32] = 4, [NNPOOL_F64] = 8, [NNPOOL_F16] = 2, [NNPOOL_BF16] = 2,
-        [NNPOOL_I64] = 8, [NNPOOL_I32] = 4, [NNPOOL_U16] = 2, [NNPOOL_U8] = 1};
+        [NNPOOL_F32] = 4, [NNPOOL_F64] = 8, [NNPOOL_F16] = 2, [NNPOOL_BF16] = 2, [NNPOOL_I64] = 8,
+        [NNPOOL_I32] = 4, [NNPOOL_U16] = 2, [NNPOOL_U8] = 1,  [NNPOOL_I8] = 1};
     return sizes[dtype];
 }
 
+bool is_integer(nnpool_dtype dtype) {
+    return dtype >= NNPOOL_I64;
+}
+
+bool is_16_bit_float(nnpool_dtype dtype) {
+    return dtype == NNPOOL_F16 || dtype == NNPOOL_BF16;
+}
+
 double epsilon_of(nnpool_dtype dtype) {
+    if (is_integer(dtype))
+        return 1;
     if (dtype == NNPOOL_F64)
         return DBL_EPSILON;
     return dtype == NNPOOL_F32 ? FLT_EPSILON : ldexp(1, -format_of(dtype).fraction_bits);
 }
 
 double round_to(nnpool_dtype dtype, double value) {
-    if (dtype == NNPOOL_F64)
+    if (dtype == NNPOOL_F64 || is_integer(dtype))
         return value;
     if (dtype == NNPOOL_F32)
         return (float)value;
@@ -75,7 +85,9 @@ double round_to(nnpool_dtype dtype, double value) {
 }
 
 void store_value(nnpool_dtype dtype, void *array, size_t at, double value) {
-    if (dtype == NNPOOL_F64)
+    if (is_integer(dtype))
+        store_index(dtype, array, at, (int64_t)value);
+    else if (dtype == NNPOOL_F64)
         ((double *)array)[at] = value;
     else if (dtype == NNPOOL_F32)
         ((float *)array)[at] = (float)value;
@@ -84,6 +96,8 @@ void store_value(nnpool_dtype dtype, void *array, size_t at, double value) {
 }
 
 double load_value(nnpool_dtype dtype, const void *array, size_t at) {
+    if (is_integer(dtype))
+        return (double)load_index(dtype, array, at);
     if (dtype == NNPOOL_F64)
         return ((const double *)array)[at];
     if (dtype == NNPOOL_F32)
@@ -120,5 +134,7 @@ int64_t load_index(nnpool_dtype dtype, const void *array, size_t at) {
         return ((const int64_t *)array)[at];
     if (dtype == NNPOOL_I32)
         return ((const int32_t *)array)[at];
+    if (dtype == NNPOOL_I8)
+        return ((const int8_t *)array)[at];
     return dtype == NNPOOL_U16 ? ((const uint16_t *)array)[at] : ((const uint8_t *)array)[at];
 }

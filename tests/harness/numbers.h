@@ -4,12 +4,17 @@
 
 #include <nnpool/nnpool.h>
 
+#include <stdbool.h>
+
 size_t element_size(nnpool_dtype dtype);
+bool is_integer(nnpool_dtype dtype);
+bool is_16_bit_float(nnpool_dtype dtype);
 
 /* The distance from 1 to the next larger value. */
 double epsilon_of(nnpool_dtype dtype);
 
-/* The nearest value of the type, ties to even. A NaN keeps its sign and leading payload bits. */
+/* The nearest value of the type, ties to even. A NaN keeps its sign and leading payload bits.
+ * Here and below, a value for an integer type must be one of its own. */
 double round_to(nnpool_dtype dtype, double value);
 
 void store_value(nnpool_dtype dtype, void *array, size_t at, double value);

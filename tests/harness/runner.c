@@ -39,6 +39,10 @@ bool test_is_thorough(void) {
     return test_scale() > 1 || state.device->backend == NNPOOL_CPU;
 }
 
+bool test_compiles_freely(void) {
+    return test_is_thorough() || state.device->is_gpu;
+}
+
 bool test_is_verbose(void) {
     return number_from_environment("NNPOOL_TEST_VERBOSE", 0) != 0;
 }

@@ -45,6 +45,10 @@ int test_scale(void);
 /* Whether to run a whole table where, to bound the time spent compiling, a part is the default. */
 bool test_is_thorough(void);
 
+/* Likewise, for a table that also runs whole on a GPU: its machine compiles quickly, and its
+ * compilers differ most from PoCL's. */
+bool test_compiles_freely(void);
+
 /* A generator that depends only on $NNPOOL_TEST_SEED and the running test's name and index. */
 rng test_rng(void);
 

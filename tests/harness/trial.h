@@ -9,9 +9,12 @@
 typedef struct trial {
     test_case spec;
     ref_geometry geometry;
-    extents input_shape, output_shape, index_shape;
+    extents input_shape, output_shape, index_shape, sample_shape;
     size_t input_count, output_count, index_count;
-    double *input;
+    int64_t planes;
+    double *input;    /* of a conversion, the x that it does not read */
+    double *x;        /* of a backward pass that reads it, else NULL */
+    double *samples;  /* of fractional windows, else NULL */
     double *prior;    /* dx before a call that accumulates, else NULL */
     int64_t *indices; /* expected of a forward pass, given to the others */
     double *expected;

@@ -1,5 +1,7 @@
 #include "layouts.h"
 
+#include <math.h>
+
 static const test_case strided = {
     .pool = {.dims = 2, .kernel = {3, 3}, .stride = {2, 2}, .pad_begin = {1, 1}, .pad_end = {1, 1}},
     .batch = 2,
@@ -36,6 +38,36 @@ static const test_case adaptive = {
     .size = {8, 29, 43}};
 static const test_case global = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 2, .channels = 12, .size = {40, 52}};
+
+static const test_case global_squares = {.pool = {.dims = 2, .windows = NNPOOL_GLOBAL, .p = 2},
+                                         .batch = 2,
+                                         .channels = 12,
+                                         .size = {40, 52}};
+static const test_case strided_squares = {
+    .pool = {.dims = 2, .kernel = {3, 3}, .stride = {2, 2}, .pad_begin = {1, 1}, .p = 2},
+    .batch = 2,
+    .channels = 8,
+    .size = {37, 131}};
+static const test_case adaptive_peaks = {
+    .pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {9, 11}, .p = INFINITY},
+    .batch = 2,
+    .channels = 8,
+    .size = {29, 43}};
+static const test_case adaptive_sums = {
+    .pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {9, 11}, .p = 1},
+    .batch = 2,
+    .channels = 8,
+    .size = {29, 43}};
+static const test_case x_of_its_own = {.pool = {.dims = 2, .kernel = {3, 2}, .stride = {2, 1}},
+                                       .batch = 2,
+                                       .channels = 8,
+                                       .size = {11, 14},
+                                       .x_view = {.order = CHANNELS_LAST}};
+static const test_case fractional = {
+    .pool = {.dims = 3, .windows = NNPOOL_FRACTIONAL, .kernel = {2, 3, 3}, .output = {4, 17, 19}},
+    .batch = 2,
+    .channels = 8,
+    .size = {8, 29, 43}};
 
 /* So little local memory that boxes are cut along H or W. */
 #define CRAMPED .local_bytes = 2048
@@ -192,6 +224,77 @@ const forced_layout forced_layouts[] = {
      NNPOOL_U8,
      {.wide = 1},
      0},
+    {"scatter",
+     &adaptive,
+     MAX_BACKWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F16,
+     NNPOOL_I64,
+     {.routine = NNP_ARGUMENT_WINDOW, .span = 1000},
+     0},
+    {"scatter",
+     &dilated,
+     UNPOOL,
+     CHANNELS_LAST,
+     NNPOOL_I8,
+     NNPOOL_I32,
+     {.routine = NNP_ARGUMENT_WINDOW, .span = 333, .wide = 1},
+     64},
+    {"scatter",
+     &fractional,
+     MAX_BACKWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F32,
+     NNPOOL_U8,
+     {.routine = NNP_ARGUMENT_WINDOW, .span = 4096},
+     0},
+    {"slide-staged", &strided, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_U8, NNPOOL_U8, {CRAMPED}, 0},
+    {"fold-staged", &strided, UNPOOL, CHANNELS_FIRST, NNPOOL_I8, NNPOOL_I64, {CRAMPED}, 0},
+    {"reduce-direct",
+     &global,
+     MAX_FORWARD,
+     CHANNELS_FIRST,
+     NNPOOL_I8,
+     NNPOOL_I32,
+     {.driver = NNP_DIRECT_DRIVER, .team = 8, .parts = 4},
+     0},
+    {"slide-staged",
+     &dilated,
+     LP_FORWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F16,
+     0,
+     {.tile = {0, 4, 2}, .local_bytes = 4096},
+     0},
+    {"fold-staged", &strided_squares, LP_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, 0, {CRAMPED}, 0},
+    {"spread-direct",
+     &global_squares,
+     LP_BACKWARD,
+     CHANNELS_LAST,
+     NNPOOL_F64,
+     0,
+     {.team = 4, .parts = 8, .wide = 1},
+     0},
+    {"spread-staged", &adaptive_sums, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0, {CRAMPED}, 0},
+    {"tally-direct",
+     &adaptive_peaks,
+     LP_BACKWARD,
+     CHANNELS_LAST,
+     NNPOOL_F16,
+     0,
+     {.team = 2, .parts = 2},
+     0},
+    {"slope", &x_of_its_own, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0, {.wide = 1}, 1},
+    {"reduce-staged",
+     &fractional,
+     MAX_FORWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F16,
+     NNPOOL_I64,
+     {.team = 2, .local_bytes = 4096},
+     0},
+    {"tally-direct", &fractional, MAX_FROM_X, CHANNELS_LAST, NNPOOL_F64, 0, {.wide = 1}, 0},
+    {"convert", &fractional, CONVERT, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8, {.wide = 1}, 1},
 };
 
 const int forced_layout_count = COUNT_OF(forced_layouts);
@@ -202,5 +305,7 @@ test_case case_of_layout(const forced_layout *layout) {
     c.family = layout->family;
     set_variant(&c, layout->variant, layout->index_dtype);
     set_views(&c, (view_spec){.order = layout->order});
+    if (layout->problem->x_view.order)
+        c.x_view = layout->problem->x_view;
     return c;
 }

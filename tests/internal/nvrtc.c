@@ -20,14 +20,21 @@ static bool has_nvrtc(void) {
     return false;
 }
 
-static nnp_plan plan_of_layout(const forced_layout *layout, int capability, bool generic) {
+typedef nnp_plan planner(const test_case *c, const nnp_plan_options *options);
+
+static nnp_plan plan_with(planner *plan, const forced_layout *layout, int capability,
+                          bool generic) {
     nnp_plan_options options = {
         .limits = large_gpu, .generic_only = generic, .tuning = layout->tuning};
     options.limits.ptx = capability;
     if (layout->max_group_size)
         options.limits.group_size = layout->max_group_size;
     const test_case c = case_of_layout(layout);
-    return plan_of(&c, &options);
+    return plan(&c, &options);
+}
+
+static nnp_plan plan_of_layout(const forced_layout *layout, int capability, bool generic) {
+    return plan_with(plan_of, layout, capability, generic);
 }
 
 static void assert_compiles(const nnp_plan *plan, int capability, bool fixed) {
@@ -48,6 +55,7 @@ static void assert_compiles(const nnp_plan *plan, int capability, bool fixed) {
 START_TEST(the_layouts_hold_every_family)
 {
     unsigned seen = 1U << plan_of_layout(&forced_layouts[0], 90, true).steps[0].family;
+    seen |= 1U << plan_with(plan_of_check, &forced_layouts[0], 90, false).steps[0].family;
     for (int i = 0; i < forced_layout_count; i++) {
         const nnp_plan plan = plan_of_layout(&forced_layouts[i], 90, false);
         ck_assert_msg(!strcmp(plan.name, forced_layouts[i].family), "layout %d is %s", i,
@@ -72,7 +80,19 @@ START_TEST(every_layout_compiles)
 }
 END_TEST
 
+/* Of the first layouts and the last, which have indices of each width and fractional windows. */
+START_TEST(the_check_compiles)
+{
+    if (!has_nvrtc())
+        return;
+    const forced_layout *layout = &forced_layouts[_i < 2 ? _i : forced_layout_count - 1];
+    const nnp_plan plan = plan_with(plan_of_check, layout, capabilities[_i % 2], _i == 0);
+    assert_compiles(&plan, capabilities[_i % 2], false);
+}
+END_TEST
+
 void nvrtc_suite(void) {
     run_test(the_layouts_hold_every_family, 1);
     run_test(every_layout_compiles, forced_layout_count);
+    run_test(the_check_compiles, 3);
 }

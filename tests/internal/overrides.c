@@ -22,7 +22,9 @@ START_TEST(forced_layouts_match_the_reference)
         c.indices = (index_kind)(kind % INDEX_KINDS);
         /* A staged kernel takes any alignment without a new compile. */
         const int offset = strstr(layout->family, "staged") ? kind : 0;
+        const view_order x_order = c.x_view.order;
         set_views(&c, (view_spec){.order = layout->order, .offset = offset, .bare = kind % 2});
+        c.x_view.order = x_order;
         ck_assert(!check_case(ctx, &c).fallback);
     }
     nnpool_close(ctx);

@@ -3,32 +3,56 @@
 const nnp_limits large_gpu = {
     .group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .ptx = 90};
 
-nnp_plan plan_of(const test_case *c, const nnp_plan_options *options) {
+static nnpool_layout layout_of(const view_spec *spec) {
+    return spec->order == CHANNELS_LAST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;
+}
+
+static nnp_problem problem_of(const test_case *c) {
     const nnpool_desc pool = pool_of(c);
     nnpool_tensor full =
         NNPOOL_TENSOR(.dtype = c->dtype, .rank = pool.dims + 2,
                       .shape = {c->batch, c->channels, c->size[0], c->size[1], c->size[2]});
     nnpool_tensor pooled = full;
     assert_ok(nnpool_output_shape(&pool, &full, &pooled));
-    const nnpool_layout layout =
-        c->input_view.order == CHANNELS_LAST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;
+    const nnpool_layout layout = layout_of(&c->input_view);
     assert_ok(nnpool_make_dense(&full, layout));
     assert_ok(nnpool_make_dense(&pooled, layout));
     nnpool_tensor indices = pooled;
     indices.dtype = c->index_dtype;
+    nnpool_tensor converted = pooled;
+    converted.dtype = c->converted_dtype;
+    nnpool_tensor samples = NNPOOL_TENSOR(.dtype = sample_dtype(c), .rank = 3,
+                                          .shape = {c->batch, c->channels, pool.dims});
+    assert_ok(nnpool_make_dense(&samples, NNPOOL_CHANNELS_FIRST));
+    nnpool_tensor own_x = full;
+    assert_ok(nnpool_make_dense(&own_x, layout_of(&c->x_view)));
 
     const bool unpools = c->pass == NNPOOL_UNPOOL || c->pass == NNPOOL_UNPOOL_BACKWARD;
     const nnpool_tensor *x = unpools ? &pooled : &full;
     const nnpool_tensor *y = unpools ? &full : &pooled;
     const nnpool_args args =
-        NNPOOL_ARGS(.x = x, .dx = x, .ddx = x, .y = y, .dy = y, .ddy = y,
-                    .indices = c->index_dtype ? &indices : NULL, .accumulate = c->accumulate);
+        NNPOOL_ARGS(.x = reads_x_too(c) ? &own_x : x, .dx = x, .ddx = x, .y = y, .dy = y, .ddy = y,
+                    .indices = c->index_dtype ? &indices : NULL, .samples = &samples,
+                    .converted = &converted, .converted_layout = c->converted_layout,
+                    .accumulate = c->accumulate);
     nnpool_context *host = NULL;
     assert_ok(nnpool_open("cpu", &host));
     nnp_call checked;
     assert_ok(nnp_read_call(host, c->pass, &pool, &args, true, &checked));
     nnpool_close(host);
+    return checked.problem;
+}
+
+nnp_plan plan_of(const test_case *c, const nnp_plan_options *options) {
+    const nnp_problem problem = problem_of(c);
     nnp_plan plan;
-    nnp_make_plan(&checked.problem, options, &plan);
+    nnp_make_plan(&problem, options, &plan);
+    return plan;
+}
+
+nnp_plan plan_of_check(const test_case *c, const nnp_plan_options *options) {
+    const nnp_problem problem = problem_of(c), check = nnp_check_problem(&problem);
+    nnp_plan plan;
+    nnp_make_plan(&check, options, &plan);
     return plan;
 }

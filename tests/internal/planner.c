@@ -7,7 +7,9 @@
 
 static const nnp_limits devices[] = {{1024, 48 * 1024, 132, 90},
                                      {256, 32 * 1024, 60, 0},
+                                     {256, 16 * 1024, 12, 0},
                                      {64, 16 * 1024, 8, 0},
+                                     {1, 16 * 1024, 4, 0},
                                      {48, 16 * 1024, 3, 0},
                                      {1, 1024, 1, 0}};
 
@@ -18,39 +20,53 @@ static test_case dense_case(nnpool_desc pool, variant_name name, view_order orde
     return c;
 }
 
+/* Check's assertions would describe the case each time, which costs more than planning it. */
 static void assert_within(const nnp_plan *plan, nnp_limits limits, const test_case *c) {
-    ck_assert_msg(plan->step_count >= 1 && plan->step_count <= NNP_MOST_STEPS, "%s",
-                  describe_case(c));
+    if (plan->step_count < 1 || plan->step_count > NNP_MOST_STEPS)
+        ck_abort_msg("%d steps: %s", plan->step_count, describe_case(c));
     for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        ck_assert_msg(step->group_size >= 1 && step->group_size <= limits.group_size &&
-                          step->group_size <= 256 && step->local_bytes <= limits.local_bytes,
-                      "%s has groups of %d with %d bytes: %s", plan->name, step->group_size,
-                      step->local_bytes, describe_case(c));
-        ck_assert_msg(step->groups >= 1 && step->groups <= INT32_MAX &&
-                          step->groups * step->group_size <= UINT32_MAX,
-                      "%s has %lld groups: %s", plan->name, (long long)step->groups,
-                      describe_case(c));
+        if (step->group_size < 1 || step->group_size > lesser(limits.group_size, 256) ||
+            step->local_bytes > limits.local_bytes)
+            ck_abort_msg("%s has groups of %d with %d bytes: %s", plan->name, step->group_size,
+                         step->local_bytes, describe_case(c));
+        if (step->groups < 1 || step->groups > INT32_MAX ||
+            step->groups * step->group_size > UINT32_MAX)
+            ck_abort_msg("%s has %lld groups: %s", plan->name, (long long)step->groups,
+                         describe_case(c));
         for (int i = 0; i < step->param_words && !step->constants.wide; i++)
-            ck_assert_msg(step->params.words[i] == (int32_t)step->params.words[i],
-                          "word %d of %s does not fit 32 bits: %s", i, plan->name,
-                          describe_case(c));
+            if (step->params.words[i] != (int32_t)step->params.words[i])
+                ck_abort_msg("word %d of %s does not fit 32 bits: %s", i, plan->name,
+                             describe_case(c));
     }
 }
 
 START_TEST(plans_keep_to_the_limits)
 {
     rng random = test_rng();
-    for (int n = 0; n < 1500; n++) {
+    for (int n = 0; n < 3000; n++) {
         test_case c = {.dtype = RANDOM_ELEMENT(&random, value_types)};
-        set_variant(&c, (variant_name)(n % VARIANTS), RANDOM_ELEMENT(&random, index_types));
+        variant_name name = (variant_name)(n % VARIANTS);
+        if (one_in(&random, 8)) {
+            name = RANDOM_ELEMENT(&random, byte_variants);
+            c.dtype = RANDOM_ELEMENT(&random, byte_types);
+        }
+        set_variant(&c, name, RANDOM_ELEMENT(&random, index_types));
+        draw_p(&random, (p_kind)random_between(&random, 0, P_KINDS - 1), &c);
         set_views(&c, (view_spec){.order = one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});
-        draw_window(&random, (window_kind)(n % WINDOW_KINDS), &c);
+        if (one_in(&random, 4))
+            c.x_view.order = CHANNELS_LAST;
+        const bool fractional = c.pool.op == NNPOOL_MAX && one_in(&random, 6);
+        draw_window(&random, fractional ? WINDOW_FRACTIONAL : (window_kind)(n % WINDOW_KINDS), &c);
         draw_geometry(&random, INT64_C(1) << random_between(&random, 4, 16), &c);
         c.batch = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 14));
         c.channels = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 11));
         const nnp_plan_options options = {.limits = devices[_i], .fixed_shape = one_in(&random, 4)};
         const nnp_plan plan = plan_of(&c, &options);
         assert_within(&plan, devices[_i], &c);
+        if (!c.index_dtype)
+            continue;
+        const nnp_plan check = plan_of_check(&c, &options);
+        assert_within(&check, devices[_i], &c);
     }
 }
 END_TEST
@@ -157,8 +173,8 @@ static int kernels_for_200_sizes(test_case c, int64_t range) {
 
 START_TEST(many_image_sizes_share_few_kernels)
 {
-    static const variant_name names[] = {MAX_VALUES, MAX_FORWARD, MAX_BACKWARD, AVG_FORWARD,
-                                         AVG_BACKWARD};
+    static const variant_name names[] = {MAX_VALUES,  MAX_FORWARD,  MAX_BACKWARD,
+                                         AVG_FORWARD, AVG_BACKWARD, LP_FORWARD};
     for (int n = 0; n < 16 * COUNT_OF(names); n++) {
         test_case c =
             dense_case(common_windows[_i], names[n / 16], n & 1 ? CHANNELS_LAST : CHANNELS_FIRST);

@@ -74,6 +74,32 @@ START_TEST(extreme_shapes_stay_on_tuned_kernels)
 }
 END_TEST
 
+/* By default a problem meets one of these, channels first. */
+START_TEST(extreme_shapes_take_lp_bytes_and_backward_from_x)
+{
+    static const struct {
+        variant_name variant;
+        nnpool_dtype dtype;
+    } passes[] = {{LP_FORWARD, NNPOOL_F32},
+                  {MAX_FORWARD, NNPOOL_I8},
+                  {LP_BACKWARD, NNPOOL_F32},
+                  {MAX_FROM_X, NNPOOL_F32},
+                  {UNPOOL, NNPOOL_U8}};
+    rng random = test_rng();
+    for (int i = 0; i < 2 * COUNT_OF(passes); i++) {
+        if (!test_is_thorough() && i != _i % COUNT_OF(passes))
+            continue;
+        view_order order = i < COUNT_OF(passes) ? CHANNELS_FIRST : CHANNELS_LAST;
+        test_case c = make_case(&problems[_i], passes[i % COUNT_OF(passes)].variant, order);
+        c.dtype = passes[i % COUNT_OF(passes)].dtype;
+        c.family = ANY_TUNED;
+        draw_p(&random, P_ANY, &c);
+        draw_data(&random, &c);
+        check_case(test_context(DEFAULT_CONTEXT), &c);
+    }
+}
+END_TEST
+
 /* 65536 is one more than the second and third axes of a CUDA grid hold. */
 START_TEST(no_grid_limit_shows)
 {
@@ -104,5 +130,6 @@ END_TEST
 void extents_suite(void) {
     run_test(no_grid_limit_shows, 1);
     run_test(extreme_shapes_stay_on_tuned_kernels, COUNT_OF(problems));
+    run_test(extreme_shapes_take_lp_bytes_and_backward_from_x, COUNT_OF(problems));
     run_test(no_grid_limit_shows_on_any_axis, 3);
 }

@@ -1,8 +1,10 @@
 /* Clear-cut problems for every kernel family: the family that runs, and its results with the
- * default options, with another vendor's limits and with the shape compiled in. */
+ * default options, with other devices' limits and with the shape compiled in. */
 #include "suites.h"
 
 #include "draw.h"
+
+#include <string.h>
 
 typedef struct family_case {
     const char *family;
@@ -34,6 +36,16 @@ static const test_case wide_overlap = {.pool = {.dims = 2,
                                        .channels = 16,
                                        .size = {19, 23}};
 
+/* So many that a scatter's groups can clear their own. */
+static const test_case many_planes = {
+    .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 3, .channels = 701, .size = {11, 13}};
+
+static const test_case sparse_fractional = {
+    .pool = {.dims = 3, .windows = NNPOOL_FRACTIONAL, .kernel = {2, 3, 4}, .output = {2, 3, 2}},
+    .batch = 2,
+    .channels = 8,
+    .size = {9, 17, 15}};
+
 static const family_case cases[] = {
     {"slide-staged", &stem_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"slide-direct", &stem_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
@@ -48,7 +60,26 @@ static const family_case cases[] = {
     {"gather", &stem_problem, MAX_DOUBLE_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"tally-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8},
+    {"scatter", &many_planes, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
+    {"slope", &stem_problem, LP_BACKWARD, SCRAMBLED, NNPOOL_F32, 0},
+    {"fold-staged", &stem_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"convert", &stem_problem, CONVERT, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"tally", &fractional_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     /* The rows above are one of each family. */
+    {"slide-staged", &stem_problem, LP_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"slide-direct", &stem_problem, LP_FORWARD, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"reduce-staged", &adaptive_problem, LP_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"reduce-direct", &global_problem, LP_FORWARD, CHANNELS_LAST, NNPOOL_F32, 0},
+    {"spread-direct", &global_problem, LP_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"slide-staged", &stem_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_I8, NNPOOL_I64},
+    {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_U8, 0},
+    {"reduce-direct", &global_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_I8, NNPOOL_U8},
+    {"fold-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_U8, NNPOOL_U8},
+    {"fold-staged", &stem_problem, MAX_FROM_X, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"tally", &fractional_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"scatter", &sparse_fractional, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I32},
     {"slide-staged", &stem_problem, MAX_VALUES, CHANNELS_FIRST, NNPOOL_F16, 0},
     {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_BF16, 0},
     {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_F32, 0},
@@ -78,7 +109,7 @@ static const family_case cases[] = {
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 
-enum { ONE_OF_EACH = 13 };
+enum { ONE_OF_EACH = 19 };
 
 /* Every kind of data and of indices passes through the row's kernel. */
 static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_shape) {
@@ -93,6 +124,7 @@ static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_sh
         draw_data(&random, &c);
         c.data = (data_kind)kind;
         c.indices = (index_kind)(kind % INDEX_KINDS);
+        c.sample_view = (view_spec){0}; /* a fixed shape has its strides compiled in */
         set_views(&c, (view_spec){.order = row->order, .bare = kind % 3 == 0});
         trial *t = create_trial(&c);
         call *staged = stage_call(ctx, t);
@@ -128,10 +160,31 @@ START_TEST(with_the_shape_compiled_in)
 }
 END_TEST
 
+/* A smaller device may get another family, but never the generic kernels. */
+START_TEST(with_small_groups_and_little_local_memory)
+{
+    static const int group_sizes[] = {1, 64, 256};
+    family_case row = cases[_i];
+    row.family = strcmp(row.family, "generic") ? ANY_TUNED : row.family;
+    for (int i = 0; i < COUNT_OF(group_sizes); i++) {
+        nnpool_context *ctx =
+            open_context(&NNPOOL_OPTIONS(.max_group_size = group_sizes[i], .max_local_bytes = 16384,
+                                         .no_inline_ptx = 1));
+        check_row(ctx, &row, false);
+        nnpool_close(ctx);
+    }
+}
+END_TEST
+
 void families_suite(void) {
     run_test(with_default_options, COUNT_OF(cases));
-    /* A GPU machine compiles quickly, and its compilers differ most from PoCL's. */
-    const int rows = test_is_thorough() || test_device()->is_gpu ? COUNT_OF(cases) : ONE_OF_EACH;
-    run_test(with_portable_options, rows);
+    if (test_device()->backend == NNPOOL_CPU) { /* it has no kernels to limit or specialise */
+        run_test(with_the_shape_compiled_in, ONE_OF_EACH);
+        return;
+    }
+    const int rows = test_compiles_freely() ? COUNT_OF(cases) : ONE_OF_EACH;
+    if (test_compiles_freely()) /* otherwise the next test's largest groups stand for it */
+        run_test(with_portable_options, rows);
+    run_test(with_small_groups_and_little_local_memory, test_is_thorough() ? rows : ONE_OF_EACH);
     run_test(with_the_shape_compiled_in, rows);
 }

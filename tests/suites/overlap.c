@@ -82,27 +82,56 @@ START_TEST(one_shared_element_is_an_overlap)
 END_TEST
 
 /* The call has run before, so that whatever the library remembers of it cannot hide the overlap. */
-START_TEST(no_pass_writes_over_its_other_tensors)
-{
-    test_case spec = make_case(&spp, _i, CHANNELS_FIRST);
+static void assert_overlaps_are_refused(test_case spec) {
     trial *t = create_trial(&spec);
     call *c = run_trial(test_context(GENERIC_CONTEXT), t);
     reset_call(c);
-    void *output = c->output.tensor.memory;
-    c->output.tensor.memory = c->input.tensor.memory;
-    assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps");
-    if (spec.index_dtype) {
-        c->output.tensor.memory = c->indices.tensor.memory;
+    for (int i = 0; i < CALL_VIEWS; i++) {
+        view *other = view_of_call(c, i);
+        bool is_unread = other == &c->input && spec.pass == NNPOOL_CONVERT_INDICES;
+        if (!other->image || other == &c->output || is_unread)
+            continue;
+        /* The smaller moves into the larger, where it fits. */
+        bool is_smaller = other->allocation.shape[2] < c->output.allocation.shape[2];
+        view *moved = is_smaller ? other : &c->output;
+        moved->tensor.memory = (is_smaller ? &c->output : other)->tensor.memory;
+        assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps",
+                       other == &c->indices   ? "indices"
+                       : other == &c->samples ? "samples"
+                                              : "");
+        moved->tensor.memory = moved->allocation.memory;
+        if (spec.pass != NNPOOL_FORWARD || !spec.index_dtype || other == &c->indices)
+            continue;
+        other->tensor.memory = c->indices.tensor.memory;
         assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps", "indices");
-    }
-    c->output.tensor.memory = output;
-    if (_i == MAX_FORWARD) {
-        c->input.tensor.memory = c->indices.tensor.memory;
-        assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps", "indices");
+        other->tensor.memory = other->allocation.memory;
     }
     assert_nothing_written(c);
     destroy_call(c);
     destroy_trial(t);
+}
+
+START_TEST(no_pass_writes_over_its_other_tensors)
+{ assert_overlaps_are_refused(make_case(&spp, _i, CHANNELS_FIRST)); }
+END_TEST
+
+START_TEST(no_pass_writes_over_its_samples)
+{ assert_overlaps_are_refused(make_case(&fractional_problem, max_variants[_i], CHANNELS_FIRST)); }
+END_TEST
+
+/* spp keeps the size, so one tensor can be both x and dy. */
+START_TEST(inputs_may_overlap_each_other)
+{
+    test_case spec = make_case(&spp, _i ? LP_BACKWARD : MAX_FROM_X, CHANNELS_FIRST);
+    trial *first = create_trial(&spec);
+    spec.given_input = spec.given_x = first->x;
+    trial *t = create_trial(&spec);
+    call *c = stage_call(test_context(GENERIC_CONTEXT), t);
+    c->args.dy = c->args.x;
+    complete_call(c);
+    destroy_call(c);
+    destroy_trial(t);
+    destroy_trial(first);
 }
 END_TEST
 
@@ -145,6 +174,8 @@ void overlap_suite(void) {
     run_test(slices_that_share_a_channel_are_refused, 2);
     run_test(one_shared_element_is_an_overlap, 2);
     run_test(no_pass_writes_over_its_other_tensors, VARIANTS);
+    run_test(no_pass_writes_over_its_samples, test_is_thorough() ? MAX_VARIANTS : 1);
+    run_test(inputs_may_overlap_each_other, 2);
     run_test(an_output_may_not_overlap_itself, 2);
     run_test(the_stride_of_an_axis_of_one_does_not_matter, 2);
 }

@@ -4,6 +4,7 @@
 #include "draw.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static const test_case *const problems[] = {&stem_problem, &adaptive_problem};
 
@@ -26,16 +27,30 @@ static void hand_indices_over(nnpool_context *from, nnpool_context *to, test_cas
     destroy_trial(t);
 }
 
+/* Every variant on both problems, then the first max variants with fractional windows and bytes. */
+enum { COMMON_CASES = VARIANTS * COUNT_OF(problems), FRACTIONAL_CASES = 2, BYTE_CASES = 1 };
+
+static test_case case_to_compare(int index) {
+    if (index < COMMON_CASES)
+        return make_case(problems[index / VARIANTS], index % VARIANTS, CHANNELS_FIRST);
+    if (index < COMMON_CASES + FRACTIONAL_CASES)
+        return make_case(&fractional_problem, max_variants[index - COMMON_CASES], CHANNELS_FIRST);
+    test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
+    c.dtype = NNPOOL_I8;
+    return c;
+}
+
 static void compare_devices(const nnpool_device *device, int index) {
     nnpool_context *here = test_context(DEFAULT_CONTEXT), *there = NULL;
     assert_ok(nnpool_open_with(device->selector, &NNPOOL_OPTIONS(.cpu_threads = 1), &there));
     rng random = test_rng();
-    test_case c = make_case(problems[index / VARIANTS], index % VARIANTS, CHANNELS_FIRST);
+    test_case c = case_to_compare(index);
     for (int n = 0; n < 6; n++) {
         draw_data(&random, &c);
         compare(here, there, &c);
     }
-    for (int i = 0; index % VARIANTS == MAX_FORWARD && i < 2; i++) {
+    for (int i = 0; c.pass == NNPOOL_FORWARD && c.index_dtype && c.dtype == NNPOOL_F32 && i < 2;
+         i++) {
         c.index_dtype = index_types[i];
         c.data = DATA_TIES;
         hand_indices_over(here, there, c);
@@ -52,6 +67,68 @@ START_TEST(back_ends_agree)
         if (device->backend == NNPOOL_CPU ||
             (device->backend == NNPOOL_CUDA && test_device()->backend == NNPOOL_OPENCL))
             compare_devices(device, _i);
+}
+END_TEST
+
+/* Whole numbers add up alike in any order, so the two must be equal. */
+START_TEST(backward_from_x_is_backward_from_the_forwards_indices)
+{
+    const test_case *all[] = {&stem_problem, &adaptive_problem, &fractional_problem};
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    bool accumulate = _i >= 6;
+    rng random = test_rng();
+    for (int kind = 0; kind < DATA_KINDS; kind++) {
+        test_case c = make_case(all[_i % 3], MAX_FORWARD, _i / 3 % 2);
+        draw_data(&random, &c);
+        c.data = (data_kind)kind;
+        trial *t = create_trial(&c);
+        call *forward = run_trial(ctx, t);
+        double *whole = allocate(t->input_count, sizeof *whole);
+        for (size_t i = 0; i < t->input_count; i++)
+            whole[i] = (double)random_between(&random, 1, 1000);
+        c.given_input = c.given_prior = whole;
+        c.given_x = t->input;
+        c.given_samples = t->samples;
+        c.given_indices = forward->got_indices;
+        set_variant(&c, accumulate ? MAX_ACCUMULATE : MAX_BACKWARD, NNPOOL_I64);
+        trial *indexed = create_trial(&c);
+        call *backward = run_trial(ctx, indexed);
+        set_variant(&c, accumulate ? MAX_FROM_X_ACCUMULATE : MAX_FROM_X, 0);
+        check_exactly(ctx, &c, backward->values, indexed->output_count);
+        destroy_call(forward);
+        destroy_call(backward);
+        destroy_trial(t);
+        destroy_trial(indexed);
+        free(whole);
+    }
+}
+END_TEST
+
+/* A norm grows in proportion to its argument, so by Euler's theorem <x, dx> = <y, dy>. */
+START_TEST(lp_backward_is_the_slope_of_forward)
+{
+    rng random = test_rng();
+    test_case c = make_case(problems[_i], LP_FORWARD, CHANNELS_FIRST);
+    trial *t = create_trial(&c);
+    double *dy = allocate(t->output_count, sizeof *dy), left = 0, right = 0;
+    for (size_t i = 0; i < t->output_count; i++)
+        dy[i] = (double)random_between(&random, 1, 8);
+    set_variant(&c, LP_BACKWARD, 0);
+    c.given_input = dy;
+    c.given_x = t->input;
+    trial *slope = create_trial(&c);
+    call *forward = run_trial(test_context(DEFAULT_CONTEXT), t);
+    call *backward = run_trial(test_context(DEFAULT_CONTEXT), slope);
+    for (size_t i = 0; i < t->input_count; i++)
+        left += t->input[i] * backward->values[i];
+    for (size_t i = 0; i < t->output_count; i++)
+        right += forward->values[i] * dy[i];
+    ck_assert_double_eq_tol(left, right, (1 + c.pool.p) * 2e-6 * right);
+    destroy_call(forward);
+    destroy_call(backward);
+    destroy_trial(t);
+    destroy_trial(slope);
+    free(dy);
 }
 END_TEST
 
@@ -132,7 +209,10 @@ START_TEST(unpool_backward_is_the_adjoint_of_unpool)
 END_TEST
 
 void parity_suite(void) {
-    run_test(back_ends_agree, VARIANTS * COUNT_OF(problems));
+    run_test(back_ends_agree, COMMON_CASES + FRACTIONAL_CASES + BYTE_CASES);
+    run_test(backward_from_x_is_backward_from_the_forwards_indices,
+             test_compiles_freely() ? 12 : 3);
+    run_test(lp_backward_is_the_slope_of_forward, 2);
     run_test(backward_is_the_adjoint_on_generic_kernels, 2);
     run_test(backward_is_the_adjoint_on_tuned_kernels, test_is_thorough() ? 8 : 4);
     run_test(unpool_backward_is_the_adjoint_of_unpool, 3);

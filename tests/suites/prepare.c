@@ -12,9 +12,8 @@ static void prepare_case(nnpool_context *ctx, const test_case *c, unsigned flags
                          bool with_memory) {
     trial *t = create_trial(c);
     call *staged = stage_call(ctx, t);
-    if (!with_memory)
-        staged->input.tensor.memory = staged->output.tensor.memory = staged->indices.tensor.memory =
-            NULL;
+    for (int i = 0; i < CALL_VIEWS && !with_memory; i++)
+        view_of_call(staged, i)->tensor.memory = NULL;
     assert_ok(nnpool_prepare(ctx, c->pass, &staged->pool, &staged->args, flags));
     assert_ok(nnpool_wait(ctx, NULL));
     assert_nothing_written(staged);
@@ -29,7 +28,11 @@ START_TEST(a_prepared_call_compiles_nothing)
                                make_case(&stem_problem, MAX_DOUBLE_BACKWARD, SCRAMBLED),
                                make_case(&stem_problem, UNPOOL, CHANNELS_FIRST),
                                make_case(&stem_problem, UNPOOL_BACKWARD, CHANNELS_FIRST),
-                               make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST)};
+                               make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST),
+                               make_case(&stem_problem, LP_BACKWARD, CHANNELS_FIRST),
+                               make_case(&stem_problem, MAX_FROM_X, CHANNELS_FIRST),
+                               make_case(&stem_problem, CONVERT, CHANNELS_FIRST),
+                               make_case(&fractional_problem, MAX_FORWARD, CHANNELS_FIRST)};
     nnpool_context *ctx = open_context(NULL);
     for (int i = 0; i < COUNT_OF(cases); i++) {
         prepare_case(ctx, &cases[i], 0, _i);
@@ -99,6 +102,57 @@ START_TEST(never_compile_falls_back_on_the_prepared_generic_kernel)
 }
 END_TEST
 
+/* These have two halves, or a kernel that takes any view, so only the outcome is laid down. */
+START_TEST(never_compile_serves_other_windows_of_a_prepared_pass)
+{
+    static const variant_name names[] = {LP_FORWARD, LP_BACKWARD, MAX_FROM_X, CONVERT};
+    const test_case *others[] = {&stem_problem, &adaptive_problem, &halving_problem, &wide_problem};
+    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    test_case c = make_case(&stem_problem, names[_i], CHANNELS_FIRST);
+    prepare_case(ctx, &c, 0, false);
+    for (int i = 0; i < 3 * COUNT_OF(others); i++) {
+        c = make_case(others[i / 3], names[_i], i % 3);
+        ck_assert_int_eq(kernels_added(check_case(ctx, &c)), 0);
+    }
+    nnpool_close(ctx);
+}
+END_TEST
+
+START_TEST(never_compile_needs_the_check_prepared_too)
+{
+    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    test_case c = make_case(&stem_problem, _i ? CONVERT : MAX_BACKWARD, CHANNELS_FIRST);
+    c.indices = INDICES_BAD;
+    prepare_case(ctx, &c, 0, false);
+    trial *t = create_trial(&c);
+    call *staged = run_trial(ctx, t);
+    reset_call(staged);
+    assert_refused(nnpool_check_indices(ctx, c.pass, &staged->pool, &staged->args), NNPOOL_INVALID,
+                   "never_compile");
+    prepare_case(ctx, &c, NNPOOL_WITH_CHECK, false);
+    ck_assert(verify_index_check(staged));
+    complete_call(staged);
+    destroy_call(staged);
+    destroy_trial(t);
+    nnpool_close(ctx);
+}
+END_TEST
+
+/* p is an argument, not a kernel each, and a plan that is remembered does not keep the last. */
+START_TEST(other_exponents_need_no_other_kernel)
+{
+    nnpool_context *ctx = open_context(NULL);
+    rng random = test_rng();
+    test_case c = make_case(&stem_problem, _i ? LP_BACKWARD : LP_FORWARD, CHANNELS_FIRST);
+    prepare_case(ctx, &c, 0, false);
+    for (int n = 0; n < 8; n++) {
+        draw_p(&random, P_ANY, &c);
+        ck_assert_int_eq(kernels_added(check_case(ctx, &c)), 0);
+    }
+    nnpool_close(ctx);
+}
+END_TEST
+
 START_TEST(never_compile_refuses_a_pass_that_was_not_prepared)
 {
     nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
@@ -144,7 +198,7 @@ START_TEST(cpu_needs_no_preparing)
     nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
     assert_runs_without_compiling(ctx, c, "cpu", false);
-    prepare_case(ctx, &c, NNPOOL_FIXED_SHAPE, true);
+    prepare_case(ctx, &c, NNPOOL_FIXED_SHAPE | NNPOOL_WITH_CHECK, true);
     ck_assert(!check_case(ctx, &c).fixed_shape);
     nnpool_close(ctx);
 }
@@ -159,5 +213,8 @@ void prepare_suite(void) {
     run_test(two_hundred_image_sizes_need_at_most_eight_kernels, test_is_thorough() ? 8 : 4);
     run_test(a_fixed_shape_serves_that_very_problem_alone, 2);
     run_test(never_compile_falls_back_on_the_prepared_generic_kernel, 3);
+    run_test(never_compile_serves_other_windows_of_a_prepared_pass, 4);
+    run_test(never_compile_needs_the_check_prepared_too, 2);
+    run_test(other_exponents_need_no_other_kernel, 2);
     run_test(never_compile_refuses_a_pass_that_was_not_prepared, 1);
 }

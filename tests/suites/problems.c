@@ -17,10 +17,31 @@ const test_case adaptive_problem = {
 const test_case wide_problem = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 1, .channels = 1, .size = {521, 523}};
 
+const test_case fractional_problem = {
+    .pool = {.dims = 2, .windows = NNPOOL_FRACTIONAL, .kernel = {3, 2}, .output = {13, 25}},
+    .batch = 2,
+    .channels = 32,
+    .size = {27, 35}};
+
 test_case make_case(const test_case *problem, variant_name name, view_order order) {
     test_case c = *problem;
     c.dtype = NNPOOL_F32;
     set_variant(&c, name, NNPOOL_I64);
     set_views(&c, (view_spec){.order = order});
     return c;
+}
+
+view_order order_of(int index) {
+    return index % WAYS == 1 ? CHANNELS_LAST : CHANNELS_FIRST;
+}
+
+nnpool_context *context_of(int index) {
+    return test_context(index % WAYS == 2 ? GENERIC_CONTEXT : DEFAULT_CONTEXT);
+}
+
+double *repeat_line(const double *line, int length) {
+    double *values = allocate((size_t)LINES * length, sizeof *values);
+    for (int i = 0; i < LINES * length; i++)
+        values[i] = line[i % length];
+    return values;
 }

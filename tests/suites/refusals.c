@@ -1,11 +1,7 @@
-/* Bad input gets a status and a message that names the cause, and nothing is written. */
-#include "suites.h"
+/* A bad pool or call gets a status and a message that names the cause, and nothing is written. */
+#include "refusing.h"
 
-#define TWO_TO(power) (INT64_C(1) << (power))
-
-enum {
-    PHRASES = 3 /* with the NULL that ends them */
-};
+#include <math.h>
 
 typedef struct bad_pool {
     nnpool_desc pool; /* a 1-D max pool, unless it says otherwise */
@@ -29,7 +25,29 @@ static const bad_pool bad_pools[] = {
     {{.kernel = {2}, .pad_begin = {-1}}, 8, {"pad_begin[0] = -1"}},
     {{.kernel = {2}, .pad_end = {TWO_TO(32)}}, 8, {"pad_end[0] = 4294967296", "2^31"}},
     {{.windows = NNPOOL_ADAPTIVE}, 8, {"output[0] = 0", "at least 1"}},
+    {{.op = NNPOOL_LP, .kernel = {2}}, 8, {"p = 0", "above 0"}},
+    {{.op = NNPOOL_LP, .kernel = {2}, .p = -2}, 8, {"p = -2", "above 0"}},
+    {{.op = NNPOOL_LP, .kernel = {2}, .p = -INFINITY}, 8, {"p = -inf"}},
+    {{.op = NNPOOL_LP, .kernel = {2}, .p = NAN}, 8, {"p = nan"}},
+    {{.windows = NNPOOL_FRACTIONAL, .kernel = {2}}, 8, {"output[0] = 0", "at least 1"}},
+    {{.windows = NNPOOL_FRACTIONAL, .output = {2}}, 8, {"kernel[0] = 0", "at least 1"}},
+    {{.windows = NNPOOL_FRACTIONAL, .kernel = {3}, .output = {7}}, 8, {"output[0] = 7", "need 9"}},
+    {{.windows = NNPOOL_FRACTIONAL, .kernel = {9}, .output = {1}}, 8, {"kernel 9", "there are 8"}},
+    {{.op = NNPOOL_AVG, .windows = NNPOOL_FRACTIONAL, .kernel = {2}, .output = {2}},
+     8,
+     {"op = 2", "fractional"}},
+    {{.op = NNPOOL_LP, .windows = NNPOOL_FRACTIONAL, .kernel = {2}, .output = {2}, .p = 2},
+     8,
+     {"op = 3", "fractional"}},
     /* Fields that do not apply. */
+    {{.kernel = {2}, .p = 2}, 8, {"p = 2", "NNPOOL_LP"}},
+    {{.op = NNPOOL_LP, .kernel = {2}, .divisor_override = 3, .p = 2}, 8, {"divisor_override = 3"}},
+    {{.windows = NNPOOL_FRACTIONAL, .kernel = {2}, .stride = {2}, .output = {2}},
+     8,
+     {"stride[0] = 2", "do not slide"}},
+    {{.windows = NNPOOL_FRACTIONAL, .kernel = {2}, .pad_end = {1}, .output = {2}},
+     8,
+     {"pad_end[0] = 1", "do not slide"}},
     {{.kernel = {2, 2}}, 8, {"kernel[1] = 2", "dims is 1"}},
     {{.kernel = {2}, .output = {4}}, 8, {"output[0] = 4", "NNPOOL_ADAPTIVE"}},
     {{.kernel = {2}, .divisor = NNPOOL_COUNT_INPUT}, 8, {"divisor = 1", "average"}},
@@ -67,35 +85,6 @@ static const bad_pool bad_pools[] = {
      {"2147483654 windows", "2^31"}},
 };
 
-/* A valid call, on which a test then works its harm. */
-static call *stage(variant_name name) {
-    test_case c = make_case(&stem_problem, name, CHANNELS_FIRST);
-    c.channels = 3;
-    return stage_call(test_context(DEFAULT_CONTEXT), create_trial(&c));
-}
-
-static void finish(call *c) {
-    trial *t = (trial *)c->trial;
-    assert_ok(nnpool_wait(c->ctx, NULL));
-    assert_nothing_written(c);
-    destroy_call(c);
-    destroy_trial(t);
-}
-
-/* The pass, preparing it and asking for its workspace all refuse alike. */
-static void assert_invalid(call *c, const char *const *phrases) {
-    nnpool_pass pass = c->trial->spec.pass;
-    size_t bytes;
-    check_refusal("the pass", submit_call(c), NNPOOL_INVALID, phrases);
-    check_refusal("nnpool_prepare", nnpool_prepare(c->ctx, pass, &c->pool, &c->args, 0),
-                  NNPOOL_INVALID, phrases);
-    check_refusal("nnpool_workspace_size",
-                  nnpool_workspace_size(c->ctx, pass, &c->pool, &c->args, &bytes), NNPOOL_INVALID,
-                  phrases);
-}
-
-#define ASSERT_INVALID(c, ...) assert_invalid(c, (const char *const[]){__VA_ARGS__, NULL})
-
 START_TEST(a_bad_pool_is_refused)
 {
     const bad_pool *row = &bad_pools[_i];
@@ -106,77 +95,13 @@ START_TEST(a_bad_pool_is_refused)
     c->pool.dims = row->pool.dims ? row->pool.dims : 1;
     c->input.tensor.rank = c->output.tensor.rank = 3;
     c->input.tensor.shape[2] = row->size;
+    c->args.samples = &NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = 3, .shape = {2, 3, 1},
+                                     .memory = c->input.tensor.memory);
     assert_invalid(c, row->phrases);
     nnpool_tensor y = NNPOOL_TENSOR(.rank = 0);
     check_refusal("nnpool_output_shape", nnpool_output_shape(&c->pool, c->args.x, &y),
                   NNPOOL_INVALID, row->phrases);
     ck_assert_int_eq(y.rank, 0);
-    finish(c);
-}
-END_TEST
-
-typedef enum role { INPUT, OUTPUT, INDICES } role;
-typedef enum field { DTYPE, RANK, SHAPE, STRIDE, BYTE_OFFSET } field;
-
-/* One change to one tensor. The full one is 2 x 3 x 27 x 35, and the pooled ones 2 x 3 x 14 x 18.
- */
-typedef struct bad_tensor {
-    variant_name variant;
-    role role;
-    field field;
-    int axis;
-    int64_t value;
-    const char *phrases[PHRASES];
-} bad_tensor;
-
-static const bad_tensor bad_tensors[] = {
-    {MAX_FORWARD, INPUT, DTYPE, 0, 0, {"x.dtype = 0"}},
-    {MAX_FORWARD, INPUT, DTYPE, 0, NNPOOL_I32, {"x.dtype = int32", "f32, f64, f16 or bf16"}},
-    {MAX_FORWARD, OUTPUT, DTYPE, 0, NNPOOL_F16, {"y.dtype = f16", "must be f32"}},
-    {AVG_BACKWARD, OUTPUT, DTYPE, 0, NNPOOL_BF16, {"dx.dtype = bf16", "dy"}},
-    {MAX_FORWARD, INDICES, DTYPE, 0, NNPOOL_F32, {"indices.dtype = f32", "int64 or int32"}},
-    {MAX_BACKWARD, INDICES, DTYPE, 0, NNPOOL_U8, {"indices.dtype = uint8", "plane indices"}},
-    {MAX_FORWARD, INPUT, RANK, 0, 6, {"x.rank = 6"}},
-    {MAX_FORWARD, INPUT, RANK, 0, 2, {"x.rank = 2", "dims is 2"}},
-    {MAX_FORWARD, OUTPUT, RANK, 0, 3, {"y.rank = 3", "must be 4"}},
-    {UNPOOL, INDICES, RANK, 0, 3, {"indices.rank = 3", "must be 4"}},
-    {MAX_FORWARD, INPUT, SHAPE, 1, -3, {"x.shape[1] = -3", "negative"}},
-    {MAX_FORWARD, INPUT, SHAPE, 3, 0, {"x.shape[3] = 0", "empty"}},
-    {MAX_FORWARD, INPUT, SHAPE, 0, TWO_TO(31), {"x.shape[0] = 2147483648", "2^31"}},
-    {MAX_FORWARD, INPUT, SHAPE, 2, INT64_MAX, {"x.shape", "too many elements"}},
-    {MAX_FORWARD, OUTPUT, SHAPE, 0, 1, {"y.shape[0] = 1", "must be 2"}},
-    {MAX_FORWARD, OUTPUT, SHAPE, 1, 0, {"y.shape[1] = 0", "must be 3"}},
-    {AVG_FORWARD, OUTPUT, SHAPE, 3, 17, {"y.shape[3] = 17", "must be 18"}},
-    {MAX_FORWARD, INDICES, SHAPE, 2, 13, {"indices.shape[2] = 13", "must be 14"}},
-    {MAX_BACKWARD, INPUT, SHAPE, 2, 13, {"dy.shape[2] = 13", "must be 14"}},
-    {AVG_BACKWARD, OUTPUT, SHAPE, 3, 30, {"dy.shape[3] = 18", "dx.shape[3] = 30"}},
-    {MAX_DOUBLE_BACKWARD, OUTPUT, SHAPE, 3, 17, {"ddy.shape[3] = 17", "ddx"}},
-    {UNPOOL, OUTPUT, SHAPE, 1, 2, {"x.shape[1] = 3", "y.shape[1] = 2"}},
-    {UNPOOL, INDICES, SHAPE, 3, 17, {"indices.shape[3] = 17", "must be 18"}},
-    {UNPOOL_BACKWARD, OUTPUT, SHAPE, 0, 1, {"dx.shape[0] = 1", "must be 2"}},
-    {MAX_FORWARD, INPUT, STRIDE, 2, -35, {"x.strides[2] = -35", "negative"}},
-    {MAX_FORWARD, OUTPUT, STRIDE, 1, TWO_TO(62), {"y.strides[1]", "beyond any memory"}},
-    {MAX_FORWARD, INPUT, BYTE_OFFSET, 0, 2, {"x is not aligned", "multiple of 4"}},
-    {MAX_BACKWARD, INDICES, BYTE_OFFSET, 0, 4, {"indices is not aligned", "multiple of 8"}},
-    {MAX_FORWARD, OUTPUT, BYTE_OFFSET, 0, -4, {"y.byte_offset", "beyond any memory"}},
-};
-
-START_TEST(a_bad_tensor_is_refused)
-{
-    const bad_tensor *row = &bad_tensors[_i];
-    call *c = stage(row->variant);
-    view *views[] = {&c->input, &c->output, &c->indices};
-    nnpool_tensor *tensor = &views[row->role]->tensor, before = *tensor;
-    if (row->field == DTYPE)
-        tensor->dtype = (nnpool_dtype)row->value;
-    else if (row->field == RANK)
-        tensor->rank = (int)row->value;
-    else if (row->field == BYTE_OFFSET)
-        tensor->byte_offset = (size_t)row->value;
-    else
-        (row->field == SHAPE ? tensor->shape : tensor->strides)[row->axis] = row->value;
-    assert_invalid(c, row->phrases);
-    *tensor = before;
     finish(c);
 }
 END_TEST
@@ -188,19 +113,23 @@ START_TEST(a_missing_tensor_is_named)
         [NNPOOL_BACKWARD] = {"dy is NULL", "dx is NULL"},
         [NNPOOL_DOUBLE_BACKWARD] = {"ddx is NULL", "ddy is NULL"},
         [NNPOOL_UNPOOL] = {"x is NULL", "y is NULL"},
-        [NNPOOL_UNPOOL_BACKWARD] = {"dy is NULL", "dx is NULL"}};
+        [NNPOOL_UNPOOL_BACKWARD] = {"dy is NULL", "dx is NULL"},
+        [NNPOOL_CONVERT_INDICES] = {"x is NULL", "converted is NULL"}};
     call *c = stage(_i);
     const nnpool_args good = c->args;
     nnpool_pass pass = variants[_i].pass;
     c->args.x = c->args.dy = c->args.ddx = NULL;
     ASSERT_INVALID(c, names[pass][0]);
     c->args = good;
-    c->args.y = c->args.dx = c->args.ddy = NULL;
+    c->args.y = c->args.dx = c->args.ddy = c->args.converted = NULL;
     ASSERT_INVALID(c, names[pass][1]);
     c->args = good;
     c->args.indices = NULL;
     if (variants[_i].indexed && pass != NNPOOL_FORWARD)
         ASSERT_INVALID(c, "indices is NULL");
+    c->args.x = NULL;
+    if (c->trial->x)
+        ASSERT_INVALID(c, c->pool.op == NNPOOL_LP ? "x is NULL" : "or else x");
     c->args = good;
     c->output.tensor.memory = NULL;
     assert_refused(submit_call(c), NNPOOL_INVALID, ".memory is NULL");
@@ -213,7 +142,8 @@ END_TEST
 
 START_TEST(only_the_backward_passes_accumulate)
 {
-    static const variant_name names[] = {MAX_FORWARD, AVG_DOUBLE_BACKWARD, UNPOOL};
+    static const variant_name names[] = {MAX_FORWARD, AVG_DOUBLE_BACKWARD, UNPOOL, LP_FORWARD,
+                                         CONVERT};
     call *c = stage(names[_i]);
     c->args.accumulate = 1;
     ASSERT_INVALID(c, "accumulate = 1", "no dx");
@@ -221,12 +151,14 @@ START_TEST(only_the_backward_passes_accumulate)
 }
 END_TEST
 
-START_TEST(an_average_has_no_indices)
+START_TEST(only_a_max_has_indices)
 {
-    static const variant_name names[] = {MAX_FORWARD, UNPOOL, UNPOOL_BACKWARD};
-    call *c = stage(names[_i]);
-    c->pool.op = NNPOOL_AVG;
-    ASSERT_INVALID(c, _i ? "needs NNPOOL_MAX" : "indices must be NULL");
+    static const variant_name names[] = {MAX_FORWARD, MAX_BACKWARD, UNPOOL, UNPOOL_BACKWARD,
+                                         CONVERT};
+    call *c = stage(names[_i / 2]);
+    c->pool.op = _i % 2 ? NNPOOL_LP : NNPOOL_AVG;
+    c->pool.p = _i % 2;
+    ASSERT_INVALID(c, _i / 2 >= 2 ? "needs NNPOOL_MAX" : "indices must be NULL");
     nnpool_dtype dtype;
     assert_refused(nnpool_index_dtype(&c->pool, &c->input.tensor, &dtype), NNPOOL_INVALID,
                    "no indices");
@@ -234,41 +166,58 @@ START_TEST(an_average_has_no_indices)
 }
 END_TEST
 
-START_TEST(the_index_type_must_suit_the_layout_and_the_problem)
+START_TEST(lp_has_no_double_backward)
 {
-    call *c = stage(MAX_FORWARD);
-    nnpool_tensor *x = &c->input.tensor, *y = &c->output.tensor, *indices = &c->indices.tensor;
-    c->pool.index_layout = NNPOOL_WINDOW_INDICES;
-    ASSERT_INVALID(c, "indices.dtype = int64", "uint8 or uint16");
-
-    /* A broadcast input has any size in no more memory. */
-    c->pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 2, .windows = NNPOOL_GLOBAL,
-                          .index_layout = NNPOOL_WINDOW_INDICES);
-    x->strides[2] = x->strides[3] = 0;
-    y->shape[2] = y->shape[3] = indices->shape[2] = indices->shape[3] = x->shape[2] = 1;
-    x->shape[3] = 257;
-    indices->dtype = NNPOOL_U8;
-    ASSERT_INVALID(c, "uint8 is too narrow", "257", "uint16");
-    x->shape[3] = 65537;
-    indices->dtype = NNPOOL_U16;
-    ASSERT_INVALID(c, "65537 taps", "too large for window indices");
-    c->pool.index_layout = NNPOOL_PLANE_INDICES;
-    x->shape[2] = 32768;
-    indices->dtype = NNPOOL_I32;
-    ASSERT_INVALID(c, "int32 is too narrow", "int64");
-    indices->dtype = NNPOOL_I64;
+    call *c = stage(AVG_DOUBLE_BACKWARD);
+    c->pool.op = NNPOOL_LP;
+    c->pool.p = 2;
+    ASSERT_INVALID(c, "NNPOOL_LP", "no double backward");
     finish(c);
 }
 END_TEST
 
-/* Window indices mean nothing without their windows, so there the pool is more than a hint. */
-START_TEST(unpooling_window_indices_needs_the_pooled_size)
+START_TEST(fractional_windows_need_samples_in_every_pass)
 {
-    call *c = stage(UNPOOL);
-    c->pool.index_layout = NNPOOL_WINDOW_INDICES;
-    c->indices.tensor.dtype = NNPOOL_U8;
-    c->output.tensor.shape[3] = 20;
-    ASSERT_INVALID(c, "x.shape[3] = 18", "y.shape[3] = 20");
+    call *c = stage_problem(&fractional_problem, max_variants[_i]);
+    c->samples.tensor.memory = NULL;
+    assert_refused(submit_call(c), NNPOOL_INVALID, "samples.memory is NULL");
+    c->args.samples = NULL;
+    ASSERT_INVALID(c, "samples is NULL");
+    finish(c);
+}
+END_TEST
+
+START_TEST(only_a_conversion_takes_the_other_layouts)
+{
+    call *c = stage(max_variants[_i]);
+    for (int layout = NNPOOL_TENSOR_INDICES; layout <= NNPOOL_CHANNELS_LAST_BATCH_INDICES;
+         layout++) {
+        c->pool.index_layout = (nnpool_index_layout)layout;
+        c->args.converted_layout = (nnpool_index_layout)(layout + 4);
+        if (max_variants[_i] == CONVERT)
+            ASSERT_INVALID(c, "converted_layout = ", "no nnpool_index_layout");
+        else
+            ASSERT_INVALID(c, "index_layout = ", "nnpool_convert_indices");
+    }
+    finish(c);
+}
+END_TEST
+
+START_TEST(the_check_needs_indices_and_their_memory)
+{
+    call *c = stage_problem(&fractional_problem, _i ? MAX_FROM_X : MAX_BACKWARD);
+    if (_i) {
+        assert_refused(
+            nnpool_prepare(c->ctx, NNPOOL_BACKWARD, &c->pool, &c->args, NNPOOL_WITH_CHECK),
+            NNPOOL_INVALID, "indices is NULL");
+    } else {
+        c->samples.tensor.memory = NULL;
+        assert_refused(nnpool_check_indices(c->ctx, NNPOOL_BACKWARD, &c->pool, &c->args),
+                       NNPOOL_INVALID, "samples.memory is NULL");
+        c->indices.tensor.memory = NULL;
+    }
+    assert_refused(nnpool_check_indices(c->ctx, NNPOOL_BACKWARD, &c->pool, &c->args),
+                   NNPOOL_INVALID, _i ? "indices is NULL" : "indices.memory is NULL");
     finish(c);
 }
 END_TEST
@@ -317,6 +266,9 @@ START_TEST(the_queries_refuse_what_has_no_answer)
     assert_refused(nnpool_unpool_shape(&c->pool, x, &y), NNPOOL_INVALID, "axis 1", "size -30");
     c->pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 2, .windows = NNPOOL_GLOBAL);
     assert_refused(nnpool_unpool_shape(&c->pool, x, &y), NNPOOL_INVALID, "only sliding windows");
+    c->pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 2, .windows = NNPOOL_FRACTIONAL,
+                          .kernel = {2, 2}, .output = {3, 3});
+    assert_refused(nnpool_unpool_shape(&c->pool, x, &y), NNPOOL_INVALID, "only sliding windows");
     finish(c);
 }
 END_TEST
@@ -339,12 +291,13 @@ END_TEST
 
 void refusals_suite(void) {
     run_test(a_bad_pool_is_refused, COUNT_OF(bad_pools));
-    run_test(a_bad_tensor_is_refused, COUNT_OF(bad_tensors));
     run_test(a_missing_tensor_is_named, VARIANTS);
-    run_test(only_the_backward_passes_accumulate, 3);
-    run_test(an_average_has_no_indices, 3);
-    run_test(the_index_type_must_suit_the_layout_and_the_problem, 1);
-    run_test(unpooling_window_indices_needs_the_pooled_size, 1);
+    run_test(only_the_backward_passes_accumulate, 5);
+    run_test(only_a_max_has_indices, 10);
+    run_test(lp_has_no_double_backward, 1);
+    run_test(fractional_windows_need_samples_in_every_pass, MAX_VARIANTS);
+    run_test(only_a_conversion_takes_the_other_layouts, MAX_VARIANTS);
+    run_test(the_check_needs_indices_and_their_memory, 2);
     run_test(streams_and_events_must_suit_the_back_end, 1);
     run_test(the_queries_refuse_what_has_no_answer, 1);
     run_test(bad_options_are_refused, 1);

@@ -73,10 +73,25 @@ START_TEST(sparse_windows_are_refused_exactly_when_one_is_empty)
 }
 END_TEST
 
+START_TEST(fractional_windows_are_refused_exactly_when_they_do_not_fit)
+{
+    test_case c = {.pool = {.op = NNPOOL_MAX, .dims = 1, .windows = NNPOOL_FRACTIONAL},
+                   .pass = NNPOOL_FORWARD};
+    for (int64_t next = 0; next < INT64_C(9) * 10 * 11; next++) {
+        int64_t counter = next;
+        c.size[0] = take(&counter, 1, 9);
+        c.pool.kernel[0] = take(&counter, 1, 10);
+        c.pool.output[0] = take(&counter, 0, 10);
+        compare_output_size(&c);
+    }
+}
+END_TEST
+
 START_TEST(output_shapes_keep_the_batch_and_channels)
 {
     rng random = test_rng();
-    test_case c = make_case(&stem_problem, MAX_VALUES, CHANNELS_FIRST);
+    test_case c = make_case(_i == 2 ? &fractional_problem : &stem_problem,
+                            _i == 1 ? LP_FORWARD : MAX_VALUES, CHANNELS_FIRST);
     for (int n = 0; n < 500; n++) {
         draw_any_case(&random, &c);
         trial *t = create_trial(&c);
@@ -144,6 +159,35 @@ START_TEST(the_index_type_is_the_narrowest_that_fits)
     nnpool_desc thirds = NNPOOL_DESC(.windows = NNPOOL_ADAPTIVE, .output = {3, 3});
     ck_assert_int_eq(narrowest(thirds, window, 47, 48), NNPOOL_U16);
     ck_assert_int_eq(narrowest(thirds, window, 48, 48), NNPOOL_U8);
+
+    nnpool_desc fractional =
+        NNPOOL_DESC(.windows = NNPOOL_FRACTIONAL, .kernel = {16, 16}, .output = {2, 2});
+    ck_assert_int_eq(narrowest(fractional, window, 900, 900), NNPOOL_U8);
+}
+END_TEST
+
+START_TEST(the_index_type_follows_all_that_the_layout_counts)
+{
+    static const struct {
+        nnpool_index_layout layout;
+        nnpool_dtype dtype;
+        int64_t batch, channels;
+    } cases[] = {{NNPOOL_PLANE_INDICES, NNPOOL_I32, 4096, 4096},
+                 {NNPOOL_TENSOR_INDICES, NNPOOL_I64, 1, 1},
+                 {NNPOOL_TENSOR_COLUMN_MAJOR_INDICES, NNPOOL_I64, 1, 1},
+                 {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I32, 4096, 2048},
+                 {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I64, 1, 2049},
+                 {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I32, 32, 64},
+                 {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I64, 33, 64}};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        nnpool_desc pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 1, .kernel = {2},
+                                       .index_layout = cases[i].layout);
+        nnpool_tensor x =
+            NNPOOL_TENSOR(.rank = 3, .shape = {cases[i].batch, cases[i].channels, 1 << 20});
+        nnpool_dtype dtype = 0;
+        assert_ok(nnpool_index_dtype(&pool, &x, &dtype));
+        ck_assert_msg(dtype == cases[i].dtype, "case %d gives %s", i, nnpool_dtype_name(dtype));
+    }
 }
 END_TEST
 
@@ -160,8 +204,8 @@ END_TEST
 
 START_TEST(types_statuses_and_the_version_have_names)
 {
-    static const char *const types[] = {"unknown", "f32",   "f64",    "f16",  "bf16",
-                                        "int64",   "int32", "uint16", "uint8"};
+    static const char *const types[] = {"unknown", "f32",   "f64",    "f16",   "bf16",
+                                        "int64",   "int32", "uint16", "uint8", "int8"};
     static const char *const statuses[] = {"ok",          "invalid",       "unsupported",
                                            "no device",   "out of memory", "compile failed",
                                            "device error"};
@@ -208,9 +252,11 @@ END_TEST
 void shapes_suite(void) {
     run_test(every_small_geometry_has_the_references_size_or_is_refused, 3);
     run_test(sparse_windows_are_refused_exactly_when_one_is_empty, 1);
-    run_test(output_shapes_keep_the_batch_and_channels, 1);
+    run_test(output_shapes_keep_the_batch_and_channels, 3);
+    run_test(fractional_windows_are_refused_exactly_when_they_do_not_fit, 1);
     run_test(unpool_shape_is_what_the_windows_cover, 1);
     run_test(the_index_type_is_the_narrowest_that_fits, 1);
+    run_test(the_index_type_follows_all_that_the_layout_counts, 1);
     run_test(dense_strides_follow_the_layout, 3);
     run_test(types_statuses_and_the_version_have_names, 1);
     run_test(the_tests_own_conversions_are_right, 2);

@@ -6,17 +6,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Each test runs channels first and last with the planner free, and then on the generic kernels. */
-enum { WAYS = 3 };
-
-static view_order order_of(int index) {
-    return index % WAYS == 1 ? CHANNELS_LAST : CHANNELS_FIRST;
-}
-
-static nnpool_context *context_of(int index) {
-    return test_context(index % WAYS == 2 ? GENERIC_CONTEXT : DEFAULT_CONTEXT);
-}
-
 typedef struct long_sum {
     variant_name variant;
     nnpool_desc pool;
@@ -35,6 +24,10 @@ static const long_sum long_sums[] = {
     {AVG_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {500, 601}}, 4, {2, 3}},
     {MAX_BACKWARD, {.dims = 1, .kernel = {4000}, .stride = {1}}, 2, {8000}},
     {MAX_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {100, 101}}, 4, {2, 3}},
+    {LP_FORWARD, {.dims = 1, .windows = NNPOOL_GLOBAL, .p = 2}, 2, {1500001}},
+    {LP_FORWARD, {.dims = 2, .windows = NNPOOL_GLOBAL, .p = 2.5}, 2, {1001, 1003}},
+    {LP_BACKWARD, {.dims = 2, .windows = NNPOOL_GLOBAL, .p = 0.5}, 2, {1001, 1003}},
+    {LP_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {300, 401}, .p = 3}, 2, {2, 3}},
 };
 
 START_TEST(long_sums_stay_within_the_bound)
@@ -52,19 +45,6 @@ START_TEST(long_sums_stay_within_the_bound)
     }
 }
 END_TEST
-
-/* Allows no error but the final rounding. `expected`, if given, replaces the reference's result. */
-static void check_exactly(nnpool_context *ctx, const test_case *c, const double *expected,
-                          size_t period) {
-    trial *t = create_trial(c);
-    for (size_t i = 0; i < t->output_count; i++) {
-        t->magnitude[i] = 0;
-        if (expected)
-            t->expected[i] = expected[i % period];
-    }
-    destroy_call(run_trial(ctx, t));
-    destroy_trial(t);
-}
 
 /* Multiplying by the rounded reciprocal fails this for 41, 47, 55, 61 and many more. */
 START_TEST(an_f32_average_of_ones_is_one)
@@ -89,18 +69,10 @@ START_TEST(an_f32_average_of_ones_is_one)
 }
 END_TEST
 
-/* A line of elements that every one of 16 channels repeats. */
-static double *repeat_line(const double *line, int length) {
-    double *values = allocate((size_t)16 * length, sizeof *values);
-    for (int i = 0; i < 16 * length; i++)
-        values[i] = line[i % length];
-    return values;
-}
-
 static test_case line_case(int index, variant_name name, int64_t stride, int64_t size) {
     test_case problem = {.pool = {.dims = 1, .kernel = {2}, .stride = {stride}},
                          .batch = 1,
-                         .channels = 16,
+                         .channels = LINES,
                          .size = {size}};
     test_case c = make_case(&problem, name, order_of(index));
     c.dtype = index / WAYS % 2 ? NNPOOL_BF16 : NNPOOL_F16;
@@ -131,7 +103,7 @@ START_TEST(accumulating_rounds_once)
     double e = epsilon_of(c.dtype), divisor = c.pool.op == NNPOOL_AVG ? 2 : 1;
     const double dy[] = {divisor * 512 * e, divisor * 128 * e * e}, dx[] = {1024, 1024, 1024};
     const double expected[] = {1024, 1024 * (1 + e), 1024};
-    int64_t indices[32];
+    int64_t indices[2 * LINES];
     for (int i = 0; i < COUNT_OF(indices); i++)
         indices[i] = 1;
     double *input = repeat_line(dy, 2), *prior = repeat_line(dx, 3);
@@ -148,7 +120,7 @@ END_TEST
 START_TEST(max_orders_every_16_bit_value)
 {
     enum { PATTERNS = 65536 };
-    test_case c = line_case(_i, _i < 2 * WAYS ? MAX_VALUES : MAX_FORWARD, 1, PATTERNS / 16);
+    test_case c = line_case(_i, _i < 2 * WAYS ? MAX_VALUES : MAX_FORWARD, 1, PATTERNS / LINES);
     double *x = allocate(PATTERNS, sizeof *x);
     for (int i = 0; i < PATTERNS; i++) {
         x[i] = load_value(c.dtype, &(uint16_t){(uint16_t)i}, 0);

@@ -5,30 +5,56 @@
 
 enum { CASES_PER_KERNEL = 60 };
 
-START_TEST(generic_kernels_match_the_reference)
-{
-    int name = _i % VARIANTS, type = _i / VARIANTS;
-    if (!require_dtype(value_types[type]))
-        return;
+static void sweep(test_case c, p_kind kind) {
     rng random = test_rng();
-    /* By default each value type meets one index type. */
-    bool all_index_types = variants[name].indexed && test_is_thorough();
-    for (int i = 0; i < (all_index_types ? INDEX_TYPES : 1); i++) {
-        test_case c = {.dtype = value_types[type], .family = "generic"};
-        set_variant(&c, name, index_types[(type + i) % INDEX_TYPES]);
-        for (int n = 0; n < CASES_PER_KERNEL * test_scale(); n++) {
-            draw_any_case(&random, &c);
-            trial *t = create_trial(&c);
-            call *done = run_trial(test_context(GENERIC_CONTEXT), t);
-            if (n % 8 == 0)
-                assert_repeatable(done);
-            destroy_call(done);
-            destroy_trial(t);
-        }
+    c.family = "generic";
+    for (int n = 0; n < CASES_PER_KERNEL * test_scale(); n++) {
+        draw_p(&random, kind, &c);
+        draw_any_case(&random, &c);
+        trial *t = create_trial(&c);
+        call *done = run_trial(test_context(GENERIC_CONTEXT), t);
+        if (n % 8 == 0)
+            assert_repeatable(done);
+        destroy_call(done);
+        destroy_trial(t);
     }
+}
+
+/* By default the type with this number meets the index type, or the kind of p, that has it too. */
+static void sweep_variant(test_case c, variant_name name, int type) {
+    _Static_assert((int)P_KINDS == INDEX_TYPES, "one loop serves both");
+    if (!require_dtype(c.dtype))
+        return;
+    bool varies = variants[name].indexed || variants[name].op == NNPOOL_LP;
+    for (int i = 0; i < (varies && test_is_thorough() ? INDEX_TYPES : 1); i++) {
+        set_variant(&c, name, index_types[(type + i) % INDEX_TYPES]);
+        sweep(c, (p_kind)((type + i) % P_KINDS));
+    }
+}
+
+START_TEST(generic_kernels_match_the_reference)
+{ sweep_variant((test_case){.dtype = value_types[_i / VARIANTS]}, _i % VARIANTS, _i / VARIANTS); }
+END_TEST
+
+START_TEST(fractional_windows_match_the_reference)
+{
+    int type = (_i % MAX_VARIANTS + _i / MAX_VARIANTS) % VALUE_TYPES;
+    test_case c = {.pool.windows = NNPOOL_FRACTIONAL, .dtype = value_types[type]};
+    sweep_variant(c, max_variants[_i % MAX_VARIANTS], type);
+}
+END_TEST
+
+START_TEST(bytes_match_the_reference)
+{
+    test_case c = {.dtype = byte_types[_i % BYTE_TYPES]};
+    c.pool.windows = _i < BYTE_TYPES * BYTE_VARIANTS ? NNPOOL_SLIDING : NNPOOL_FRACTIONAL;
+    sweep_variant(c, byte_variants[_i % BYTE_VARIANTS], _i % BYTE_TYPES);
 }
 END_TEST
 
 void sweep_suite(void) {
+    bool thorough = test_is_thorough();
     run_test(generic_kernels_match_the_reference, VARIANTS * VALUE_TYPES);
+    run_test(fractional_windows_match_the_reference, MAX_VARIANTS * (thorough ? VALUE_TYPES : 1));
+    run_test(bytes_match_the_reference, BYTE_TYPES * BYTE_VARIANTS * (thorough ? 2 : 1));
 }

@@ -5,7 +5,6 @@
 #include "draw.h"
 
 enum {
-    SAMPLES = 30,
     CASES_PER_SAMPLE = 10,
     ELEMENTS = 60000 /* in the larger cases */
 };
@@ -46,6 +45,8 @@ static void draw_tensors(rng *random, placement place, test_case *c) {
     c->input_view = draw_dense_view(random, place);
     c->output_view = draw_dense_view(random, place);
     c->index_view = draw_dense_view(random, place);
+    if (reads_x_too(c))
+        c->x_view = draw_dense_view(random, place);
 }
 
 static void compare_with_generic(const call *tuned) {
@@ -56,24 +57,84 @@ static void compare_with_generic(const call *tuned) {
     destroy_call(generic);
 }
 
-/* The samples walk through windows, layouts and variants with periods that share no factor. */
-static void run_sample(context_kind kind, int sample) {
+typedef struct sample {
+    variant_name variant;
+    window_kind window;
+    nnpool_dtype dtype;
+    int type; /* its number, which by default picks the index type and the kind of p */
+} sample;
+
+/* The samples walk through windows, layouts and variants with periods that share no factor. By
+ * default the types pair up as in the sweep, whose generic kernels then serve here too. */
+typedef sample sampler(rng *random, int number);
+
+static sample float_sample(rng *random, variant_name name, int number) {
+    int type = (int)random_between(random, 0, VALUE_TYPES - 1);
+    return (sample){name, (window_kind)(number % WINDOW_KINDS), value_types[type], type};
+}
+
+static sample max_or_average(rng *random, int number) {
     static const variant_name names[] = {
         MAX_FORWARD,  AVG_FORWARD,         MAX_BACKWARD,        AVG_BACKWARD, MAX_VALUES,
         UNPOOL,       MAX_ACCUMULATE,      AVG_ACCUMULATE,      MAX_FORWARD,  UNPOOL_BACKWARD,
         MAX_BACKWARD, AVG_DOUBLE_BACKWARD, MAX_DOUBLE_BACKWARD, AVG_FORWARD,  UNPOOL_ACCUMULATE};
+    return float_sample(random, names[number % COUNT_OF(names)], number);
+}
+
+static sample lp_or_from_x(rng *random, int number) {
+    static const variant_name names[] = {LP_FORWARD,  LP_BACKWARD,           MAX_FROM_X,
+                                         LP_FORWARD,  LP_ACCUMULATE,         LP_FORWARD,
+                                         LP_BACKWARD, MAX_FROM_X_ACCUMULATE, LP_FORWARD};
+    return float_sample(random, names[number % COUNT_OF(names)], number);
+}
+
+static sample fractional(rng *random, int number) {
+    int type = test_is_thorough() ? (int)random_between(random, 0, VALUE_TYPES - 1)
+                                  : number % MAX_VARIANTS % VALUE_TYPES;
+    return (sample){max_variants[number % MAX_VARIANTS], WINDOW_FRACTIONAL, value_types[type],
+                    type};
+}
+
+static sample bytes(rng *random, int number) {
+    int type = (int)random_between(random, 0, BYTE_TYPES - 1);
+    return (sample){byte_variants[number % BYTE_VARIANTS], (window_kind)(number % WINDOW_KINDS),
+                    byte_types[type], type};
+}
+
+static const struct {
+    sampler *draw;
+    int count; /* by default */
+} samplers[] = {{max_or_average, 30}, {lp_or_from_x, 9}, {fractional, 6}, {bytes, 7}};
+
+static int samples_per_round(void) {
+    int count = 0;
+    for (int i = 0; i < COUNT_OF(samplers); i++)
+        count += samplers[i].count;
+    return count;
+}
+
+/* Each round goes on where the one before left each sampler. */
+static sample draw_sample(rng *random, int index, int *number) {
+    int which = 0, rest = index % samples_per_round();
+    while (rest >= samplers[which].count)
+        rest -= samplers[which++].count;
+    *number = index / samples_per_round() * samplers[which].count + rest;
+    return samplers[which].draw(random, *number);
+}
+
+static void run_sample(context_kind kind, int index) {
     rng random = test_rng();
-    /* By default the types pair up as in the sweep, whose generic kernels then serve here too. */
-    int64_t type = random_between(&random, 0, VALUE_TYPES - 1);
-    nnpool_dtype index_dtype =
-        test_is_thorough() ? RANDOM_ELEMENT(&random, index_types) : index_types[type];
-    test_case c = {.dtype = value_types[type], .family = ANY_TUNED};
+    int number;
+    sample drawn = draw_sample(&random, index, &number);
+    int64_t partner = test_is_thorough() ? random_between(&random, 0, INDEX_TYPES - 1) : drawn.type;
+    test_case c = {.dtype = drawn.dtype, .family = ANY_TUNED};
     if (!require_dtype(c.dtype))
         return;
-    set_variant(&c, names[sample % COUNT_OF(names)], index_dtype);
-    draw_window(&random, (window_kind)(sample % WINDOW_KINDS), &c);
-    placement place = draw_placement(&random, sample % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+    set_variant(&c, drawn.variant, index_types[partner]);
+    draw_window(&random, drawn.window, &c);
+    placement place = draw_placement(&random, number % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
     for (int n = 0; n < CASES_PER_SAMPLE; n++) {
+        draw_p(&random, (p_kind)partner, &c);
         draw_tensors(&random, place, &c);
         trial *t = create_trial(&c);
         call *done = run_trial(test_context(kind), t);
@@ -95,6 +156,6 @@ START_TEST(portable_kernels_match_the_reference)
 END_TEST
 
 void tuned_suite(void) {
-    run_test(tuned_kernels_match_the_reference, SAMPLES * test_scale());
-    run_test(portable_kernels_match_the_reference, SAMPLES / 2 * (test_scale() - 1));
+    run_test(tuned_kernels_match_the_reference, samples_per_round() * test_scale());
+    run_test(portable_kernels_match_the_reference, samples_per_round() * (test_scale() / 2));
 }

@@ -39,6 +39,13 @@ static const workload workloads[] = {
     {&adaptive_problem, MAX_FORWARD, NNPOOL_F16},
     {&adaptive_problem, MAX_BACKWARD, NNPOOL_BF16},
     {&adaptive_problem, AVG_ACCUMULATE, NNPOOL_F32},
+    {&stem_problem, LP_FORWARD, NNPOOL_F16},
+    {&stem_problem, LP_ACCUMULATE, NNPOOL_F32},
+    {&stem_problem, MAX_FROM_X, NNPOOL_F16},
+    {&stem_problem, MAX_FORWARD, NNPOOL_I8},
+    {&adaptive_problem, UNPOOL, NNPOOL_U8},
+    {&fractional_problem, MAX_FORWARD, NNPOOL_F16},
+    {&fractional_problem, MAX_BACKWARD, NNPOOL_F32},
 };
 
 START_TEST(slices_offsets_and_odd_channels_stay_on_tuned_kernels)
@@ -55,6 +62,7 @@ START_TEST(slices_offsets_and_odd_channels_stay_on_tuned_kernels)
         c.output_view = dense_cases[i].output;
         c.input_view.order = c.output_view.order = order;
         c.index_view.offset = c.output_view.offset;
+        c.x_view = c.input_view;
         draw_data(&random, &c);
         check_case(test_context(DEFAULT_CONTEXT), &c);
     }
@@ -76,11 +84,13 @@ START_TEST(each_tensor_may_have_its_own_layout)
     rng random = test_rng();
     test_case c = make_case(&stem_problem, _i, CHANNELS_FIRST);
     c.channels = 5;
-    c.family = "generic";
-    for (int i = 0; i < (c.index_dtype ? 27 : 9); i++) {
+    bool two_tensors = !c.index_dtype && !reads_x_too(&c);
+    /* The passes that read x, and the conversion, have tuned kernels for some of these. */
+    c.family = reads_x_too(&c) || _i == CONVERT ? NULL : "generic";
+    for (int i = 0; i < (two_tensors ? 9 : 27); i++) {
         c.input_view.order = i % 3;
         c.output_view.order = i / 3 % 3;
-        c.index_view.order = c.index_dtype ? i / 9 : i % 3;
+        c.index_view.order = c.x_view.order = two_tensors ? i % 3 : i / 9;
         draw_data(&random, &c);
         if (c.input_view.order != c.output_view.order || c.input_view.order != c.index_view.order)
             check_case(test_context(DEFAULT_CONTEXT), &c);
@@ -91,12 +101,14 @@ END_TEST
 /* A broadcast dy is what the gradient of a sum looks like. */
 START_TEST(an_input_may_broadcast_any_axes)
 {
-    static const variant_name names[] = {MAX_FORWARD, MAX_BACKWARD, AVG_BACKWARD};
+    static const variant_name names[] = {MAX_FORWARD, MAX_BACKWARD, AVG_BACKWARD, LP_BACKWARD,
+                                         MAX_FROM_X};
     rng random = test_rng();
     test_case c = make_case(&stem_problem, names[_i / 2], _i % 2);
     for (unsigned axes = 1; axes < 32; axes++) {
         c.input_view.broadcast_axes = axes;
         c.index_view.broadcast_axes = c.pass == NNPOOL_BACKWARD && axes % 3 == 0 ? axes & 3 : 0;
+        c.x_view.broadcast_axes = axes % 2 ? 32 - axes : 0;
         draw_data(&random, &c);
         check_case(test_context(DEFAULT_CONTEXT), &c);
     }
@@ -108,5 +120,5 @@ void views_suite(void) {
              2 * (test_is_thorough() ? COUNT_OF(workloads) : 3));
     run_test(an_unbatched_tensor_stays_on_tuned_kernels, 4);
     run_test(each_tensor_may_have_its_own_layout, VARIANTS);
-    run_test(an_input_may_broadcast_any_axes, 6);
+    run_test(an_input_may_broadcast_any_axes, test_is_thorough() ? 10 : 7);
 }

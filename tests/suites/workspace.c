@@ -39,7 +39,10 @@ START_TEST(most_calls_need_none)
         trial *t = create_trial(&c);
         call *staged = stage_call(test_context(DEFAULT_CONTEXT), t);
         size_t bytes = bytes_wanted(staged);
-        if (c.pass != NNPOOL_UNPOOL || test_device()->backend == NNPOOL_CPU)
+        if (reads_x_too(&c)) /* it keeps at most an index and a number for each window */
+            ck_assert_msg(bytes <= 16 * t->input_count && bytes > 0, "%zu bytes for %s", bytes,
+                          describe_case(&c));
+        else if (c.pass != NNPOOL_UNPOOL || test_device()->backend == NNPOOL_CPU)
             ck_assert_msg(bytes == 0, "%zu bytes for %s", bytes, describe_case(&c));
         assert_nothing_written(staged);
         destroy_call(staged);
@@ -53,15 +56,24 @@ START_TEST(a_workspace_gives_the_same_bits_as_none)
     const test_case cases[] = {make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST),
                                make_case(&wide_problem, MAX_FORWARD, CHANNELS_FIRST),
                                make_case(&stem_problem, UNPOOL, CHANNELS_FIRST),
-                               make_case(&stem_problem, UNPOOL, SCRAMBLED)};
+                               make_case(&stem_problem, UNPOOL, SCRAMBLED),
+                               make_case(&wide_problem, LP_FORWARD, CHANNELS_FIRST),
+                               make_case(&stem_problem, LP_BACKWARD, CHANNELS_FIRST),
+                               make_case(&stem_problem, MAX_FROM_X, CHANNELS_FIRST),
+                               make_case(&stem_problem, MAX_FROM_X_ACCUMULATE, SCRAMBLED),
+                               make_case(&fractional_problem, MAX_FROM_X, CHANNELS_FIRST),
+                               /* Both halves of these want a part of it. */
+                               make_case(&wide_problem, MAX_FROM_X, CHANNELS_FIRST),
+                               make_case(&wide_problem, LP_BACKWARD, CHANNELS_FIRST)};
     test_case c = cases[_i];
     c.indices = INDICES_STRAY;
     trial *t = create_trial(&c);
     call *done = run_trial(test_context(DEFAULT_CONTEXT), t);
     size_t bytes = bytes_wanted(done);
-    bool two_stages = c.pass == NNPOOL_FORWARD && test_device()->backend != NNPOOL_CPU;
+    bool two_stages =
+        reads_x_too(&c) || (c.pass == NNPOOL_FORWARD && test_device()->backend != NNPOOL_CPU);
     ck_assert(bytes > 0 || !two_stages);
-    ck_assert(bytes <= t->input_count * sizeof(float) / 100 || c.pass == NNPOOL_UNPOOL);
+    ck_assert(bytes <= t->input_count * sizeof(float) / 100 || c.pass != NNPOOL_FORWARD);
     for (int garbage = 0; garbage <= 0xff; garbage += 0x55) {
         view workspace = give_workspace(done, bytes, (unsigned char)garbage);
         assert_repeatable(done);
@@ -76,7 +88,8 @@ END_TEST
 
 START_TEST(a_bad_workspace_is_refused)
 {
-    test_case c = make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST);
+    static const variant_name names[] = {MAX_FROM_X, LP_BACKWARD, AVG_FORWARD};
+    test_case c = make_case(&wide_problem, names[_i], CHANNELS_FIRST);
     trial *t = create_trial(&c);
     call *staged = stage_call(test_context(DEFAULT_CONTEXT), t);
     view workspace = give_workspace(staged, bytes_wanted(staged), 0);
@@ -88,7 +101,7 @@ START_TEST(a_bad_workspace_is_refused)
     staged->args.workspace_offset += 4;
     assert_refused(submit_call(staged), NNPOOL_INVALID, "workspace", "16");
     staged->args = good;
-    staged->args.workspace = staged->input.tensor.memory;
+    staged->args.workspace = staged->args.x->memory;
     assert_refused(submit_call(staged), NNPOOL_INVALID, "workspace", "overlap");
 
     assert_nothing_written(staged);
@@ -100,6 +113,6 @@ END_TEST
 
 void workspace_suite(void) {
     run_test(most_calls_need_none, VARIANTS);
-    run_test(a_workspace_gives_the_same_bits_as_none, 4);
-    run_test(a_bad_workspace_is_refused, test_device()->backend != NNPOOL_CPU);
+    run_test(a_workspace_gives_the_same_bits_as_none, 11);
+    run_test(a_bad_workspace_is_refused, test_device()->backend == NNPOOL_CPU ? 2 : 3);
 }

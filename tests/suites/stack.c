@@ -1,0 +1,199 @@
+#include "stack.h"
+
+#include "numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_CHECKED = 32, RANDOM_BANDS = 2 };
+
+typedef struct stack {
+    nnpool_context *ctx;
+    stacking way;
+    int64_t bands;
+    int count; /* of the bands that are checked */
+    int64_t numbers[MOST_CHECKED];
+    call *calls[MOST_CHECKED];
+    /* In the order of a call's views. Those without memory are not stacked. */
+    nnpool_tensor tensors[CALL_VIEWS];
+    nnpool_desc pool;
+} stack;
+
+static void choose_band(stack *s, int64_t number) {
+    for (int i = 0; i < s->count; i++)
+        if (s->numbers[i] == number)
+            return;
+    if (number < s->bands)
+        s->numbers[s->count++] = number;
+}
+
+/* 2^28 elements of eight bytes are 2^31 bytes. */
+static void choose_bands(stack *s, const trial *t) {
+    rng random = test_rng();
+    choose_band(s, 0);
+    choose_band(s, s->bands - 1);
+    for (int power = 28; power <= 32; power++) {
+        choose_band(s, (INT64_C(1) << power) / (t->planes * t->geometry.plane));
+        choose_band(s, (INT64_C(1) << power) / (int64_t)t->index_count);
+    }
+    for (int i = 0; i < RANDOM_BANDS; i++)
+        choose_band(s, random_between(&random, 0, s->bands - 1));
+}
+
+static void allocate_tensors(stack *s) {
+    call *first = s->calls[0];
+    const test_case *spec = &first->trial->spec;
+    for (int i = 0; i < CALL_VIEWS; i++) {
+        const view *v = view_of_call(first, i);
+        nnpool_tensor *tensor = &s->tensors[i];
+        *tensor = v->tensor;
+        tensor->memory = NULL;
+        if (!v->image || (v == &first->samples && s->way == AS_ROWS))
+            continue;
+        tensor->shape[s->way == AS_ROWS ? 2 : 0] *= s->bands;
+        bool last = spec->input_view.order == CHANNELS_LAST && v != &first->samples;
+        if (v != &first->input || spec->pass != NNPOOL_CONVERT_INDICES)
+            assert_ok(
+                nnpool_alloc(s->ctx, tensor, last ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST));
+    }
+    s->pool = first->pool;
+    s->pool.output[0] *= s->way == AS_ROWS ? s->bands : 1;
+}
+
+/* The stacked tensor that stands for one of the first band's. */
+static const nnpool_tensor *stacked(const stack *s, const nnpool_tensor *tensor) {
+    call *first = s->calls[0];
+    for (int i = 0; i < CALL_VIEWS; i++)
+        if (tensor == &view_of_call(first, i)->tensor &&
+            !(tensor == &first->samples.tensor && s->way == AS_ROWS))
+            return &s->tensors[i];
+    return tensor;
+}
+
+static nnpool_args stacked_args(const stack *s) {
+    nnpool_args args = s->calls[0]->args;
+    const nnpool_tensor **tensors[] = {&args.x,   &args.y,       &args.indices,
+                                       &args.dy,  &args.dx,      &args.ddx,
+                                       &args.ddy, &args.samples, &args.converted};
+    for (int i = 0; i < COUNT_OF(tensors); i++)
+        *tensors[i] = stacked(s, *tensors[i]);
+    return args;
+}
+
+nnpool_tensor run_of(const nnpool_tensor *tensor, int64_t first, int64_t count) {
+    return NNPOOL_TENSOR(.dtype = tensor->dtype, .rank = 3, .shape = {1, 1, count},
+                         .strides = {count, count, 1}, .memory = tensor->memory,
+                         .byte_offset = (size_t)first * element_size(tensor->dtype));
+}
+
+/* By how much a view's values grow from one band to the next: 0, unless they are indices that
+ * count along the stacked axis. */
+static int64_t step_of(const stack *s, const call *c, const view *v) {
+    const trial *t = c->trial;
+    bool converted = v == &c->output && t->spec.pass == NNPOOL_CONVERT_INDICES;
+    nnpool_index_layout layout = converted ? t->spec.converted_layout : c->pool.index_layout;
+    bool per_item = layout == NNPOOL_PLANE_INDICES || layout == NNPOOL_CHANNELS_LAST_INDICES;
+    if ((!converted && v != &c->indices) || layout == NNPOOL_WINDOW_INDICES ||
+        (per_item && s->way == AS_BATCH_ITEMS))
+        return 0;
+    return t->planes * t->geometry.plane;
+}
+
+static void shift_indices(const view *v, void *elements, int64_t by) {
+    for (size_t i = 0; by != 0 && i < v->count; i++) /* unsigned, since poison may wrap */
+        store_index(v->tensor.dtype, elements, i,
+                    (int64_t)((uint64_t)load_index(v->tensor.dtype, elements, i) + (uint64_t)by));
+}
+
+/* Copies a band's tensors to their places in the stack, or back to the band's own call. */
+static void move_band(const stack *s, int which, bool to_stack) {
+    call *c = s->calls[which];
+    for (int i = 0; i < CALL_VIEWS; i++) {
+        const view *v = view_of_call(c, i);
+        if (!s->tensors[i].memory)
+            continue;
+        int64_t count = (int64_t)v->count, shift = s->numbers[which] * step_of(s, c, v);
+        nnpool_tensor part = run_of(&s->tensors[i], s->numbers[which] * count, count);
+        unsigned char *bytes = download_view(s->ctx, v);
+        if (!to_stack)
+            assert_ok(nnpool_download(s->ctx, &part, bytes));
+        shift_indices(v, bytes, to_stack ? shift : -shift);
+        assert_ok(nnpool_upload(s->ctx, to_stack ? &part : &v->allocation, bytes));
+        free(bytes);
+    }
+}
+
+/* Unpool follows a stray index into any band, so all must lie in their windows. */
+static void index_whatever_is_there(const stack *s, const nnpool_args *unpool) {
+    assert_ok(nnpool_forward(s->ctx, &s->pool,
+                             &NNPOOL_ARGS(.x = unpool->y, .y = unpool->x,
+                                          .indices = unpool->indices, .samples = unpool->samples)));
+}
+
+/* The forward pass has written every index, so the check finds none bad until the last is. */
+static void check_the_check(const stack *s, const nnpool_args *forward) {
+    const nnpool_tensor *indices = forward->indices;
+    nnpool_tensor dy = *forward->y, dx = *forward->x; /* only their shapes matter */
+    dy.dtype = dx.dtype = NNPOOL_F16;
+    dy.memory = dx.memory = NULL;
+    nnpool_args args =
+        NNPOOL_ARGS(.dy = &dy, .dx = &dx, .indices = indices, .samples = forward->samples);
+    assert_ok(nnpool_check_indices(s->ctx, NNPOOL_BACKWARD, &s->pool, &args));
+    int64_t last = s->bands * (int64_t)s->calls[0]->indices.count - 1, all_ones = -1;
+    nnpool_tensor element = run_of(indices, last, 1);
+    assert_ok(nnpool_upload(s->ctx, &element, &all_ones));
+    assert_names_bad_index(nnpool_check_indices(s->ctx, NNPOOL_BACKWARD, &s->pool, &args), indices,
+                           last, wrap_index(indices->dtype, all_ones));
+}
+
+static void release_stack(stack *s) {
+    for (int i = 0; i < CALL_VIEWS; i++)
+        nnpool_free(s->ctx, &s->tensors[i]);
+    for (int i = 0; i < s->count && s->calls[i]; i++) {
+        trial *t = (trial *)s->calls[i]->trial;
+        destroy_call(s->calls[i]);
+        destroy_trial(t);
+    }
+    *s = (stack){0};
+}
+
+/* A failure leaves its test at once. The next one must not find the device's memory taken. */
+static stack current;
+
+void release_failed_stack(void) {
+    if (current.ctx)
+        release_stack(&current);
+}
+
+void check_stack(nnpool_context *ctx, const test_case *band, stacking way, int64_t elements) {
+    release_failed_stack();
+    stack *s = &current;
+    test_case c = *band;
+    set_views(&c, (view_spec){.order = c.input_view.order, .bare = true});
+    c.sample_view = (view_spec){.bare = true};
+    trial *t = create_trial(&c);
+    *s = (stack){.ctx = ctx, .way = way, .bands = elements / (t->planes * t->geometry.plane) + 3};
+    choose_bands(s, t);
+    destroy_trial(t);
+    for (int i = 0; i < s->count; i++) {
+        c.seed = (uint64_t)s->numbers[i]; /* a failure names its band */
+        s->calls[i] = stage_call(ctx, create_trial(&c));
+    }
+    allocate_tensors(s);
+    const nnpool_args args = stacked_args(s);
+    if (c.pass == NNPOOL_UNPOOL)
+        index_whatever_is_there(s, &args);
+    for (int i = 0; i < s->count; i++)
+        move_band(s, i, true);
+    assert_ok(submit_pass(ctx, c.pass, &s->pool, &args));
+    assert_ok(nnpool_wait(ctx, NULL));
+    for (int i = 0; i < s->count; i++) {
+        s->calls[i]->report = s->calls[0]->report;
+        move_band(s, i, false);
+        verify_call(s->calls[i]);
+    }
+    verify_family(s->calls[0]);
+    if (c.pass == NNPOOL_FORWARD && c.index_dtype)
+        check_the_check(s, &args);
+    release_stack(s);
+}
