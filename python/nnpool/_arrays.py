@@ -89,7 +89,7 @@ class Arrays:
 
     def empty(self, shape: Sequence[int], dims: int, dtype: str | None = None) -> Any:
         """An array of the first one's library, device and layout, and by default of its type."""
-        like = self._first
+        like: Any = self._first
         if hasattr(like, "__array_namespace__"):
             library = like.__array_namespace__()
         else:

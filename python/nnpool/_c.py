@@ -207,8 +207,6 @@ def _raise_on_failure(status: int, *_: Any) -> None:
 
 
 def _checked(name: str, *arguments: Any) -> Any:
-    if not hasattr(_library, f"nnpool_{name}"):
-        return lambda *_: _raise_on_failure(2)
     function = _function(name, c_int, *arguments)
     function.errcheck = _raise_on_failure
     return function

@@ -131,8 +131,9 @@ class Context:
         self._handle = ctypes.c_void_p()
         self._process = os.getpid()
         function(what, _write_options(options), self._handle)
-        self._finalizer: Any = weakref.finalize(self, _close, self._handle, self._process)
-        self._finalizer.atexit = False  # daemon threads may still be at work then
+        self._finalizer = weakref.finalize(self, _close, self._handle, self._process)
+        # At exit, daemon threads may still be at work.
+        self._finalizer.atexit = False  # type: ignore[misc]
         self.device = _read_device(_c.context_device(self._handle).contents)
 
     @property

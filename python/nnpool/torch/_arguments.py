@@ -19,7 +19,7 @@ _FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 _FLOATS_AND_BYTES = (*_FLOATS, torch.uint8, torch.int8)
 
 
-def _integer(name: str, value: Any) -> int:
+def _integer(name: str, value: Any) -> Any:
     if isinstance(value, (int, torch.SymInt)):
         return value
     if not hasattr(value, "__index__"):
@@ -28,6 +28,8 @@ def _integer(name: str, value: Any) -> int:
 
 
 def _per_axis(name: str, value: Any, dims: int, least: int) -> Sizes:
+    if type(value) is int and value >= least:
+        return (value,) * dims
     if isinstance(value, (tuple, list)):
         if len(value) not in (1, dims):
             raise InvalidError(f"{name} = {value} must be one int or a tuple of {dims}")
@@ -76,14 +78,15 @@ def _pool(
     samples: Tensor | None = None,
 ) -> Any:
     wanted = window.output
-    empty = any([size == 0 for size in wanted])
+    empty = bool(wanted) and any([size == 0 for size in wanted])
     if empty:  # the library has no empty spatial axes
         window = window._replace(output=tuple([max(size, 1) for size in wanted]))
     results = _autograd.forward(window, input, samples, return_indices)[
         : 2 if return_indices else 1
     ]
     if empty:
-        results = tuple([each[(..., *[slice(size) for size in wanted])] for each in results])
+        corner: Any = (..., *[slice(size) for size in wanted])
+        results = tuple([each[corner] for each in results])
     if not keeps_format:
         results = tuple([_row_major(each) for each in results])
     return results if return_indices else results[0]

@@ -44,30 +44,29 @@ def _is_plain(source: Tensor, other: Tensor | None = None) -> bool:
 
 
 def _has_tangents() -> bool:
-    return bool(forward_ad._current_level >= 0)
-
-
-def _is_channels_last(source: Tensor, dims: int) -> bool:
-    if _is_plain(source):
-        return _window.is_channels_last(source.shape, source.stride(), dims)
-    return _window.traced_is_channels_last(source, dims)
+    return forward_ad._current_level >= 0
 
 
 def _remember(
     ctx: Any,
     window: Window,
+    plain: bool,
     source: Tensor,
     indices: Tensor | None,
     samples: Tensor | None,
     channels_last: bool | None = None,
 ) -> None:
     """Of the source only the size and the memory format are kept."""
-    dims = window.dims
-    ctx.window, ctx.size = window, source.shape[-dims:]
-    ctx.channels_last = _is_channels_last(source, dims) if channels_last is None else channels_last
+    dims, shape = window.dims, source.shape
+    if channels_last is None and plain:
+        channels_last = _window.is_channels_last(shape, source.stride(), dims)
+    elif channels_last is None:
+        channels_last = _window.traced_is_channels_last(source, dims)
+    ctx.window, ctx.size, ctx.channels_last = window, shape[-dims:], channels_last
     ctx.save_for_backward(indices, samples)
-    ctx.save_for_forward(indices, samples)
     ctx.set_materialize_grads(False)
+    if not plain or _has_tangents():
+        ctx.save_for_forward(indices, samples)
 
 
 def _apply_remembered(ctx: Any, name: str, source: Tensor | None, size: Sizes) -> Tensor | None:
@@ -92,26 +91,31 @@ class _Forward(Function):
 
     @staticmethod
     def forward(
-        x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, window: Window
+        x: Tensor,
+        samples: Tensor | None,
+        index_dtype: torch.dtype | None,
+        window: Window,
+        plain: bool,
     ) -> tuple[Tensor, ...]:
-        if _is_plain(x, samples):
-            return tuple(launch("forward", window, x, None, samples, None, None, index_dtype))
+        if plain:
+            return launch("forward", window, x, None, samples, None, None, index_dtype)
         return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-        x, samples, index_dtype, window = inputs
-        _remember(ctx, window, x, output[1] if index_dtype else None, samples)
-        ctx.result_size, ctx.outputs = output[0].shape[-len(ctx.size) :], len(output)
+        x, samples, index_dtype, window, plain = inputs
+        _remember(ctx, window, plain, x, output[1] if index_dtype else None, samples)
+        ctx.result_shape = output[0].shape
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-        return _apply_remembered(ctx, "backward", dy, ctx.size), None, None, None
+        return _apply_remembered(ctx, "backward", dy, ctx.size), None, None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-        result = _apply_remembered(ctx, "double_backward", tangent, ctx.result_size)
-        return (result, None)[: ctx.outputs]
+        size = ctx.result_shape[-ctx.window.dims :]
+        result = _apply_remembered(ctx, "double_backward", tangent, size)
+        return (result, None) if ctx.window.op == "max" else (result,)
 
 
 class _Linear(Function):
@@ -125,16 +129,18 @@ class _Linear(Function):
         size: Sizes,
         channels_last: bool | None,
         window: Window,
+        plain: bool,
         name: str,
     ) -> Tensor:
-        if _is_plain(source, indices):
+        if plain:
             return launch(name, window, source, indices, samples, size, channels_last)[0]
         return linear_ops[name](source, indices, samples, size, channels_last, *window)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        source, indices, samples, ctx.result_size, channels_last, window, ctx.pass_name = inputs
-        _remember(ctx, window, source, indices, samples, channels_last)
+        source, indices, samples, size, channels_last, window, plain, name = inputs
+        _remember(ctx, window, plain, source, indices, samples, channels_last)
+        ctx.result_size, ctx.pass_name = size, name
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -142,7 +148,7 @@ class _Linear(Function):
             gradient = _apply_remembered(ctx, _ADJOINTS[ctx.pass_name], gradient, ctx.size)
         elif gradient is not None:
             gradient = _sum_by_index(gradient, ctx.saved_tensors[0], ctx.size)
-        return gradient, None, None, None, None, None, None
+        return gradient, *(None,) * 7
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor | None, *_: Any) -> Tensor | None:
@@ -154,7 +160,7 @@ def _register(op: Any, function: Any, *constants: str) -> None:
     fields = len(Window._fields)
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        packed = (*inputs[:-fields], window_from(inputs[-fields:]), *constants)
+        packed = (*inputs[:-fields], window_from(inputs[-fields:]), False, *constants)
         function.setup_context(ctx, packed, output)
 
     def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
@@ -169,16 +175,19 @@ for _name in LINEAR_PASSES:
     _register(linear_ops[_name], _Linear, _name)
 
 # Function.apply() first inspects the signature, for longer than the rest of the call takes.
-_QUICK_APPLY = {each: super(Function, each).apply for each in (_Forward, _Linear)}
+_QUICK_APPLY = {
+    _Forward: super(Function, _Forward).apply,
+    _Linear: super(Function, _Linear).apply,
+}
 
 
-def _call(function: Any, plain: bool, tracked: bool, *arguments: Any) -> Any:
-    if plain and tracked:
-        return _QUICK_APPLY[function](*arguments)
+def _entry(function: Any, plain: bool, tracked: bool) -> Any:
+    """The cheapest way into the function that still records what must be."""
+    if plain:
+        return _QUICK_APPLY[function] if tracked else function.forward
     # An operator has a backward of its own, but would drop a tangent in silence.
-    if not plain and (_has_tangents() or _are_functorch_transforms_active()):
-        return function.apply(*arguments)
-    return function.forward(*arguments)
+    transformed = _has_tangents() or _are_functorch_transforms_active()
+    return function.apply if transformed else function.forward
 
 
 def _is_tracked(source: Tensor) -> bool:
@@ -200,7 +209,7 @@ def forward(
         index_dtype = narrowest(window, x.shape[-window.dims :])
     if compiling:
         return forward_op(x, samples, index_dtype, *window)
-    return _call(_Forward, plain, tracked, x, samples, index_dtype, window)
+    return _entry(_Forward, plain, tracked)(x, samples, index_dtype, window, plain)
 
 
 def _may_be_tracked_later(compiling: bool) -> bool:
@@ -222,4 +231,5 @@ def linear(
     arguments = (source, indices, samples, size, channels_last)
     if torch.compiler.is_compiling():
         return linear_ops[name](*arguments, *window)
-    return _call(_Linear, _is_plain(source, indices), _is_tracked(source), *arguments, window, name)
+    plain = _is_plain(source, indices)
+    return _entry(_Linear, plain, _is_tracked(source))(*arguments, window, plain, name)

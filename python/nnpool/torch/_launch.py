@@ -140,7 +140,7 @@ class _Plan:
         self.device = source.device
         self.workspace_size: int | None = None
 
-    def run(self, inputs: list[Tensor], on_gpu: bool) -> list[Tensor]:
+    def run(self, inputs: list[Tensor], on_gpu: bool) -> tuple[Tensor, ...]:
         call = self.call
         if any(self.copies):
             pairs = zip(inputs, self.copies, strict=True)
@@ -156,7 +156,7 @@ class _Plan:
         else:
             with call.staged(self.results):
                 call.run(check)
-        return results
+        return tuple(results)
 
     def _enqueue(self, check: bool) -> None:
         args = self.call.args
@@ -200,7 +200,7 @@ def launch(
     size: Sizes | None = None,
     channels_last: bool | None = None,
     index_dtype: torch.dtype | None = None,
-) -> list[Tensor]:
+) -> tuple[Tensor, ...]:
     """Returns the pass's result and, given `index_dtype`, its indices.
 
     By default the result's spatial size is the pooled one, and its memory format the source's.

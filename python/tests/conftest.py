@@ -1,0 +1,57 @@
+"""Host arrays and CPU tensors run where NNPOOL_DEVICE says. CUDA cases skip without a GPU."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+# JAX would take most of the GPU's memory for itself.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    if "torch" in sys.modules:
+        sys.modules["torch"].manual_seed(0)
+
+
+@pytest.fixture
+def cuda():
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("PyTorch finds no CUDA GPU")
+    return "cuda"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """A PyTorch device."""
+    return request.getfixturevalue("cuda") if request.param == "cuda" else "cpu"
+
+
+@pytest.fixture
+def opencl():
+    import nnpool
+
+    try:
+        return nnpool.devices("opencl")[0].selector
+    except nnpool.NoDeviceError as error:
+        if "opencl" in os.environ.get("NNPOOL_TEST_REQUIRE", ""):
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture
+def run_python():
+    """Runs a program in a fresh interpreter, and returns what it printed."""
+
+    def run(program, **environment):
+        command = [sys.executable, "-c", textwrap.dedent(program)]
+        done = subprocess.run(
+            command, env=os.environ | environment, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run

@@ -1,0 +1,166 @@
+"""Devices, contexts and their options, threads and processes."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import nnpool
+
+MAX = nnpool.Pool("max", (2, 2))
+X = np.random.default_rng(0).standard_normal((2, 3, 4, 6), np.float32)
+Y = X.reshape(2, 3, 2, 2, 3, 2).max(axis=(3, 5))
+
+
+def report_of(**options):
+    report = nnpool.Report()
+    assert_array_equal(nnpool.forward(MAX, X, report=report, **options), Y)
+    return report
+
+
+def test_every_device_listed_pools_host_arrays():
+    devices = nnpool.devices()
+    assert devices[-1:] == nnpool.devices("cpu")
+    assert (devices[-1].backend, devices[-1].is_gpu, devices[-1].has_f64) == ("cpu", False, True)
+    for device in devices:
+        assert report_of(device=device).device == device
+
+
+def test_missing_back_end_says_why(run_python):
+    program = """
+        import nnpool
+        try:
+            nnpool.devices("cuda")
+        except nnpool.NoDeviceError as error:
+            print(error)
+    """
+    assert "CUDA" in run_python(program, CUDA_VISIBLE_DEVICES="")
+
+
+def test_host_arrays_run_on_cpu_unless_told(monkeypatch, opencl):
+    monkeypatch.delenv("NNPOOL_DEVICE", raising=False)
+    assert report_of().family == "cpu"
+    monkeypatch.setenv("NNPOOL_DEVICE", opencl)
+    assert report_of().device.selector == opencl
+    assert report_of(device="cpu").device.selector == "cpu"
+
+
+@pytest.mark.parametrize(
+    ("selector", "options", "error", "message"),
+    [
+        ("cuda:99", {}, nnpool.NoDeviceError, "(?i)cuda"),
+        ("tpu", {}, nnpool.InvalidError, "must begin with auto, cuda, opencl or cpu"),
+        ("cpu", {"cpu_threads": -1}, nnpool.InvalidError, "cpu_threads = -1"),
+        ("cpu", {"cpu_threads": 2**32 + 1}, nnpool.InvalidError, "does not fit 32 bits"),
+        ("cpu", {"max_group_size": -1}, nnpool.InvalidError, "max_group_size = -1"),
+        ("cpu", {"max_local_bytes": 5}, nnpool.InvalidError, "max_local_bytes = 5"),
+        ("cpu", {"threads": 1}, TypeError, "'threads'"),
+    ],
+)
+def test_opening_fails(selector, options, error, message):
+    with pytest.raises(error, match=message):
+        nnpool.Context(selector, **options)
+
+
+def test_closed_context():
+    with nnpool.Context("cpu", cpu_threads=2) as context:
+        assert report_of(device=context).family == "cpu"
+        with pytest.raises(TypeError, match="cannot be copied"):
+            pickle.dumps(context)
+    context.close()
+    for use in (context.wait, lambda: report_of(device=context)):
+        with pytest.raises(nnpool.InvalidError, match="closed"):
+            use()
+
+
+def test_cache_dir_and_generic_only(opencl, tmp_path):
+    for expected in [(1, 0), (0, 1)]:
+        with nnpool.Context(opencl, cache_dir=tmp_path, generic_only=True) as context:
+            report = report_of(device=context)
+        assert report.family == "generic"
+        assert (report.kernels_compiled, report.kernels_loaded) == expected
+    assert any(tmp_path.iterdir())
+
+
+def test_prepare(opencl):
+    with nnpool.Context(opencl, never_compile=True) as context:
+        with pytest.raises(nnpool.InvalidError, match="never_compile"):
+            report_of(device=context)
+        out = np.zeros_like(Y)
+        nnpool.prepare(nnpool.forward, MAX, X, out=out, device=context, fixed_shape=True)
+        assert not out.any()
+        report = report_of(device=context)
+        assert report.fixed_shape and not report.fallback
+        assert report.kernels_compiled == report.kernels_loaded == 0
+
+
+def test_prepare_covers_the_check(opencl):
+    y, indices = nnpool.forward(MAX, X, return_indices=True, device="cpu")
+    with nnpool.Context(opencl, never_compile=True, generic_only=True) as context:
+        nnpool.prepare(nnpool.unpool, MAX, y, indices, device=context)
+        found = nnpool.unpool(MAX, y, indices, device=context)
+    assert_array_equal(found, nnpool.unpool(MAX, y, indices, device="cpu"))
+
+
+def test_workspace():
+    arguments = {"x": X, "device": "cpu"}
+    assert nnpool.workspace_size(nnpool.forward, MAX, X, device="cpu") == 0
+    workspace = np.empty(nnpool.workspace_size(nnpool.backward, MAX, Y, **arguments), np.uint8)
+    found = nnpool.backward(MAX, Y, workspace=workspace, **arguments)
+    assert_array_equal(found, nnpool.backward(MAX, Y, **arguments))
+    for bad, message in [(workspace[:-1], "too small"), (workspace[::2], "no gaps")]:
+        with pytest.raises(nnpool.InvalidError, match=message):
+            nnpool.backward(MAX, Y, workspace=bad, **arguments)
+
+
+def test_joined_opencl_queue(opencl):
+    with nnpool.Context(opencl) as own, nnpool.Context.join_opencl(own.native_stream) as joined:
+        assert joined.native_context == own.native_context != 0
+        assert report_of(device=joined, stream=own.native_stream).device.name == own.device.name
+        joined.wait()
+
+
+def test_cpu_has_no_streams():
+    with pytest.raises(nnpool.InvalidError, match="cpu has no streams"):
+        report_of(device="cpu", stream=8)
+
+
+def test_threads_get_their_own_results_and_errors():
+    def work(number):
+        for _ in range(20):
+            assert_array_equal(nnpool.forward(MAX, X + number), Y + number)
+            with pytest.raises(nnpool.InvalidError, match=f"= {number} leaves"):
+                nnpool.forward(nnpool.Pool("max", (2, 2), padding=number), X)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(work, range(2, 6)))
+
+
+FORKING = """
+    import os, signal, numpy, nnpool
+    pool, x = nnpool.Pool("max", (2, 2)), numpy.ones((8, 8, 128, 128), numpy.float32)
+    context = nnpool.Context()
+    nnpool.forward(pool, x), nnpool.forward(pool, x, device=context)
+    if os.fork() == 0:
+        signal.alarm(60)
+        for device in (None, context, "cpu"):
+            try:
+                print(nnpool.forward(pool, x, device=device).min(), flush=True)
+            except nnpool.Error as error:
+                print(type(error).__name__, "fork()" in str(error), flush=True)
+        del context
+        os._exit(0)
+    print(os.wait()[1], nnpool.forward(pool, x).min())
+"""
+
+
+def test_fork_after_threads_on_cpu(run_python):
+    printed = run_python(FORKING, NNPOOL_DEVICE="cpu", OMP_NUM_THREADS="2")
+    assert printed.splitlines() == ["1.0", "InvalidError True", "1.0", "0 1.0"]
+
+
+def test_fork_after_opencl(run_python, opencl):
+    printed = run_python(FORKING, NNPOOL_DEVICE=opencl)
+    assert printed.splitlines() == ["NoDeviceError True", "InvalidError True", "1.0", "0 1.0"]
