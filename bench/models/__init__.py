@@ -1,0 +1,1 @@
+"""Whole networks, before and after nnpool.torch.convert."""
