@@ -1,5 +1,5 @@
 add_library(nnpool_bench STATIC
-  ahead.c arena.c bare.c call.c cell.c latency.c measure.c parse.c process.c progress.c
+  ahead.c arena.c bare.c call.c cell.c data.c latency.c measure.c parse.c process.c progress.c
   reference.c report.c rig.c settings.c timing.c trial.c workload.c workload_file.c)
 nnpool_embed_text(nnpool_bench arena.cl bench_text_arena)
 nnpool_embed_text(nnpool_bench workloads.tsv bench_text_workloads)
@@ -11,7 +11,7 @@ target_link_libraries(nnpool-bench PRIVATE nnpool_bench)
 set_target_properties(nnpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 install(TARGETS nnpool-bench)
-install(FILES workloads.tsv workloads-batch1.tsv workloads-other.tsv
+install(FILES workloads.tsv workloads-batch1.tsv workloads-family.tsv workloads-other.tsv
         DESTINATION "${CMAKE_INSTALL_DATADIR}/nnpool")
 
 if(TARGET nnpool_harness)

@@ -179,15 +179,29 @@ nnpool_status bench_arena_poison(bench_arena *arena, size_t place, size_t bytes)
 /* ---- Patterns -------------------------------------------------------------------------------- */
 
 static size_t count_shares(const nnpool_tensor *view) {
-    const size_t planes = (size_t)(view->shape[0] * view->shape[1]);
-    return divide_up(planes * bench_plane_size(view), ELEMENTS_PER_ITEM);
+    return divide_up(bench_count_elements(view), ELEMENTS_PER_ITEM);
+}
+
+static u64 infinity_bits(nnpool_dtype dtype) {
+    switch (dtype) {
+    case NNPOOL_F64:
+        return (u64)0x7ff << 52;
+    case NNPOOL_F32:
+        return bits_of_float(INFINITY);
+    case NNPOOL_F16:
+        return f16_of_float(INFINITY);
+    case NNPOOL_BF16:
+        return bf16_of_float(INFINITY);
+    default:
+        return 0;
+    }
 }
 
 static view_args describe_view(const nnpool_tensor *view, const bench_patterns *patterns) {
     const int64_t spatial_stride = view->strides[view->rank - 1];
     return (view_args){.place = view->byte_offset,
                        .element_bytes = nnpool_dtype_size(view->dtype),
-                       .elements = (u64)(view->shape[0] * view->shape[1]) * bench_plane_size(view),
+                       .elements = bench_count_elements(view),
                        .channels = (u64)view->shape[1],
                        .plane = bench_plane_size(view),
                        .channels_last = view->strides[1] < spatial_stride,
@@ -197,7 +211,10 @@ static view_args describe_view(const nnpool_tensor *view, const bench_patterns *
                        .patterns = patterns->count,
                        .lowest = patterns->lowest,
                        .highest = patterns->highest,
-                       .is_float = bench_is_float(view->dtype)};
+                       .scale = patterns->numbering.scale,
+                       .batch_step = patterns->numbering.batch_step,
+                       .channel_step = patterns->numbering.channel_step,
+                       .infinity = infinity_bits(view->dtype)};
 }
 
 nnpool_status bench_arena_spread(bench_arena *arena, const nnpool_tensor *view,
@@ -227,8 +244,9 @@ static nnpool_status read_element(bench_arena *arena, nnpool_dtype dtype, size_t
     } stored = {0};
     const size_t bytes = nnpool_dtype_size(dtype);
     NNP_TRY(download(arena, place, &stored, bytes));
-    *value = bench_is_float(dtype) ? load_value(dtype, &stored, 0)
-                                   : (double)load_index((int)bytes, &stored, 0);
+    *value = infinity_bits(dtype) || dtype == NNPOOL_I8
+                 ? load_value(dtype, &stored, 0)
+                 : (double)load_index((int)bytes, &stored, 0);
     return NNPOOL_OK;
 }
 
@@ -240,7 +258,11 @@ static nnpool_status describe_mismatch(bench_arena *arena, nnpool_dtype dtype,
     mismatch->position = at.position;
     NNP_TRY(read_element(arena, dtype, view->place + at.in_view, &mismatch->found));
     NNP_TRY(read_element(arena, dtype, view->lowest + at.in_patterns, &mismatch->lowest));
-    return read_element(arena, dtype, view->highest + at.in_patterns, &mismatch->highest);
+    NNP_TRY(read_element(arena, dtype, view->highest + at.in_patterns, &mismatch->highest));
+    const double steps = (double)(at.batch * view->batch_step + at.channel * view->channel_step);
+    mismatch->lowest = mismatch->lowest * (double)view->scale + steps;
+    mismatch->highest = mismatch->highest * (double)view->scale + steps;
+    return NNPOOL_OK;
 }
 
 static nnpool_status sum_tallies(bench_arena *arena, nnpool_dtype dtype, const view_args *view,

@@ -16,7 +16,8 @@ typedef struct view_args {
     u64 batch_stride, channel_stride, spatial_stride;
     u64 patterns;
     u64 lowest, highest; /* the patterns' bounds, which are the same place for exact values */
-    u64 is_float;
+    u64 scale, batch_step, channel_step; /* as in bench_numbering */
+    u64 infinity;                        /* its bits, or 0 for integers */
     u64 tallies;
 } view_args;
 
@@ -71,11 +72,20 @@ DEVICE void store_bits(GLOBAL u8 *to, u64 bytes, u64 bits) {
         *to = (u8)bits;
 }
 
-/* An integer that orders as the value does. The two zeros are equal; NaN lies past infinity. */
-DEVICE i64 load_rank(const view_args *view, GLOBAL const u8 *from) {
-    const u64 bits = load_bits(from, view->element_bytes);
-    const u64 sign = view->is_float << (8 * view->element_bytes - 1);
-    return bits & sign ? -(i64)(bits ^ sign) : (i64)bits;
+/* An integer that orders as the value does. The two zeros are equal, and so are all NaNs, which
+ * lie past infinity. */
+DEVICE i64 rank_of(const view_args *view, u64 bits) {
+    if (!view->infinity)
+        return (i64)bits;
+    const u64 magnitude = bits & (((u64)1 << (8 * view->element_bytes - 1)) - 1);
+    if (magnitude > view->infinity)
+        return (i64)view->infinity + 1;
+    return magnitude == bits ? (i64)magnitude : -(i64)magnitude;
+}
+
+DEVICE u64 pattern_bits(GLOBAL const u8 *patterns, const view_args *view, const element *at) {
+    return load_bits(patterns + at->in_patterns, view->element_bytes) * view->scale +
+           at->batch * view->batch_step + at->channel * view->channel_step;
 }
 
 /* A work-item's share is every `spacing`-th element from `first`. */
@@ -83,7 +93,7 @@ DEVICE void spread_share(GLOBAL u8 *arena, const view_args *view, u64 first, u64
     for (u64 step = 0, i = first; step < ELEMENTS_PER_ITEM && i < view->elements; step++) {
         const element at = locate_element(view, i);
         store_bits(arena + view->place + at.in_view, view->element_bytes,
-                   load_bits(arena + view->lowest + at.in_patterns, view->element_bytes));
+                   pattern_bits(arena + view->lowest, view, &at));
         i += spacing;
     }
 }
@@ -93,9 +103,10 @@ DEVICE void compare_share(GLOBAL u8 *arena, const view_args *view, u64 item, u64
     tally wrong = {0, 0};
     for (u64 step = 0, i = first; step < ELEMENTS_PER_ITEM && i < view->elements; step++) {
         const element at = locate_element(view, i);
-        const i64 rank = load_rank(view, arena + view->place + at.in_view);
-        if (rank < load_rank(view, arena + view->lowest + at.in_patterns) ||
-            rank > load_rank(view, arena + view->highest + at.in_patterns)) {
+        const i64 rank =
+            rank_of(view, load_bits(arena + view->place + at.in_view, view->element_bytes));
+        if (rank < rank_of(view, pattern_bits(arena + view->lowest, view, &at)) ||
+            rank > rank_of(view, pattern_bits(arena + view->highest, view, &at))) {
             if (wrong.count++ == 0)
                 wrong.first_step = (u8)step;
         }

@@ -23,11 +23,18 @@ typedef struct bench_arena {
     nnp_kernel *kernels[BENCH_KERNELS]; /* each compiled at its first use */
 } bench_arena;
 
+/* Indices that count through a whole tensor are its patterns times `scale`, plus these steps for
+ * each batch item and channel. All else has a scale of 1 and no steps. */
+typedef struct bench_numbering {
+    size_t scale, batch_step, channel_step;
+} bench_numbering;
+
 /* `count` dense planes that a tensor's planes repeat in turn: the least and the greatest value
  * that each element may have. */
 typedef struct bench_patterns {
     size_t count;
     size_t lowest, highest;
+    bench_numbering numbering;
 } bench_patterns;
 
 typedef struct bench_mismatch {

@@ -4,18 +4,35 @@
 
 #include "cell.h"
 
-typedef enum bench_role { BENCH_INPUT, BENCH_OUTPUT, BENCH_INDICES, BENCH_ROLES } bench_role;
+typedef enum bench_role {
+    BENCH_INPUT,
+    BENCH_OUTPUT,
+    BENCH_INDICES,
+    BENCH_X, /* the pool's input, where it is not the pass's */
+    BENCH_SAMPLES,
+    BENCH_PRIOR, /* what the output holds before a pass adds to it */
+    BENCH_ROLES
+} bench_role;
+
+typedef enum bench_use {
+    BENCH_ABSENT,
+    BENCH_DESCRIBED, /* it has a shape, but no buffer */
+    BENCH_READ,
+    BENCH_WRITTEN
+} bench_use;
 
 typedef struct bench_call {
     nnpool_pass pass;
+    bool checks_indices; /* of that pass, which does not run */
     nnpool_desc pool;
+    nnpool_index_layout converted_layout;
     unsigned prepare_flags;
     nnpool_layout layout;
-    int tensor_count; /* without indices, one less than BENCH_ROLES */
+    bench_use uses[BENCH_ROLES];
     nnpool_tensor tensors[BENCH_ROLES];
     size_t region[BENCH_ROLES + 1]; /* where each tensor's buffer begins in a set of them */
     size_t set_bytes;
-    size_t moved_bytes; /* every element of every tensor once: what the floor counts */
+    size_t moved_bytes; /* every element that is read or written, once: what the floor counts */
 } bench_call;
 
 /* The tensors have no memory yet. */
@@ -32,12 +49,12 @@ nnpool_status bench_invoke(nnpool_context *ctx, const bench_call *call, const nn
 /* Compiles or loads the cell's kernels, and touches no memory. */
 nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_report *report);
 
-bool bench_call_writes(const bench_call *call, bench_role role);
-
-bool bench_is_float(nnpool_dtype dtype);
+bool bench_holds_indices(const bench_call *call, bench_role role);
 
 /* The product of the spatial sizes. */
 size_t bench_plane_size(const nnpool_tensor *tensor);
+
+size_t bench_count_elements(const nnpool_tensor *tensor);
 
 /* Rounds up to the alignment of a GPU's own allocations. */
 size_t bench_align(size_t bytes);

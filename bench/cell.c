@@ -7,11 +7,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const bench_dtype_names[] = {"f32", "f16", "bf16", "f64", NULL};
-const nnpool_dtype bench_dtypes[] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16, NNPOOL_F64};
+const char *const bench_dtype_names[] = {"f32", "f16", "bf16", "f64", "int8", "uint8", NULL};
+const nnpool_dtype bench_dtypes[] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16,
+                                     NNPOOL_F64, NNPOOL_I8,  NNPOOL_U8};
 const char *const bench_layout_names[] = {"first", "last", NULL};
-const char *const bench_pass_names[] = {"infer", "train", "backward", "double-backward", NULL};
-const char *const bench_indices_names[] = {"int64", "int32", "window", NULL};
+const char *const bench_pass_names[] = {
+    "infer",           "train",   "backward",      "double-backward",
+    "backward-from-x", "convert", "check-indices", NULL};
+const char *const bench_data_names[] = {"random", "ties", "special", NULL};
+const char *const bench_indices_names[] = {"int64",
+                                           "int32",
+                                           "window",
+                                           "window16",
+                                           "tensor",
+                                           "tensor-column-major",
+                                           "channels-last",
+                                           "channels-last-batch",
+                                           NULL};
+const nnpool_index_layout bench_index_layouts[] = {
+    NNPOOL_PLANE_INDICES,         NNPOOL_PLANE_INDICES,
+    NNPOOL_WINDOW_INDICES,        NNPOOL_WINDOW_INDICES,
+    NNPOOL_TENSOR_INDICES,        NNPOOL_TENSOR_COLUMN_MAJOR_INDICES,
+    NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_CHANNELS_LAST_BATCH_INDICES};
 
 enum {
     DTYPES = BENCH_COUNT(bench_dtypes),
@@ -19,10 +36,20 @@ enum {
     PASSES = BENCH_COUNT(bench_pass_names) - 1
 };
 
-static bool has_pass(const bench_workload *workload, bench_pass pass) {
-    if (pass == BENCH_TRAIN)
-        return workload->pool.op == NNPOOL_MAX && !workload->unpool;
-    return pass != BENCH_DOUBLE_BACKWARD || !workload->unpool;
+bool bench_is_byte(nnpool_dtype dtype) {
+    return dtype == NNPOOL_I8 || dtype == NNPOOL_U8;
+}
+
+bool bench_cell_exists(const bench_cell *cell) {
+    const nnpool_op op = cell->workload->pool.op;
+    const bench_pass pass = cell->pass;
+    if (bench_is_byte(cell->dtype) && (op != NNPOOL_MAX || pass > BENCH_TRAIN))
+        return false;
+    if (pass == BENCH_INFER || pass == BENCH_BACKWARD)
+        return true;
+    if (cell->workload->unpool)
+        return pass == BENCH_CHECK_INDICES;
+    return op == NNPOOL_MAX || (op == NNPOOL_AVG && pass == BENCH_DOUBLE_BACKWARD);
 }
 
 static nnpool_status mark_matches(const bench_workloads *workloads, char *patterns, bool *marks) {
@@ -41,12 +68,13 @@ static void add_cells(const bench_workload *workload, const bench_filter *filter
                       const bench_form *form, bench_cells *cells) {
     for (int dtype = 0; dtype < DTYPES; dtype++)
         for (int layout = 0; layout < LAYOUTS; layout++)
-            for (int pass = 0; pass < PASSES; pass++)
+            for (int pass = 0; pass < PASSES; pass++) {
+                const bench_cell cell = {workload, bench_dtypes[dtype], (nnpool_layout)layout,
+                                         (bench_pass)pass, *form};
                 if (filter->dtypes & 1u << dtype && filter->layouts & 1u << layout &&
-                    filter->passes & 1u << pass && has_pass(workload, (bench_pass)pass))
-                    cells->items[cells->count++] =
-                        (bench_cell){workload, bench_dtypes[dtype], (nnpool_layout)layout,
-                                     (bench_pass)pass, *form};
+                    filter->passes & 1u << pass && bench_cell_exists(&cell))
+                    cells->items[cells->count++] = cell;
+            }
 }
 
 nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_filter *filter,
@@ -65,8 +93,12 @@ nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_f
         status = NNP_FAIL_NO_MEMORY("the cells");
     }
     if (status == NNPOOL_OK && cells->count == 0)
-        status = NNP_FAIL(NNPOOL_INVALID, "the selected workloads have none of those passes: only "
-                                          "max has train, and unpool has no double-backward");
+        status = NNP_FAIL(
+            NNPOOL_INVALID,
+            "the selected workloads have none of those passes in those types: only max has train, "
+            "backward-from-x and convert; only max and unpool have check-indices, and 8-bit types "
+            "(in infer "
+            "and train); lp and unpool have no double-backward");
     free(marks);
     free(patterns);
     if (status != NNPOOL_OK) {

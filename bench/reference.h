@@ -1,4 +1,4 @@
-/* A cell's data: a few planes of random input, and what the cpu back end makes of them in f64. */
+/* A cell's data: a few planes of random input, and what the cpu back end makes of them. */
 #ifndef BENCH_REFERENCE_H
 #define BENCH_REFERENCE_H
 

@@ -22,6 +22,9 @@ typedef enum flag_id {
     FLAG_LAYOUTS,
     FLAG_PASSES,
     FLAG_INDICES,
+    FLAG_CONVERT_TO,
+    FLAG_DATA,
+    FLAG_ACCUMULATE,
     FLAG_FIXED_SHAPE,
     FLAG_GENERIC,
     FLAG_PORTABLE,
@@ -39,6 +42,9 @@ typedef struct flag {
     const char *heading; /* of the group that it opens */
 } flag;
 
+/* Indents a further line of a flag's help. */
+#define MORE_HELP "                       "
+
 static const flag flags[] = {
     {FLAG_LIST, "--list", NULL, "show the devices, and why a back end has none", "What to do"},
     {FLAG_DEVICE, "--device", "SELECTOR", "auto (default), cuda, cuda:1, opencl:amd, cpu", NULL},
@@ -50,7 +56,7 @@ static const flag flags[] = {
     {FLAG_VERSION, "--version", NULL, "show the version", NULL},
     {FLAG_HELP, "--help", NULL, "show this text", NULL},
 
-    {BENCH_OP, "--op", "OP", "max, avg, adaptive_max, adaptive_avg or unpool",
+    {BENCH_OP, "--op", "OP", "[adaptive_]max, avg or lp; fractional_max; unpool",
      "One problem instead of a table"},
     {BENCH_SHAPE, "--shape", "NxCx...", "the large tensor, as in 8x64x56x56", NULL},
     {BENCH_KERNEL, "--kernel", "SIZES", "3x3, or 3 for every axis", NULL},
@@ -58,16 +64,27 @@ static const flag flags[] = {
     {BENCH_PAD, "--pad", "SIZES", "1x1, 0:1x0:1 (begin:end), same_upper or same_lower", NULL},
     {BENCH_DILATION, "--dilation", "SIZES", "default: 1", NULL},
     {BENCH_CEIL, "--ceil", NULL, "round the output size up", NULL},
-    {BENCH_OUT, "--out", "SIZES", "the output size of an adaptive pool", NULL},
+    {BENCH_OUT, "--out", "SIZES", "the output size, if adaptive or fractional", NULL},
     {BENCH_DIVISOR, "--divisor", "TAPS", "what avg counts: padding (default) or input", NULL},
+    {BENCH_P, "--p", "NUMBER", "the exponent of lp: above 0, or inf", NULL},
 
     {FLAG_NAMES, "--name", "LIST", "workloads, as shell patterns: 'resnet*,vgg16-pool1'",
      "Which cells (lists are comma-separated)"},
-    {FLAG_DTYPES, "--dtype", "LIST", "f32, f16, bf16, f64 (default: f32,f16)", NULL},
+    {FLAG_DTYPES, "--dtype", "LIST", "f32, f16, bf16, f64, int8, uint8 (default: f32,f16)", NULL},
     {FLAG_LAYOUTS, "--layout", "LIST", "channels first, last (default: first,last)", NULL},
-    {FLAG_PASSES, "--pass", "LIST", "infer, train, backward (the default), double-backward", NULL},
+    {FLAG_PASSES, "--pass", "LIST",
+     "infer, train, backward (the default), double-backward,\n" MORE_HELP
+     "backward-from-x, convert, check-indices",
+     NULL},
 
-    {FLAG_INDICES, "--indices", "KIND", "int64 (default), int32 or window", "How to run them"},
+    {FLAG_INDICES, "--indices", "KIND",
+     "int64 (default), int32, window or window16; for convert also\n" MORE_HELP
+     "tensor[-column-major] and channels-last[-batch]",
+     "How to run them"},
+    {FLAG_CONVERT_TO, "--convert-to", "KIND", "what convert makes of them (default: tensor)", NULL},
+    {FLAG_DATA, "--data", "KIND", "random (default), ties or special (NaN, inf, bad indices)",
+     NULL},
+    {FLAG_ACCUMULATE, "--accumulate", NULL, "let the backward passes add to their output", NULL},
     {FLAG_FIXED_SHAPE, "--fixed-shape", NULL, "compile each cell's sizes into its kernel", NULL},
     {FLAG_GENERIC, "--generic", NULL, "use the generic kernels only", NULL},
     {FLAG_PORTABLE, "--portable", NULL, "no inline PTX, groups of 256, 32 KiB local memory", NULL},
@@ -124,7 +141,7 @@ static nnpool_status parse_slice(const char *text, bench_form *form) {
 
 static nnpool_status apply_value(const flag *f, const char *value, bench_settings *settings) {
     int64_t jobs = 0;
-    int indices = 0;
+    int choice = 0;
     switch (f->id) {
     case FLAG_DEVICE:
         settings->selector = value;
@@ -150,8 +167,16 @@ static nnpool_status apply_value(const flag *f, const char *value, bench_setting
         settings->jobs = (int)jobs;
         break;
     case FLAG_INDICES:
-        NNP_TRY(bench_choose(f->name, value, bench_indices_names, &indices));
-        settings->form.indices = (bench_indices)indices;
+        NNP_TRY(bench_choose(f->name, value, bench_indices_names, &choice));
+        settings->form.indices = (bench_indices)choice;
+        break;
+    case FLAG_CONVERT_TO:
+        NNP_TRY(bench_choose(f->name, value, bench_indices_names, &choice));
+        settings->form.converted = (bench_indices)choice;
+        break;
+    case FLAG_DATA:
+        NNP_TRY(bench_choose(f->name, value, bench_data_names, &choice));
+        settings->form.data = (bench_data)choice;
         break;
     default:
         settings->problem[f->id] = value;
@@ -169,6 +194,7 @@ static void apply_switches(const char *const *given, bench_settings *settings) {
     settings->csv = given[FLAG_CSV];
     settings->check = !given[FLAG_NO_CHECK];
     settings->problem[BENCH_CEIL] = given[BENCH_CEIL] ? "1" : NULL;
+    settings->form.accumulate = given[FLAG_ACCUMULATE];
     settings->form.fixed_shape = given[FLAG_FIXED_SHAPE];
     settings->options.generic_only = given[FLAG_GENERIC] != NULL;
     if (given[FLAG_PORTABLE]) {
@@ -198,7 +224,7 @@ static nnpool_status collect_flags(int argc, const char *const *argv, const char
         if (!f->value && equals)
             return NNP_FAIL(NNPOOL_INVALID, "%s takes no value", f->name);
         if (f->value && !equals && (i + 1 == argc || strncmp(argv[i + 1], "--", 2) == 0))
-            return NNP_FAIL(NNPOOL_INVALID, "%s needs a value: %s", f->name, f->help);
+            return NNP_FAIL(NNPOOL_INVALID, "%s needs a value; --help explains it", f->name);
         given[f->id] = !f->value ? "" : equals ? equals + 1 : argv[++i];
     }
     return NNPOOL_OK;
@@ -215,6 +241,7 @@ nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_setting
     const char *given[FLAG_HELP + 1] = {NULL};
     NNP_TRY(collect_flags(argc, argv, given));
     const char *const defaults[FLAG_HELP + 1] = {[FLAG_DEVICE] = "auto",
+                                                 [FLAG_CONVERT_TO] = "tensor",
                                                  [FLAG_DTYPES] = "f32,f16",
                                                  [FLAG_LAYOUTS] = "first,last",
                                                  [FLAG_PASSES] = "infer,train,backward"};
@@ -229,6 +256,9 @@ nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_setting
 
     if (has_problem(settings) && settings->path)
         return NNP_FAIL(NNPOOL_INVALID, "give --workloads or the flags of one problem, not both");
+    if (settings->form.indices >= BENCH_TENSOR && settings->filter.passes != 1u << BENCH_CONVERT)
+        return NNP_FAIL(NNPOOL_INVALID, "--indices %s is for --pass convert alone",
+                        given[FLAG_INDICES]);
     if (settings->csv && settings->mode == BENCH_LATENCY)
         return NNP_FAIL(NNPOOL_INVALID, "--latency has no CSV form");
     settings->problem[BENCH_NAME] = settings->problem[BENCH_OP];

@@ -4,12 +4,20 @@
 #include "reference.h"
 #include "timing.h"
 
+static nnpool_status fill_prior(const bench_trial *trial) {
+    if (!trial->call.uses[BENCH_PRIOR])
+        return NNPOOL_OK;
+    return bench_arena_spread(&trial->rig->arena, &trial->call.tensors[BENCH_OUTPUT],
+                              &trial->patterns[BENCH_PRIOR]);
+}
+
 static nnpool_status fill_inputs(bench_trial *trial) {
     bench_arena *arena = &trial->rig->arena;
     const bench_call *call = &trial->call;
-    for (int role = 0; role < call->tensor_count; role++)
-        if (!bench_call_writes(call, (bench_role)role))
+    for (int role = 0; role < BENCH_ROLES; role++)
+        if (call->uses[role] == BENCH_READ)
             NNP_TRY(bench_arena_spread(arena, &call->tensors[role], &trial->patterns[role]));
+    NNP_TRY(fill_prior(trial));
     return bench_arena_repeat(arena, 0, call->set_bytes, trial->sets * call->set_bytes);
 }
 
@@ -20,13 +28,14 @@ nnpool_status bench_trial_set_up(bench_rig *rig, const bench_cell *cell, bool ch
     NNP_TRY(bench_describe_call(cell, call));
     NNP_TRY(bench_prepare(rig->ctx, cell, NULL));
     const nnpool_args args = bench_call_args(call);
-    NNP_TRY(
-        nnpool_workspace_size(rig->ctx, call->pass, &call->pool, &args, &trial->workspace_bytes));
+    if (!call->checks_indices)
+        NNP_TRY(nnpool_workspace_size(rig->ctx, call->pass, &call->pool, &args,
+                                      &trial->workspace_bytes));
 
     trial->sets = bench_rig_sets(rig, call->set_bytes);
     const size_t block = trial->sets * call->set_bytes;
     const size_t block_bytes = bench_lay_out_patterns(call, trial->patterns);
-    for (int role = 0; role < call->tensor_count; role++) {
+    for (int role = 0; role < BENCH_ROLES; role++) {
         trial->patterns[role].lowest += block;
         trial->patterns[role].highest += block;
     }
@@ -56,10 +65,11 @@ nnpool_status bench_trial_call(const bench_trial *trial, nnpool_context *ctx, si
 
 nnpool_status bench_trial_run(bench_trial *trial) {
     const bench_call *call = &trial->call;
-    for (int role = 0; role < call->tensor_count; role++)
-        if (bench_call_writes(call, (bench_role)role))
+    for (int role = 0; role < BENCH_ROLES; role++)
+        if (call->uses[role] == BENCH_WRITTEN)
             NNP_TRY(bench_arena_poison(&trial->rig->arena, call->region[role],
                                        call->region[role + 1] - call->region[role]));
+    NNP_TRY(fill_prior(trial));
     NNP_TRY(bench_trial_call(trial, trial->rig->ctx, 0, &trial->report));
     return nnpool_wait(trial->rig->ctx, NULL);
 }
@@ -74,15 +84,32 @@ static nnpool_status compare_tensor(const bench_trial *trial, bench_role role) {
     return NNP_FAIL(NNPOOL_DEVICE_ERROR,
                     "wrong result from %s: %zu of %zu %s; batch %zu, channel %zu, position %zu "
                     "is %.9g, outside [%.9g, %.9g]",
-                    trial->report.family, wrong.count,
-                    (size_t)(view->shape[0] * view->shape[1]) * bench_plane_size(view),
-                    role == BENCH_INDICES ? "indices" : "values", wrong.batch, wrong.channel,
-                    wrong.position, wrong.found, wrong.lowest, wrong.highest);
+                    trial->report.family, wrong.count, bench_count_elements(view),
+                    bench_holds_indices(&trial->call, role) ? "indices" : "values", wrong.batch,
+                    wrong.channel, wrong.position, wrong.found, wrong.lowest, wrong.highest);
+}
+
+/* The index check writes nothing. It has passed good indices, and must refuse a bad last one. */
+static nnpool_status try_bad_index(const bench_trial *trial) {
+    bench_arena *arena = &trial->rig->arena;
+    const nnpool_tensor *indices = &trial->call.tensors[BENCH_INDICES];
+    const size_t bytes = nnpool_dtype_size(indices->dtype);
+    const int64_t bad = -1;
+    NNP_TRY(bench_arena_upload(
+        arena, indices->byte_offset + (bench_count_elements(indices) - 1) * bytes, &bad, bytes));
+    const nnpool_status status = bench_trial_call(trial, trial->rig->ctx, 0, NULL);
+    if (status == NNPOOL_OK)
+        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "wrong result: the index check passed a bad index");
+    if (status != NNPOOL_INVALID)
+        return status;
+    return bench_arena_spread(arena, indices, &trial->patterns[BENCH_INDICES]);
 }
 
 nnpool_status bench_trial_compare(const bench_trial *trial) {
-    for (int role = 0; role < trial->call.tensor_count; role++)
-        if (bench_call_writes(&trial->call, (bench_role)role))
+    if (trial->call.checks_indices)
+        return try_bad_index(trial);
+    for (int role = 0; role < BENCH_ROLES; role++)
+        if (trial->call.uses[role] == BENCH_WRITTEN)
             NNP_TRY(compare_tensor(trial, (bench_role)role));
     return NNPOOL_OK;
 }

@@ -4,18 +4,32 @@
 #include "parse.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 /* Keeps every byte count of a cell far from overflow. */
 #define MAX_ELEMENTS ((int64_t)1 << 48)
 
-const char *const bench_column_names[] = {"name",     "op",   "shape", "kernel",  "stride", "pad",
-                                          "dilation", "ceil", "out",   "divisor", "note",   NULL};
+const char *const bench_column_names[] = {"name", "op",       "shape", "kernel", "stride",
+                                          "pad",  "dilation", "ceil",  "out",    "divisor",
+                                          "p",    "note",     NULL};
 
-enum { OP_MAX, OP_AVG, OP_ADAPTIVE_MAX, OP_ADAPTIVE_AVG, OP_UNPOOL };
-static const char *const op_names[] = {"max",          "avg",    "adaptive_max",
-                                       "adaptive_avg", "unpool", NULL};
+const char *const bench_op_names[] = {"max",    "avg", "adaptive_max", "adaptive_avg",
+                                      "unpool", "lp",  "adaptive_lp",  "fractional_max",
+                                      NULL};
+
+static const struct {
+    nnpool_op op;
+    nnpool_windows windows;
+} meanings[BENCH_OPS] = {[BENCH_MAX] = {NNPOOL_MAX, NNPOOL_SLIDING},
+                         [BENCH_AVG] = {NNPOOL_AVG, NNPOOL_SLIDING},
+                         [BENCH_ADAPTIVE_MAX] = {NNPOOL_MAX, NNPOOL_ADAPTIVE},
+                         [BENCH_ADAPTIVE_AVG] = {NNPOOL_AVG, NNPOOL_ADAPTIVE},
+                         [BENCH_UNPOOL] = {NNPOOL_MAX, NNPOOL_SLIDING},
+                         [BENCH_LP] = {NNPOOL_LP, NNPOOL_SLIDING},
+                         [BENCH_ADAPTIVE_LP] = {NNPOOL_LP, NNPOOL_ADAPTIVE},
+                         [BENCH_FRACTIONAL_MAX] = {NNPOOL_MAX, NNPOOL_FRACTIONAL}};
 
 static bool is_given(const char *field) {
     return field && field[0] && strcmp(field, "-") != 0;
@@ -111,6 +125,17 @@ static nnpool_status parse_modes(const char *const *fields, nnpool_desc *pool) {
     return NNPOOL_OK;
 }
 
+static nnpool_status parse_p(const char *const *fields, nnpool_desc *pool) {
+    const char *text = fields[BENCH_P];
+    if (!is_given(text))
+        return pool->op == NNPOOL_LP ? require(fields, BENCH_P) : NNPOOL_OK;
+    char *end = NULL;
+    pool->p = strtod(text, &end);
+    NNP_REQUIRE(*end == '\0' && pool->p > 0,
+                "p \"%s\" is not inf or a number above 0, as in 2 or 2.5", text);
+    return NNPOOL_OK;
+}
+
 /* The library judges the geometry, and refuses fields that do not apply to the operator. */
 static nnpool_status check_geometry(const bench_workload *workload) {
     nnpool_tensor x = NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = workload->pool.dims + 2), y = x;
@@ -128,12 +153,10 @@ nnpool_status bench_parse_workload(const char *const fields[BENCH_COLUMNS],
     NNP_TRY(require(fields, BENCH_SHAPE));
     NNP_TRY(require(fields, BENCH_NAME));
     int op = 0;
-    NNP_TRY(bench_choose("op", fields[BENCH_OP], op_names, &op));
-    const bool adaptive = op == OP_ADAPTIVE_MAX || op == OP_ADAPTIVE_AVG;
+    NNP_TRY(bench_choose("op", fields[BENCH_OP], bench_op_names, &op));
     *workload = (bench_workload){
-        .pool = NNPOOL_DESC(.op = op == OP_AVG || op == OP_ADAPTIVE_AVG ? NNPOOL_AVG : NNPOOL_MAX,
-                            .windows = adaptive ? NNPOOL_ADAPTIVE : NNPOOL_SLIDING),
-        .unpool = op == OP_UNPOOL};
+        .pool = NNPOOL_DESC(.op = meanings[op].op, .windows = meanings[op].windows),
+        .unpool = op == BENCH_UNPOOL};
 
     const size_t length = strlen(fields[BENCH_NAME]);
     if (length >= sizeof workload->name)
@@ -143,12 +166,16 @@ nnpool_status bench_parse_workload(const char *const fields[BENCH_COLUMNS],
 
     nnpool_desc *pool = &workload->pool;
     NNP_TRY(parse_shape(fields[BENCH_SHAPE], workload));
-    NNP_TRY(require(fields, adaptive ? BENCH_OUT : BENCH_KERNEL));
+    if (pool->windows != NNPOOL_ADAPTIVE)
+        NNP_TRY(require(fields, BENCH_KERNEL));
+    if (pool->windows != NNPOOL_SLIDING)
+        NNP_TRY(require(fields, BENCH_OUT));
     NNP_TRY(parse_axes(fields, BENCH_KERNEL, pool->dims, pool->kernel, NULL));
     NNP_TRY(parse_axes(fields, BENCH_STRIDE, pool->dims, pool->stride, NULL));
     NNP_TRY(parse_axes(fields, BENCH_DILATION, pool->dims, pool->dilation, NULL));
     NNP_TRY(parse_axes(fields, BENCH_OUT, pool->dims, pool->output, NULL));
     NNP_TRY(parse_pad(fields, pool));
     NNP_TRY(parse_modes(fields, pool));
+    NNP_TRY(parse_p(fields, pool));
     return check_geometry(workload);
 }

@@ -29,12 +29,25 @@ typedef enum bench_column {
     BENCH_CEIL,
     BENCH_OUT,
     BENCH_DIVISOR,
+    BENCH_P,
     BENCH_NOTE,
     BENCH_COLUMNS
 } bench_column;
 
-/* By bench_column, and ended by NULL. */
-extern const char *const bench_column_names[];
+typedef enum bench_op {
+    BENCH_MAX,
+    BENCH_AVG,
+    BENCH_ADAPTIVE_MAX,
+    BENCH_ADAPTIVE_AVG,
+    BENCH_UNPOOL,
+    BENCH_LP,
+    BENCH_ADAPTIVE_LP,
+    BENCH_FRACTIONAL_MAX,
+    BENCH_OPS
+} bench_op;
+
+/* By bench_column and by bench_op, and ended by NULL. */
+extern const char *const bench_column_names[], *const bench_op_names[];
 
 /* Parses one row's fields, by column. NULL, "" and "-" take the default. */
 nnpool_status bench_parse_workload(const char *const fields[BENCH_COLUMNS],

@@ -15,7 +15,16 @@ import time
 from pathlib import Path
 
 from . import chart, report
-from .cells import DTYPES, Cell, cells_of, format_workloads, read_workloads
+from .cells import (
+    DEFAULT_DTYPES,
+    DEFAULT_PASSES,
+    DTYPES,
+    PASSES,
+    Cell,
+    cells_of,
+    format_workloads,
+    read_workloads,
+)
 from .results import FAILED, Results
 from .schedule import Schedule
 from .worker import PEERS
@@ -32,6 +41,7 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="where the three files go")
     add("--report", type=Path, metavar="CSV", help="time no peer: take them from this peers.csv")
+    add("--every-cell", action="store_true", help="list all cells, not only those that a peer wins")
 
     add = parser.add_mutually_exclusive_group().add_argument
     add("--bench", metavar="PROGRAM", help="nnpool-bench, for floors and nnpool's times")
@@ -42,6 +52,8 @@ def make_parser() -> argparse.ArgumentParser:
     add("--workloads", type=Path, default=workloads, metavar="FILE", help="as for nnpool-bench")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="default: cuda")
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="default: all")
+    add("--dtypes", nargs="+", choices=DTYPES, default=DEFAULT_DTYPES, help="default: f32 f16")
+    add("--passes", nargs="+", choices=PASSES, default=DEFAULT_PASSES, help="default: the first 3")
     add("--cells", default="", metavar="REGEX", help="searched for in 'name,dtype,layout,pass'")
     add(
         "--compiled-dtypes",
@@ -78,7 +90,7 @@ def chosen_cells(args: argparse.Namespace) -> list[Cell]:
     cells = [
         cell
         for workload in read_workloads(args.workloads)
-        for cell in cells_of(workload)
+        for cell in cells_of(workload, args.dtypes, args.passes)
         if pattern.search(",".join(cell.key))
     ]
     if args.smoke:
@@ -96,6 +108,8 @@ def run_bench(args: argparse.Namespace, cells: list[Cell], results: Results) -> 
         workloads.write(format_workloads(dict.fromkeys(cell.workload for cell in cells)))
         workloads.flush()
         command = [args.bench, "--device", args.device, "--workloads", workloads.name, "--csv"]
+        command += ["--dtype", ",".join({cell.dtype for cell in cells})]
+        command += ["--pass", ",".join({cell.pass_ for cell in cells})]
         try:
             subprocess.run(command, stdout=file, timeout=limit, check=True)
         except subprocess.SubprocessError as error:
@@ -135,7 +149,7 @@ def main() -> int:
     try:
         results = run(args)
         results.save()
-        summary = report.markdown(results)
+        summary = report.markdown(results, every_cell=args.every_cell)
         picture = chart.svg(report.standings(report.compared_times(results)))
         (args.out / "peers.md").write_text(summary, encoding="utf-8")
         (args.out / "peers.svg").write_text(picture, encoding="utf-8")

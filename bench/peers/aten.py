@@ -1,30 +1,22 @@
 """Each cell as ATen operators, and random tensors to run it on."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from . import lp
 from .cells import Axes, Cell, Unsupported, Workload
+from .form import Form, Inputs
 
-TORCH_DTYPES = {"f32": torch.float32, "f16": torch.float16}
-
-
-class Inputs(NamedTuple):
-    """Whatever the pass, `full` is shaped as the large tensor and `pooled` as the small one."""
-
-    full: Tensor
-    pooled: Tensor
-    indices: Any  # a Tensor where the pass reads indices, else None
-
-    def clone(self) -> "Inputs":
-        indices = None if self.indices is None else self.indices.clone()
-        return Inputs(self.full.clone(), self.pooled.clone(), indices)
-
-
-Form = Callable[[Inputs], Sequence[Tensor]]
+TORCH_DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "int8": torch.int8,
+    "uint8": torch.uint8,
+}
 
 
 def memory_format(cell: Cell) -> torch.memory_format:
@@ -46,8 +38,6 @@ def operator(workload: Workload, name: str) -> Any:
 def pooling_forms(workload: Workload) -> dict[str, Form]:
     """The pooling operator of each pass; for unpool, those of the max pool that it undoes."""
     window = workload.window
-    if window and any(2 * p > k for p, k in zip(window.pad, window.kernel, strict=True)):
-        raise Unsupported("PyTorch, the reference, pads by at most half the kernel")
     settings: tuple[Axes | bool | None, ...]
     if window is None:
         if workload.is_max:
@@ -76,6 +66,17 @@ def pooling_forms(workload: Workload) -> dict[str, Form]:
         "infer": lambda t: [forward(t.full, *settings)[0]],
         "train": lambda t: forward(t.full, *settings),
         "backward": lambda t: [backward(t.pooled, t.full, *backward_settings, t.indices)],
+    }
+
+
+def fractional_forms(workload: Workload) -> dict[str, Form]:
+    forward = operator(workload, "fractional_max_pool{}d")
+    backward = operator(workload, "fractional_max_pool{}d_backward")
+    settings = workload.fractional_kernel, workload.out
+    return {
+        "infer": lambda t: [forward(t.full, *settings, t.samples)[0]],
+        "train": lambda t: forward(t.full, *settings, t.samples),
+        "backward": lambda t: [backward(t.pooled, t.full, *settings, t.indices)],
     }
 
 
@@ -118,22 +119,54 @@ def reduction_forms(cell: Cell) -> dict[str, Form]:
     }
 
 
+def backward_from_x(table: dict[str, Form]) -> Form:
+    return lambda t: table["backward"](t._replace(indices=table["train"](t)[1]))
+
+
+def pooling_tables(workload: Workload) -> list[dict[str, Form]]:
+    window = workload.window
+    if window and any(2 * p > k for p, k in zip(window.pad, window.kernel, strict=True)):
+        raise Unsupported("PyTorch, the reference, pads by at most half the kernel")
+    if workload.is_lp:
+        return lp.tables(workload)
+    return [fractional_forms(workload) if workload.fractional_kernel else pooling_forms(workload)]
+
+
 def forms(cell: Cell) -> list[Form]:
     """The usual ways to write the cell. The last is the reference for all peers."""
     workload = cell.workload
-    tables = [unpooling_forms(workload) if workload.op == "unpool" else pooling_forms(workload)]
-    if workload.is_global:
+    if cell.pass_ in ("convert", "check-indices"):
+        raise Unsupported("PyTorch, the reference, has no such call")
+    tables = [unpooling_forms(workload)] if workload.op == "unpool" else pooling_tables(workload)
+    if workload.is_global and not workload.is_lp:
         tables.append(reduction_forms(cell))
+    if cell.pass_ == "backward-from-x":
+        return [backward_from_x(table) for table in tables]
     return [table[cell.pass_] for table in tables]
+
+
+def random_values(cell: Cell, shape: Sequence[int], device: str) -> Tensor:
+    tensor = empty(cell, shape, device)
+    if not tensor.is_floating_point():
+        return tensor.random_()
+    # lp_pool takes no absolute value, and in f16 its gradient is NaN where powers underflow.
+    return tensor.uniform_(0.25, 1) if cell.workload.is_lp else tensor.normal_()
 
 
 def random_inputs(cell: Cell, device: str) -> Inputs:
     workload = cell.workload
-    full = empty(cell, workload.shape, device).normal_()
-    pooling = pooling_forms(workload)
-    y, *indices = pooling.get("train", pooling["infer"])(Inputs(full, full, None))
+    full = random_values(cell, workload.shape, device)
+    x = full if full.is_floating_point() else full.float()
+    samples = None
+    if workload.fractional_kernel:
+        if x is not full:
+            raise Unsupported("PyTorch, the reference, has no fractional pooling of integers")
+        samples = x.new_empty(*x.shape[:2], len(workload.sizes)).uniform_(0, 0.99)
+    pooling = pooling_tables(workload)[-1]
+    y, *indices = pooling.get("train", pooling["infer"])(Inputs(x, x, None, samples))
     reads_indices = workload.op == "unpool" or (workload.is_max and cell.pass_ == "backward")
-    # Unpooling a max pool's own values leaves no doubt about which of two equal indices wins.
-    pooled = empty(cell, y.shape, device)
-    pooled = pooled.copy_(y) if workload.op == "unpool" else pooled.normal_()
-    return Inputs(full, pooled, indices[0] if reads_indices else None)
+    pooled = random_values(cell, y.shape, device)
+    if workload.op == "unpool":
+        # A max pool's own values leave no doubt about which of two equal indices wins.
+        pooled.copy_(y)
+    return Inputs(full, pooled, indices[0] if reads_indices else None, samples)

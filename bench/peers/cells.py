@@ -1,15 +1,25 @@
 """The workloads file, and the cells that it stands for."""
 
+import contextlib
+import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-COLUMNS = ("name", "op", "shape", "kernel", "stride", "pad", "dilation", "ceil", "out", "divisor")
-OPS = ("max", "avg", "adaptive_max", "adaptive_avg", "unpool")
-DTYPES = ("f32", "f16")
+COLUMNS = (
+    *("name", "op", "shape", "kernel", "stride", "pad", "dilation"),
+    *("ceil", "out", "divisor", "p"),
+)
+OPS = (
+    *("max", "avg", "lp", "adaptive_max", "adaptive_avg", "adaptive_lp"),
+    *("fractional_max", "unpool"),
+)
+DEFAULT_DTYPES, BYTE_DTYPES = ("f32", "f16"), ("int8", "uint8")
+DTYPES = (*DEFAULT_DTYPES, *BYTE_DTYPES)
 LAYOUTS = ("first", "last")
-PASSES = ("infer", "train", "backward")
+DEFAULT_PASSES = ("infer", "train", "backward")
+PASSES = (*DEFAULT_PASSES, "backward-from-x", "convert", "check-indices")
 
 Axes = tuple[int, ...]
 Key = tuple[str, str, str, str]
@@ -51,8 +61,10 @@ class Workload:
     op: str
     shape: Axes
     fields: dict[str, str] = field(compare=False)  # as the file gave them
-    window: Window | None = None  # None for adaptive pooling
+    window: Window | None = None  # None for adaptive and fractional pooling
     out: Axes = ()
+    fractional_kernel: Axes = ()
+    p: float = 0
     obstacle: str = ""  # why only nnpool-bench can time it
 
     @property
@@ -64,15 +76,20 @@ class Workload:
         return self.op.endswith("max")
 
     @property
+    def is_lp(self) -> bool:
+        return self.op.endswith("lp")
+
+    @property
     def is_global(self) -> bool:
-        return self.window is None and math.prod(self.out) == 1
+        return self.op.startswith("adaptive") and math.prod(self.out) == 1
 
     def as_sliding(self) -> Window:
         """The same pooling by a sliding window, for peers that have no other kind."""
-        if self.op == "unpool":
-            raise Unsupported("unpool")
-        if self.window:
-            return self.window
+        if self.op in ("unpool", "fractional_max") or self.is_lp:
+            raise Unsupported(self.op)
+        return self.window or self.even_window()
+
+    def even_window(self) -> Window:
         if any(n % o for n, o in zip(self.sizes, self.out, strict=True)):
             raise Unsupported("uneven adaptive windows")
         kernel = tuple(n // o for n, o in zip(self.sizes, self.out, strict=True))
@@ -90,12 +107,29 @@ class Cell:
     def key(self) -> Key:
         return (self.workload.name, self.dtype, self.layout, self.pass_)
 
+    @property
+    def exists(self) -> bool:
+        """Whether nnpool has the pass for this operator and type."""
+        is_max, is_unpool = self.workload.is_max, self.workload.op == "unpool"
+        if self.dtype in BYTE_DTYPES:
+            return self.pass_ in (("infer", "train") if is_max else ("infer",) if is_unpool else ())
+        if self.pass_ == "check-indices":
+            return is_max or is_unpool
+        return is_max or self.pass_ in ("infer", "backward")
+
 
 def parse_axes(column: str, text: str, least: int = 1) -> Axes:
     parts = text.lower().split("x")
     if not all(part.isdecimal() and int(part) >= least for part in parts):
         raise ValueError(f"{column} '{text}' is not whole numbers from {least}, as in 3 or 3x3")
     return tuple(map(int, parts))
+
+
+def parse_p(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if float(text) > 0:
+            return float(text)
+    raise ValueError(f"p '{text}' is not inf or a number above 0, as in 2 or 2.5")
 
 
 def parse_workload(row: dict[str, str]) -> Workload:
@@ -122,6 +156,10 @@ def parse_workload(row: dict[str, str]) -> Workload:
 
     shape = shape[:2] + (1,) * (dims == 1) + shape[2:]
     workload = Workload(field_of("name"), field_of("op", choices=OPS), shape, row)
+    if workload.is_lp:
+        workload = replace(workload, p=parse_p(field_of("p")))
+    if workload.op == "fractional_max":
+        return replace(workload, out=axes("out"), fractional_kernel=axes("kernel"))
     if workload.op.startswith("adaptive"):
         return replace(workload, out=axes("out"))
     if ":" in row.get("pad", "") or row.get("pad", "").lower().startswith("same"):
@@ -167,9 +205,6 @@ def format_workloads(workloads: Iterable[Workload]) -> str:
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def cells_of(workload: Workload) -> Iterator[Cell]:
-    for dtype in DTYPES:
-        for layout in LAYOUTS:
-            for pass_ in PASSES:
-                if pass_ != "train" or workload.is_max:
-                    yield Cell(workload, dtype, layout, pass_)
+def cells_of(workload: Workload, dtypes: Sequence[str], passes: Sequence[str]) -> list[Cell]:
+    cells = (Cell(workload, *rest) for rest in itertools.product(dtypes, LAYOUTS, passes))
+    return [cell for cell in cells if cell.exists]

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from . import aten
 from .cells import Cell
+from .form import Inputs
 from .peer import Peer, Round
 
 CACHE_MULTIPLE = 8  # a round's tensors over the last-level cache
@@ -44,7 +45,7 @@ def tidy(device: str) -> bool:
     return True
 
 
-def input_sets(cell: Cell, device: str) -> list[aten.Inputs]:
+def input_sets(cell: Cell, device: str) -> list[Inputs]:
     on_gpu = device == "cuda"
     cache = torch.cuda.get_device_properties(0).L2_cache_size if on_gpu else HOST_CACHE_BYTES
     first = aten.random_inputs(cell, device)
@@ -74,11 +75,11 @@ def mismatch(cell: Cell, outputs: Sequence[Tensor], reference: Sequence[Tensor])
         if want.is_floating_point():
             a, b = got[ends].float(), want[ends].float()
             error = ((a - b).abs().sum() / b.abs().sum()).item()
-            follows_ties = cell.workload.is_max and cell.pass_ == "backward"
+            follows_ties = cell.workload.is_max and cell.pass_.startswith("backward")
         else:
             error = (got[ends] != want[ends]).float().mean().item()
-            follows_ties = True
-        if not error <= (TIE_TOLERANCE if follows_ties else ROUNDING_TOLERANCE[cell.dtype]):
+            follows_ties = want.dtype == torch.int64
+        if not error <= (TIE_TOLERANCE if follows_ties else ROUNDING_TOLERANCE.get(cell.dtype, 0)):
             return f"{want.dtype} output differs from eager's by {error:.2%}"
     return None
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from .aten import Inputs
 from .cells import Cell
+from .form import Inputs
 
 
 class Round(NamedTuple):
@@ -15,6 +15,7 @@ class Round(NamedTuple):
 
     repeat: Callable[[int], float]  # runs so many rounds and returns their seconds
     outputs: Callable[[], Sequence[Tensor]]  # of the latest call, with axes in N, C, spatial order
+    held: object = None  # tensors that `repeat` reads by their addresses alone
 
 
 Builder = Callable[[Sequence[Inputs]], Round]

@@ -8,8 +8,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from .aten import Inputs, empty
+from .aten import empty
 from .cells import Cell, Unsupported, Window
+from .form import Inputs
 from .peer import Builder, Peer, Round
 from .peer_torch import graph_round
 
@@ -60,8 +61,10 @@ class Cudnn(Peer):
 
     def builders(self, cell: Cell) -> list[Builder]:
         window = cell.workload.as_sliding()
-        if cell.pass_ == "train":
+        if cell.pass_ in ("train", "convert", "check-indices"):
             raise Unsupported("indices")
+        if cell.dtype not in DATA_TYPES:
+            raise Unsupported("timed in floating point only")
         if window.dilated:
             raise Unsupported("dilation")
         if any(window.overhang(cell.workload.sizes)):

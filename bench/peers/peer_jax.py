@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from jax import Array, lax
 
-from .aten import Inputs
-from .cells import Cell, Unsupported
+from .cells import BYTE_DTYPES, DEFAULT_PASSES, Cell, Unsupported
+from .form import Inputs
 from .peer import Builder, Peer, Round
 
 
@@ -30,6 +30,8 @@ class Pooling:
         self.cell = cell
         self.workload = workload = cell.workload
         window = workload.as_sliding()
+        if cell.dtype in BYTE_DTYPES or cell.pass_ not in DEFAULT_PASSES:
+            raise Unsupported("timed in the default types and passes only")
         overhang = window.overhang(workload.sizes)
         if any(overhang) and not workload.is_max:
             raise Unsupported("average in ceil mode")

@@ -1,23 +1,26 @@
 """PyTorch, eager and compiled, replayed from CUDA graphs so that dispatch costs it nothing."""
 
 import time
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
 
 import torch
-from torch import Tensor
 
 from . import aten
 from .cells import Cell
+from .form import Call, Form, Inputs, bind
 from .peer import Builder, Peer, Round
 
-Call = Callable[[], Sequence[Tensor]]
+
+@cache
+def capture_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
 
 
 def graph_round(calls: Sequence[Call]) -> Round:
     calls[0]()  # compiling, autotuning and loading cannot be captured
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    with torch.cuda.graph(graph, stream=capture_stream()):
         outputs = [call() for call in calls]  # all kept, so that the outputs rotate too
 
     def repeat(rounds: int) -> float:
@@ -29,7 +32,7 @@ def graph_round(calls: Sequence[Call]) -> Round:
         end.synchronize()
         return start.elapsed_time(end) / 1e3
 
-    return Round(repeat, lambda: outputs[-1])
+    return Round(repeat, lambda: outputs[-1], held=calls)
 
 
 def host_round(calls: Sequence[Call]) -> Round:
@@ -45,9 +48,13 @@ def host_round(calls: Sequence[Call]) -> Round:
     return Round(repeat, lambda: outputs[-1])
 
 
-def form_round(form: aten.Form, sets: Sequence[aten.Inputs]) -> Round:
-    calls = [partial(form, inputs) for inputs in sets]
-    return graph_round(calls) if sets[0].full.is_cuda else host_round(calls)
+def form_round(form: Form, sets: Sequence[Inputs]) -> Round:
+    if not sets[0].full.is_cuda:
+        return host_round([bind(form, inputs) for inputs in sets])
+    # Autograd runs a backward pass on the stream of its forward pass.
+    torch.cuda.synchronize()
+    with torch.cuda.stream(capture_stream()):
+        return graph_round([bind(form, inputs) for inputs in sets])
 
 
 class Eager(Peer):
@@ -62,14 +69,14 @@ class Compiled(Peer):
 
     def __init__(self, device: str) -> None:
         super().__init__(device)
-        self.compiled: dict[Cell, aten.Form] = {}
+        self.compiled: dict[Cell, Form] = {}
         # Cells share a few functions, so to Dynamo each new cell is a recompilation.
         torch._dynamo.config.recompile_limit = 1 << 20
         torch._dynamo.config.accumulated_recompile_limit = 1 << 20
 
     def builders(self, cell: Cell) -> list[Builder]:
         if cell not in self.compiled:
-            # Of global pooling's two forms, the reduction is the one that Inductor compiles well.
+            # Of global pooling's forms, the reduction is the one that Inductor compiles well.
             form = aten.forms(cell)[-1]
             self.compiled[cell] = torch.compile(form, fullgraph=True, dynamic=False)
         return [partial(form_round, self.compiled[cell])]

@@ -1,5 +1,6 @@
 """Sums up the results as Markdown."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import geometric_mean
@@ -79,16 +80,18 @@ def speedup_table(results: Results, times: Times) -> str:
     return table(["Against the fastest of", "Types", "Cells", "Speed-up", "Least"], rows)
 
 
-def wins_table(times: Times) -> str:
+def cells_table(times: Times, below: float) -> str:
+    """The cells whose speed-up is below that, worst first, with the peers that make it so."""
     rows = []
     for key, ratio in sorted(speedups(times, PEER_TITLES).items(), key=lambda item: item[1]):
-        if ratio < 1:
+        if ratio < below:
             cell = times[key]
-            faster = sorted((cell[p], p) for p in PEER_TITLES if p in cell)
-            winners = ", ".join(f"{TITLES[p]} {t:.1f}" for t, p in faster if t < cell["nnpool"])
+            peers = sorted((cell[p], TITLES[p]) for p in PEER_TITLES if p in cell)
+            listed = ", ".join(f"{name} {t:.1f}" for t, name in peers if t < below * cell["nnpool"])
             figures = f"{cell['floor']:.1f}", f"{cell['nnpool']:.1f}"
-            rows.append([" ".join(key), *figures, winners, f"{ratio:.2f}x"])
-    header = ["Cell", "Floor (µs)", "nnpool (µs)", "Faster peers (µs)", "Speed-up"]
+            rows.append([" ".join(key), *figures, listed, f"{ratio:.2f}x"])
+    title = "Faster peers" if below == 1 else "Peers"
+    header = ["Cell", "Floor (µs)", "nnpool (µs)", f"{title} (µs)", "Speed-up"]
     return table(header, rows) if rows else "None."
 
 
@@ -106,7 +109,7 @@ def absences_table(results: Results) -> str:
     return table(["Library", "Reason", "Cells", "Which"], rows) if rows else "None."
 
 
-def markdown(results: Results) -> str:
+def markdown(results: Results, *, every_cell: bool) -> str:
     times = compared_times(results)
     sections = [
         "# nnpool and its peers",
@@ -121,7 +124,10 @@ def markdown(results: Results) -> str:
     if times:
         sections += ["## Efficiency", efficiency_table(times)]
         sections += ["## Speed-up", speedup_table(results, times)]
-        sections += ["## Cells where a peer wins", wins_table(times)]
+        if every_cell:
+            sections += ["## Every cell", cells_table(times, below=math.inf)]
+        else:
+            sections += ["## Cells where a peer wins", cells_table(times, below=1)]
     else:
         sections.append("There are no floors or times of nnpool's to compare with.")
     sections += ["## Cells without a time", absences_table(results)]

@@ -52,6 +52,17 @@ static const struct {
      "max f32 first train", 1044},
     {"--op adaptive_max --shape 1x1x300 --out 1 --pass train --indices window", 4,
      "adaptive_max f32 first train", 1206},
+    {"--op lp --shape 1x1x8 --kernel 2 --p 2.5 --pass train,backward,double-backward", 4,
+     "lp f32 first backward", 80},
+    {"--op fractional_max --shape 2x3x8 --kernel 2 --out 5 --pass train", 4,
+     "fractional_max f32 first train", 576},
+    {"--op max --shape 1x1x8 --kernel 2 --dtype int8,uint8", 8, "max int8 first infer", 12},
+    {"--op max --shape 1x1x8 --kernel 2 --pass backward-from-x --accumulate", 4,
+     "max f32 first backward-from-x", 112},
+    {"--op max --shape 1x1x8 --kernel 2 --pass convert --indices tensor --convert-to window16", 4,
+     "max f32 first convert", 40},
+    {"--op unpool --shape 1x1x8 --kernel 2 --pass convert,check-indices", 4,
+     "unpool f32 first check-indices", 32},
 };
 
 START_TEST(flags_select_cells)
@@ -108,6 +119,8 @@ static const struct {
     {"--name smooth3d --pass train", "only max has train"},
     {"--workloads a.tsv --kernel 3", "not both"},
     {"--shape 1x1x8", "op is missing"},
+    {"--name smooth3d --dtype int8", "8-bit"},
+    {"--indices tensor", "for --pass convert alone"},
     {"--latency --csv", "no CSV"},
 };
 

@@ -83,6 +83,11 @@ static const struct {
     {HEADER "a\tmax\t1x1x8\t9\t-\t-\t-", "line 2:", "kernel"},
     {HEADER "a\tmax\t1x1x8\t2\t-\t-\t4", "line 2:", "output"},
     {HEADER "a\tadaptive_avg\t1x1x8\t-\t-\t-\t-", "line 2:", "out is missing"},
+    {HEADER "a\tfractional_max\t1x1x8\t2\t-\t-\t-", "line 2:", "out is missing"},
+    {HEADER "a\tlp\t1x1x8\t2\t-\t-\t-", "line 2:", "p is missing"},
+    {"name\top\tshape\tkernel\tp\na\tlp\t1x1x8\t2\t2,5", "line 2:", "p \"2,5\""},
+    {"name\top\tshape\tkernel\tp\na\tlp\t1x1x8\t2\tnan", "line 2:", "p \"nan\""},
+    {"name\top\tshape\tkernel\tp\na\tmax\t1x1x8\t2\t2", "line 2:", "p"},
 };
 
 START_TEST(a_fault_is_named_with_its_line)
@@ -116,6 +121,7 @@ START_TEST(the_shipped_files_read)
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads.tsv"));
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-batch1.tsv"));
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-other.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-family.tsv"));
     ck_assert_str_eq(list.items[25].name, "autoformer-trend");
     bench_free_workloads(&list);
 }

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Planes that repeat the patterns, and more elements than one group checks. */
 #define SHAPE "3x37x19x21"
@@ -25,6 +26,37 @@ static const struct {
     {"adaptive_avg", NULL, "4", NNPOOL_F64, NNPOOL_CHANNELS_FIRST, BENCH_BACKWARD, {0}},
     {"unpool", "2", NULL, NNPOOL_F16, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {.channels_after = 2}},
     {"unpool", "2", NULL, NNPOOL_F32, NNPOOL_CHANNELS_LAST, BENCH_BACKWARD, {0}},
+    {"lp", "3", NULL, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {0}},
+    {"adaptive_lp",
+     NULL,
+     "4",
+     NNPOOL_F32,
+     NNPOOL_CHANNELS_LAST,
+     BENCH_BACKWARD,
+     {.accumulate = true}},
+    {"fractional_max",
+     "2",
+     "13",
+     NNPOOL_F16,
+     NNPOOL_CHANNELS_LAST,
+     BENCH_TRAIN,
+     {.data = BENCH_TIES}},
+    {"max", "3", NULL, NNPOOL_I8, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {0}},
+    {"max", "3", NULL, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_BACKWARD_FROM_X, {0}},
+    {"max",
+     "3",
+     NULL,
+     NNPOOL_F32,
+     NNPOOL_CHANNELS_LAST,
+     BENCH_CONVERT,
+     {.indices = BENCH_TENSOR_COLUMN_MAJOR, .converted = BENCH_CHANNELS_LAST_BATCH}},
+    {"max",
+     "3",
+     NULL,
+     NNPOOL_F32,
+     NNPOOL_CHANNELS_FIRST,
+     BENCH_CONVERT,
+     {.indices = BENCH_CHANNELS_LAST, .converted = BENCH_TENSOR}},
 };
 
 static void set_up(int sample, bench_rig *rig, bench_trial *trial) {
@@ -32,7 +64,9 @@ static void set_up(int sample, bench_rig *rig, bench_trial *trial) {
                                                [BENCH_OP] = samples[sample].op,
                                                [BENCH_SHAPE] = SHAPE,
                                                [BENCH_KERNEL] = samples[sample].kernel,
-                                               [BENCH_OUT] = samples[sample].out};
+                                               [BENCH_OUT] = samples[sample].out,
+                                               [BENCH_P] =
+                                                   strstr(samples[sample].op, "lp") ? "3" : NULL};
     bench_workload workload;
     assert_ok(bench_parse_workload(fields, &workload));
     const bench_cell cell = {&workload, samples[sample].dtype, samples[sample].layout,
@@ -59,7 +93,7 @@ static void expect_one_wrong(const bench_trial *trial, bench_role role) {
     snprintf(place, sizeof place, "batch 2, channel 35, position %zu ",
              bench_plane_size(&trial->call.tensors[role]) - 1);
     assert_refused(bench_trial_compare(trial), NNPOOL_DEVICE_ERROR, "wrong result", ": 1 of ",
-                   role == BENCH_INDICES ? "indices" : "values", place);
+                   bench_holds_indices(&trial->call, role) ? "indices" : "values", place);
 }
 
 /* One bit is enough where results are exact; a sum is moved by a few times its bound. */
@@ -87,8 +121,8 @@ START_TEST(one_wrong_element_is_found)
     bench_rig rig;
     bench_trial trial;
     set_up(_i, &rig, &trial);
-    for (int role = BENCH_OUTPUT; role < trial.call.tensor_count; role++)
-        for (int direction = -1; direction <= 1 && bench_call_writes(&trial.call, role);
+    for (int role = BENCH_OUTPUT; role < BENCH_ROLES; role++)
+        for (int direction = -1; direction <= 1 && trial.call.uses[role] == BENCH_WRITTEN;
              direction += 2) {
             assert_ok(bench_trial_run(&trial));
             assert_ok(bench_trial_compare(&trial));

@@ -1,0 +1,43 @@
+"""One way to write a cell in PyTorch, and the tensors that it runs on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Inputs(NamedTuple):
+    """Whatever the pass, `full` is shaped as the large tensor and `pooled` as the small one."""
+
+    full: Tensor
+    pooled: Tensor
+    indices: Any = None  # a Tensor where the pass reads indices
+    samples: Any = None  # a Tensor for fractional windows
+
+    def clone(self) -> "Inputs":
+        return Inputs._make(None if tensor is None else tensor.clone() for tensor in self)
+
+
+Form = Callable[[Inputs], Sequence[Tensor]]
+Call = Callable[[], Sequence[Tensor]]
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """The form that autograd derives from a forward pass."""
+
+    forward: Callable[[Tensor], Tensor]
+
+    def __call__(self, t: Inputs) -> Sequence[Tensor]:
+        return torch.func.vjp(self.forward, t.full)[1](t.pooled)
+
+
+def bind(form: Form, t: Inputs) -> Call:
+    """A gradient's forward pass runs here, once, so that what it saves is not timed."""
+    if not isinstance(form, Gradient):
+        return partial(form, t)
+    x = t.full.detach().requires_grad_()
+    return partial(torch.autograd.grad, form.forward(x), x, t.pooled, retain_graph=True)
