@@ -1,6 +1,7 @@
 add_library(nnpool_bench STATIC
   ahead.c arena.c bare.c call.c cell.c data.c latency.c measure.c parse.c process.c progress.c
-  reference.c report.c rig.c settings.c timing.c trial.c workload.c workload_file.c)
+  reference.c report.c rig.c settings.c timing.c trial.c workload.c workload_file.c
+  check/cases.c check/check.c check/findings.c check/mirror.c)
 nnpool_embed_text(nnpool_bench arena.cl bench_text_arena)
 nnpool_embed_text(nnpool_bench workloads.tsv bench_text_workloads)
 target_include_directories(nnpool_bench PUBLIC .)

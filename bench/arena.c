@@ -86,7 +86,7 @@ nnpool_status bench_arena_upload(bench_arena *arena, size_t place, const void *h
     return arena->ctx->backend->upload(arena->ctx->session, arena->memory, place, host, bytes);
 }
 
-static nnpool_status download(bench_arena *arena, size_t place, void *host, size_t bytes) {
+nnpool_status bench_arena_download(bench_arena *arena, size_t place, void *host, size_t bytes) {
     return arena->ctx->backend->download(arena->ctx->session, arena->memory, place, host, bytes);
 }
 
@@ -243,7 +243,7 @@ static nnpool_status read_element(bench_arena *arena, nnpool_dtype dtype, size_t
         u16 bits;
     } stored = {0};
     const size_t bytes = nnpool_dtype_size(dtype);
-    NNP_TRY(download(arena, place, &stored, bytes));
+    NNP_TRY(bench_arena_download(arena, place, &stored, bytes));
     *value = infinity_bits(dtype) || dtype == NNPOOL_I8
                  ? load_value(dtype, &stored, 0)
                  : (double)load_index((int)bytes, &stored, 0);
@@ -270,7 +270,8 @@ static nnpool_status sum_tallies(bench_arena *arena, nnpool_dtype dtype, const v
     tally *tallies = malloc(items * sizeof *tallies);
     if (!tallies)
         return NNP_FAIL_NO_MEMORY("the check's tallies");
-    nnpool_status status = download(arena, view->tallies, tallies, items * sizeof *tallies);
+    nnpool_status status =
+        bench_arena_download(arena, view->tallies, tallies, items * sizeof *tallies);
     *mismatch = (bench_mismatch){0};
     for (size_t item = 0; item < items && status == NNPOOL_OK; item++) {
         if (tallies[item].count && !mismatch->count) {

@@ -49,6 +49,7 @@ void bench_arena_release(bench_arena *arena);
 nnpool_status bench_arena_reserve(bench_arena *arena, size_t bytes);
 
 nnpool_status bench_arena_upload(bench_arena *arena, size_t place, const void *host, size_t bytes);
+nnpool_status bench_arena_download(bench_arena *arena, size_t place, void *host, size_t bytes);
 
 /* Enqueues a copy in one of bench_arena_copy_ways() ways, any of which may be the fastest. Places
  * and sizes are multiples of 16, here and in the next two. */

@@ -185,3 +185,12 @@ nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_
     args.report = report;
     return nnpool_prepare(ctx, call.pass, &call.pool, &args, call.prepare_flags);
 }
+
+nnpool_status bench_workspace_size(nnpool_context *ctx, const bench_cell *cell, size_t *bytes) {
+    bench_call call;
+    NNP_TRY(bench_describe_call(cell, &call));
+    const nnpool_args args = bench_call_args(&call);
+    *bytes = 0;
+    return call.checks_indices ? NNPOOL_OK
+                               : nnpool_workspace_size(ctx, call.pass, &call.pool, &args, bytes);
+}

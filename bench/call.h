@@ -49,6 +49,8 @@ nnpool_status bench_invoke(nnpool_context *ctx, const bench_call *call, const nn
 /* Compiles or loads the cell's kernels, and touches no memory. */
 nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_report *report);
 
+nnpool_status bench_workspace_size(nnpool_context *ctx, const bench_cell *cell, size_t *bytes);
+
 bool bench_holds_indices(const bench_call *call, bench_role role);
 
 /* The product of the spatial sizes. */

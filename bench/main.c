@@ -11,9 +11,10 @@ static int run_cells(const bench_settings *settings) {
     bench_workloads workloads = {0};
     bench_cells cells = {0};
     int exit_status = EXIT_BAD_INPUT;
-    if (bench_load_workloads(settings, &workloads) != NNPOOL_OK ||
-        bench_select_cells(&workloads, &settings->filter, &settings->form, &cells) != NNPOOL_OK)
+    if (bench_load_cells(settings, &workloads, &cells) != NNPOOL_OK)
         bench_print_error(NULL);
+    else if (settings->mode == BENCH_CHECK_CELLS)
+        exit_status = bench_check(settings, &cells) ? EXIT_SUCCESS : EXIT_FAILURE;
     else if (settings->mode == BENCH_LATENCY)
         exit_status = bench_measure_latency(settings, &cells) ? EXIT_SUCCESS : EXIT_FAILURE;
     else
@@ -36,6 +37,8 @@ int main(int argc, char **argv) {
         printf("nnpool-bench %s\n", nnpool_version());
     else if (settings.mode == BENCH_LIST)
         bench_print_devices(stdout);
+    else if (settings.mode == BENCH_SELF_TEST)
+        exit_status = bench_check(&settings, NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
     else
         exit_status = run_cells(&settings);
 

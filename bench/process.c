@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,7 +46,9 @@ nnpool_status bench_run_children(int count, void (*task)(void *state), void *sta
             status = NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "cannot start a process: %s", strerror(errno));
     }
     for (int end = 0; wait(&end) > 0;) {
-        if (WIFSIGNALED(end))
+        if (WIFSIGNALED(end) && WTERMSIG(end) == SIGALRM)
+            status = NNP_FAIL(NNPOOL_DEVICE_ERROR, "the process hung, and was ended");
+        else if (WIFSIGNALED(end))
             status =
                 NNP_FAIL(NNPOOL_DEVICE_ERROR, "the process died: %s", strsignal(WTERMSIG(end)));
         else if (WEXITSTATUS(end) != 0)

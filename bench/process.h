@@ -13,7 +13,8 @@ int bench_cores(void);
 nnpool_status bench_share(size_t bytes, void **memory);
 void bench_unshare(void *memory, size_t bytes);
 
-/* Runs `task` in each of `count` children and waits for them all. Fails unless each returns. */
+/* Runs `task` in each of `count` children and waits for them all. Fails unless each returns.
+ * A task that may hang can set an alarm(). */
 nnpool_status bench_run_children(int count, void (*task)(void *state), void *state);
 
 #endif

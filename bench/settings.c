@@ -6,7 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_JOBS = 256, PORTABLE_GROUP_SIZE = 256, PORTABLE_LOCAL_BYTES = 32 << 10 };
+enum {
+    MAX_JOBS = 256,
+    MAX_SECONDS = 86400,
+    PORTABLE_GROUP_SIZE = 256,
+    PORTABLE_LOCAL_BYTES = 32 << 10
+};
 
 /* The flags of one problem come first, and are numbered as the columns that they fill. */
 typedef enum flag_id {
@@ -15,7 +20,9 @@ typedef enum flag_id {
     FLAG_WORKLOADS,
     FLAG_CSV,
     FLAG_LATENCY,
-    FLAG_NO_CHECK,
+    FLAG_CHECK,
+    FLAG_SECONDS,
+    FLAG_TIME_ONLY,
     FLAG_JOBS,
     FLAG_NAMES,
     FLAG_DTYPES,
@@ -51,7 +58,10 @@ static const flag flags[] = {
     {FLAG_WORKLOADS, "--workloads", "FILE", "a table of layers (default: 26 built in)", NULL},
     {FLAG_CSV, "--csv", NULL, "write CSV, and the summary to stderr", NULL},
     {FLAG_LATENCY, "--latency", NULL, "measure call overhead and first calls instead", NULL},
-    {FLAG_NO_CHECK, "--no-check", NULL, "time without checking the results", NULL},
+    {FLAG_CHECK, "--check", NULL, "time nothing: run the self-test, or check one problem", NULL},
+    {FLAG_SECONDS, "--seconds", "N", "how long the self-test draws further cases (default: 60)",
+     NULL},
+    {FLAG_TIME_ONLY, "--time-only", NULL, "time without checking the results", NULL},
     {FLAG_JOBS, "--jobs", "N", "processes that compile ahead (default: cores, up to 16)", NULL},
     {FLAG_VERSION, "--version", NULL, "show the version", NULL},
     {FLAG_HELP, "--help", NULL, "show this text", NULL},
@@ -140,7 +150,7 @@ static nnpool_status parse_slice(const char *text, bench_form *form) {
 }
 
 static nnpool_status apply_value(const flag *f, const char *value, bench_settings *settings) {
-    int64_t jobs = 0;
+    int64_t number = 0;
     int choice = 0;
     switch (f->id) {
     case FLAG_DEVICE:
@@ -163,8 +173,12 @@ static nnpool_status apply_value(const flag *f, const char *value, bench_setting
     case FLAG_SLICE:
         return parse_slice(value, &settings->form);
     case FLAG_JOBS:
-        NNP_TRY(parse_number(f, value, 1, MAX_JOBS, &jobs));
-        settings->jobs = (int)jobs;
+        NNP_TRY(parse_number(f, value, 1, MAX_JOBS, &number));
+        settings->jobs = (int)number;
+        break;
+    case FLAG_SECONDS:
+        NNP_TRY(parse_number(f, value, 0, MAX_SECONDS, &number));
+        settings->seconds = (int)number;
         break;
     case FLAG_INDICES:
         NNP_TRY(bench_choose(f->name, value, bench_indices_names, &choice));
@@ -189,10 +203,11 @@ static void apply_switches(const char *const *given, bench_settings *settings) {
     settings->mode = given[FLAG_HELP]      ? BENCH_HELP
                      : given[FLAG_VERSION] ? BENCH_VERSION
                      : given[FLAG_LIST]    ? BENCH_LIST
+                     : given[FLAG_CHECK]   ? BENCH_CHECK_CELLS
                      : given[FLAG_LATENCY] ? BENCH_LATENCY
                                            : BENCH_MEASURE;
     settings->csv = given[FLAG_CSV];
-    settings->check = !given[FLAG_NO_CHECK];
+    settings->check = !given[FLAG_TIME_ONLY];
     settings->problem[BENCH_CEIL] = given[BENCH_CEIL] ? "1" : NULL;
     settings->form.accumulate = given[FLAG_ACCUMULATE];
     settings->form.fixed_shape = given[FLAG_FIXED_SHAPE];
@@ -237,14 +252,34 @@ static bool has_problem(const bench_settings *settings) {
     return false;
 }
 
+static nnpool_status refuse_idle_flags(const char *const *given, bench_mode mode) {
+    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
+        if (!given[f->id] || f->id == FLAG_CHECK || f->id == FLAG_DEVICE || f->id == FLAG_PORTABLE)
+            continue;
+        const bool shapes_cells =
+            f->id < BENCH_COLUMNS || (f->id >= FLAG_NAMES && f->id <= FLAG_SLICE);
+        if (f->id == FLAG_SECONDS)
+            NNP_REQUIRE(mode == BENCH_SELF_TEST || mode == BENCH_HELP,
+                        "--seconds is for the self-test: --check with no problem");
+        else if (shapes_cells)
+            NNP_REQUIRE(
+                mode != BENCH_SELF_TEST,
+                "the self-test chooses its own cells: %s needs a problem's --op and --shape",
+                f->name);
+        else
+            NNP_REQUIRE(mode != BENCH_SELF_TEST && mode != BENCH_CHECK_CELLS,
+                        "--check does not go with %s", f->name);
+    }
+    return NNPOOL_OK;
+}
+
 nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_settings *settings) {
     const char *given[FLAG_HELP + 1] = {NULL};
     NNP_TRY(collect_flags(argc, argv, given));
-    const char *const defaults[FLAG_HELP + 1] = {[FLAG_DEVICE] = "auto",
-                                                 [FLAG_CONVERT_TO] = "tensor",
-                                                 [FLAG_DTYPES] = "f32,f16",
-                                                 [FLAG_LAYOUTS] = "first,last",
-                                                 [FLAG_PASSES] = "infer,train,backward"};
+    const char *const defaults[FLAG_HELP + 1] = {
+        [FLAG_DEVICE] = "auto",        [FLAG_SECONDS] = "60",
+        [FLAG_CONVERT_TO] = "tensor",  [FLAG_DTYPES] = "f32,f16",
+        [FLAG_LAYOUTS] = "first,last", [FLAG_PASSES] = "infer,train,backward"};
     *settings =
         (bench_settings){.options = NNPOOL_OPTIONS(.cache_dir = NULL), .jobs = bench_cores()};
     for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
@@ -253,7 +288,10 @@ nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_setting
             NNP_TRY(apply_value(f, value, settings));
     }
     apply_switches(given, settings);
+    if (settings->mode == BENCH_CHECK_CELLS && !has_problem(settings))
+        settings->mode = BENCH_SELF_TEST;
 
+    NNP_TRY(refuse_idle_flags(given, settings->mode));
     if (has_problem(settings) && settings->path)
         return NNP_FAIL(NNPOOL_INVALID, "give --workloads or the flags of one problem, not both");
     if (settings->form.indices >= BENCH_TENSOR && settings->filter.passes != 1u << BENCH_CONVERT)
@@ -265,10 +303,32 @@ nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_setting
     return NNPOOL_OK;
 }
 
-nnpool_status bench_load_workloads(const bench_settings *settings, bench_workloads *workloads) {
+static nnpool_status load_workloads(const bench_settings *settings, bench_workloads *workloads) {
     if (settings->path)
         return bench_read_workloads(workloads, settings->path);
     if (has_problem(settings))
         return bench_add_workload(workloads, settings->problem);
     return bench_parse_workloads(workloads, bench_text_workloads, "the built-in workloads");
+}
+
+nnpool_status bench_load_cells(const bench_settings *settings, bench_workloads *workloads,
+                               bench_cells *cells) {
+    NNP_TRY(load_workloads(settings, workloads));
+    return bench_select_cells(workloads, &settings->filter, &settings->form, cells);
+}
+
+nnpool_status bench_read_command(const char *line, bench_command *command) {
+    *command = (bench_command){0};
+    snprintf(command->line, sizeof command->line, "%s", line);
+    const char *argv[BENCH_LINE_BYTES + 1] = {"nnpool-bench"};
+    int argc = 1;
+    for (char *rest = command->line; rest && *rest;)
+        argv[argc++] = bench_next_field(&rest, ' ');
+    NNP_TRY(bench_parse_flags(argc, argv, &command->settings));
+    return bench_load_cells(&command->settings, &command->workloads, &command->cells);
+}
+
+void bench_free_command(bench_command *command) {
+    free(command->cells.items);
+    bench_free_workloads(&command->workloads);
 }

@@ -9,6 +9,8 @@
 typedef enum bench_mode {
     BENCH_MEASURE,
     BENCH_LATENCY,
+    BENCH_CHECK_CELLS,
+    BENCH_SELF_TEST,
     BENCH_LIST,
     BENCH_HELP,
     BENCH_VERSION
@@ -25,12 +27,28 @@ typedef struct bench_settings {
     bench_form form;
     bool csv, check;
     int jobs;
+    int seconds; /* after which the self-test draws no more cases */
 } bench_settings;
 
 nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_settings *settings);
 
-/* The file, the one problem or else the built-in list. */
-nnpool_status bench_load_workloads(const bench_settings *settings, bench_workloads *workloads);
+/* The cells of the file, the one problem or else the built-in list. Both start zeroed. */
+nnpool_status bench_load_cells(const bench_settings *settings, bench_workloads *workloads,
+                               bench_cells *cells);
+
+enum { BENCH_LINE_BYTES = 320 };
+
+/* Flags given as one line, and what they select. It points into itself. */
+typedef struct bench_command {
+    char line[BENCH_LINE_BYTES];
+    bench_settings settings;
+    bench_workloads workloads;
+    bench_cells cells;
+} bench_command;
+
+/* Single spaces separate the words. Free the command even on failure. */
+nnpool_status bench_read_command(const char *line, bench_command *command);
+void bench_free_command(bench_command *command);
 
 void bench_print_usage(FILE *out);
 

@@ -4,6 +4,9 @@
 #include "reference.h"
 #include "timing.h"
 
+#include <float.h>
+#include <stdio.h>
+
 static nnpool_status fill_prior(const bench_trial *trial) {
     if (!trial->call.uses[BENCH_PRIOR])
         return NNPOOL_OK;
@@ -27,10 +30,7 @@ nnpool_status bench_trial_set_up(bench_rig *rig, const bench_cell *cell, bool ch
     bench_call *call = &trial->call;
     NNP_TRY(bench_describe_call(cell, call));
     NNP_TRY(bench_prepare(rig->ctx, cell, NULL));
-    const nnpool_args args = bench_call_args(call);
-    if (!call->checks_indices)
-        NNP_TRY(nnpool_workspace_size(rig->ctx, call->pass, &call->pool, &args,
-                                      &trial->workspace_bytes));
+    NNP_TRY(bench_workspace_size(rig->ctx, cell, &trial->workspace_bytes));
 
     trial->sets = bench_rig_sets(rig, call->set_bytes);
     const size_t block = trial->sets * call->set_bytes;
@@ -63,13 +63,17 @@ nnpool_status bench_trial_call(const bench_trial *trial, nnpool_context *ctx, si
     return bench_invoke(ctx, &call, &args);
 }
 
-nnpool_status bench_trial_run(bench_trial *trial) {
+nnpool_status bench_trial_reset(const bench_trial *trial) {
     const bench_call *call = &trial->call;
     for (int role = 0; role < BENCH_ROLES; role++)
         if (call->uses[role] == BENCH_WRITTEN)
             NNP_TRY(bench_arena_poison(&trial->rig->arena, call->region[role],
                                        call->region[role + 1] - call->region[role]));
-    NNP_TRY(fill_prior(trial));
+    return fill_prior(trial);
+}
+
+nnpool_status bench_trial_run(bench_trial *trial) {
+    NNP_TRY(bench_trial_reset(trial));
     NNP_TRY(bench_trial_call(trial, trial->rig->ctx, 0, &trial->report));
     return nnpool_wait(trial->rig->ctx, NULL);
 }
@@ -81,12 +85,19 @@ static nnpool_status compare_tensor(const bench_trial *trial, bench_role role) {
                                 &wrong));
     if (wrong.count == 0)
         return NNPOOL_OK;
-    return NNP_FAIL(NNPOOL_DEVICE_ERROR,
-                    "wrong result from %s: %zu of %zu %s; batch %zu, channel %zu, position %zu "
-                    "is %.9g, outside [%.9g, %.9g]",
-                    trial->report.family, wrong.count, bench_count_elements(view),
-                    bench_holds_indices(&trial->call, role) ? "indices" : "values", wrong.batch,
-                    wrong.channel, wrong.position, wrong.found, wrong.lowest, wrong.highest);
+    const int digits = nnpool_dtype_size(view->dtype) == 8 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    char expected[80];
+    if (wrong.lowest < wrong.highest)
+        snprintf(expected, sizeof expected, "outside [%.*g, %.*g]", digits, wrong.lowest, digits,
+                 wrong.highest);
+    else
+        snprintf(expected, sizeof expected, "not %.*g", digits, wrong.lowest);
+    return NNP_FAIL(
+        NNPOOL_DEVICE_ERROR,
+        "wrong result from %s: %zu of %zu %s; batch %zu, channel %zu, position %zu is %.*g, %s",
+        trial->report.family, wrong.count, bench_count_elements(view),
+        bench_holds_indices(&trial->call, role) ? "indices" : "values", wrong.batch, wrong.channel,
+        wrong.position, digits, wrong.found, expected);
 }
 
 /* The index check writes nothing. It has passed good indices, and must refuse a bad last one. */

@@ -25,7 +25,10 @@ nnpool_status bench_trial_set_up(bench_rig *rig, const bench_cell *cell, bool ch
 nnpool_status bench_trial_call(const bench_trial *trial, nnpool_context *ctx, size_t set,
                                nnpool_report *report);
 
-/* Poisons the first set's outputs, runs the pass on it and waits. */
+/* Poisons the first set's outputs, or fills one that the pass adds to. */
+nnpool_status bench_trial_reset(const bench_trial *trial);
+
+/* Resets the first set, runs the pass on it and waits. */
 nnpool_status bench_trial_run(bench_trial *trial);
 
 /* Checks every element of those outputs. A wrong result is NNPOOL_DEVICE_ERROR, with a message

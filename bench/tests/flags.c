@@ -2,36 +2,7 @@
 #include "suites.h"
 
 #include "../call.h"
-#include "../parse.h"
 #include "../settings.h"
-
-#include <stdlib.h>
-
-typedef struct command {
-    char line[256];
-    bench_settings settings;
-    bench_workloads workloads;
-    bench_cells cells;
-} command;
-
-static nnpool_status parse(const char *line, command *parsed) {
-    *parsed = (command){0};
-    snprintf(parsed->line, sizeof parsed->line, "nnpool-bench %s", line);
-    const char *argv[32];
-    int argc = 0;
-    for (char *rest = parsed->line; rest && *rest;)
-        argv[argc++] = bench_next_field(&rest, ' ');
-    const bench_settings *settings = &parsed->settings;
-    NNP_TRY(bench_parse_flags(argc, argv, &parsed->settings));
-    NNP_TRY(bench_load_workloads(settings, &parsed->workloads));
-    return bench_select_cells(&parsed->workloads, &settings->filter, &settings->form,
-                              &parsed->cells);
-}
-
-static void release(command *parsed) {
-    free(parsed->cells.items);
-    bench_free_workloads(&parsed->workloads);
-}
 
 /* The bytes are worked out from the shapes: x, y and any indices, once each. */
 static const struct {
@@ -67,25 +38,25 @@ static const struct {
 
 START_TEST(flags_select_cells)
 {
-    command parsed;
-    assert_ok(parse(selections[_i].line, &parsed));
+    bench_command parsed;
+    assert_ok(bench_read_command(selections[_i].line, &parsed));
     ck_assert_uint_eq(parsed.cells.count, selections[_i].cells);
     const bench_label label = bench_cell_label(parsed.cells.items);
     ck_assert_str_eq(label.text, selections[_i].first);
     bench_call call;
     assert_ok(bench_describe_call(parsed.cells.items, &call));
     ck_assert_uint_eq(call.moved_bytes, selections[_i].bytes);
-    release(&parsed);
+    bench_free_command(&parsed);
 }
 END_TEST
 
 START_TEST(flags_reach_the_options_and_the_views)
 {
-    command parsed;
-    assert_ok(
-        parse("--device opencl:1 --csv --no-check --jobs 3 --generic --portable --fixed-shape "
-              "--offset 1 --slice 2:5 --layout last --op max --shape 2x3x8 --kernel 2",
-              &parsed));
+    bench_command parsed;
+    assert_ok(bench_read_command(
+        "--device opencl:1 --csv --time-only --jobs 3 --generic --portable --fixed-shape "
+        "--offset 1 --slice 2:5 --layout last --op max --shape 2x3x8 --kernel 2",
+        &parsed));
     const bench_settings *settings = &parsed.settings;
     ck_assert_str_eq(settings->selector, "opencl:1");
     ck_assert(settings->csv && !settings->check && settings->jobs == 3);
@@ -99,7 +70,7 @@ START_TEST(flags_reach_the_options_and_the_views)
     ck_assert_uint_eq(call.prepare_flags, NNPOOL_FIXED_SHAPE);
     ck_assert(x->strides[0] == 80 && x->strides[1] == 1 && x->strides[2] == 10);
     ck_assert_uint_eq(x->byte_offset, 3 * sizeof(float));
-    release(&parsed);
+    bench_free_command(&parsed);
 }
 END_TEST
 
@@ -121,14 +92,19 @@ static const struct {
     {"--shape 1x1x8", "op is missing"},
     {"--name smooth3d --dtype int8", "8-bit"},
     {"--indices tensor", "for --pass convert alone"},
+    {"--check --time-only", "--check does not go with --time-only"},
+    {"--check --workloads a.tsv", "--check does not go with --workloads"},
+    {"--check --dtype f32", "--dtype needs a problem"},
+    {"--seconds 5", "--seconds is for the self-test"},
     {"--latency --csv", "no CSV"},
 };
 
 START_TEST(a_mistake_is_named)
 {
-    command parsed;
-    assert_refused(parse(mistakes[_i].line, &parsed), NNPOOL_INVALID, mistakes[_i].cause);
-    release(&parsed);
+    bench_command parsed;
+    assert_refused(bench_read_command(mistakes[_i].line, &parsed), NNPOOL_INVALID,
+                   mistakes[_i].cause);
+    bench_free_command(&parsed);
 }
 END_TEST
 

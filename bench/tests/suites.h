@@ -8,5 +8,7 @@ void run_flags_tests(void);
 void run_report_tests(void);
 void run_trial_tests(void);
 void run_process_tests(void);
+void run_check_tests(void);
+void run_mirror_tests(void);
 
 #endif

@@ -26,6 +26,7 @@ fail() {
 expect 0 "^$backend" --list
 if grep -Eq "^$backend +missing" <<<"$output"; then
     expect 1 '^nnpool-bench: ' --device "$backend" --workloads "$workloads"
+    expect 1 '^Interrupted: ' --device "$backend" --check
     [[ ,${NNPOOL_TEST_REQUIRE:-}, != *,$backend,* ]] || fail "$backend is required"
     exit 77
 fi
@@ -38,6 +39,19 @@ for cell in stem,f32,last,{infer,train,backward} head,f32,last,{infer,backward};
     expect_line "^$cell(,$number){4},[a-z-]+,[0-9]+$"
 done
 expect_line '^Efficiency over 5 cells'
+
+# PoCL would otherwise compile each kernel again for its group size.
+POCL_WORK_GROUP_SPECIALIZATION=0 \
+    expect 0 '^PASSED: ([0-9]+) of \1 cases' --device "$backend" --check --seconds 0
+expect_line '^Operators +adaptive_avg .* unpool [1-9]'
+
+# PoCL can be made a faulty driver: told that there is no NaN, it drops the tests for one.
+if grep -q '^Driver .*\(PoCL\|Portable Computing\)' <<<"$output"; then
+    NNPOOL_CACHE_DIR='' POCL_EXTRA_BUILD_FLAGS=-cl-finite-math-only \
+        expect 1 '^FAILED: 0 of 1 cases' --device "$backend" --check --data special --generic \
+        --op max --shape 2x9x99 --kernel 3 --dtype f32 --layout first --pass infer
+    expect_line '^- max f32 first infer: wrong result from generic: .* position [0-9]+ is .*nan'
+fi
 
 if [[ $backend == cpu ]]; then
     expect 2 'line 3: op "mean"' --workloads <(sed s/adaptive_avg/mean/ "$workloads")

@@ -107,8 +107,7 @@ static nnpool_status run_sweep(sweep *s) {
 static nnpool_status tune(const bench_settings *settings, bench_workloads *workloads,
                           bench_cells *cells, sweep *s) {
     s->settings = settings;
-    NNP_TRY(bench_load_workloads(settings, workloads));
-    NNP_TRY(bench_select_cells(workloads, &settings->filter, &settings->form, cells));
+    NNP_TRY(bench_load_cells(settings, workloads, cells));
     NNP_TRY(tune_read_trials(stdin, cells, &s->trials));
     return run_sweep(s);
 }

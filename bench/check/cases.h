@@ -1,0 +1,13 @@
+/* The self-test's cases. Each is the flags that select one cell, so that they also replay it. */
+#ifndef BENCH_CHECK_CASES_H
+#define BENCH_CHECK_CASES_H
+
+#include "settings.h"
+
+/* The first so many cases reach every pass, operator and kernel family. They need no f64. */
+extern const size_t bench_core_cases;
+
+/* The same number always gives the same case. Past the core, `cpu` judges which draws are valid. */
+nnpool_status bench_case_flags(nnpool_context *cpu, size_t number, char flags[BENCH_LINE_BYTES]);
+
+#endif
