@@ -1,6 +1,7 @@
 """The workloads file, and the cells that it stands for."""
 
 import contextlib
+import csv
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -139,9 +140,9 @@ def parse_workload(row: dict[str, str]) -> Workload:
         text = row.get(column, default)
         if text is None:
             raise ValueError(f"{column} is missing")
-        if choices and text not in choices:
+        if choices and text.lower() not in choices:
             raise ValueError(f"{column} is '{text}', not {' or '.join(choices)}")
-        return text
+        return text.lower() if choices else text
 
     shape = parse_axes("shape", field_of("shape"))
     dims = len(shape) - 2
@@ -176,27 +177,44 @@ def parse_workload(row: dict[str, str]) -> Workload:
     return replace(workload, window=window)
 
 
+def split_fields(line: str) -> list[str]:
+    fields = next(csv.reader([line], delimiter="\t", skipinitialspace=True))
+    return [text.strip() for text in fields]
+
+
+def parse_header(fields: list[str]) -> list[str]:
+    if len(fields) == 1:
+        raise ValueError("expected the header, with tabs between its column names")
+    if unknown := [name for name in fields if name.lower() not in (*COLUMNS, "note")]:
+        raise ValueError(f"column '{unknown[0]}' is not one of: {', '.join(COLUMNS)}, note")
+    return [name.lower() for name in fields]
+
+
+def parse_row(header: list[str], fields: list[str]) -> Workload:
+    needed = len(header) - (header[-1] == "note")
+    if len(fields) < needed or any(fields[len(header) :]):
+        raise ValueError(f"{len(fields)} tab-separated fields, not {len(header)}")
+    given = zip(header, fields, strict=False)
+    return parse_workload({name: text for name, text in given if text not in ("", "-")})
+
+
 def read_workloads(path: Path) -> list[Workload]:
     header: list[str] = []
     workloads: dict[str, Workload] = {}
     for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        fields = [text.strip() for text in line.rstrip().split("\t")]
-        if not header:
-            header = fields
+        if line.lstrip(' \t"')[:1] in ("", "#"):
             continue
         try:
-            if unknown := [name for name in header if name not in (*COLUMNS, "note")]:
-                raise ValueError(f"the header above has an unknown column, '{unknown[0]}'")
-            if not len(header) - (header[-1] == "note") <= len(fields) <= len(header):
-                raise ValueError(f"{len(fields)} tab-separated fields, not {len(header)}")
-            given = zip(header, fields, strict=False)
-            workload = parse_workload({name: text for name, text in given if text not in ("", "-")})
+            if not header:
+                header = parse_header(split_fields(line.rstrip()))
+                continue
+            workload = parse_row(header, split_fields(line))
             if workloads.setdefault(workload.name, workload) is not workload:
                 raise ValueError(f"name '{workload.name}' is already taken")
         except ValueError as error:
             raise ValueError(f"{path}, line {number}: {error}") from None
+    if not workloads:
+        raise ValueError(f"{path} holds no workload")
     return list(workloads.values())
 
 
