@@ -1,6 +1,8 @@
 #include "call.h"
 
+#include "desc.h"
 #include "error.h"
+#include "windows.h"
 
 #include <string.h>
 
@@ -62,12 +64,24 @@ static void choose_uses(const bench_cell *cell, bench_call *call) {
         uses[BENCH_PRIOR] = BENCH_DESCRIBED;
 }
 
-static nnpool_status choose_index_dtype(const nnpool_desc *pool, const nnpool_tensor *large,
+static nnpool_status choose_index_dtype(const bench_cell *cell, const nnpool_tensor *large,
                                         bench_indices kind, nnpool_dtype *dtype) {
     *dtype = kind == BENCH_INT32 ? NNPOOL_I32 : kind == BENCH_WINDOW16 ? NNPOOL_U16 : NNPOOL_I64;
-    nnpool_desc by_window = *pool;
+    if (kind != BENCH_WINDOW)
+        return NNPOOL_OK;
+    nnpool_desc by_window = cell->workload->pool;
     by_window.index_layout = NNPOOL_WINDOW_INDICES;
-    return kind == BENCH_WINDOW ? nnpool_index_dtype(&by_window, large, dtype) : NNPOOL_OK;
+    NNP_TRY(nnpool_index_dtype(&by_window, large, dtype));
+    if (cell->pass != BENCH_CONVERT && cell->pass != BENCH_CHECK_INDICES)
+        return NNPOOL_OK;
+    /* These two need a value to spare, for a bad index. */
+    nnpool_desc complete;
+    Pool windows;
+    NNP_TRY(nnp_read_desc(&by_window, &complete));
+    NNP_TRY(nnp_lay_windows(&complete, large->shape + 2, &windows));
+    if (window_volume(&windows) > UINT8_MAX)
+        *dtype = NNPOOL_U16;
+    return NNPOOL_OK;
 }
 
 static nnpool_status choose_shapes(const bench_cell *cell, bench_call *call) {
@@ -87,14 +101,13 @@ static nnpool_status choose_shapes(const bench_cell *cell, bench_call *call) {
                       .shape = {large.shape[0], large.shape[1], dims});
     if (call->pass == NNPOOL_CONVERT_INDICES) {
         call->converted_layout = bench_index_layouts[cell->form.converted];
-        NNP_TRY(choose_index_dtype(&call->pool, &large, cell->form.converted,
-                                   &tensors[BENCH_OUTPUT].dtype));
+        NNP_TRY(
+            choose_index_dtype(cell, &large, cell->form.converted, &tensors[BENCH_OUTPUT].dtype));
     }
     if (!call->uses[BENCH_INDICES])
         return NNPOOL_OK;
     call->pool.index_layout = bench_index_layouts[cell->form.indices];
-    return choose_index_dtype(&call->pool, &large, cell->form.indices,
-                              &tensors[BENCH_INDICES].dtype);
+    return choose_index_dtype(cell, &large, cell->form.indices, &tensors[BENCH_INDICES].dtype);
 }
 
 /* Appends the tensor to the set, as the view of a buffer of its own that `form` asks for. */

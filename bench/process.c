@@ -39,6 +39,7 @@ nnpool_status bench_run_children(int count, void (*task)(void *state), void *sta
     for (int i = 0; i < count && status == NNPOOL_OK; i++) {
         const pid_t child = fork();
         if (child == 0) {
+            signal(SIGALRM, SIG_DFL);
             task(state);
             exit(EXIT_SUCCESS);
         }

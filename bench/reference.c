@@ -248,8 +248,8 @@ static nnpool_status make_output(const reference *ref) {
     void *highest = at(ref, ref->patterns[BENCH_OUTPUT].highest);
     for (int64_t i = 0, count = count_of(output); i < count; i++) {
         const double value = load_value(output->dtype, elements_of(ref, output), i);
-        const double slack =
-            magnitudes && isfinite(value) ? bound * load_value(output->dtype, magnitudes, i) : 0;
+        const double terms = magnitudes ? load_value(output->dtype, magnitudes, i) : 0;
+        const double slack = isfinite(terms) ? bound * terms : 0;
         store_value(ref->dtype, lowest, i, value - slack);
         if (magnitudes)
             store_value(ref->dtype, highest, i, value + slack);

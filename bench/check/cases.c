@@ -35,6 +35,8 @@ static const char *const core[] = {
     "--indices window",
     "--op lp " STEM "--p 2 --dtype f32 --layout first --pass infer",
     "--op adaptive_lp --shape 4x96x7x7 --out 1 --p 2.5 --dtype f32 --layout last --pass backward",
+    "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 3 --dtype f16 "
+    "--layout first --pass backward",
     FRACTIONAL "--dtype f32 --layout first --pass train",
     FRACTIONAL "--dtype f16 --layout last --pass backward --indices window",
     "--op max " STEM "--dtype f32 --layout first --pass convert --indices window "

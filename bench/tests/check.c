@@ -13,6 +13,7 @@
 
 typedef struct coverage {
     bool families[NNP_FAMILIES][2]; /* by whether staged */
+    bool slope;                     /* the generic family's other kernel */
     unsigned ops, passes, dtypes;
 } coverage;
 
@@ -33,10 +34,13 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
     const nnpool_args args = bench_call_args(&call);
     nnp_call checked;
     assert_ok(nnp_read_call(cpu, call.pass, &call.pool, &args, true, &checked));
+    if (call.checks_indices)
+        checked.problem = nnp_check_problem(&checked.problem);
     const nnp_plan_options options = {.limits = limits,
                                       .generic_only = command.settings.options.generic_only};
     nnp_plan plan;
     nnp_make_plan(&checked.problem, &options, &plan);
+    covered->slope |= strcmp(plan.name, "slope") == 0;
     for (int i = 0; i < plan.step_count; i++)
         covered->families[plan.steps[i].family][plan.steps[i].constants.staged != 0] = true;
     bench_free_command(&command);
@@ -66,6 +70,7 @@ START_TEST(the_core_cases_reach_every_family_pass_and_operator)
                       "family %d runs under one driver only", family);
     ck_assert_uint_eq(covered.ops, (1u << BENCH_OPS) - 1);
     ck_assert_uint_eq(covered.passes, (2u << BENCH_CHECK_INDICES) - 1);
+    ck_assert(covered.slope);
     ck_assert(!(covered.dtypes & 1u << NNPOOL_F64));
 }
 END_TEST

@@ -32,6 +32,8 @@ static const struct {
      "max f32 first backward-from-x", 112},
     {"--op max --shape 1x1x8 --kernel 2 --pass convert --indices tensor --convert-to window16", 4,
      "max f32 first convert", 40},
+    {"--op max --shape 1x1x256 --kernel 256 --pass check-indices --indices window", 4,
+     "max f32 first check-indices", 2},
     {"--op unpool --shape 1x1x8 --kernel 2 --pass convert,check-indices", 4,
      "unpool f32 first check-indices", 32},
 };
