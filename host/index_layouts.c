@@ -27,8 +27,9 @@ Numbering nnp_numbering(nnpool_index_layout layout, const Pool *pool, int64_t ch
     const bool with_batch = layout == NNPOOL_CHANNELS_LAST_BATCH_INDICES;
     const bool channels_last = layout == NNPOOL_CHANNELS_LAST_INDICES || with_batch;
     const int64_t plane = input_volume(pool);
-    return (Numbering){.in_window = in_window,
-                       .column_major = by_columns,
+    return (Numbering){.order = in_window    ? IN_WINDOW
+                                : by_columns ? COLUMN_MAJOR
+                                             : ROW_MAJOR,
                        .numbers = in_window ? window_volume(pool) : plane,
                        .per_item = in_tensor || with_batch ? channels * plane : 0,
                        .per_channel = in_tensor ? plane : channels_last,

@@ -70,6 +70,13 @@ typedef union nnp_params {
 
 _Static_assert(sizeof(nnp_params) == sizeof(StagedParams), "`words` must cover every member");
 
+/* OpenCL promises no more for a kernel's arguments. Staged kernels have 32-bit Coords. */
+enum { NNP_PARAMS_ROOM = 1024 - (BUFFERS + 1) * sizeof(u64) - sizeof(Views) };
+_Static_assert(sizeof(StridedParams) <= NNP_PARAMS_ROOM &&
+                   sizeof(DirectParams) <= NNP_PARAMS_ROOM &&
+                   sizeof(StagedParams) / 2 <= NNP_PARAMS_ROOM,
+               "a kernel's arguments must fit any device");
+
 /* Which of a call's buffers each of a kernel's is, and where in it the kernel looks. */
 typedef struct nnp_binding {
     int to[BUFFERS];

@@ -60,9 +60,9 @@ static bool plan_clearing_scatter(nnp_planning *p) {
         return false;
     nnp_constants constants = nnp_strided_constants(p, results + span);
     constants.clears = true;
-    nnp_step *step = nnp_add_strided(p, NNP_SCATTER, &constants, nnp_window_count(p->problem), 1);
+    nnp_step *step = nnp_add_strided(p, NNP_SCATTER, &constants, results, 1);
     step->params.strided.span = span;
-    step->params.strided.results = results;
+
     step->groups = ceil_div(results, span);
     step->group_size =
         (int)lesser(step->group_size, nnp_tuned(p->options->tuning.group_size, step->group_size));

@@ -66,7 +66,7 @@ DEVICE void run_check(Params arguments, Buffers buffers, LOCAL Finding *findings
             const Place *window = &batch.window[i];
             take_samples(&params.pool, &buffers, window->item, window->channel);
             finding = earlier_finding(finding, check_index(&params.pool, &params.from,
-                                                           params.to.in_window != 0, window,
+                                                           params.to.order == IN_WINDOW, window,
                                                            params.channels.value, batch.index[i]));
         }
     }

@@ -4,11 +4,12 @@
 
 #include "indices.h"
 
+enum { ROW_MAJOR, COLUMN_MAJOR, IN_WINDOW };
+
 /* An index is item * per_item + channel * per_channel + number * per_element, where the number is
  * the element's in its window or its plane. */
 typedef struct {
-    Coord in_window;
-    Coord column_major;
+    Coord order;   /* of the numbers */
     Coord numbers; /* how many there are */
     Coord per_item;
     Coord per_channel;
@@ -31,8 +32,8 @@ DEVICE bool decode_index(const Pool *pool, const Numbering *numbering, const Pla
     Coord number = (Coord)rest;
     if (take_digit(&number, numbering->per_element) != 0)
         return false;
-    if (!numbering->column_major)
-        return find_element(pool, numbering->in_window != 0, window->at, number, element);
+    if (numbering->order != COLUMN_MAJOR)
+        return find_element(pool, numbering->order == IN_WINDOW, window->at, number, element);
     UNROLL
     for (int a = 0; a < AXES; a++)
         element[a] = take_digit(&number, pool->axis[a].input);
@@ -41,14 +42,14 @@ DEVICE bool decode_index(const Pool *pool, const Numbering *numbering, const Pla
 
 DEVICE i64 encode_index(const Pool *pool, const Numbering *numbering, const Place *window,
                         const Coord element[AXES]) {
-    if (numbering->in_window && !holds_element(pool, window->at, element))
+    if (numbering->order == IN_WINDOW && !holds_element(pool, window->at, element))
         return BAD_INDEX;
     const Coord by_columns = (element[AXIS_W] * pool->axis[AXIS_H].input.value + element[AXIS_H]) *
                                  pool->axis[AXIS_D].input.value +
                              element[AXIS_D];
-    const Coord number = numbering->column_major
+    const Coord number = numbering->order == COLUMN_MAJOR
                              ? by_columns
-                             : index_of(pool, numbering->in_window != 0, window->at, element);
+                             : index_of(pool, numbering->order == IN_WINDOW, window->at, element);
     return first_index(numbering, window) + (i64)number * numbering->per_element.value;
 }
 

@@ -42,10 +42,10 @@ typedef struct {
     Divider channels;
     Coord channel_stride[TENSORS];
     Coord stride[TENSORS][AXES];
-    Coord span;     /* elements per group of a scatter that clears */
-    Coord results;  /* and in all */
+    Coord span; /* elements per group of a scatter that clears */
+
     Numbering from; /* of a conversion or a check */
-    Numbering to;   /* a check reads only in_window */
+    Numbering to;   /* a check reads only its order */
 } StridedParams;
 
 /* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */

@@ -71,7 +71,7 @@ DEVICE Range windows_near(Params params, const Buffers *buffers, Coord n) {
 DEVICE void run_scatter(Params arguments, Buffers buffers) {
     const Params params = specialise(arguments);
     const Coord first = group_id() * params.span;
-    const Coord end = lesser(first + params.span, params.results);
+    const Coord end = lesser(first + params.span, params.count);
     const Coord windows_end = windows_near(params, &buffers, end - 1).end;
     Coord n = windows_near(params, &buffers, first).first + local_id();
 
