@@ -14,6 +14,9 @@ typedef struct nnp_limits {
     int ptx; /* the compute capability (90 for 9.0) where inline PTX compiles, else 0 */
 } nnp_limits;
 
+/* The least that any OpenCL device has, and that the planner can work with. */
+enum { NNP_LEAST_LOCAL_BYTES = 1024 };
+
 typedef struct nnp_device {
     nnpool_device info; /* its strings point into the arrays below */
     nnp_limits limits;

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 static nnpool_status read_options(const nnpool_options *given, nnpool_options *options) {
-    enum { LEAST_LOCAL_BYTES = 1024 }; /* the least that any OpenCL device has */
     *options = NNPOOL_OPTIONS();
     if (given)
         NNP_TRY(nnp_read_sized("options", given, NNP_FIRST_OPTIONS_SIZE, options, sizeof *options));
@@ -16,9 +15,9 @@ static nnpool_status read_options(const nnpool_options *given, nnpool_options *o
                 options->cpu_threads);
     NNP_REQUIRE(options->max_group_size >= 0, "max_group_size = %d must not be negative",
                 options->max_group_size);
-    NNP_REQUIRE(options->max_local_bytes == 0 || options->max_local_bytes >= LEAST_LOCAL_BYTES,
+    NNP_REQUIRE(options->max_local_bytes == 0 || options->max_local_bytes >= NNP_LEAST_LOCAL_BYTES,
                 "max_local_bytes = %d must be 0 or at least %d", options->max_local_bytes,
-                LEAST_LOCAL_BYTES);
+                NNP_LEAST_LOCAL_BYTES);
     return NNPOOL_OK;
 }
 

@@ -50,6 +50,47 @@ void nnp_set_tuning(nnp_dispatcher *dispatcher, const nnp_tuning *tuning) {
     nnp_forget_plans(&dispatcher->plans, true);
 }
 
+/* ---- Aiming lower, when the device cannot run a plan ----
+ *
+ * Each of these changes the options for the next attempt, or gives false if nothing is left. */
+
+static nnp_plan_options generic_options(const nnp_dispatcher *dispatcher) {
+    nnp_plan_options options = dispatcher->options;
+    options.generic_only = true;
+    return options;
+}
+
+static bool aim_at_generic(const nnp_dispatcher *dispatcher, nnp_plan_options *options) {
+    if (options->generic_only)
+        return false;
+    *options = generic_options(dispatcher);
+    return true;
+}
+
+static bool aim_within(const nnp_dispatcher *dispatcher, nnp_plan_options *options,
+                       int64_t group_size, int64_t local_bytes) {
+    nnp_limits *limits = &options->limits;
+    if ((group_size >= limits->group_size && local_bytes >= limits->local_bytes) ||
+        group_size < 1 || local_bytes < NNP_LEAST_LOCAL_BYTES)
+        return aim_at_generic(dispatcher, options);
+    limits->group_size = (int)lesser(limits->group_size, group_size);
+    limits->local_bytes = (int)lesser(limits->local_bytes, local_bytes);
+    return true;
+}
+
+/* A device does not say what a step had too much of, so both are halved. Each attempt may cost a
+ * compile, which tuned kernels in tiny groups are not worth. */
+static bool aim_below(const nnp_dispatcher *dispatcher, nnp_plan_options *options,
+                      int64_t group_size, int64_t local_bytes) {
+    enum { LEAST_TUNED_GROUP = 32 };
+    const int least_group = options->generic_only ? 1 : LEAST_TUNED_GROUP;
+    return aim_within(dispatcher, options,
+                      group_size > least_group ? greater(group_size / 2, least_group) : INT32_MAX,
+                      local_bytes > NNP_LEAST_LOCAL_BYTES
+                          ? greater(local_bytes / 2, NNP_LEAST_LOCAL_BYTES)
+                          : INT32_MAX);
+}
+
 /* ---- From a problem to a plan that is ready ---- */
 
 static void pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *ready) {
@@ -59,6 +100,7 @@ static void pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *
                               .group_size = (uint32_t)step->group_size,
                               .local_bytes = (uint32_t)step->local_bytes,
                               .params_bytes = (uint32_t)((size_t)step->param_words * word_bytes),
+                              .accumulates = step->constants.accumulate != 0,
                               .binding = step->binding};
     if (step->constants.wide)
         ready->params.wide = step->params;
@@ -71,63 +113,77 @@ static bool takes_fixed_shape(const nnp_step *step) {
     return step->family != NNP_GENERIC && step->family != NNP_UNPOOL && step->family != NNP_FILL;
 }
 
-/* Leaves `*loaded` false if a kernel is missing and may not be built. A kernel that cannot run a
- * group as large as planned has the problem planned again, for groups that it can. */
+/* Adds the step to the plan; or if it cannot run, aims lower and sets `*replan`. */
+static nnpool_status ready_step(nnp_dispatcher *dispatcher, const nnp_step *step, bool may_build,
+                                nnp_plan_options *options, nnpool_report *report,
+                                nnp_ready_plan *ready, bool *replan) {
+    const nnp_backend *backend = dispatcher->kernels.backend;
+    const bool fixed = options->fixed_shape && !options->generic_only && takes_fixed_shape(step);
+    const nnp_effort effort = !may_build              ? NNP_LOOK_UP
+                              : options->generic_only ? NNP_BUILD_ANYWAY
+                                                      : NNP_BUILD;
+    nnp_kernel *kernel;
+    const nnpool_status status =
+        nnp_get_kernel(&dispatcher->kernels, step, fixed, effort, report, &kernel);
+    if (status != NNPOOL_OK) {
+        /* A generic kernel is the same whatever the limits. */
+        *replan = status == NNPOOL_UNSUPPORTED && !options->generic_only &&
+                  aim_below(dispatcher, options, step->group_size, step->local_bytes);
+        return *replan ? NNPOOL_OK : status;
+    }
+    if (!kernel) {
+        *replan = aim_at_generic(dispatcher, options);
+        NNP_REQUIRE(*replan, "never_compile is set, and nnpool_prepare() has not been called for "
+                             "this pass with this operator, these types and this accumulate");
+        return NNPOOL_OK;
+    }
+    const int group_limit = backend->group_limit(kernel);
+    const int local_limit = backend->local_limit(kernel);
+    if (step->group_size > group_limit || step->local_bytes > local_limit) {
+        *replan = aim_within(dispatcher, options, group_limit,
+                             step->local_bytes > local_limit ? local_limit : INT32_MAX);
+        return *replan
+                   ? NNPOOL_OK
+                   : NNP_FAIL(NNPOOL_UNSUPPORTED,
+                              "%s leaves the generic kernel only groups of %d with %d bytes "
+                              "of local memory",
+                              dispatcher->kernels.session->device.name, group_limit, local_limit);
+    }
+    pack_step(step, kernel, &ready->steps[ready->step_count++]);
+    ready->fixed_shape |= fixed;
+    return NNPOOL_OK;
+}
+
+/* The best plan, from these options down, whose kernels are there and take its launches. */
 static nnpool_status ready_plan(nnp_dispatcher *dispatcher, const nnp_problem *problem,
                                 nnp_plan_options options, bool may_build, nnpool_report *report,
-                                nnp_ready_plan *ready, bool *loaded) {
-    const int device_group_size = options.limits.group_size;
+                                nnp_ready_plan *ready) {
     nnp_plan plan;
-    nnp_make_plan(problem, &options, &plan);
-    ready->fixed_shape = false;
-    *loaded = false;
-    for (int i = 0; i < plan.step_count;) {
-        const nnp_step *step = &plan.steps[i];
-        const bool fixed = options.fixed_shape && !options.generic_only && takes_fixed_shape(step);
-        nnp_kernel *kernel;
-        NNP_TRY(nnp_get_kernel(&dispatcher->kernels, step, fixed, may_build, report, &kernel));
-        if (!kernel)
-            return NNPOOL_OK;
-        const int limit = (int)greater(dispatcher->kernels.backend->group_limit(kernel), 1);
-        if (step->group_size <= limit) {
-            pack_step(step, kernel, &ready->steps[i++]);
-            ready->fixed_shape |= fixed;
-        } else {
-            options.limits.group_size = limit;
-            nnp_make_plan(problem, &options, &plan);
-            i = 0;
-        }
+    for (bool replan = true; replan;) {
+        nnp_make_plan(problem, &options, &plan);
+        replan = ready->fixed_shape = false;
+        ready->step_count = 0;
+        for (int i = 0; i < plan.step_count && !replan; i++)
+            NNP_TRY(ready_step(dispatcher, &plan.steps[i], may_build, &options, report, ready,
+                               &replan));
     }
+    const nnp_plan_options *first = &dispatcher->options;
     ready->name = plan.name;
     ready->scratch_bytes = plan.scratch_bytes;
-    ready->step_count = plan.step_count;
-    ready->fallback = options.limits.group_size < device_group_size;
-    *loaded = true;
+    ready->limits = options.limits;
+    ready->generic_only = options.generic_only;
+    ready->after_refusal = false;
+    ready->fallback = options.generic_only != first->generic_only ||
+                      options.limits.group_size < first->limits.group_size ||
+                      options.limits.local_bytes < first->limits.local_bytes;
     return NNPOOL_OK;
 }
 
-static nnp_plan_options generic_options(const nnp_dispatcher *dispatcher) {
+static nnp_plan_options options_of(const nnp_dispatcher *dispatcher, const nnp_ready_plan *ready) {
     nnp_plan_options options = dispatcher->options;
-    options.generic_only = true;
+    options.limits = ready->limits;
+    options.generic_only = ready->generic_only;
     return options;
-}
-
-static nnpool_status ready_for_call(nnp_dispatcher *dispatcher, const nnp_problem *problem,
-                                    nnpool_report *report, nnp_ready_plan *ready) {
-    if (nnp_recall_plan(&dispatcher->plans, problem, ready))
-        return NNPOOL_OK;
-    bool loaded;
-    NNP_TRY(ready_plan(dispatcher, problem, dispatcher->options, !dispatcher->never_compile, report,
-                       ready, &loaded));
-    if (!loaded) {
-        NNP_TRY(ready_plan(dispatcher, problem, generic_options(dispatcher), false, report, ready,
-                           &loaded));
-        NNP_REQUIRE(loaded, "never_compile is set, and nnpool_prepare() has not been called for "
-                            "this pass with this operator, these types and this accumulate");
-        ready->fallback = true;
-    }
-    nnp_remember_plan(&dispatcher->plans, problem, ready); /* or else plan it again next time */
-    return NNPOOL_OK;
 }
 
 static void describe(const nnp_ready_plan *ready, nnpool_report *report) {
@@ -139,16 +195,19 @@ static void describe(const nnp_ready_plan *ready, nnpool_report *report) {
 nnpool_status nnp_prepare(nnp_dispatcher *dispatcher, const nnp_problem *problem, bool fixed_shape,
                           nnpool_report *report) {
     nnp_ready_plan ready;
-    bool loaded;
-    if (!nnp_recall_plan(&dispatcher->plans, problem, &ready) || !ready.fixed_shape) {
-        nnp_plan_options options = dispatcher->options;
+    const bool known = nnp_recall_plan(&dispatcher->plans, problem, &ready);
+    if (!known || !ready.fixed_shape) {
+        const bool after_refusal = known && ready.after_refusal;
+        nnp_plan_options options =
+            after_refusal ? options_of(dispatcher, &ready) : dispatcher->options;
         options.fixed_shape = fixed_shape;
         if (dispatcher->never_compile)
-            NNP_TRY(ready_plan(dispatcher, problem, generic_options(dispatcher), true, report,
-                               &ready, &loaded));
-        NNP_TRY(ready_plan(dispatcher, problem, options, true, report, &ready, &loaded));
-        if (dispatcher
-                ->never_compile) /* problems that had to fall back may now have their kernel */
+            NNP_TRY(
+                ready_plan(dispatcher, problem, generic_options(dispatcher), true, report, &ready));
+        NNP_TRY(ready_plan(dispatcher, problem, options, true, report, &ready));
+        ready.after_refusal = after_refusal;
+        /* Problems that had to fall back may now have their kernel. */
+        if (dispatcher->never_compile)
             nnp_forget_plans(&dispatcher->plans, false);
         if (!nnp_remember_plan(&dispatcher->plans, problem, &ready))
             return NNP_FAIL_NO_MEMORY("a plan");
@@ -159,11 +218,14 @@ nnpool_status nnp_prepare(nnp_dispatcher *dispatcher, const nnp_problem *problem
 
 size_t nnp_scratch_bytes(nnp_dispatcher *dispatcher, const nnp_problem *problem) {
     nnp_ready_plan ready;
-    if (nnp_recall_plan(&dispatcher->plans, problem, &ready) && !ready.fallback)
+    const bool known = nnp_recall_plan(&dispatcher->plans, problem, &ready);
+    if (known && !ready.fallback)
         return ready.scratch_bytes;
+    /* A fallback may be forgotten, or give way to the first choice. */
     nnp_plan plan;
     nnp_make_plan(problem, &dispatcher->options, &plan);
-    return plan.scratch_bytes;
+    return known && ready.scratch_bytes > plan.scratch_bytes ? ready.scratch_bytes
+                                                             : plan.scratch_bytes;
 }
 
 /* ---- Launching ---- */
@@ -190,26 +252,69 @@ static nnp_launch launch_of(const nnp_ready_step *step, const nnp_call *call, bo
     return launch;
 }
 
-nnpool_status nnp_run(nnp_dispatcher *dispatcher, const nnp_call *call, nnpool_report *report) {
+/* Sets `*refused` to the step that the device lacks the resources for, or -1. */
+static nnpool_status submit(nnp_dispatcher *dispatcher, const nnp_call *call,
+                            const nnp_ready_plan *ready, int *refused) {
     const nnpool_args *args = &call->args;
-    nnp_ready_plan ready;
-    NNP_TRY(ready_for_call(dispatcher, &call->problem, report, &ready));
-    const bool temporary = ready.scratch_bytes > (args->workspace ? args->workspace_size : 0);
-    /* The caller could not know what a fallback would need. */
-    if (!ready.fallback)
-        NNP_TRY(nnp_check_workspace(args, ready.scratch_bytes));
-
+    const bool temporary = ready->scratch_bytes > (args->workspace ? args->workspace_size : 0);
     Views views[NNP_MOST_STEPS];
     nnp_launch launches[NNP_MOST_STEPS];
-    for (int i = 0; i < ready.step_count; i++)
-        launches[i] = launch_of(&ready.steps[i], call, temporary, &views[i]);
+    for (int i = 0; i < ready->step_count; i++)
+        launches[i] = launch_of(&ready->steps[i], call, temporary, &views[i]);
+    *refused = -1;
     const nnp_submission submission = {.stream = args->stream,
                                        .wait_list = args->wait_list,
                                        .wait_count = args->wait_count,
                                        .event = args->event,
-                                       .temporary_bytes = temporary ? ready.scratch_bytes : 0,
+                                       .temporary_bytes = temporary ? ready->scratch_bytes : 0,
                                        .launches = launches,
-                                       .launch_count = ready.step_count};
-    describe(&ready, report);
+                                       .launch_count = ready->step_count,
+                                       .refused = refused};
     return dispatcher->kernels.backend->submit(dispatcher->kernels.session, &submission);
+}
+
+/* Another plan overwrites what the steps before the refused one wrote, but not what they added. */
+static bool can_start_over(const nnp_ready_plan *ready, int refused) {
+    bool can = refused >= 0;
+    for (int i = 0; i < refused; i++)
+        can = can && !ready->steps[i].accumulates;
+    return can;
+}
+
+/* Only a plan that launches is remembered: a device that refuses them all may yet recover. */
+static nnpool_status submit_smaller(nnp_dispatcher *dispatcher, const nnp_call *call,
+                                    nnpool_status status, int refused, nnpool_report *report,
+                                    nnp_ready_plan *ready) {
+    while (status != NNPOOL_OK) {
+        nnp_plan_options options = options_of(dispatcher, ready);
+        if (!can_start_over(ready, refused) ||
+            !aim_below(dispatcher, &options, ready->steps[refused].group_size,
+                       ready->steps[refused].local_bytes))
+            return status;
+        NNP_TRY(ready_plan(dispatcher, &call->problem, options, !dispatcher->never_compile, report,
+                           ready));
+        status = submit(dispatcher, call, ready, &refused);
+    }
+    ready->after_refusal = true;
+    nnp_remember_plan(&dispatcher->plans, &call->problem, ready);
+    return NNPOOL_OK;
+}
+
+nnpool_status nnp_run(nnp_dispatcher *dispatcher, const nnp_call *call, nnpool_report *report) {
+    nnp_ready_plan ready;
+    if (!nnp_recall_plan(&dispatcher->plans, &call->problem, &ready)) {
+        NNP_TRY(ready_plan(dispatcher, &call->problem, dispatcher->options,
+                           !dispatcher->never_compile, report, &ready));
+        /* Without the memory for that, it is planned again next time. */
+        nnp_remember_plan(&dispatcher->plans, &call->problem, &ready);
+    }
+    /* The caller could not know what a fallback would need. */
+    if (!ready.fallback)
+        NNP_TRY(nnp_check_workspace(&call->args, ready.scratch_bytes));
+    int refused;
+    const nnpool_status status = submit(dispatcher, call, &ready, &refused);
+    if (status != NNPOOL_OK)
+        NNP_TRY(submit_smaller(dispatcher, call, status, refused, report, &ready));
+    describe(&ready, report);
+    return NNPOOL_OK;
 }

@@ -9,7 +9,7 @@
 
 typedef struct nnp_cached_kernel {
     struct nnp_cached_kernel *next;
-    nnp_kernel *kernel;
+    nnp_kernel *kernel; /* NULL if it is too large for the device */
     nnp_family family;
     nnp_constants constants;
     int fixed_words; /* 0 unless the arguments are compiled in */
@@ -31,22 +31,28 @@ nnpool_status nnp_kernel_cache_init(nnp_kernel_cache *cache, const nnp_backend *
     return path.failed ? NNP_FAIL_NO_MEMORY("the cache's path") : NNPOOL_OK;
 }
 
+static void discard(const nnp_kernel_cache *cache, entry *e) {
+    if (e->kernel)
+        cache->backend->unload(cache->session, e->kernel);
+    free(e);
+}
+
 void nnp_kernel_cache_destroy(nnp_kernel_cache *cache) {
     for (entry *e = cache->kernels, *next; e; e = next) {
         next = e->next;
-        cache->backend->unload(cache->session, e->kernel);
-        free(e);
+        discard(cache, e);
     }
     nnp_mutex_destroy(&cache->mutex);
     free(cache->folder);
 }
 
-static nnp_kernel *find(const nnp_kernel_cache *cache, const nnp_step *step, int fixed_words) {
+/* An entry never changes once it is listed, and the newest comes first. */
+static const entry *find(const nnp_kernel_cache *cache, const nnp_step *step, int fixed_words) {
     for (const entry *e = cache->kernels; e; e = e->next) {
         if (e->family == step->family && e->fixed_words == fixed_words &&
             memcmp(&e->constants, &step->constants, sizeof e->constants) == 0 &&
             memcmp(e->fixed, step->params.words, (size_t)fixed_words * sizeof(Coord)) == 0)
-            return e->kernel;
+            return e;
     }
     return NULL;
 }
@@ -94,26 +100,28 @@ static nnpool_status build(const nnp_kernel_cache *cache, const nnp_step *step, 
 /* Compiling holds no lock, so another thread may have built the same kernel meanwhile. */
 static nnp_kernel *keep_first(nnp_kernel_cache *cache, const nnp_step *step, entry *built) {
     nnp_lock(&cache->mutex);
-    nnp_kernel *first = find(cache, step, built->fixed_words);
-    if (!first) {
+    const entry *kept = find(cache, step, built->fixed_words);
+    if (!kept || (!kept->kernel && built->kernel)) {
         built->next = cache->kernels;
-        cache->kernels = built;
+        kept = cache->kernels = built;
     }
     nnp_unlock(&cache->mutex);
-    if (!first)
-        return built->kernel;
-    cache->backend->unload(cache->session, built->kernel);
-    free(built);
-    return first;
+    if (kept != built)
+        discard(cache, built);
+    return kept->kernel;
 }
 
 nnpool_status nnp_get_kernel(nnp_kernel_cache *cache, const nnp_step *step, bool fixed,
-                             bool may_build, nnpool_report *report, nnp_kernel **kernel) {
+                             nnp_effort effort, nnpool_report *report, nnp_kernel **kernel) {
     const int fixed_words = fixed ? step->param_words : 0;
     nnp_lock(&cache->mutex);
-    *kernel = find(cache, step, fixed_words);
+    const entry *known = find(cache, step, fixed_words);
     nnp_unlock(&cache->mutex);
-    if (*kernel || !may_build)
+    *kernel = known ? known->kernel : NULL;
+    if (known && !*kernel && effort != NNP_BUILD_ANYWAY)
+        return NNP_FAIL(NNPOOL_UNSUPPORTED, "%s is too large for %s", nnp_entry_name(step->family),
+                        cache->session->device.name);
+    if (*kernel || effort == NNP_LOOK_UP)
         return NNPOOL_OK;
 
     const size_t fixed_bytes = (size_t)fixed_words * sizeof(Coord);
@@ -124,7 +132,7 @@ nnpool_status nnp_get_kernel(nnp_kernel_cache *cache, const nnp_step *step, bool
         (entry){.family = step->family, .constants = step->constants, .fixed_words = fixed_words};
     memcpy(built->fixed, step->params.words, fixed_bytes);
     const nnpool_status status = build(cache, step, fixed, report, &built->kernel);
-    if (status == NNPOOL_OK)
+    if (status == NNPOOL_OK || status == NNPOOL_UNSUPPORTED)
         *kernel = keep_first(cache, step, built);
     else
         free(built);

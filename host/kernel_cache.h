@@ -18,9 +18,16 @@ nnpool_status nnp_kernel_cache_init(nnp_kernel_cache *cache, const nnp_backend *
                                     nnp_session *session, const char *folder);
 void nnp_kernel_cache_destroy(nnp_kernel_cache *cache);
 
-/* Finds a step's kernel. One that is not loaded is read from disk or compiled, and counted in the
- * report; unless `may_build` is false, which gives NULL. */
+/* How far to go for a kernel that is not loaded. */
+typedef enum nnp_effort {
+    NNP_LOOK_UP,     /* nowhere: it is NULL */
+    NNP_BUILD,       /* read it from disk or compile it, unless it has proved too large before */
+    NNP_BUILD_ANYWAY /* for a kernel that no other can stand in for */
+} nnp_effort;
+
+/* Finds a step's kernel, and counts any building in the report. Gives NNPOOL_UNSUPPORTED for one
+ * that is too large for the device. */
 nnpool_status nnp_get_kernel(nnp_kernel_cache *cache, const nnp_step *step, bool fixed,
-                             bool may_build, nnpool_report *report, nnp_kernel **kernel);
+                             nnp_effort effort, nnpool_report *report, nnp_kernel **kernel);
 
 #endif

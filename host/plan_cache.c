@@ -80,7 +80,7 @@ bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
         *bucket = e;
         cache->forgettable += !plan->fixed_shape;
     }
-    if (e && !e->plan.fixed_shape)
+    if (e && (!e->plan.fixed_shape || plan->after_refusal))
         copy_plan(&e->plan, plan);
     nnp_unlock(&cache->mutex);
     return e != NULL;

@@ -12,6 +12,7 @@ typedef struct nnp_ready_step {
     uint32_t group_size;
     uint32_t local_bytes;
     uint32_t params_bytes;
+    bool accumulates;
     nnp_binding binding;
     union {
         int32_t narrow[sizeof(nnp_params) / sizeof(Coord)];
@@ -24,6 +25,9 @@ typedef struct nnp_ready_plan {
     size_t scratch_bytes;
     bool fixed_shape;
     bool fallback;
+    bool after_refusal; /* the device would not launch a plan that aimed higher */
+    bool generic_only;  /* these two are what it was planned for */
+    nnp_limits limits;
     int step_count;
     nnp_ready_step steps[NNP_MOST_STEPS];
 } nnp_ready_plan;
@@ -41,8 +45,8 @@ void nnp_plan_cache_destroy(nnp_plan_cache *cache);
 
 bool nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan);
 
-/* Replaces the problem's plan, unless that has a fixed shape. Other plans are forgotten when there
- * are too many. Returns false if there is no memory. */
+/* Replaces the problem's plan, unless that has a fixed shape and has not been refused. Plans of no
+ * fixed shape are forgotten when there are too many. Returns false if there is no memory. */
 bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
                        const nnp_ready_plan *plan);
 

@@ -20,7 +20,9 @@ static bool reserve(nnp_text *text, size_t more) {
 void nnp_append(nnp_text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const int length = vsnprintf(NULL, 0, format, arguments);
+    /* Whole programs come as "%s", which vsnprintf() would measure a byte at a time. */
+    const long length = strcmp(format, "%s") == 0 ? (long)strlen(va_arg(arguments, const char *))
+                                                  : vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
     text->failed = text->failed || length < 0 || !reserve(text, (size_t)length + 1);
     if (text->failed)

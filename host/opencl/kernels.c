@@ -172,6 +172,8 @@ static nnpool_status enqueue(cl_command_queue queue, const nnp_launch *launch, c
                                           wait_count, wait_count ? wait_list : NULL, done);
     nnp_unlock(&kernel->arguments);
     *too_large = code == CL_OUT_OF_RESOURCES || code == CL_INVALID_WORK_GROUP_SIZE;
+    NNP_REQUIRE(code != CL_INVALID_PROGRAM_EXECUTABLE,
+                "stream is a queue on another device than the context's");
     return nnp_opencl_check(code, has_arguments ? "clEnqueueNDRangeKernel" : "clSetKernelArg");
 }
 
