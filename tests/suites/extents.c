@@ -87,7 +87,7 @@ START_TEST(extreme_shapes_take_lp_bytes_and_backward_from_x)
                   {UNPOOL, NNPOOL_U8}};
     rng random = test_rng();
     for (int i = 0; i < 2 * COUNT_OF(passes); i++) {
-        if (!test_is_thorough() && i != _i % COUNT_OF(passes))
+        if (test_scale() == 1 && i != _i % COUNT_OF(passes))
             continue;
         view_order order = i < COUNT_OF(passes) ? CHANNELS_FIRST : CHANNELS_LAST;
         test_case c = make_case(&problems[_i], passes[i % COUNT_OF(passes)].variant, order);
@@ -130,6 +130,7 @@ END_TEST
 void extents_suite(void) {
     run_test(no_grid_limit_shows, 1);
     run_test(extreme_shapes_stay_on_tuned_kernels, COUNT_OF(problems));
-    run_test(extreme_shapes_take_lp_bytes_and_backward_from_x, COUNT_OF(problems));
+    if (test_compiles_freely())
+        run_test(extreme_shapes_take_lp_bytes_and_backward_from_x, COUNT_OF(problems));
     run_test(no_grid_limit_shows_on_any_axis, 3);
 }

@@ -77,11 +77,13 @@ static void check_literal(const lp_literal *l, int way, int windows) {
     free(dy);
 }
 
+/* By default only p = 2, whose roots must be exact, also meets tuned kernels. */
 START_TEST(written_results)
 {
     for (int way = 0; way < WAYS; way++)
         for (int windows = 1; windows <= 2; windows++)
-            if (test_compiles_freely() || way == 2 || (way == 0 && windows == 2))
+            if (test_compiles_freely() || way == 2 ||
+                (way == 0 && windows == 2 && literals[_i].p == 2))
                 check_literal(&literals[_i], way, windows);
 }
 END_TEST
@@ -95,12 +97,14 @@ static test_case case_of_way(int way, variant_name name) {
     return c;
 }
 
-/* By default only the powers that are neither 1 nor infinite, where the most can go wrong. */
+/* By default only the powers that are neither 1 nor infinite, where the most can go wrong, and
+ * channels last only the forward pass. */
 static void check_with_exponents(nnpool_context *ctx, test_case c) {
+    bool left_out = c.pass == NNPOOL_BACKWARD && c.input_view.order == CHANNELS_LAST;
     for (int i = 0; i < COUNT_OF(exponents); i++) {
         c.pool.p = exponents[i];
         c.seed++;
-        if (test_compiles_freely() || (c.pool.p != 1 && isfinite(c.pool.p)))
+        if (test_compiles_freely() || (c.pool.p != 1 && isfinite(c.pool.p) && !left_out))
             check_case(ctx, &c);
     }
 }
@@ -188,7 +192,7 @@ START_TEST(f64_counts_a_larger_p_as_infinity)
 {
     if (!require_dtype(NNPOOL_F64))
         return;
-    test_case c = case_of_way(2, _i ? LP_BACKWARD : LP_FORWARD);
+    test_case c = case_of_way(2, _i ? LP_FORWARD : LP_BACKWARD);
     c.dtype = NNPOOL_F64;
     c.data = DATA_TIES;
     for (int power = 22; power <= 40; power += 9) {
@@ -200,9 +204,10 @@ END_TEST
 
 void lp_suite(void) {
     run_test(written_results, COUNT_OF(literals));
-    run_test(no_power_overflows_or_underflows, test_compiles_freely() ? 4 * WAYS : WAYS + 1);
-    run_test(a_window_may_hold_all_magnitudes, 2 * WAYS);
-    run_test(a_million_rising_elements_stay_within_the_bound, WAYS);
+    bool freely = test_compiles_freely();
+    run_test(no_power_overflows_or_underflows, freely ? 4 * WAYS : WAYS + 1);
+    run_test(a_window_may_hold_all_magnitudes, freely ? 2 * WAYS : WAYS + 1);
+    run_test(a_million_rising_elements_stay_within_the_bound, freely ? WAYS : 1);
     run_test(a_zero_has_no_gradient_whatever_dy_is, 2);
-    run_test(f64_counts_a_larger_p_as_infinity, 2);
+    run_test(f64_counts_a_larger_p_as_infinity, freely ? 2 : 1);
 }

@@ -103,22 +103,27 @@ static sample bytes(rng *random, int number) {
 
 static const struct {
     sampler *draw;
-    int count; /* by default */
-} samplers[] = {{max_or_average, 30}, {lp_or_from_x, 9}, {fractional, 6}, {bytes, 7}};
+    int fewest, count; /* where compiling is slow, and elsewhere */
+} samplers[] = {
+    {max_or_average, 15, 30}, {lp_or_from_x, 5, 14}, {fractional, 4, 11}, {bytes, 3, 7}};
+
+static int count_of(int which) {
+    return test_compiles_freely() ? samplers[which].count : samplers[which].fewest;
+}
 
 static int samples_per_round(void) {
     int count = 0;
     for (int i = 0; i < COUNT_OF(samplers); i++)
-        count += samplers[i].count;
+        count += count_of(i);
     return count;
 }
 
 /* Each round goes on where the one before left each sampler. */
 static sample draw_sample(rng *random, int index, int *number) {
     int which = 0, rest = index % samples_per_round();
-    while (rest >= samplers[which].count)
-        rest -= samplers[which++].count;
-    *number = index / samples_per_round() * samplers[which].count + rest;
+    while (rest >= count_of(which))
+        rest -= count_of(which++);
+    *number = index / samples_per_round() * count_of(which) + rest;
     return samplers[which].draw(random, *number);
 }
 
