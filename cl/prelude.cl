@@ -10,8 +10,15 @@
 #define RESTRICT restrict
 #define ASM __asm__
 #define DEVICE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
+
+/* Many loops get their length only once their function is inlined. Given a plain `unroll`, AMD's
+ * compiler unrolls those by a fixed factor before that, and a tile's arrays then stay in memory. */
+#if defined(__AMDGCN__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("unroll")
+#endif
 
 typedef uchar u8;
 typedef ushort u16;

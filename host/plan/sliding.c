@@ -46,6 +46,30 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
            offers * depths <= MOST_OFFERS;
 }
 
+/* The partial results that a lane holds at once: see kernel/slide.h and kernel/route.h. */
+static int64_t partials_held(const nnp_planning *p, nnp_tile tile) {
+    const bool backward = nnp_writes_inputs(p->problem->flow);
+    const Axis *axis = p->pool.axis;
+    const int64_t width = results_of(&axis[AXIS_W], backward, tile.along[AXIS_W]);
+    const int64_t slice = width * results_of(&axis[AXIS_H], backward, tile.along[AXIS_H]);
+    if (nnp_routes(p->problem))
+        return slice *
+               lesser(results_of(&axis[AXIS_D], true, tile.along[AXIS_D]), nnp_span(&axis[AXIS_D]));
+    const int64_t depths = slots_of(&axis[AXIS_D], backward, 1);
+    return slots_of(&axis[AXIS_W], backward, tile.along[AXIS_W]) +
+           width * slots_of(&axis[AXIS_H], backward, tile.along[AXIS_H]) +
+           (depths > 1 ? depths * slice : 0);
+}
+
+bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int lanes) {
+    enum { MOST_REGISTERS = 176 };
+    const nnp_problem *problem = p->problem;
+    const int real = nnp_element_bytes(problem, SOURCE) == 8 ? 2 : 1;
+    const bool tracks_index = problem->index_bytes && !nnp_writes_inputs(problem->flow);
+    const int registers = nnp_is_scaled(problem) ? 2 * real : real + tracks_index;
+    return p->options->limits.ptx || partials_held(p, tile) * lanes * registers <= MOST_REGISTERS;
+}
+
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
     const bool backward = nnp_writes_inputs(p->problem->flow);
     nnp_tiling tiling = nnp_start_tiling(p, backward ? NNP_FOLD : NNP_SLIDE);

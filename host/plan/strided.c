@@ -18,7 +18,7 @@ nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constant
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         params->channel_stride[tensor] = problem->strides[tensor].channel;
         for (int a = 0; a < AXES; a++)
-            params->stride[tensor][a] = problem->strides[tensor].spatial[a];
+            params->stride[tensor * AXES + a] = problem->strides[tensor].spatial[a];
     }
     step->groups =
         lesser(ceil_div(count, (int64_t)step->group_size * per_work_item), NNP_MOST_GROUPS);

@@ -118,6 +118,8 @@ static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
     while (lanes > 1 && nnp_is_scaled(problem) &&
            nnp_slots_per_tile(p, tile) * lanes > UNROLLED_POWERS)
         lanes /= 2;
+    while (lanes > 1 && !nnp_fits_registers(p, tile, lanes))
+        lanes /= 2;
     return nnp_direct_lanes(p, lanes);
 }
 
@@ -131,7 +133,8 @@ static nnp_tiling tiling_from(const nnp_planning *p, nnp_tile wanted, nnp_tile s
                             ? 1
                             : (int)nnp_tuned(p->options->tuning.tile[a], greater(length, 1));
     }
-    while (!nnp_can_unroll(p, tile)) {
+    while (!nnp_can_unroll(p, tile) ||
+           (volume_of(tile.along) > 1 && !nnp_fits_registers(p, tile, 1))) {
         int longest = AXIS_D;
         for (int a = AXIS_H; a < AXES; a++)
             longest = tile.along[a] > tile.along[longest] ? a : longest;

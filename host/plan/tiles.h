@@ -26,6 +26,10 @@ int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile);
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 
+/* Whether the tile's running results fit the 256 registers of an AMD or Intel GPU, with room for
+ * loads and addresses. NVIDIA's tiles come from measurement instead, and always do. */
+bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int lanes);
+
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes);
 
 /* Both need a window for which a tile of one can be unrolled. */

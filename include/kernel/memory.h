@@ -93,8 +93,8 @@ DEVICE Coord index_in(const u32 *word, int lane) {
         return (Coord)((u64)word[2 * lane + 1] << 32 | word[2 * lane]);
     if (INDEX_BYTES == 8)
         return word[2 * lane + 1] == 0 ? (i32)word[2 * lane] : -1;
-    if (INDEX_BYTES == 4)
-        return (i32)word[lane];
+    if (INDEX_BYTES == 4) /* rusticl 22.3 loses the sign of an int that is widened by a cast */
+        return (Coord)((i64)((u64)word[lane] << 32) >> 32);
     const int bit = lane * 8 * INDEX_BYTES;
     return (Coord)((word[bit / 32] >> (bit % 32)) & (INDEX_BYTES == 2 ? 0xffffu : 0xffu));
 }

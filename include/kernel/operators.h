@@ -92,4 +92,20 @@ DEVICE Partial merge(Partial a, Partial b) {
 
 #endif
 
+/* SETTLE for partial[0], partial[step], ... */
+DEVICE void settle(Partial *partial, int count, int step) {
+#if defined(__AMDGCN__)
+    UNROLL
+    for (int i = 0; i < count * NNP_LANES; i++) {
+        Score *score = &partial[i / NNP_LANES * step].lane[i % NNP_LANES];
+        SETTLE(score->value);
+#if SCALED
+        SETTLE(score->exponent);
+#elif TRACKS_INDEX
+        SETTLE(score->at);
+#endif
+    }
+#endif
+}
+
 #endif

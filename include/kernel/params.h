@@ -41,8 +41,8 @@ typedef struct {
     Coord channels_last; /* the order to visit them in */
     Divider channels;
     Coord channel_stride[TENSORS];
-    Coord stride[TENSORS][AXES];
-    Coord span; /* elements per group of a scatter that clears */
+    Coord stride[TENSORS * AXES]; /* flat, since rusticl 22.3 miscounts an array of arrays */
+    Coord span;                   /* elements per group of a scatter that clears */
 
     Numbering from; /* of a conversion or a check */
     Numbering to;   /* a check reads only its order */

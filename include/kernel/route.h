@@ -35,6 +35,7 @@ DEVICE void offer(Partial *total, Coord name, const Coord index[NNP_LANES], Bits
         const Real before = total->lane[lane].value;
         const Real updated = NNP_UNPOOL ? value : before + value;
         total->lane[lane].value = index[lane] == name ? updated : before;
+        SETTLE(total->lane[lane].value);
         taken[lane] |= index[lane] == name;
     }
 }

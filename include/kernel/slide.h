@@ -159,11 +159,14 @@ DEVICE void reduce_depth(const Pool *pool, const Task *task, int d, Partial *sla
         for (int w = 0; w < NNP_SLOTS_W; w++)
             line[w] = read_slot(pool, task, cell_at(d, h, w));
         reduce_axis(AXIS_W, line, rows + h, NNP_SLOTS_H);
+        settle(rows + h, NNP_RESULTS_W, NNP_SLOTS_H);
     }
     UNROLL
     for (int w = 0; w < NNP_RESULTS_W; w++)
         reduce_axis(AXIS_H, rows + w * NNP_SLOTS_H, slab + w * NNP_SLOTS_D,
                     NNP_RESULTS_W * NNP_SLOTS_D);
+    if (NNP_SLOTS_D > 1)
+        settle(slab, NNP_RESULTS_H * NNP_RESULTS_W, NNP_SLOTS_D);
 }
 
 DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Partial *slabs) {

@@ -92,6 +92,7 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
             share[i] = newer;
             newer = older;
         }
+        SETTLE(share[0].end); /* or AMD's compiler merges the two loops and unrolls neither */
     }
 }
 

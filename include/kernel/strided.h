@@ -36,7 +36,7 @@ DEVICE i64 offset_in(const Params *params, const Buffers *buffers, int tensor, c
     Coord within_item = place->channel * params->channel_stride[tensor];
     UNROLL
     for (int a = 0; a < AXES; a++)
-        within_item += at[a] * params->stride[tensor][a];
+        within_item += at[a] * params->stride[tensor * AXES + a];
     return place->item * buffers->batch_stride[tensor] + within_item;
 }
 

@@ -14,10 +14,11 @@
 typedef struct {
 #if NNP_STAGED
     Coord base; /* within local memory */
+    Coord scale;
 #else
     GLOBAL u8 *base;
+    i64 scale; /* a Coord would leave padding at the end, which rusticl 22.3 miscounts */
 #endif
-    Coord scale;
 } Cursor;
 
 /* The pixels of an image that a task can reach. An offset is the sum of one term per axis, so that

@@ -55,7 +55,7 @@ DEVICE void run_unpool(Params arguments, Buffers buffers, LOCAL u8 *local_memory
     const bool needed = !NNP_IF_FLAGGED || *(GLOBAL const u32 *)buffers.at[SCRATCH] != 0;
     const Coord planes = needed ? params.count : 0;
     for (Coord n = group_id(); n < planes; n += group_count()) {
-        Place plane = {n, 0, {0, 0, 0}};
+        Place plane = {n}; /* rusticl 22.3 crashes if the zeros are written out */
         plane.channel = take_digit(&plane.item, params.channels);
         unpool_plane(&params, &buffers, &plane, (LOCAL Coord *)local_memory);
     }

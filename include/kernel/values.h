@@ -15,6 +15,14 @@ typedef i32 Real;
 typedef Float Real;
 #endif
 
+/* Has a value worked out here and now. AMD's compiler would put that off until the value is stored,
+ * and keep every input of a tile in registers meanwhile. */
+#if defined(__AMDGCN__)
+#define SETTLE(value) ASM volatile("" : "+v"(value))
+#else
+#define SETTLE(value) (void)0
+#endif
+
 #define VALUE_WORDS ((NNP_LANES * NNP_VALUE_BYTES + 3) / 4)
 
 typedef struct {
