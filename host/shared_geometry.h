@@ -16,6 +16,7 @@
 #define NNP_WINDOWS ANY_WINDOWS
 #define DEVICE static inline
 #define UNROLL
+#define ROLLED
 
 typedef uint32_t u32;
 typedef uint64_t u64;

@@ -93,6 +93,7 @@ DEVICE Coord fractional_starts_by(const Axis *axis, Coord i) {
     Coord least = 0;
     Coord most = i < 0 ? 0 : axis->output.value;
     const Coord guess = coord_up_to((Float)i / float_in(axis->pace), most) + 1;
+    ROLLED
     for (int probes = 0; least < most; probes++) {
         const Coord o = probes < 3 ? lesser(greater(guess, least), most - 1) : (least + most) / 2;
         if (fractional_start(axis, o) <= i)

@@ -35,7 +35,7 @@ DEVICE u32 ptx_round_bf16x2(float low, float high) {
     return pair;
 }
 
-/* Within 2^-22, for a value between 1/2 and 2. */
+/* Within 2^-22: absolutely near 1, and relatively elsewhere. */
 DEVICE float ptx_log2(float value) {
     float logarithm;
     ASM("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(value));
@@ -47,6 +47,13 @@ DEVICE float ptx_exp2(float value) {
     float power;
     ASM("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(value));
     return power;
+}
+
+/* Within 1 ulp. */
+DEVICE float ptx_sqrt(float value) {
+    float root;
+    ASM("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(value));
+    return root;
 }
 
 /* Starts copying 16 aligned bytes, through no register. */

@@ -18,42 +18,71 @@ typedef struct {
 #define ZERO_EXPONENT ((Real)(-((i64)1 << 60)))
 #define EMPTY_EXPONENT (2 * ZERO_EXPONENT)
 
+/* A float has room for the squares and quotients of any f16. */
+#define NEEDS_NO_EXPONENT (NNP_NORM == NORM_2 && NNP_VALUE_BYTES == 2 && !NNP_BF16)
+
 DEVICE Scaled scaled_of(Real value, Real exponent) {
-    const Scaled scaled = {value, value == 0 ? ZERO_EXPONENT : exponent};
+    const Scaled scaled = {value, value == 0 && !NEEDS_NO_EXPONENT ? ZERO_EXPONENT : exponent};
     return scaled;
 }
 
-/* With a value from 1/2 to 1, unless it is 0, infinite or NaN. */
+/* The next two stand for frexp and ldexp, in a few instructions and no branch. */
+
+#if NNP_VALUE_BYTES == 8
+
+enum { NORMAL_EXPONENT = 1022 };
+
+/* For a whole exponent of at most NORMAL_EXPONENT either way. */
+DEVICE Real two_to(Real exponent) {
+    return double_of_bits((u64)((int)exponent + 1023) << 52);
+}
+
+/* A normal number gets a value from 1 to 4, and 0 the least exponent. */
 DEVICE Scaled split(Real magnitude) {
-    int exponent;
-    const Real value = frexp(magnitude, &exponent);
-    const Scaled scaled = {value, (Real)exponent};
+    const int field = min((int)(bits_of_double(magnitude) >> 52), 2045);
+    const Scaled scaled = {magnitude * double_of_bits((u64)(2046 - field) << 52),
+                           (Real)(field - 1023)};
     return scaled;
 }
+
+#else
+
+enum { NORMAL_EXPONENT = 126 };
+
+/* A float from 2^23 on has a whole number in its low bits, which spares a slow conversion. */
+DEVICE Real two_to(Real exponent) {
+    return float_of_bits(bits_of_float(exponent + (8388608.0f + 127.0f)) << 23);
+}
+
+DEVICE Scaled split(Real magnitude) {
+    const u32 field = NEEDS_NO_EXPONENT ? 127u : min(bits_of_float(magnitude) >> 23, 253u);
+    const Scaled scaled = {magnitude * float_of_bits((254 - field) << 23),
+                           float_of_bits(0x4b000000u + field) - (8388608.0f + 127.0f)};
+    return scaled;
+}
+
+#endif
 
 DEVICE Real unscaled(Real value, Real exponent) {
-    return ldexp(value, (int)bounded(exponent, -4096, 4096));
+    const Real first = bounded(exponent, -NORMAL_EXPONENT, NORMAL_EXPONENT);
+    const Real rest = bounded(exponent - first, -NORMAL_EXPONENT, NORMAL_EXPONENT);
+    return NEEDS_NO_EXPONENT ? value : value * two_to(first) * two_to(rest);
 }
 
-/* 2^exponent for a whole exponent <= 0. It stops short of 0, which would spoil an infinity. */
-DEVICE Real two_to(Real exponent) {
-#if NNP_VALUE_BYTES == 8
-    return double_of_bits((u64)((int)fmax(exponent, -1022.0) + 1023) << 52);
-#else
-    /* Adding 2^23 leaves a whole number in the low bits, without a slow conversion. */
-    return float_of_bits(bits_of_float(fmax(exponent, -126.0f) + (8388608.0f + 127.0f)) << 23);
-#endif
+/* 2^-gap, but never 0, which would spoil an infinity. */
+DEVICE Real shrinking(Real gap) {
+    return NEEDS_NO_EXPONENT ? 1 : two_to(-fmin(gap, (Real)NORMAL_EXPONENT));
 }
 
 DEVICE Scaled add_scaled(Scaled a, Scaled b) {
-    const Real shrink = two_to(-fabs(a.exponent - b.exponent));
-    const bool a_leads = a.exponent > b.exponent;
+    const Real shrink = shrinking(fabs(a.exponent - b.exponent));
+    const bool a_leads = NEEDS_NO_EXPONENT || a.exponent > b.exponent;
     const Scaled sum = {fma(a_leads ? b.value : a.value, shrink, a_leads ? a.value : b.value),
                         fmax(a.exponent, b.exponent)};
     return sum;
 }
 
-/* These two see only small arguments, so their errors do not grow with a number's size. */
+/* The next two see only small arguments, so their errors do not grow with a number's size. */
 
 DEVICE Real log2_near_one(Real value) {
 #if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8
@@ -68,6 +97,14 @@ DEVICE Real exp2_near_zero(Real value) {
     return ptx_exp2(value);
 #else
     return exp2(value);
+#endif
+}
+
+DEVICE Real rough_root(Real value) {
+#if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8
+    return ptx_sqrt(value);
+#else
+    return sqrt(value);
 #endif
 }
 
@@ -91,7 +128,7 @@ DEVICE Real any_root(Scaled number, Real power) {
 
 /* A sum of squares has an even exponent. The remainder corrects the device's own root. */
 DEVICE Real square_root(Scaled number) {
-    const Real rough = sqrt(number.value);
+    const Real rough = rough_root(number.value);
     const Real corrected = rough + quotient(fma(-rough, rough, number.value), 2 * rough);
     return unscaled(corrected != corrected ? rough : corrected, number.exponent / 2);
 }
@@ -102,7 +139,8 @@ DEVICE Scaled norm_term(const Pool *pool, Real x) {
     if (NNP_NORM == NORM_ANY)
         return any_power(fabs(x), float_in(pool->power));
     const Scaled base = split(fabs(x));
-    return scaled_of(base.value * base.value, 2 * base.exponent);
+    const Scaled square = {base.value * base.value, 2 * base.exponent};
+    return square;
 }
 
 DEVICE Real norm_of(const Pool *pool, Scaled terms) {

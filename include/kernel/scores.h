@@ -117,11 +117,11 @@ typedef struct {
 DEVICE void add_term(LongSum *sum, Score term) {
 #if SCALED
     const Real exponent = fmax(sum->total.exponent, term.exponent);
-    const Real shrink = two_to(sum->total.exponent - exponent);
+    const Real shrink = shrinking(exponent - sum->total.exponent);
     sum->total.exponent = exponent;
     sum->total.value *= shrink;
     sum->excess *= shrink;
-    term.value *= two_to(term.exponent - exponent);
+    term.value *= shrinking(exponent - term.exponent);
 #endif
     const Real owed = term.value - sum->excess;
     const Real total = sum->total.value + owed;
