@@ -124,3 +124,5 @@ if(CMAKE_CXX_COMPILER)
 endif()
 
 add_subdirectory(internal)
+add_subdirectory(faults)
+add_subdirectory(fuzz)
