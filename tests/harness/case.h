@@ -42,10 +42,10 @@ typedef struct test_case {
     nnpool_desc pool; /* struct_size is filled in, and so is a plane or window index_layout */
     nnpool_pass pass;
     nnpool_dtype dtype;
-    nnpool_dtype index_dtype; /* 0: no indices */
-    bool accumulate;
+    nnpool_dtype index_dtype;             /* 0: no indices */
     nnpool_index_layout converted_layout; /* these two describe a conversion's output */
     nnpool_dtype converted_dtype;
+    bool accumulate;
 
     bool unbatched;
     int64_t batch, channels;
@@ -56,9 +56,9 @@ typedef struct test_case {
     view_spec sample_view;
 
     data_kind data;
-    double scale; /* if set, it multiplies the drawn x */
     index_kind indices;
     sample_kind samples;
+    double scale; /* if set, it multiplies the drawn x */
     uint64_t seed;
     /* If set, these replace what would be drawn. Row-major. */
     const double *given_input;

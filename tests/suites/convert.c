@@ -46,11 +46,11 @@ static index_format target_of(int pair) {
 
 /* `written` has -1 for a bad index, or is NULL if all are. */
 static void assert_converts(nnpool_context *ctx, test_case c, const int64_t *given,
-                            const int64_t *written) {
+                            const int64_t written[COUNT]) {
     c.given_indices = given;
     trial *t = create_trial(&c);
     call *done = run_trial(ctx, t);
-    for (size_t i = 0; i < t->output_count; i++)
+    for (size_t i = 0; i < t->output_count && i < COUNT; i++)
         ck_assert_int_eq((int64_t)done->values[i],
                          wrap_index(c.converted_dtype, written ? written[i] : -1));
     destroy_call(done);
@@ -85,13 +85,13 @@ START_TEST(only_window_indices_care_about_windows)
                    .channels = 1,
                    .size = {4}};
     set_conversion(&c, window, tensor);
-    assert_converts(ctx, c, (int64_t[]){0, 0}, (int64_t[]){-1, 1}); /* a padded tap */
+    assert_converts(ctx, c, (int64_t[]){0, 0}, (int64_t[COUNT]){-1, 1}); /* a padded tap */
     set_conversion(&c, plane, window);
-    assert_converts(ctx, c, (int64_t[]){1, 1}, (int64_t[]){2, 0});
+    assert_converts(ctx, c, (int64_t[]){1, 1}, (int64_t[COUNT]){2, 0});
     assert_converts(ctx, c, (int64_t[]){2, 0}, NULL);
     assert_converts(ctx, c, (int64_t[]){TWO_32 + 1, TWO_32 + 3}, NULL);
     set_conversion(&c, plane, tensor);
-    assert_converts(ctx, c, (int64_t[]){2, 0}, (int64_t[]){2, 0});
+    assert_converts(ctx, c, (int64_t[]){2, 0}, (int64_t[COUNT]){2, 0});
 }
 END_TEST
 
