@@ -13,7 +13,8 @@ import pytest
 import nnpool
 from nnpool import _c, _errors
 
-INCLUDE = Path(__file__).parents[2] / "include"
+ROOT = Path(__file__).parents[2]
+INCLUDE = ROOT / "include"
 STRUCTS = (_c.Device, _c.Options, _c.Tensor, _c.Desc, _c.Report, _c.Args)
 
 
@@ -58,6 +59,14 @@ def test_version_and_types():
 
 def test_example_in_the_docstring():
     assert doctest.testmod(nnpool) == (0, 3)
+
+
+def test_examples_in_the_manual():
+    pytest.importorskip("torch")
+    examples = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    names = {}
+    exec("".join(examples), names)
+    assert names["y"].shape == (8, 16, 16, 16)
 
 
 def test_needs_only_numpy(run_python):

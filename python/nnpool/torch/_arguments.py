@@ -78,7 +78,7 @@ def _pool(
     samples: Tensor | None = None,
 ) -> Any:
     wanted = window.output
-    empty = bool(wanted) and any([size == 0 for size in wanted])
+    empty = any([size == 0 for size in wanted])
     if empty:  # the library has no empty spatial axes
         window = window._replace(output=tuple([max(size, 1) for size in wanted]))
     results = _autograd.forward(window, input, samples, return_indices)[

@@ -81,7 +81,7 @@ def _define(name: str, arguments: str, returns: str, real: Any, fake: Any) -> An
     # The result's memory format follows from the source's strides.
     tags = (torch.Tag.needs_exact_strides, torch.Tag.pt2_compliant_tag)
     library.define(f"{name}({arguments}, {WINDOW_SCHEMA}) -> {returns}", tags=tags)
-    library.impl(name, real, "CompositeExplicitAutograd")
+    torch.library.register_kernel(f"nnpool::{name}", None, real, lib=library)
     torch.library.register_fake(f"nnpool::{name}", fake, lib=library)
     return getattr(torch.ops.nnpool, name).default
 
