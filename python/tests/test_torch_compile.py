@@ -119,6 +119,13 @@ def test_traced_model_follows_its_input_and_trains(trace):
     assert_close(results(lambda x: [traced(x)], x), expected)
 
 
+def test_bare_module_exports_with_dynamic_shapes():
+    sizes = {"input": dict.fromkeys(range(4), torch.export.Dim.DYNAMIC)}
+    module, x = P.convert(torch.nn.MaxPool2d(3, 2, 1)), torch.randn(3, 5, 11, 16)
+    exported = torch.export.export(module, (torch.randn(2, 3, 8, 9),), dynamic_shapes=sizes)
+    assert_close(exported.module()(x), F.max_pool2d(x, 3, 2, 1))
+
+
 def test_meta_tensors():
     y, indices = P.max_pool3d(torch.empty(2, 3, 8, 9, 10, device="meta"), 2, return_indices=True)
     assert (y.shape, y.is_meta, indices.dtype) == ((2, 3, 4, 4, 5), True, torch.int64)

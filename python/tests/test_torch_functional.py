@@ -236,10 +236,12 @@ def test_copies_stay_converted_and_apart(duplicate):
     small_model().load_state_dict(twin.state_dict())
 
 
-def test_users_subclass_compiles():
-    model, x = P.convert(nn.Sequential(Named())), torch.randn(2, 3, 8, 8)
-    compiled = torch.compile(model, backend="eager", fullgraph=True)
-    assert_close(compiled(x), F.max_pool2d(x, 3, 2, 1))
+def test_converted_model_compiles_with_dynamic_shapes():
+    model = nn.Sequential(Named(), nn.LPPool1d(2, 2), nn.AdaptiveMaxPool2d(2))
+    x = torch.randn(3, 8, 12)
+    expected = model(x)
+    compiled = torch.compile(P.convert(model), backend="eager", fullgraph=True, dynamic=True)
+    assert_close(compiled(x), expected)
 
 
 def test_convert_takes_only_modules():

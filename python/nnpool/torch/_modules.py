@@ -1,6 +1,6 @@
 """convert(), and the pooling modules that it swaps in.
 
-Pickled models name this file and its classes, which therefore keep their names.
+Pickled models name this file, its classes and _forward(), which therefore keep their names.
 """
 
 from collections.abc import Callable, Sequence
@@ -60,15 +60,6 @@ def _unpool(
     )
 
 
-def _subclass(base: type[nn.Module], run: Any) -> type[nn.Module]:
-    dims = int(base.__name__[-2])
-
-    def forward(self: nn.Module, *args: Any, **kwargs: Any) -> Any:
-        return run(dims, self, *args, **kwargs)
-
-    return type(base.__name__, (base,), {"forward": forward, "__module__": __name__})
-
-
 _FAMILIES: dict[str, Callable[..., Any]] = {
     "MaxPool": _max,
     "AvgPool": _avg,
@@ -79,11 +70,33 @@ _FAMILIES: dict[str, Callable[..., Any]] = {
     "MaxUnpool": _unpool,
 }
 _RUNS = {
-    getattr(nn, f"{family}{dims}d"): (run, dims)
+    getattr(nn, f"{family}{dims}d"): run
     for family, run in _FAMILIES.items()
     for dims in ((2, 3) if run is _fractional else (1, 2, 3))
 }
-_SUBCLASSES = {base: _subclass(base, run) for base, (run, _) in _RUNS.items()}
+
+
+def _forward(base: type[nn.Module], pool: nn.Module, *args: Any, **kwargs: Any) -> Any:
+    dims = int(base.__name__[-2])  # torch.compile would make a number that is kept symbolic
+    return _RUNS[base](dims, pool, *args, **kwargs)
+
+
+def _subclass(base: type[nn.Module]) -> type[nn.Module]:
+    """Its forward has the base's parameters, by which torch.export and torch.fx know inputs."""
+
+    def pool(self: nn.Module, input: Tensor) -> Any:
+        return _forward(base, self, input)
+
+    def unpool(
+        self: nn.Module, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None
+    ) -> Any:
+        return _forward(base, self, input, indices, output_size)
+
+    forward = unpool if _RUNS[base] is _unpool else pool
+    return type(base.__name__, (base,), {"forward": forward, "__module__": __name__})
+
+
+_SUBCLASSES = {base: _subclass(base) for base in _RUNS}
 globals().update({subclass.__name__: subclass for subclass in _SUBCLASSES.values()})
 
 
@@ -103,6 +116,5 @@ def convert(model: _Model) -> _Model:
         if kind is base:
             module.__class__ = _SUBCLASSES[base]
         else:  # a class made here for the user's would not unpickle
-            run, dims = _RUNS[base]
-            module.forward = partial(run, dims, module)
+            module.forward = partial(_forward, base, module)
     return model
