@@ -18,6 +18,12 @@ def seeded():
 
 
 @pytest.fixture
+def on_cpu(monkeypatch):
+    """For what the Python side alone decides: it spares compiling a kernel for each case."""
+    monkeypatch.setenv("NNPOOL_DEVICE", "cpu")
+
+
+@pytest.fixture
 def cuda():
     if not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("PyTorch finds no CUDA GPU")

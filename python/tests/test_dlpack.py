@@ -9,6 +9,8 @@ from numpy.testing import assert_array_equal
 
 import nnpool
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 MAX = nnpool.Pool("max", (2, 2))
 X = np.random.default_rng(0).standard_normal((2, 4, 6, 8), np.float32)
 Y, INDICES = nnpool.forward(MAX, X, return_indices=True, device="cpu")
@@ -64,6 +66,10 @@ def test_views_are_used_in_place(torch, device):
     out = whole[:, 1:4]
     assert nnpool.forward(MAX, x[:, 1:], out=out) is out
     assert_array_equal(whole.cpu(), np.pad(Y[:, 1:], [(0, 0), (1, 2), (0, 0), (0, 0)]))
+
+
+def test_host_arrays_reach_another_device(torch, opencl):
+    assert_array_equal(nnpool.forward(MAX, torch.tensor(X), device=opencl), Y)
 
 
 def test_bfloat16(torch, device):

@@ -77,6 +77,7 @@ def test_read_only_output():
 
 
 @pytest.mark.parametrize("batch", [slice(None), 0])
+@pytest.mark.usefixtures("on_cpu")
 def test_channels_last_stays_so(batch):
     x = np.moveaxis(np.moveaxis(X, 1, -1).copy(), -1, 1)[batch]
     y, indices = nnpool.forward(MAX, x, return_indices=True)
@@ -93,5 +94,6 @@ def test_empty(x):
     assert report.family == "none"
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_lists():
     assert nnpool.forward(MAX, [[[1.0, 4.0], [3.0, 2.0]]]).tolist() == [[[4.0]]]

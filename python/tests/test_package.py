@@ -61,6 +61,7 @@ def test_example_in_the_docstring():
     assert doctest.testmod(nnpool) == (0, 3)
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_examples_in_the_manual():
     pytest.importorskip("torch")
     examples = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)

@@ -46,6 +46,7 @@ INDICES = row(1, 2, dtype=np.int64)
         (Pool("lp", [2], p=np.inf), (2, 4)),
     ],
 )
+@pytest.mark.usefixtures("on_cpu")
 def test_fields_of_a_pool(pool, expected):
     assert pool.output_shape((1, 1, 5)) == (1, 1, len(expected))
     assert_allclose(nnpool.forward(pool, row(1, 2, 3, 4, 5)), row(*expected), rtol=2e-6)
@@ -71,6 +72,7 @@ def test_fractional_windows_follow_the_samples():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "bfloat16", "int8", "uint8"])
+@pytest.mark.usefixtures("on_cpu")
 def test_value_types(dtype):
     if dtype == "bfloat16":
         dtype = pytest.importorskip("ml_dtypes").bfloat16
@@ -86,6 +88,7 @@ def test_value_types(dtype):
         ("window", "uint16", row(1, 0, dtype=np.uint16)),
     ],
 )
+@pytest.mark.usefixtures("on_cpu")
 def test_index_types(layout, dtype, expected):
     pool = dataclasses.replace(MAX, index_layout=layout)
     _, indices = nnpool.forward(pool, X, return_indices=True, index_dtype=dtype)
@@ -97,6 +100,7 @@ def test_narrowest_index_type():
     assert [*found, MAX.index_dtype((1, 300))] == [np.uint8, np.uint16, np.int32]
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_backward():
     dy, dx = row(10, 20), row(0, 10, 20, 0)
     assert_same(nnpool.backward(MAX, dy, X.shape, indices=INDICES), dx)
@@ -114,12 +118,14 @@ def test_accumulate():
     assert_same(nnpool.unpool_backward(MAX, X, INDICES, out=row(1, 2), accumulate=True), row(6, 10))
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_gathers():
     assert_same(nnpool.double_backward(MAX, -X, indices=INDICES), -Y)
     assert_same(nnpool.double_backward(Pool("avg", [2]), X), row(3, 5))
     assert_same(nnpool.unpool_backward(MAX, -X, INDICES), -Y)
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_unpool():
     assert_same(nnpool.unpool(MAX, Y, INDICES), row(0, 5, 8, 0))
     assert_same(nnpool.unpool(MAX, Y, INDICES, [5]), row(0, 5, 8, 0, 0))

@@ -13,6 +13,8 @@ import nnpool
 import nnpool.torch as P
 from nnpool.torch import _launch
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 
 def saved_by(function, x):
     saved = []

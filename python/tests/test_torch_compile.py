@@ -19,6 +19,8 @@ from nnpool.torch._window import (
     traced_output_size,
 )
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 
 @pytest.fixture(autouse=True)
 def fresh_compiler():

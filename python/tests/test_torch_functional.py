@@ -17,6 +17,8 @@ from torch.testing import assert_close
 import nnpool
 import nnpool.torch as P
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 MODULES = {
     f"{family}{dims}d": (dims, arguments)
     for family, arguments in {
@@ -31,12 +33,6 @@ MODULES = {
     for dims in (1, 2, 3)
     if hasattr(nn, f"{family}{dims}d")
 }
-
-
-@pytest.fixture
-def on_cpu(monkeypatch):
-    """For what the Python side alone decides: it spares compiling a kernel for each case."""
-    monkeypatch.setenv("NNPOOL_DEVICE", "cpu")
 
 
 def run_both(name, x):
@@ -62,14 +58,14 @@ def channels_last(name, device):
 
 @pytest.mark.parametrize("batched", [True, False])
 @pytest.mark.parametrize("name", MODULES)
-def test_modules_give_pytorchs_values_and_formats(on_cpu, device, name, batched):
+def test_modules_give_pytorchs_values_and_formats(device, name, batched):
     x = channels_last(name, device)
     theirs, ours = run_both(name, x if batched else x[0])
     assert_close(ours, theirs, check_stride=True)
 
 
 @pytest.mark.parametrize("name", MODULES)
-def test_autocast_gives_pytorchs_types(on_cpu, device, name):
+def test_autocast_gives_pytorchs_types(device, name):
     with torch.autocast(device, torch.bfloat16):
         theirs, ours = run_both(name, channels_last(name, device).bfloat16())
     assert ours.dtype == theirs.dtype
@@ -105,7 +101,7 @@ def test_every_function_has_pytorchs_arguments():
         lambda M, x: M.max_unpool2d(*F.max_pool2d(x, 2, 2, 0, 1, True, True), 2, 2, 0, [7, 9]),
     ],
 )
-def test_forms_of_argument(on_cpu, call):
+def test_forms_of_argument(call):
     x = torch.rand(2, 3, 7, 9)
     assert_close(call(P, x), call(F, x))
 
@@ -145,11 +141,13 @@ def test_raises_pytorchs_exception(call):
 
 
 def test_cpu_tensors_follow_nnpool_device(monkeypatch, opencl):
-    x = torch.randn(2, 3, 8, 8)
+    x = torch.randn(2, 3, 8, 8, requires_grad=True)
     for selector in (opencl, "cpu"):
         monkeypatch.setenv("NNPOOL_DEVICE", selector)
         assert P.device_of(x).selector == selector
-        assert_close(P.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, 1))
+        ours, theirs = P.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, 1)
+        assert_close(ours, theirs)
+        assert_close(torch.autograd.grad(ours.sum(), x), torch.autograd.grad(theirs.sum(), x))
     monkeypatch.setenv("NNPOOL_DEVICE", "opencl:no such device")
     with pytest.raises(nnpool.NoDeviceError, match="no such device"):
         P.max_pool2d(x, 3, 2, 1)
