@@ -9,40 +9,42 @@
 
 #define STEM "--shape 2x32x27x35 --kernel 3 --stride 2 --pad 1 "
 #define BINS "--shape 2x32x24x19 --out 7x5 "
-#define FRACTIONAL "--op fractional_max --shape 3x9x25x23 --kernel 2x3 --out 17x13 "
+#define HEAD "--shape 4x96x7x7 --out 1 "
+#define FRACTIONAL "--op fractional_max --shape 2x32x27x35 --kernel 3x2 --out 13x25 "
 
+/* Most have the kernels of the families test, so that the tests compile them only once. */
 static const char *const core[] = {
     "--op max " STEM "--dtype f32 --layout first --pass train --offset 1",
-    "--op max " STEM "--dtype f16 --layout last --pass train --indices window",
-    "--op max " STEM "--dtype bf16 --layout first --pass backward --indices int32 --accumulate",
-    "--op avg --shape 2x16x7x10x13 --kernel 2 --ceil --dtype f32 --layout last --pass backward",
-    "--op avg --shape 3x5x333 --kernel 5 --stride 1 --pad 2 --divisor input --dtype f16 "
+    "--op max " STEM "--dtype f16 --layout last --pass train --indices window --slice 8:8",
+    "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3",
+    "--op avg --shape 2x16x6x10x13 --kernel 2 --dtype bf16 --layout last --pass backward "
+    "--accumulate",
+    "--op avg --shape 3x5x333 --kernel 3 --stride 1 --pad 1 --divisor input --dtype f16 "
     "--layout first --pass double-backward --slice 1:2",
-    "--op adaptive_max " BINS "--dtype bf16 --layout first --pass train --indices window16",
+    "--op adaptive_max " BINS "--dtype bf16 --layout first --pass train --indices window",
     "--op adaptive_avg --shape 1x1x521x523 --out 1 --dtype f32 --layout first --pass infer",
-    "--op adaptive_avg " BINS "--dtype f32 --layout first --pass backward --offset 3",
-    "--op adaptive_avg --shape 4x96x7x7 --out 1 --dtype f16 --layout last --pass backward",
+    "--op adaptive_avg " BINS "--dtype f32 --layout first --pass backward --offset 2",
     "--op adaptive_max --shape 2x32x45x29 --out 4x2 --dtype f32 --layout first --pass backward",
+    "--op adaptive_max --shape 3x701x11x13 --out 1 --dtype f16 --layout first --pass backward",
     "--op adaptive_max " BINS "--dtype f32 --layout last --pass backward --indices window",
     "--op max --shape 2x16x19x23 --kernel 13 --stride 1 --pad 6 --dtype f16 --layout first "
     "--pass backward",
     "--op max " STEM "--dtype f16 --layout last --pass double-backward --indices window",
-    "--op unpool " STEM "--dtype f32 --layout last --pass infer --slice 8:8",
+    "--op unpool " STEM "--dtype f32 --layout first --pass infer",
+    "--op unpool " STEM "--dtype uint8 --layout last --pass infer --indices window",
     "--op unpool " STEM "--dtype f32 --layout first --pass backward --indices int32",
-    "--op max " STEM "--dtype f32 --layout last --pass backward-from-x",
-    "--op max " STEM "--dtype int8 --layout last --pass infer",
-    "--op unpool --shape 2x7x14x15 --kernel 2 --dtype uint8 --layout first --pass infer "
-    "--indices window",
-    "--op lp " STEM "--p 2 --dtype f32 --layout first --pass infer",
-    "--op adaptive_lp --shape 4x96x7x7 --out 1 --p 2.5 --dtype f32 --layout last --pass backward",
-    "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 3 --dtype f16 "
+    "--op max " STEM "--dtype f32 --layout first --pass backward-from-x",
+    "--op max " STEM "--dtype int8 --layout first --pass train",
+    "--op lp " STEM "--p 2.5 --dtype f32 --layout first --pass infer",
+    "--op adaptive_lp " HEAD "--p 2.5 --dtype bf16 --layout last --pass backward --accumulate",
+    "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
     "--layout first --pass backward",
     FRACTIONAL "--dtype f32 --layout first --pass train",
     FRACTIONAL "--dtype f16 --layout last --pass backward --indices window",
-    "--op max " STEM "--dtype f32 --layout first --pass convert --indices window "
+    "--op max " STEM "--dtype f32 --layout first --pass convert --indices window16 "
     "--convert-to tensor-column-major",
-    "--op max " STEM "--dtype f32 --layout last --pass check-indices",
-    "--op max --shape 2x3x9x11x7 --kernel 2x3x2 --dilation 2x1x1 --pad same_lower --dtype f32 "
+    "--op max " STEM "--dtype f32 --layout first --pass check-indices",
+    "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
     "--layout last --pass train --generic",
 };
 

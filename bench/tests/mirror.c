@@ -13,7 +13,7 @@
 
 static const struct fault {
     bench_role buffer;
-    size_t byte;
+    int byte;
     int first_run; /* that has it */
     const char *cause;
 } faults[] = {
@@ -54,7 +54,7 @@ START_TEST(one_flipped_bit_is_found)
     sound = ctx->backend;
     nnp_backend faulty = *sound;
     faulty.download = faulty_download;
-    faulty_byte = call.region[faults[_i].buffer] + faults[_i].byte;
+    faulty_byte = call.region[faults[_i].buffer] + (size_t)faults[_i].byte;
     sound_runs_left = faults[_i].first_run;
     ctx->backend = &faulty;
     const nnpool_status status = bench_mirror_cell(&host, &device, cell, &report);

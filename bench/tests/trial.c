@@ -1,79 +1,51 @@
 /* The check passes right results and catches wrong ones, on each device. */
 #include "suites.h"
 
+#include "../settings.h"
 #include "../trial.h"
 #include "cpu/elements.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Planes that repeat the patterns, and more elements than one group checks. */
 #define SHAPE "3x37x19x21"
 
-static const struct {
-    const char *op, *kernel, *out;
-    nnpool_dtype dtype;
-    nnpool_layout layout;
-    bench_pass pass;
-    bench_form form;
-} samples[] = {
-    {"max", "3", NULL, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_TRAIN, {0}},
-    {"max", "3", NULL, NNPOOL_F16, NNPOOL_CHANNELS_LAST, BENCH_TRAIN, {.indices = BENCH_WINDOW}},
-    {"max", "3", NULL, NNPOOL_BF16, NNPOOL_CHANNELS_LAST, BENCH_BACKWARD, {.indices = BENCH_INT32}},
-    {"max", "3", NULL, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_DOUBLE_BACKWARD, {.offset = 1}},
-    {"avg", "2", NULL, NNPOOL_F32, NNPOOL_CHANNELS_LAST, BENCH_INFER, {.channels_before = 3}},
-    {"adaptive_avg", NULL, "4", NNPOOL_F64, NNPOOL_CHANNELS_FIRST, BENCH_BACKWARD, {0}},
-    {"unpool", "2", NULL, NNPOOL_F16, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {.channels_after = 2}},
-    {"unpool", "2", NULL, NNPOOL_F32, NNPOOL_CHANNELS_LAST, BENCH_BACKWARD, {0}},
-    {"lp", "3", NULL, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {0}},
-    {"adaptive_lp",
-     NULL,
-     "4",
-     NNPOOL_F32,
-     NNPOOL_CHANNELS_LAST,
-     BENCH_BACKWARD,
-     {.accumulate = true}},
-    {"fractional_max",
-     "2",
-     "13",
-     NNPOOL_F16,
-     NNPOOL_CHANNELS_LAST,
-     BENCH_TRAIN,
-     {.data = BENCH_TIES}},
-    {"max", "3", NULL, NNPOOL_I8, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {0}},
-    {"max", "3", NULL, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_BACKWARD_FROM_X, {0}},
-    {"max",
-     "3",
-     NULL,
-     NNPOOL_F32,
-     NNPOOL_CHANNELS_LAST,
-     BENCH_CONVERT,
-     {.indices = BENCH_TENSOR_COLUMN_MAJOR, .converted = BENCH_CHANNELS_LAST_BATCH}},
-    {"max",
-     "3",
-     NULL,
-     NNPOOL_F32,
-     NNPOOL_CHANNELS_FIRST,
-     BENCH_CONVERT,
-     {.indices = BENCH_CHANNELS_LAST, .converted = BENCH_TENSOR}},
+static const char *const samples[] = {
+    "--op max --kernel 3 --dtype f32 --layout first --pass train",
+    "--op max --kernel 3 --dtype f16 --layout last --pass train --indices window",
+    "--op max --kernel 3 --dtype bf16 --layout last --pass backward --indices int32",
+    "--op max --kernel 3 --dtype f32 --layout first --pass double-backward --offset 1",
+    "--op avg --kernel 2 --dtype f32 --layout last --pass infer --slice 3:0",
+    "--op adaptive_avg --out 4 --dtype f64 --layout first --pass backward",
+    "--op unpool --kernel 2 --dtype f16 --layout first --pass infer --slice 0:2",
+    "--op unpool --kernel 2 --dtype f32 --layout last --pass backward",
+    "--op max --kernel 3 --dtype int8 --layout first --pass infer",
+    "--op max --kernel 3 --pass convert --indices tensor --convert-to channels-last-batch",
+    /* The rest differ in their references alone, which are the same for every device. */
+    "--op max --kernel 3 --pass convert --indices channels-last --convert-to tensor-column-major",
+    "--op lp --kernel 3 --p 3 --dtype f32 --layout first --pass infer",
+    "--op adaptive_lp --out 4 --p 3 --dtype f32 --layout last --pass backward --accumulate",
+    "--op fractional_max --kernel 2 --out 13 --dtype f16 --layout last --pass train --data ties",
+    "--op max --kernel 3 --dtype f32 --layout first --pass backward-from-x",
 };
 
-static void set_up(int sample, bench_rig *rig, bench_trial *trial) {
-    const char *const fields[BENCH_COLUMNS] = {[BENCH_NAME] = "sample",
-                                               [BENCH_OP] = samples[sample].op,
-                                               [BENCH_SHAPE] = SHAPE,
-                                               [BENCH_KERNEL] = samples[sample].kernel,
-                                               [BENCH_OUT] = samples[sample].out,
-                                               [BENCH_P] =
-                                                   strstr(samples[sample].op, "lp") ? "3" : NULL};
-    bench_workload workload;
-    assert_ok(bench_parse_workload(fields, &workload));
-    const bench_cell cell = {&workload, samples[sample].dtype, samples[sample].layout,
-                             samples[sample].pass, samples[sample].form};
-    assert_ok(bench_rig_open(test_device()->selector, NULL, rig));
-    rig->rotation_bytes = 1 << 20;
-    assert_ok(bench_trial_set_up(rig, &cell, true, trial));
+enum { DEVICE_SAMPLES = 10 };
+
+/* Returns false, and sets nothing up, if the device lacks the type. */
+static bool set_up(const char *flags, bench_rig *rig, bench_trial *trial) {
+    char line[BENCH_LINE_BYTES];
+    snprintf(line, sizeof line, "--shape " SHAPE " %s", flags);
+    bench_command command;
+    assert_ok(bench_read_command(line, &command));
+    const bool has_type = require_dtype(command.cells.items->dtype);
+    if (has_type) {
+        assert_ok(bench_rig_open(test_device()->selector, NULL, rig));
+        rig->rotation_bytes = 1 << 20;
+        assert_ok(bench_trial_set_up(rig, command.cells.items, true, trial));
+    }
+    bench_free_command(&command);
+    return has_type;
 }
 
 /* The last element of plane (2, 35), as a tensor of its own. */
@@ -116,11 +88,10 @@ static void spoil(const bench_trial *trial, bench_role role, double direction) {
 
 START_TEST(one_wrong_element_is_found)
 {
-    if (!require_dtype(samples[_i].dtype))
-        return;
     bench_rig rig;
     bench_trial trial;
-    set_up(_i, &rig, &trial);
+    if (!set_up(samples[_i], &rig, &trial))
+        return;
     for (int role = BENCH_OUTPUT; role < BENCH_ROLES; role++)
         for (int direction = -1; direction <= 1 && trial.call.uses[role] == BENCH_WRITTEN;
              direction += 2) {
@@ -137,7 +108,7 @@ START_TEST(outputs_left_poisoned_are_all_wrong)
 {
     bench_rig rig;
     bench_trial trial;
-    set_up(0, &rig, &trial);
+    ck_assert(set_up(samples[0], &rig, &trial));
     assert_ok(bench_trial_run(&trial));
     const size_t *region = trial.call.region;
     assert_ok(bench_arena_poison(&rig.arena, region[BENCH_OUTPUT],
@@ -147,12 +118,26 @@ START_TEST(outputs_left_poisoned_are_all_wrong)
 }
 END_TEST
 
+/* The timed calls come after the bad index that tries the check. */
+START_TEST(the_index_check_is_left_with_good_indices)
+{
+    bench_rig rig;
+    bench_trial trial;
+    ck_assert(set_up("--op max --kernel 3 --layout first --pass check-indices", &rig, &trial));
+    for (int round = 0; round < 2; round++) {
+        assert_ok(bench_trial_run(&trial));
+        assert_ok(bench_trial_compare(&trial));
+    }
+    bench_rig_close(&rig);
+}
+END_TEST
+
 /* The timed calls must work on the same data as the checked one, and every copy must copy. */
 START_TEST(the_last_set_gives_what_the_first_does)
 {
     bench_rig rig;
     bench_trial trial;
-    set_up(0, &rig, &trial);
+    ck_assert(set_up(samples[0], &rig, &trial));
     ck_assert_uint_ge(trial.sets * trial.call.set_bytes, rig.rotation_bytes);
     ck_assert_uint_gt(trial.sets, 2);
     assert_ok(bench_trial_call(&trial, rig.ctx, trial.sets - 1, NULL));
@@ -167,7 +152,9 @@ START_TEST(the_last_set_gives_what_the_first_does)
 END_TEST
 
 void run_trial_tests(void) {
-    run_test(one_wrong_element_is_found, COUNT_OF(samples));
+    run_test(one_wrong_element_is_found,
+             test_device()->backend == NNPOOL_CPU ? COUNT_OF(samples) : DEVICE_SAMPLES);
     run_test(outputs_left_poisoned_are_all_wrong, 1);
+    run_test(the_index_check_is_left_with_good_indices, 1);
     run_test(the_last_set_gives_what_the_first_does, 1);
 }
