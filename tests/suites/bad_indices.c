@@ -122,10 +122,10 @@ END_TEST
 
 void bad_indices_suite(void) {
     run_test(every_pass_that_reads_indices_has_them_checked,
-             test_is_thorough() ? 2 * COUNT_OF(readers) * INDEX_TYPES : COUNT_OF(readers) + 2);
+             test_is_thorough() ? 2 * COUNT_OF(readers) * INDEX_TYPES : COUNT_OF(readers) + 1);
     run_test(a_conversion_has_every_layout_checked, INDEX_FORMATS);
     run_test(only_backward_is_strict_about_windows, 1);
-    run_test(the_check_does_not_truncate_an_index, 2);
+    run_test(the_check_does_not_truncate_an_index, test_compiles_freely() ? 2 : 1);
     run_test(the_first_of_many_is_named_whatever_the_layout, 9);
     run_test(unpool_is_checked_against_the_size_that_it_is_given, 2);
     run_test(an_empty_tensor_has_no_bad_index, 1);

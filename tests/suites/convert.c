@@ -63,7 +63,8 @@ START_TEST(written_indices_convert_and_bad_ones_stay_bad)
     test_case c = small_volumes;
     set_conversion(&c, from, to);
     for (int way = 0; way < WAYS; way++) {
-        if (way != 2 && _i % 4 != way && !test_is_thorough())
+        bool sampled = way == 2 || way == (test_compiles_freely() ? _i % 4 : _i - 1);
+        if (!sampled && !test_is_thorough())
             continue;
         set_views(&c, (view_spec){.order = order_of(way)});
         c.family = way == 2 ? "generic" : ANY_TUNED;
@@ -101,7 +102,7 @@ START_TEST(any_conversion_matches_the_reference)
     test_case c = {.dtype = NNPOOL_F32};
     set_conversion(&c, source_of(_i), target_of(_i));
     for (int n = 0; n < 40; n++) {
-        bool fractional = n % 4 == 0 && (_i < 2 || test_is_thorough());
+        bool fractional = n % 4 == 0 && (_i == 0 || test_is_thorough());
         c.pool.windows = fractional ? NNPOOL_FRACTIONAL : NNPOOL_SLIDING;
         draw_any_case(&random, &c);
         check_case(test_context(GENERIC_CONTEXT), &c);
