@@ -11,7 +11,8 @@ static const struct {
     void (*fill)(Suite *suite);
 } suites[] = {{"absence", absence_suite},     {"failures", failures_suite},
               {"resources", resources_suite}, {"misuse", misuse_suite},
-              {"disk", disk_suite},           {"sharing", sharing_suite}};
+              {"disk", disk_suite},           {"threads", threads_suite},
+              {"growth", growth_suite}};
 
 static int run_suite(int index) {
     setenv("NNPOOL_CACHE_DIR", "", 1);

@@ -1,78 +1,8 @@
-/* Several contexts on one device, and long runs. The fakes count every block and object; here the
- * driver's own memory is in the sum too. */
+/* Long runs. The fakes count every block and object; here a driver's memory is in the sum too. */
 #include "real.h"
 
 #include <malloc.h>
-#include <pthread.h>
 #include <stdio.h>
-
-static test_case small_case(variant_name name, uint64_t seed) {
-    test_case c = make_case(&stem_problem, name, CHANNELS_FIRST);
-    c.seed = seed;
-    return c;
-}
-
-START_TEST(a_context_outlives_another_on_its_device)
-{
-    const test_case c = small_case(UNPOOL, 1);
-    trial *t = create_trial(&c);
-    nnpool_context *contexts[] = {open_context(NULL), open_context(NULL)};
-    call *calls[] = {stage_call(contexts[0], t), stage_call(contexts[1], t)};
-    for (int i = 0; i < 10; i++)
-        assert_ok(submit_call(calls[i % 2]));
-    for (int i = 0; i < 2; i++) {
-        verify_call(calls[i]);
-        assert_repeatable(calls[i]);
-        destroy_call(calls[i]);
-        nnpool_close(contexts[i]);
-    }
-    destroy_trial(t);
-}
-END_TEST
-
-typedef struct worker {
-    pthread_t thread;
-    call *call;
-    char failure[1024];
-} worker;
-
-static void *submit_repeatedly(void *argument) {
-    worker *self = argument;
-    nnpool_status status = NNPOOL_OK;
-    for (int round = 0; round < 20 && status == NNPOOL_OK; round++)
-        status = submit_call(self->call);
-    if (status != NNPOOL_OK || nnpool_wait(self->call->ctx, NULL) != NNPOOL_OK)
-        snprintf(self->failure, sizeof self->failure, "%s", nnpool_last_error());
-    return NULL;
-}
-
-START_TEST(eight_threads_have_a_context_each)
-{
-    enum { THREADS = 8 };
-    worker workers[THREADS] = {0};
-    trial *trials[THREADS];
-    for (int i = 0; i < THREADS; i++) {
-        const test_case c = small_case(MAX_FORWARD, (uint64_t)i);
-        trials[i] = create_trial(&c);
-        workers[i].call = stage_call(open_context(NULL), trials[i]);
-    }
-    /* Else all eight might compile the kernel, at length. */
-    check_case(test_context(DEFAULT_CONTEXT), &trials[0]->spec);
-    for (int i = 0; i < THREADS; i++)
-        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, submit_repeatedly, &workers[i]),
-                         0);
-    for (int i = 0; i < THREADS; i++)
-        ck_assert_int_eq(pthread_join(workers[i].thread, NULL), 0);
-    for (int i = 0; i < THREADS; i++) {
-        nnpool_context *ctx = workers[i].call->ctx;
-        ck_assert_msg(!*workers[i].failure, "thread %d: %s", i, workers[i].failure);
-        verify_call(workers[i].call);
-        destroy_call(workers[i].call);
-        destroy_trial(trials[i]);
-        nnpool_close(ctx);
-    }
-}
-END_TEST
 
 /* A sanitizer's allocator gives 0 here, and looks for leaks itself. */
 static long heap_bytes(void) {
@@ -91,7 +21,8 @@ static void assert_flat(long before, long most_growth) {
 START_TEST(a_hundred_thousand_calls_keep_memory_flat)
 {
     enum { BURSTS = 200, WARM_BURSTS = 20, CALLS_PER_BURST = 500 };
-    test_case c = small_case(MAX_FORWARD, 0), unpool = small_case(UNPOOL, 0);
+    test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
+    const test_case unpool = make_case(&stem_problem, UNPOOL, CHANNELS_FIRST);
     c.batch = c.channels = 1;
     c.size[0] = c.size[1] = 5;
     trial *trials[] = {create_trial(&c), create_trial(&unpool)};
@@ -122,7 +53,7 @@ START_TEST(a_thousand_contexts_keep_memory_flat)
 {
     enum { CYCLES = 1000, WARM_CYCLES = 100 };
     const bool on_opencl = test_device()->backend == NNPOOL_OPENCL;
-    const test_case c = small_case(MAX_FORWARD, 0);
+    const test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
     long before = 0;
     for (int cycle = 0; cycle < CYCLES; cycle++) {
         const bool works = cycle % (on_opencl ? 100 : 10) == 0;
@@ -142,8 +73,6 @@ START_TEST(a_thousand_contexts_keep_memory_flat)
 END_TEST
 
 void endurance_suite(void) {
-    run_test(a_context_outlives_another_on_its_device, 1);
-    run_test(eight_threads_have_a_context_each, 1);
     run_test(a_hundred_thousand_calls_keep_memory_flat, 1);
     run_test(a_thousand_contexts_keep_memory_flat, 1);
 }

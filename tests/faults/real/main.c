@@ -3,6 +3,7 @@
 int main(int argc, char **argv) {
     static const test_suite suites[] = {
         {"takeover", takeover_suite},
+        {"contexts", contexts_suite},
         {"endurance", endurance_suite},
 #ifdef NNP_HAS_CUDA
         {"driver", driver_suite},

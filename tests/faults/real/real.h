@@ -6,6 +6,7 @@
 #include "call.h"
 
 void takeover_suite(void);
+void contexts_suite(void);
 void endurance_suite(void);
 void driver_suite(void);
 

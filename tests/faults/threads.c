@@ -1,5 +1,4 @@
-/* Threads, and long runs. No driver's own threads are in the way, so ThreadSanitizer can judge
- * these, and every block and object can be counted. */
+/* Threads. No driver's own are in the way, so ThreadSanitizer can judge these. */
 #include "rig.h"
 
 #include <pthread.h>
@@ -95,82 +94,7 @@ START_TEST(eight_threads_have_a_context_each)
 { run_threads(NULL, &NNPOOL_OPTIONS(.cache_dir = test_folder())); }
 END_TEST
 
-START_TEST(warm_calls_keep_no_memory)
-{
-    enum { CALLS = 100000 };
-    job jobs[JOB_KINDS];
-    open_job(STAGED_JOB, NULL, &jobs[0]);
-    for (int kind = 0; kind < JOB_KINDS; kind++) {
-        if (kind > 0)
-            assert_ok(start_job(jobs[0].ctx, (job_kind)kind, &jobs[kind]));
-        assert_ok(run_job(&jobs[kind]));
-    }
-    const long objects = fake_live_objects();
-    nnpool_status status = NNPOOL_OK;
-    /* Nor do they allocate any. */
-    fault = (fake_fault){.kind = HOST_ALLOCATION};
-    watched = true;
-    for (int i = 0; i < CALLS && status == NNPOOL_OK; i++)
-        status = run_job(&jobs[i % JOB_KINDS]);
-    watched = false;
-    assert_ok(status);
-    ck_assert_ptr_null(fault.struck);
-    ck_assert_int_eq(fake_live_objects(), objects);
-    for (int kind = 1; kind < JOB_KINDS; kind++)
-        free_job(&jobs[kind]);
-    finish_job(&jobs[0]);
-}
-END_TEST
-
-START_TEST(ever_new_shapes_keep_bounded_memory)
-{
-    enum { SHAPES = 10000, MOST_BLOCKS = 2500 };
-    job j;
-    open_job(STAGED_JOB, NULL, &j);
-    nnpool_status status = NNPOOL_OK;
-    long most_blocks = 0;
-    watched = true;
-    for (int i = 0; i < SHAPES && status == NNPOOL_OK; i++) {
-        j.tensors[FULL].shape[0] = j.tensors[POOLED].shape[0] = 2;
-        j.tensors[JOB_INDICES].shape[0] = 2;
-        j.tensors[FULL].strides[0] += 4;
-        status = run_job(&j);
-        most_blocks = live_blocks > most_blocks ? live_blocks : most_blocks;
-    }
-    watched = false;
-    assert_ok(status);
-    ck_assert_int_gt(most_blocks, 100);
-    ck_assert_int_lt(most_blocks, MOST_BLOCKS);
-    finish_job(&j);
-}
-END_TEST
-
-START_TEST(closing_gives_back_all_that_a_context_took)
-{
-    enum { CYCLES = 1000 };
-    const nnpool_options options = NNPOOL_OPTIONS(.cache_dir = test_folder());
-    for (int i = 0; i < CYCLES; i++) {
-        job j;
-        describe_job((job_kind)(i % JOB_KINDS), &j);
-        watched = true;
-        nnpool_status status = nnpool_open_with(backend, &options, &j.ctx);
-        if (status == NNPOOL_OK)
-            status = allocate_job(&j);
-        if (status == NNPOOL_OK)
-            status = run_job(&j);
-        finish_job(&j);
-        watched = false;
-        assert_ok(status);
-        ck_assert_int_eq(live_blocks, 0);
-        ck_assert_int_eq(fake_live_objects(), 0);
-    }
-}
-END_TEST
-
-void sharing_suite(Suite *suite) {
+void threads_suite(Suite *suite) {
     add_on_each_backend(suite, eight_threads_share_a_context, 4);
     add_on_each_backend(suite, eight_threads_have_a_context_each, 1);
-    add_on_each_backend(suite, warm_calls_keep_no_memory, 1);
-    add_on_each_backend(suite, ever_new_shapes_keep_bounded_memory, 1);
-    add_on_each_backend(suite, closing_gives_back_all_that_a_context_took, 1);
 }
