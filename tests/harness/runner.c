@@ -62,9 +62,21 @@ const nnpool_device *test_device(void) {
     return state.device;
 }
 
+/* The options, narrowed to $NNPOOL_TEST_GROUP_SIZE. They last until the thread's next call. */
+static const nnpool_options *within_group_size(const nnpool_options *options) {
+    static _Thread_local nnpool_options narrowed;
+    const int most = (int)number_from_environment("NNPOOL_TEST_GROUP_SIZE", 0);
+    if (most == 0)
+        return options;
+    narrowed = options && options->struct_size ? *options : NNPOOL_OPTIONS(.max_group_size = 0);
+    if (narrowed.max_group_size == 0 || narrowed.max_group_size > most)
+        narrowed.max_group_size = most;
+    return &narrowed;
+}
+
 nnpool_context *open_context(const nnpool_options *options) {
     nnpool_context *ctx = NULL;
-    assert_ok(nnpool_open_with(state.device->selector, options, &ctx));
+    assert_ok(nnpool_open_with(state.device->selector, within_group_size(options), &ctx));
     return ctx;
 }
 
@@ -131,6 +143,21 @@ void check_refusal(const char *what, nnpool_status got, nnpool_status expected,
                       what, *phrases, message);
 }
 
+static bool is_listed(const char *variable, const char *name) {
+    const char *list = getenv(variable);
+    while (list && *list) {
+        size_t length = strcspn(list, ", ");
+        if (length == strlen(name) && !strncmp(list, name, length))
+            return true;
+        list += length + (list[length] != '\0');
+    }
+    return false;
+}
+
+bool is_required(const char *name) {
+    return is_listed("NNPOOL_TEST_REQUIRE", name);
+}
+
 /* Each case has a Check runner of its own, so that its failure is out before the next can crash. */
 static void run_one(const TTest *test, int index) {
     Suite *suite = suite_create(state.suite);
@@ -162,8 +189,12 @@ void run_test(const TTest *test, int count) {
         bool chosen = state.only
                           ? !strcmp(state.only, test->name) || !strcmp(state.only, state.running)
                           : state.seen++ % state.shards == state.shard;
-        if (chosen)
+        if (chosen && is_listed("NNPOOL_TEST_SKIP", state.running)) {
+            state.ran++;
+            skip_test("NNPOOL_TEST_SKIP names it");
+        } else if (chosen) {
             run_one(test, index);
+        }
     }
 }
 
@@ -172,7 +203,8 @@ static void run_on_device(const test_suite *suite, const nnpool_device *device) 
     state.device = device;
     state.seen = 0;
     /* Opened at once, it keeps CUDA's primary context alive, which is slow to make again. */
-    if (nnpool_open(device->selector, &state.contexts[DEFAULT_CONTEXT]) == NNPOOL_OK) {
+    if (nnpool_open_with(device->selector, within_group_size(NULL),
+                         &state.contexts[DEFAULT_CONTEXT]) == NNPOOL_OK) {
         suite->run();
     } else {
         printf("FAILED to open it: %s\n", nnpool_last_error());
@@ -182,17 +214,6 @@ static void run_on_device(const test_suite *suite, const nnpool_device *device) 
         nnpool_close(state.contexts[kind]);
         state.contexts[kind] = NULL;
     }
-}
-
-bool is_required(const char *name) {
-    const char *list = getenv("NNPOOL_TEST_REQUIRE");
-    while (list && *list) {
-        size_t length = strcspn(list, ", ");
-        if (length == strlen(name) && !strncmp(list, name, length))
-            return true;
-        list += length + (list[length] != '\0');
-    }
-    return false;
 }
 
 /* $NNPOOL_TEST_DEVICE narrows the back end that it names to one device, and leaves the others. */

@@ -144,8 +144,12 @@ static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_sh
     }
 }
 
-START_TEST(with_default_options)
+START_TEST(one_of_each_family)
 { check_row(test_context(DEFAULT_CONTEXT), &cases[_i], false); }
+END_TEST
+
+START_TEST(the_other_rows)
+{ check_row(test_context(DEFAULT_CONTEXT), &cases[ONE_OF_EACH + _i], false); }
 END_TEST
 
 START_TEST(with_portable_options)
@@ -177,7 +181,8 @@ START_TEST(with_small_groups_and_little_local_memory)
 END_TEST
 
 void families_suite(void) {
-    run_test(with_default_options, COUNT_OF(cases));
+    run_test(one_of_each_family, ONE_OF_EACH);
+    run_test(the_other_rows, COUNT_OF(cases) - ONE_OF_EACH);
     if (test_device()->backend == NNPOOL_CPU) { /* it has no kernels to limit or specialise */
         run_test(with_the_shape_compiled_in, ONE_OF_EACH);
         return;

@@ -1,0 +1,23 @@
+# What `./run portability` needs. Of these, CTest runs the test of inexact arithmetic alone.
+set(layouts ../internal/layouts.c ../internal/planned.c)
+
+if(NNPOOL_OPENCL AND NNPOOL_OPENCL_INCLUDE_DIR)
+  add_executable(nnpool-portability-tests main.c inexact.c samples.c ${layouts})
+  target_link_libraries(nnpool-portability-tests PRIVATE nnpool_harness nnpool_internal)
+  nnpool_add_suite(nnpool-portability-tests inexact ON opencl)
+endif()
+
+if(OpenCL_FOUND)
+  add_executable(nnpool-try-kernel try_kernel.c)
+  target_link_libraries(nnpool-try-kernel PRIVATE OpenCL::OpenCL)
+endif()
+
+if(NNPOOL_TOOLS)
+  add_executable(nnpool-write-kernels write_kernels.c catalogue.c ${layouts})
+  target_link_libraries(nnpool-write-kernels PRIVATE nnpool_harness nnpool_bench)
+endif()
+
+if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
+  add_executable(nnpool-compile-cuda compile_cuda.c)
+  target_link_libraries(nnpool-compile-cuda PRIVATE nnpool_internal)
+endif()

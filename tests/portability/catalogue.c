@@ -1,0 +1,111 @@
+#include "catalogue.h"
+
+#include "../../bench/call.h"
+#include "../internal/layouts.h"
+
+#include "draw.h"
+#include "source.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void add_step(catalogue *list, const nnp_step *step, bool fixed_shape, const char *origin) {
+    nnp_text constants = {0};
+    nnp_append(&constants, "%s", nnp_entry_name(step->family));
+    nnp_append_constants(&constants, step, fixed_shape);
+    ck_assert(!constants.failed);
+    const uint64_t hash = nnp_hash(constants.chars, constants.length);
+    free(constants.chars);
+    for (size_t i = 0; i < list->count; i++)
+        if (list->kernels[i].hash == hash)
+            return;
+    listed_kernel *kernels = realloc(list->kernels, (list->count + 1) * sizeof *kernels);
+    ck_assert_ptr_nonnull(kernels);
+    list->kernels = kernels;
+    listed_kernel *added = &kernels[list->count++];
+    *added = (listed_kernel){.step = *step, .fixed_shape = fixed_shape, .hash = hash};
+    snprintf(added->origin, sizeof added->origin, "%s", origin);
+}
+
+/* Some families are never given a fixed shape. */
+static void add_plan(catalogue *list, const nnp_plan *plan, bool fixed_shape, const char *origin) {
+    for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        const bool stands_by =
+            step->family == NNP_GENERIC || step->family == NNP_UNPOOL || step->family == NNP_FILL;
+        if (list->device->has_f64 || step->constants.value_bytes < 8)
+            add_step(list, step, fixed_shape && !stands_by, origin);
+    }
+}
+
+static void add_cell(catalogue *list, nnpool_context *host, const bench_cell *cell) {
+    bench_call described;
+    assert_ok(bench_describe_call(cell, &described));
+    const nnpool_args args = bench_call_args(&described);
+    nnp_call checked;
+    assert_ok(nnp_read_call(host, described.pass, &described.pool, &args, true, &checked));
+    const nnp_plan_options options = {.limits = list->device->limits,
+                                      .fixed_shape = cell->form.fixed_shape};
+    nnp_plan plan;
+    nnp_make_plan(&checked.problem, &options, &plan);
+    add_plan(list, &plan, options.fixed_shape, bench_cell_label(cell).text);
+}
+
+void list_workloads(catalogue *list, const char *path) {
+    static const bench_form forms[] = {
+        {.indices = BENCH_INT64}, {.indices = BENCH_WINDOW}, {.fixed_shape = true}};
+    const bench_filter everything = {.dtypes = ~0U, .layouts = ~0U, .passes = ~0U};
+    bench_workloads workloads = {0};
+    assert_ok(bench_read_workloads(&workloads, path));
+    nnpool_context *host = NULL;
+    assert_ok(nnpool_open("cpu", &host));
+    for (int form = 0; form < COUNT_OF(forms); form++) {
+        bench_cells cells;
+        assert_ok(bench_select_cells(&workloads, &everything, &forms[form], &cells));
+        for (size_t i = 0; i < cells.count; i++)
+            add_cell(list, host, &cells.items[i]);
+        free(cells.items);
+    }
+    nnpool_close(host);
+    bench_free_workloads(&workloads);
+}
+
+static void add_case(catalogue *list, const test_case *c, const nnp_plan_options *options) {
+    const nnp_plan plan = plan_of(c, options);
+    add_plan(list, &plan, false, describe_case(c));
+    if (c->pass == NNPOOL_UNPOOL) {
+        const nnp_plan check = plan_of_check(c, options);
+        add_plan(list, &check, false, describe_case(c));
+    }
+}
+
+static test_case draw_large_case(rng *random) {
+    enum { PLANE = 20000 };
+    test_case c = {.dtype = RANDOM_ELEMENT(random, value_types), .batch = 32, .channels = 128};
+    set_variant(&c, (variant_name)random_between(random, 0, VARIANTS - 1),
+                RANDOM_ELEMENT(random, index_types));
+    draw_window(random, (window_kind)random_between(random, 0, WINDOW_KINDS - 1), &c);
+    draw_geometry(random, PLANE, &c);
+    set_views(&c, (view_spec){.order = one_in(random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});
+    return c;
+}
+
+void list_test_cases(catalogue *list) {
+    enum { RANDOM_CASES = 400 };
+    const nnp_plan_options plain = {.limits = list->device->limits};
+    for (int i = 0; i < forced_layout_count; i++) {
+        const test_case c = case_of_layout(&forced_layouts[i]);
+        nnp_plan_options options = plain;
+        options.tuning = forced_layouts[i].tuning;
+        if (forced_layouts[i].max_group_size)
+            options.limits.group_size = forced_layouts[i].max_group_size;
+        ck_assert_str_eq(plan_of(&c, &options).name, c.family);
+        add_case(list, &c, &options);
+        options.generic_only = true;
+        add_case(list, &c, &options);
+    }
+    rng random = test_rng();
+    for (int i = 0; i < RANDOM_CASES; i++) {
+        const test_case c = draw_large_case(&random);
+        add_case(list, &c, &plain);
+    }
+}

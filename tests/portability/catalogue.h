@@ -1,0 +1,35 @@
+/* The kernels that the planner picks for a GPU, which need not be in this machine. */
+#ifndef TESTS_CATALOGUE_H
+#define TESTS_CATALOGUE_H
+
+#include "../internal/internal.h"
+
+typedef struct gpu {
+    const char *name; /* as its compiler has it */
+    nnpool_backend backend;
+    nnp_limits limits;
+    bool has_f64;
+} gpu;
+
+typedef struct listed_kernel {
+    nnp_step step;
+    bool fixed_shape;
+    uint64_t hash;    /* of its constants */
+    char origin[400]; /* the first problem that needed it */
+} listed_kernel;
+
+typedef struct catalogue {
+    const gpu *device;
+    listed_kernel *kernels; /* from malloc; no two are alike */
+    size_t count;
+} catalogue;
+
+/* These fail the running test if anything goes wrong. */
+
+/* Every cell of a workloads file. */
+void list_workloads(catalogue *list, const char *path);
+
+/* The tests' forced layouts, and random windows over large tensors. */
+void list_test_cases(catalogue *list);
+
+#endif

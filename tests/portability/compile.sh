@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# compile.sh GPU PROGRAM compiles one program offline, and on AMD fails if it spills.
+# It finds the compilers in PATH, and prints one line unless it fails.
+set -euo pipefail
+gpu=$1 program=$2
+
+fail() {
+    printf 'FAILED %s: %s\n  %s\n  %s\n' "$gpu" "$program" "$(head -n 1 "$program")" "$1"
+    exit 1
+}
+
+# A number from the kernel's metadata in $output.
+field() {
+    sed -n "s/^ *\.$1: *//p" <<<"$output" | grep . || fail "the assembly has no .$1" >&2
+}
+
+case $gpu in
+gfx*)
+    output=$(clang-15 -x cl -cl-std=CL1.2 -w -target amdgcn-amd-amdhsa -mcpu="$gpu" \
+        --rocm-device-lib-path="$ROCM_DEVICE_LIBS" -S -o - "$program" 2>&1) || fail "$output"
+    # An array that stays in scratch memory is as slow as a spill, and is not counted as one.
+    # Scalars that wait in a vector register's lanes cost no memory access, and are only reported.
+    spills=$(field vgpr_spill_count)
+    scratch=$(field private_segment_fixed_size)
+    ((spills + scratch == 0)) || fail "spills $spills registers; $scratch bytes of scratch memory"
+    result="$(field vgpr_count) vector registers, $(field sgpr_spill_count) scalars in them"
+    ;;
+sm_*)
+    output=$(nnpool-compile-cuda "${gpu#sm_}" <"$program" 2>&1) || fail "$output"
+    ;;
+*)
+    output=$(ocloc compile -file "$program" -device "$gpu" -options '-cl-std=CL1.2 -w' \
+        -out_dir "$program.out" 2>&1) || fail "$output"
+    rm -r "$program.out"
+    ;;
+esac
+echo "$gpu: ${program##*/}: ${result:-compiled}"

@@ -1,0 +1,6 @@
+#include "suites.h"
+
+int main(int argc, char **argv) {
+    static const test_suite suites[] = {{"inexact", inexact_suite}, {"samples", samples_suite}};
+    return run_suites(argc, argv, suites, COUNT_OF(suites));
+}

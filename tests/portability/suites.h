@@ -1,0 +1,9 @@
+#ifndef TESTS_PORTABILITY_SUITES_H
+#define TESTS_PORTABILITY_SUITES_H
+
+#include "../internal/layouts.h"
+
+void inexact_suite(void);
+void samples_suite(void);
+
+#endif
