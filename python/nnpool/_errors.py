@@ -37,3 +37,6 @@ BY_STATUS: dict[int, type[Error]] = {
     5: CompileError,
     6: DeviceError,
 }
+
+for _error in (Error, *BY_STATUS.values()):
+    _error.__module__ = "nnpool"  # as tracebacks name them

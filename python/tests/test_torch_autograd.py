@@ -97,7 +97,7 @@ def test_global_average_gives_a_gradient_in_the_inputs_format(device):
 def pool_and_unpool(M, x):
     """Its windows overlap, so that indices repeat."""
     y, indices = M.max_pool2d(x, 3, 2, 1, return_indices=True)
-    return M.max_unpool2d(y, indices, 3, 2, 1, x.shape)
+    return M.max_unpool2d(y, indices, 3, 2, 1, x.shape[-2:])
 
 
 FUNCTIONS = {
@@ -131,14 +131,21 @@ def test_forward_mode(device, function):
     assert_close(ours, theirs)
 
 
-@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@pytest.mark.filterwarnings("ignore:There is a performance drop")  # in PyTorch's own
 @each_function
 def test_function_transforms(device, function):
     x, tangent = torch.randn(2, 2, 3, 8, 8, device=device)
 
     def transformed(M):
         per_sample = torch.vmap(torch.func.grad(lambda x: function(M, x[None]).square().sum()))
-        return per_sample(x), torch.func.jvp(lambda x: function(M, x), (x,), (tangent,))
+        y, pull_back = torch.func.vjp(lambda x: function(M, x), x)
+        return (
+            per_sample(x),
+            pull_back(y),
+            torch.vmap(lambda x: function(M, x), in_dims=1)(x),
+            torch.func.jvp(lambda x: function(M, x), (x,), (tangent,)),
+            torch.func.hessian(lambda x: function(M, x).square().sum())(x[:1, :1]),
+        )
 
     assert_close(transformed(P), transformed(F))
 

@@ -7,6 +7,7 @@ import pytest
 torch = pytest.importorskip("torch")
 import torch.nn.functional as F
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 import nnpool
@@ -76,6 +77,24 @@ def test_inductor_runs_a_converted_model(device):
     expected = results(lambda x: [model(x)], x)
     compiled = torch.compile(P.convert(model), fullgraph=True)
     assert_close(results(lambda x: [compiled(x)], x), expected)
+
+
+@pytest.mark.parametrize("inside", ["jvp", "dual", "grad"])
+def test_transforms_in_a_compiled_function(inside):
+    def transformed(M, x, tangent):
+        def function(x):
+            return M.max_unpool2d(*M.max_pool2d(x, 2, return_indices=True), 2)
+
+        if inside == "dual":
+            with forward_ad.dual_level():
+                return forward_ad.unpack_dual(function(forward_ad.make_dual(x, tangent))).tangent
+        if inside == "jvp":
+            return torch.func.jvp(function, (x,), (tangent,))
+        return torch.func.grad(lambda x: (function(x) * tangent).sum())(x)
+
+    x, tangent = torch.randn(2, 3, 8, 8), torch.randn(2, 3, 8, 8)
+    compiled = torch.compile(transformed, backend="aot_eager")
+    assert_close(compiled(P, x, tangent), transformed(F, x, tangent))
 
 
 def test_compiled_graph_saves_narrow_indices_alone(device):

@@ -29,14 +29,14 @@ _ADJOINTS = {
     "double_backward": "backward",
     "unpool": "unpool_backward",
 }
-_PLAIN_TYPES = (Tensor, torch.nn.Parameter, type(None))
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 
 def _is_plain(source: Tensor, other: Tensor | None = None) -> bool:
     """Whether the tensors are just their memory, and nothing is watching."""
     return (
         type(source) in _PLAIN_TYPES
-        and type(other) in _PLAIN_TYPES
+        and (other is None or (type(other) in _PLAIN_TYPES and _has_storage(other)))
         and not (_len_torch_dispatch_stack() or _is_tracing() or _are_functorch_transforms_active())
         and _has_storage(source)
         and not (source.is_meta or source.is_neg() or source._is_zerotensor())
@@ -45,6 +45,11 @@ def _is_plain(source: Tensor, other: Tensor | None = None) -> bool:
 
 def _has_tangents() -> bool:
     return forward_ad._current_level >= 0
+
+
+def _is_transformed() -> bool:
+    """The operators have only a backward: they would drop a tangent in silence."""
+    return _has_tangents() or _are_functorch_transforms_active()
 
 
 def _remember(
@@ -86,9 +91,21 @@ def _sum_by_index(values: Tensor, indices: Tensor, size: Sizes) -> Tensor:
     return sums.narrow(-1, 0, plane).reshape(*leading, *size)
 
 
-class _Forward(Function):
-    generate_vmap_rule = True
+def _fold(count: int, axes: Any, tensors: Any, dims: int) -> tuple[Sizes, list[Any]]:
+    """Makes vmap's axis part of the batch. Returns the shape that unfolds it, and the tensors."""
+    stacked = [
+        each
+        if each is None
+        else each.expand(count, *each.shape)
+        if axis is None
+        else each.movedim(axis, 0)
+        for each, axis in zip(tensors, axes, strict=False)
+    ]
+    batch = stacked[0].shape[: -dims - 1]
+    return batch, [each if each is None else each.flatten(0, len(batch) - 1) for each in stacked]
 
+
+class _Forward(Function):
     @staticmethod
     def forward(
         x: Tensor,
@@ -117,10 +134,16 @@ class _Forward(Function):
         result = _apply_remembered(ctx, "double_backward", tangent, size)
         return (result, None) if ctx.window.op == "max" else (result,)
 
+    @staticmethod
+    def vmap(info: Any, axes: Any, *inputs: Any) -> tuple[Any, int]:
+        x, samples, index_dtype, window, _ = inputs
+        batch, (x, samples) = _fold(info.batch_size, axes, (x, samples), window.dims)
+        plain = _is_plain(x, samples)
+        results = _entry(_Forward, plain, _is_tracked(x))(x, samples, index_dtype, window, plain)
+        return tuple(each.unflatten(0, batch) for each in results), 0
+
 
 class _Linear(Function):
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(
         source: Tensor,
@@ -154,6 +177,13 @@ class _Linear(Function):
     def jvp(ctx: Any, tangent: Tensor | None, *_: Any) -> Tensor | None:
         return _apply_remembered(ctx, ctx.pass_name, tangent, ctx.result_size)
 
+    @staticmethod
+    def vmap(info: Any, axes: Any, *inputs: Any) -> tuple[Tensor, int]:
+        *tensors, size, channels_last, window, _, name = inputs
+        batch, (source, indices, samples) = _fold(info.batch_size, axes, tensors, window.dims)
+        result = linear(name, window, source, indices, samples, size, channels_last)
+        return result.unflatten(0, batch), 0
+
 
 def _register(op: Any, function: Any, *constants: str) -> None:
     """Gives an operator the derivative of the function, which takes the window in one piece."""
@@ -185,9 +215,7 @@ def _entry(function: Any, plain: bool, tracked: bool) -> Any:
     """The cheapest way into the function that still records what must be."""
     if plain:
         return _QUICK_APPLY[function] if tracked else function.forward
-    # An operator has a backward of its own, but would drop a tangent in silence.
-    transformed = _has_tangents() or _are_functorch_transforms_active()
-    return function.apply if transformed else function.forward
+    return function.apply if _is_transformed() else function.forward
 
 
 def _is_tracked(source: Tensor) -> bool:
@@ -198,7 +226,9 @@ def forward(
     window: Window, x: Tensor, samples: Tensor | None, return_indices: bool
 ) -> tuple[Tensor, ...]:
     """Returns y, then the indices if they are asked for or backward needs them."""
-    compiling = torch.compiler.is_compiling()
+    compiling = torch.compiler.is_dynamo_compiling()
+    if compiling and _is_transformed():
+        return _forward_outside_graphs(window, x, samples, return_indices)
     plain = not compiling and _is_plain(x, samples)
     tracked = _is_tracked(x)
     index_dtype = None
@@ -214,9 +244,9 @@ def forward(
 
 def _may_be_tracked_later(compiling: bool) -> bool:
     """A saved program can be trained whatever it was traced on, and vmap hides requires_grad."""
-    if compiling:
-        return torch.compiler.is_exporting() and torch.is_grad_enabled()
-    return _is_tracing() or (_are_functorch_transforms_active() and torch.is_grad_enabled())
+    if torch.compiler.is_exporting() or _are_functorch_transforms_active():
+        return torch.is_grad_enabled()
+    return not compiling and _is_tracing()
 
 
 def linear(
@@ -229,7 +259,14 @@ def linear(
     channels_last: bool | None,
 ) -> Tensor:
     arguments = (source, indices, samples, size, channels_last)
-    if torch.compiler.is_compiling():
+    if torch.compiler.is_dynamo_compiling():
+        if _is_transformed():
+            return _linear_outside_graphs(name, window, *arguments)
         return linear_ops[name](*arguments, *window)
     plain = _is_plain(source, indices)
     return _entry(_Linear, plain, _is_tracked(source))(*arguments, window, plain, name)
+
+
+# Unlike torch.compiler.disable(), this does not import Dynamo, which takes seconds.
+_forward_outside_graphs: Any = torch._disable_dynamo(forward)
+_linear_outside_graphs: Any = torch._disable_dynamo(linear)
