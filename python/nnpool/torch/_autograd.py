@@ -93,7 +93,7 @@ def _sum_by_index(values: Tensor, indices: Tensor, size: Sizes) -> Tensor:
 
 def _fold(count: int, axes: Any, tensors: Any, dims: int) -> tuple[Sizes, list[Any]]:
     """Makes vmap's axis part of the batch. Returns the shape that unfolds it, and the tensors."""
-    stacked = [
+    stacked: list[Any] = [
         each
         if each is None
         else each.expand(count, *each.shape)
