@@ -230,7 +230,7 @@ nnpool_status nnp_opencl_submit(nnp_session *session, const nnp_submission *subm
     if (!submission->event)
         return enqueue_work(session, queue, submission, NULL);
     /* The caller's place for the event may be in its wait list, which OpenCL forbids. */
-    cl_event event;
+    cl_event event = NULL;
     NNP_TRY(enqueue_work(session, queue, submission, &event));
     /* Another queue could otherwise wait for it for ever. */
     const nnpool_status status = NNP_CL(clFlush, queue);

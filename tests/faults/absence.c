@@ -92,8 +92,7 @@ END_TEST
 START_TEST(an_empty_platform_is_passed_over_and_a_discrete_gpu_comes_first)
 {
     static char extensions[5000], name[2000];
-    memset(extensions, ' ', sizeof extensions);
-    strcpy(extensions + sizeof extensions - sizeof "cles_khr_int64", "cles_khr_int64");
+    snprintf(extensions, sizeof extensions, "%4000s", "cles_khr_int64");
     memset(name, 'n', sizeof name - 1);
     fake.missing = "libcuda";
     fake.opencl.platforms = fake.opencl.devices = 2;

@@ -69,7 +69,7 @@ START_TEST(an_entry_damaged_anywhere_is_replaced)
     char entry[PATH_MAX];
     fill_cache(entry);
     const off_t size = status_of(entry).st_size;
-    for (int i = 0; i < PLACES; i++) {
+    for (off_t i = 0; i < PLACES; i++) {
         const off_t near_an_end = i % 2 ? 2 * i : size - 1 - i;
         const off_t at = i < PLACES / 2 ? near_an_end : size / PLACES * (2 * i - PLACES);
         ck_assert_int_eq(truncate(entry, at), 0);

@@ -11,31 +11,31 @@
     { .op = (operator), .dims = 2, .windows = NNPOOL_GLOBAL }
 
 static const struct {
-    nnpool_pass pass;
     nnpool_desc pool;
     int64_t shape[4];
+    nnpool_pass pass;
     bool indexed, accumulates;
 } specs[JOB_KINDS] = {
-    [STAGED_JOB] = {NNPOOL_FORWARD, SLIDING(NNPOOL_MAX), {64, 64, 55, 55}, .indexed = true},
-    [GENERIC_JOB] = {NNPOOL_FORWARD, SLIDING(NNPOOL_AVG), {1, 3, 9, 9}},
-    [TWO_STAGE_JOB] = {NNPOOL_FORWARD, GLOBAL(NNPOOL_AVG), {1, 1, 521, 523}},
-    [INDEXED_JOB] = {NNPOOL_BACKWARD, GLOBAL(NNPOOL_MAX), {2, 8, 20, 20}, .indexed = true},
-    [ACCUMULATE_JOB] = {NNPOOL_BACKWARD, SLIDING(NNPOOL_AVG), {2, 8, 27, 35}, .accumulates = true},
-    [UNPOOL_JOB] = {NNPOOL_UNPOOL, SLIDING(NNPOOL_MAX), {2, 8, 27, 35}, .indexed = true},
-    [EMPTY_JOB] = {NNPOOL_FORWARD, SLIDING(NNPOOL_AVG), {0, 3, 9, 9}},
-    [FROM_X_JOB] = {NNPOOL_BACKWARD, SLIDING(NNPOOL_MAX), {2, 8, 27, 35}, .accumulates = true},
-    [LP_JOB] = {NNPOOL_BACKWARD,
-                {.op = NNPOOL_LP, .dims = 2, .windows = NNPOOL_GLOBAL, .p = 3},
-                {1, 1, 521, 523}},
-    [FRACTIONAL_JOB] = {NNPOOL_FORWARD,
-                        {.op = NNPOOL_MAX,
+    [STAGED_JOB] = {SLIDING(NNPOOL_MAX), {64, 64, 55, 55}, NNPOOL_FORWARD, .indexed = true},
+    [GENERIC_JOB] = {SLIDING(NNPOOL_AVG), {1, 3, 9, 9}, NNPOOL_FORWARD},
+    [TWO_STAGE_JOB] = {GLOBAL(NNPOOL_AVG), {1, 1, 521, 523}, NNPOOL_FORWARD},
+    [INDEXED_JOB] = {GLOBAL(NNPOOL_MAX), {2, 8, 20, 20}, NNPOOL_BACKWARD, .indexed = true},
+    [ACCUMULATE_JOB] = {SLIDING(NNPOOL_AVG), {2, 8, 27, 35}, NNPOOL_BACKWARD, .accumulates = true},
+    [UNPOOL_JOB] = {SLIDING(NNPOOL_MAX), {2, 8, 27, 35}, NNPOOL_UNPOOL, .indexed = true},
+    [EMPTY_JOB] = {SLIDING(NNPOOL_AVG), {0, 3, 9, 9}, NNPOOL_FORWARD},
+    [FROM_X_JOB] = {SLIDING(NNPOOL_MAX), {2, 8, 27, 35}, NNPOOL_BACKWARD, .accumulates = true},
+    [LP_JOB] = {{.op = NNPOOL_LP, .dims = 2, .windows = NNPOOL_GLOBAL, .p = 3},
+                {1, 1, 521, 523},
+                NNPOOL_BACKWARD},
+    [FRACTIONAL_JOB] = {{.op = NNPOOL_MAX,
                          .dims = 2,
                          .windows = NNPOOL_FRACTIONAL,
                          .kernel = {2, 2},
                          .output = {9, 11}},
                         {2, 8, 27, 35},
+                        NNPOOL_FORWARD,
                         .indexed = true},
-    [CONVERT_JOB] = {NNPOOL_CONVERT_INDICES, SLIDING(NNPOOL_MAX), {2, 8, 27, 35}, .indexed = true},
+    [CONVERT_JOB] = {SLIDING(NNPOOL_MAX), {2, 8, 27, 35}, NNPOOL_CONVERT_INDICES, .indexed = true},
 };
 
 static void name_tensors(job_kind kind, job *j) {

@@ -280,7 +280,6 @@ CUresult cuMemcpyDtoH(void *host, CUdeviceptr pointer, size_t size) {
     return copy(pointer, size, NULL, host);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): cuda.h declares it so. */
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *what, void **answers,
                                 CUdeviceptr pointer) {
     MAY_FAIL();
