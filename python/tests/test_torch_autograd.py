@@ -64,12 +64,13 @@ def test_no_indices_without_gradients(device, calls, mode):
 
 
 @pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
-@pytest.mark.parametrize("kind", ["expanded", "first", "last"])
+@pytest.mark.parametrize("kind", ["expanded", "one sample", "first", "last"])
 def test_gradients_reach_the_library_in_the_inputs_format(device, calls, format, kind):
     x = torch.randn(2, 4, 8, 8, device=device).to(memory_format=format).requires_grad_()
     y = P.max_pool2d(x, 3, 2, 1)
     dy = {
         "expanded": torch.ones((), device=device).expand(y.shape),
+        "one sample": torch.randn_like(y)[:1].expand(y.shape),
         "first": torch.randn(y.shape, device=device),
         "last": torch.randn(y.shape, device=device).to(memory_format=torch.channels_last),
     }[kind]

@@ -10,6 +10,7 @@ import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import prod
 from threading import get_ident
 from typing import NamedTuple
 
@@ -84,6 +85,8 @@ def _layout_of(tensor: Tensor | None) -> tuple[object, ...] | None:
 def _suits_tuned_kernels(layout: _Layout, dims: int, channels_last: bool) -> bool:
     """Whether it is dense in that format, or a channel slice of a tensor that is."""
     shape, strides = list(layout.shape[-dims - 1 :]), layout.strides[-dims - 1 :]
+    if len(layout.shape) > len(shape) and layout.shape[0] > 1 and layout.strides[0] < prod(shape):
+        return False
     steps = [step for size, step in zip(shape[1:], strides[1:], strict=False) if size > 1]
     whole = [max(shape[0], steps[-1]), *shape[1:]] if channels_last and steps else shape
     wanted = dense_strides(whole, dims, channels_last)
