@@ -156,7 +156,7 @@ static int most_team_log2(const nnp_tiling *tiling) {
 /* Chooses the chunk and the members. Teams are tried first, of narrower chunks if need be, since
  * parts take a workspace and a second launch. */
 static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
-    enum { LONG_SHARE = 64, ANY_LOG2 = 62 };
+    enum { LONG_SHARE = 64 };
     const nnp_tuning *tuning = &p->options->tuning;
     const int lanes = result_lanes(&tiling->constants);
     const int64_t fill = nnp_device_fill(p);
@@ -179,8 +179,9 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE) {
         *tiling = undealt;
         tiling->chunk = (int)lesser(nnp_choose_chunk(p, lanes, NNP_WARP), tiling->group_size);
-        deal_out(p, tiling, ANY_LOG2, fill / 2, SHORT_SHARE);
-        deal_out(p, tiling, ANY_LOG2, 2 * fill, LONG_SHARE / 2);
+        const int most_log2 = most_team_log2(tiling) + nnp_floor_log2(NNP_MOST_PLAIN_TERMS);
+        deal_out(p, tiling, most_log2, fill / 2, SHORT_SHARE);
+        deal_out(p, tiling, most_log2, 2 * fill, LONG_SHARE / 2);
     }
 }
 

@@ -12,17 +12,20 @@ DEVICE i64 whole_index_at(const Params *params, const Buffers *buffers, const Pl
     return *(GLOBAL const i64 *)address_of(params, buffers, INDICES, window, window->at);
 }
 
-/* GATHER_DEPTH windows, a group's size apart, whose loads are in flight together. Past the last
+/* A 64-bit kernel waits for its divisions, not for memory. */
+enum { BATCH_WINDOWS = NNP_WIDE ? 1 : GATHER_DEPTH };
+
+/* Windows, a group's size apart, whose loads are in flight together. Past the last
  * window they repeat it. */
 typedef struct {
-    Place window[GATHER_DEPTH];
-    i64 index[GATHER_DEPTH];
+    Place window[BATCH_WINDOWS];
+    i64 index[BATCH_WINDOWS];
 } Batch;
 
 DEVICE Batch read_batch(const Params *params, const Buffers *buffers, Coord first) {
     Batch batch;
     UNROLL
-    for (int i = 0; i < GATHER_DEPTH; i++) {
+    for (int i = 0; i < BATCH_WINDOWS; i++) {
         const Coord n = lesser(first + i * group_size(), params->count - 1);
         batch.window[i] = nth_place(params, n, false);
         batch.index[i] = whole_index_at(params, buffers, &batch.window[i]);
@@ -32,13 +35,13 @@ DEVICE Batch read_batch(const Params *params, const Buffers *buffers, Coord firs
 
 DEVICE void run_convert(Params arguments, Buffers buffers) {
     Params params = specialise(arguments);
-    const Coord per_group = GATHER_DEPTH * group_size();
+    const Coord per_group = BATCH_WINDOWS * group_size();
     ROLLED
     for (Coord first = group_id() * per_group + local_id(); first < params.count;
          first += group_count() * per_group) {
         const Batch batch = read_batch(&params, &buffers, first);
         UNROLL
-        for (int i = 0; i < GATHER_DEPTH; i++) {
+        for (int i = 0; i < BATCH_WINDOWS; i++) {
             const Place *window = &batch.window[i];
             take_samples(&params.pool, &buffers, window->item, window->channel);
             const u64 index =
@@ -55,14 +58,14 @@ DEVICE void run_convert(Params arguments, Buffers buffers) {
 /* The result is each group's first Finding. */
 DEVICE void run_check(Params arguments, Buffers buffers, LOCAL Finding *findings) {
     Params params = specialise(arguments);
-    const Coord per_group = GATHER_DEPTH * group_size();
+    const Coord per_group = BATCH_WINDOWS * group_size();
     Finding finding = no_finding();
     ROLLED
     for (Coord first = group_id() * per_group + local_id(); first < params.count;
          first += group_count() * per_group) {
         const Batch batch = read_batch(&params, &buffers, first);
         UNROLL
-        for (int i = 0; i < GATHER_DEPTH; i++) {
+        for (int i = 0; i < BATCH_WINDOWS; i++) {
             const Place *window = &batch.window[i];
             take_samples(&params.pool, &buffers, window->item, window->channel);
             finding = earlier_finding(finding, check_index(&params.pool, &params.from,

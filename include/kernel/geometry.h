@@ -137,8 +137,9 @@ DEVICE Range window_inputs(const Axis *axis, Coord o) {
 DEVICE bool window_holds(const Axis *axis, Coord o, Coord i) {
     const Coord past_start = i - window_start(axis, o);
     Coord taps = greater(past_start, 0);
-    return is_below(past_start, window_end(axis, o) - window_start(axis, o)) &
-           (take_digit(&taps, axis->dilation) == 0);
+    const bool within = is_below(past_start, window_end(axis, o) - window_start(axis, o));
+    const bool on_tap = take_digit(&taps, axis->dilation) == 0;
+    return within & on_tap;
 }
 
 /* The windows that begin at or before input i and end after it. Dilated ones may skip it. */

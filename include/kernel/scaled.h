@@ -166,11 +166,12 @@ DEVICE Real norm_gradient(const Pool *pool, Scaled terms, Real x) {
 
 /* ---- Between the two halves of a backward pass, y lies unrounded where an index would ---- */
 
+/* Never negative. fabs() would not do: a GPU may leave the sign on a NaN. */
 DEVICE Coord index_of_norm(Real y) {
 #if NNP_VALUE_BYTES == 8
-    return (Coord)bits_of_double(fabs(y));
+    return (Coord)(bits_of_double(y) << 1 >> 1);
 #else
-    return (Coord)bits_of_float(fabs(y));
+    return (Coord)(bits_of_float(y) << 1 >> 1);
 #endif
 }
 
