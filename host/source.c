@@ -47,6 +47,7 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define(text, "CONVERTED_BYTES", constants->converted_bytes);
     define(text, "MAX", constants->max);
     define(text, "NORM", constants->norm);
+    define(text, "SMALL_POWERS", constants->small_powers);
     define(text, "BACKWARD", constants->backward);
     define(text, "UNPOOL", constants->unpool);
     define(text, "ACCUMULATE", constants->accumulate);

@@ -29,9 +29,10 @@ typedef struct nnp_constants {
     int is_signed;   /* NNP_SIGNED: int8 */
     int index_bytes; /* 0 for none */
     int converted_bytes;
-    int max;      /* else a sum */
-    int norm;     /* see kernel/params.h */
-    int backward; /* results are shaped as the pool's input */
+    int max;          /* else a sum */
+    int norm;         /* see kernel/params.h */
+    int small_powers; /* see kernel/scaled.h */
+    int backward;     /* results are shaped as the pool's input */
     int unpool;
     int accumulate;
     int indices_only;

@@ -14,6 +14,11 @@ int64_t nnp_device_fill(const nnp_planning *p) {
     return greater(p->options->limits.compute_units, 1) * RESIDENT_PER_UNIT;
 }
 
+static bool has_small_powers(const nnp_problem *problem) {
+    const double p = problem->norm == NORM_2 ? 2 : float_in(problem->pool.power);
+    return problem->dtype == NNPOOL_F16 && p > 1 && p <= 4;
+}
+
 nnp_constants nnp_base_constants(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     return (nnp_constants){.ptx = p->options->limits.ptx,
@@ -25,6 +30,7 @@ nnp_constants nnp_base_constants(const nnp_planning *p) {
                            /* A gather compares nothing, and reads padding as 0. */
                            .max = nnp_takes_max(problem) && problem->flow != NNP_FLOW_GATHER,
                            .norm = problem->norm,
+                           .small_powers = has_small_powers(problem),
                            .backward = nnp_writes_inputs(problem->flow),
                            .unpool = problem->flow == NNP_FLOW_UNPOOL,
                            .accumulate = problem->accumulate,

@@ -18,11 +18,11 @@ typedef struct {
 #define ZERO_EXPONENT ((Real)(-((i64)1 << 60)))
 #define EMPTY_EXPONENT (2 * ZERO_EXPONENT)
 
-/* A float has room for the squares and quotients of any f16. */
-#define NEEDS_NO_EXPONENT (NNP_NORM == NORM_2 && NNP_VALUE_BYTES == 2 && !NNP_BF16)
+/* NNP_SMALL_POWERS: a float has room for every term, as for f16 at 1 < p <= 4. Their exponents are
+ * then all 0, and a sum of them is a plain one. */
 
 DEVICE Scaled scaled_of(Real value, Real exponent) {
-    const Scaled scaled = {value, value == 0 && !NEEDS_NO_EXPONENT ? ZERO_EXPONENT : exponent};
+    const Scaled scaled = {value, value == 0 && !NNP_SMALL_POWERS ? ZERO_EXPONENT : exponent};
     return scaled;
 }
 
@@ -55,7 +55,7 @@ DEVICE Real two_to(Real exponent) {
 }
 
 DEVICE Scaled split(Real magnitude) {
-    const u32 field = NEEDS_NO_EXPONENT ? 127u : min(bits_of_float(magnitude) >> 23, 253u);
+    const u32 field = min(bits_of_float(magnitude) >> 23, 253u);
     const Scaled scaled = {magnitude * float_of_bits((254 - field) << 23),
                            float_of_bits(0x4b000000u + field) - (8388608.0f + 127.0f)};
     return scaled;
@@ -66,25 +66,25 @@ DEVICE Scaled split(Real magnitude) {
 DEVICE Real unscaled(Real value, Real exponent) {
     const Real first = bounded(exponent, -NORMAL_EXPONENT, NORMAL_EXPONENT);
     const Real rest = bounded(exponent - first, -NORMAL_EXPONENT, NORMAL_EXPONENT);
-    return NEEDS_NO_EXPONENT ? value : value * two_to(first) * two_to(rest);
+    return value * two_to(first) * two_to(rest);
 }
 
 /* 2^-gap, but never 0, which would spoil an infinity. */
 DEVICE Real shrinking(Real gap) {
-    return NEEDS_NO_EXPONENT ? 1 : two_to(-fmin(gap, (Real)NORMAL_EXPONENT));
+    return NNP_SMALL_POWERS ? 1 : two_to(-fmin(gap, (Real)NORMAL_EXPONENT));
 }
 
 DEVICE Scaled add_scaled(Scaled a, Scaled b) {
     const Real shrink = shrinking(fabs(a.exponent - b.exponent));
-    const bool a_leads = NEEDS_NO_EXPONENT || a.exponent > b.exponent;
+    const bool a_leads = NNP_SMALL_POWERS || a.exponent > b.exponent;
     const Scaled sum = {fma(a_leads ? b.value : a.value, shrink, a_leads ? a.value : b.value),
                         fmax(a.exponent, b.exponent)};
     return sum;
 }
 
-/* The next two see only small arguments, so their errors do not grow with a number's size. */
+/* The errors of the next two grow with the logarithm, which splitting keeps small. */
 
-DEVICE Real log2_near_one(Real value) {
+DEVICE Real rough_log2(Real value) {
 #if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8
     return ptx_log2(value);
 #else
@@ -92,7 +92,7 @@ DEVICE Real log2_near_one(Real value) {
 #endif
 }
 
-DEVICE Real exp2_near_zero(Real value) {
+DEVICE Real rough_exp2(Real value) {
 #if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8
     return ptx_exp2(value);
 #else
@@ -108,12 +108,19 @@ DEVICE Real rough_root(Real value) {
 #endif
 }
 
+DEVICE Scaled base_of(Real magnitude) {
+    const Scaled plain = {magnitude, 0};
+    return NNP_SMALL_POWERS ? plain : split(magnitude);
+}
+
 DEVICE Scaled any_power(Real magnitude, Real power) {
-    const Scaled base = split(magnitude);
-    const Real rest = power * log2_near_one(base.value);
+    const Scaled base = base_of(magnitude);
+    const Real rest = power * rough_log2(base.value);
+    if (NNP_SMALL_POWERS)
+        return scaled_of(rough_exp2(rest), 0);
     const Real whole =
         bounded(rint(fma(power, base.exponent, rest)), ZERO_EXPONENT, -ZERO_EXPONENT);
-    const Scaled scaled = {exp2_near_zero(fma(power, base.exponent, -whole) + rest), whole};
+    const Scaled scaled = {rough_exp2(fma(power, base.exponent, -whole) + rest), whole};
     return scaled;
 }
 
@@ -121,16 +128,17 @@ DEVICE Real any_root(Scaled number, Real power) {
     const Scaled base = split(number.value);
     const Real exponent = number.exponent + base.exponent;
     const Real lost = (number.exponent - exponent) + base.exponent;
-    const Real rest = lost + log2_near_one(base.value);
+    const Real rest = lost + rough_log2(base.value);
     const Real whole = bounded(rint(quotient(exponent + rest, power)), -4096, 4096);
-    return unscaled(exp2_near_zero(quotient(fma(-whole, power, exponent) + rest, power)), whole);
+    return unscaled(rough_exp2(quotient(fma(-whole, power, exponent) + rest, power)), whole);
 }
 
 /* A sum of squares has an even exponent. The remainder corrects the device's own root. */
 DEVICE Real square_root(Scaled number) {
     const Real rough = rough_root(number.value);
     const Real corrected = rough + quotient(fma(-rough, rough, number.value), 2 * rough);
-    return unscaled(corrected != corrected ? rough : corrected, number.exponent / 2);
+    const Real root = corrected != corrected ? rough : corrected;
+    return NNP_SMALL_POWERS ? root : unscaled(root, number.exponent / 2);
 }
 
 /* ---- The norm y of x, and its gradient: |x|^(p-1) times the sum of dy / y^(p-1) ---- */
@@ -138,7 +146,7 @@ DEVICE Real square_root(Scaled number) {
 DEVICE Scaled norm_term(const Pool *pool, Real x) {
     if (NNP_NORM == NORM_ANY)
         return any_power(fabs(x), float_in(pool->power));
-    const Scaled base = split(fabs(x));
+    const Scaled base = base_of(fabs(x));
     const Scaled square = {base.value * base.value, 2 * base.exponent};
     return square;
 }
@@ -152,15 +160,17 @@ DEVICE Scaled gradient_term(const Pool *pool, Real dy, Real y) {
         const Scaled factor = any_power(y, -float_in(pool->power));
         return scaled_of(dy * factor.value, factor.exponent);
     }
-    const Scaled base = split(y);
+    const Scaled base = base_of(y);
     return scaled_of(quotient(dy, base.value), -base.exponent);
 }
 
 /* But for x's sign. */
 DEVICE Real norm_gradient(const Pool *pool, Scaled terms, Real x) {
     const Scaled factor =
-        NNP_NORM == NORM_ANY ? any_power(fabs(x), float_in(pool->power)) : split(fabs(x));
-    const Real gradient = unscaled(terms.value * factor.value, terms.exponent + factor.exponent);
+        NNP_NORM == NORM_ANY ? any_power(fabs(x), float_in(pool->power)) : base_of(fabs(x));
+    const Real product = terms.value * factor.value;
+    const Real gradient =
+        NNP_SMALL_POWERS ? product : unscaled(product, terms.exponent + factor.exponent);
     return terms.exponent == EMPTY_EXPONENT ? 0 : gradient;
 }
 
