@@ -1,7 +1,8 @@
-/* The backward of a global, adaptive or large average or Lp. */
+/* Backward, down columns: global, adaptive and large sums, and the fractional max. */
 #include "prelude.cu"
 
 #include "kernel/spread.h"
+#include "kernel/trickle.h"
 
 #include "kernel/direct.h"
 #include "kernel/staged.h"

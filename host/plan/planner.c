@@ -71,6 +71,9 @@ static bool plan_windows(nnp_planning *p) {
         if (nnp_plan_sliding(p))
             return true;
     }
+    if (!routine && has_fractional_windows(&p->pool) && p->problem->flow == NNP_FLOW_BACKWARD &&
+        has_many_windows(p) && nnp_plan_trickle(p))
+        return true;
     if (nnp_routes(p->problem)) {
         const bool tallies =
             !dilated && (routine ? routine == NNP_TALLY_ROUTINE : has_many_windows(p));

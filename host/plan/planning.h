@@ -150,6 +150,7 @@ void nnp_plan_flag_clearing(nnp_planning *p);
 bool nnp_plan_sliding(nnp_planning *p);
 bool nnp_plan_reduce(nnp_planning *p);
 bool nnp_plan_spread(nnp_planning *p);
+bool nnp_plan_trickle(nnp_planning *p);
 bool nnp_plan_tally(nnp_planning *p);
 
 /* direct.c and staged.c, the drivers */

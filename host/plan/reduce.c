@@ -93,11 +93,18 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
         tiling->exchange_bytes = score_bytes(constants, constants->wide) * result_lanes(constants);
 }
 
-/* Without a team, a work-item takes a column of small windows until it has `accesses` to make. */
+/* Without a team, a work-item takes a column of small windows until it has `accesses` to make. A
+ * fractional window's size is the caller's choice, so a small one is compiled in. */
 static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses) {
-    if (!tiling->constants.team)
-        nnp_set_patch(tiling, AXIS_H,
-                      nnp_tuned(p->options->tuning.tile[AXIS_H], accesses / share_of(tiling)));
+    enum { MOST_COMPILED_TAPS = 32, COMPILED_ROWS = 8 };
+    nnp_constants *constants = &tiling->constants;
+    if (constants->team)
+        return;
+    const bool compiled = constants->fractional && window_volume(&p->pool) <= MOST_COMPILED_TAPS;
+    for (int a = 0; a < AXES && compiled; a++)
+        constants->taps[a] = (int)p->pool.axis[a].taps.value;
+    const int64_t rows = compiled ? COMPILED_ROWS : accesses / share_of(tiling);
+    nnp_set_patch(tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
 }
 
 static int64_t window_count(const nnp_planning *p) {

@@ -1,4 +1,4 @@
-/* Plans the spread: how long a column each work-item walks. */
+/* Plans the spread and the trickle: how long a column each work-item walks. */
 #include "planning.h"
 
 /* The kernel keeps registers for each column of windows, and for each lane of each row. */
@@ -48,6 +48,26 @@ bool nnp_plan_spread(nnp_planning *p) {
         tiling_of(p, lanes, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
     tiling.chunk = nnp_choose_chunk(p, lanes, tiling.group_size);
+    p->plan->name = "spread-direct";
+    return nnp_drive_direct(p, &tiling);
+}
+
+bool nnp_plan_trickle(nnp_planning *p) {
+    enum { MOST_TAPS = 8, ROWS = 32, MOST_SLOTS = 3 };
+    const int64_t taps = p->pool.axis[AXIS_H].taps.value;
+    if (p->problem->dims == 1 || taps > MOST_TAPS ||
+        nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
+        return false;
+    nnp_tiling tiling = tiling_of(p, 1, ROWS);
+    tiling.constants.taps[AXIS_H] = (int)taps;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &p->pool.axis[a];
+        const double usual =
+            is_fractional(axis) ? (double)axis->taps.value / float_in(axis->pace) : 1;
+        tiling.constants.slots[a] = a == AXIS_H ? 0 : (int)fmin(ceil(usual), MOST_SLOTS);
+    }
+    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+    tiling.chunk = nnp_choose_chunk(p, 1, NNP_WARP);
     p->plan->name = "spread-direct";
     return nnp_drive_direct(p, &tiling);
 }

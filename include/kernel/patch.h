@@ -16,4 +16,9 @@ DEVICE Coord patch_end(const Layer *layer, const Task *task, int a) {
     return lesser(task->first[a] + tile_extent(layer, a), result_size(&layer->pool, a));
 }
 
+/* Where the h-th row of windows begins, if that is above `end`. */
+DEVICE Coord next_start(const Axis *axis, Coord h, Coord end) {
+    return h < axis->output.value ? lesser(window_start(axis, h), end) : end;
+}
+
 #endif

@@ -61,6 +61,27 @@ DEVICE Partial scan_strip(const Pool *pool, const Task *task, Range d, Range h, 
     return strip;
 }
 
+/* A small window that is compiled in, and that no edge clips. All its loads are in flight. */
+DEVICE Partial scan_whole(const Pool *pool, const Task *task, Range d, Range h, Range w) {
+    Partial total = empty_partial(0);
+    UNROLL
+    for (int tap = 0; tap < NNP_TAPS_D * NNP_TAPS_H * NNP_TAPS_W; tap++) {
+        Coord taps = tap;
+        Coord at[AXES] = {d.first, h.first, w.first};
+        Coord offset = 0;
+        Coord position = 0;
+        UNROLL
+        for (int a = AXES - 1; a >= 0; a--) {
+            at[a] += take_digit(&taps, pool->axis[a].taps);
+            offset += unchecked_term(&task->source, a, at[a]);
+            position += at[a] * index_weight(pool, false, a);
+        }
+        const Partial input = partial_of(pool, read_bits(task, SOURCE, offset), position);
+        total = tap == 0 ? input : join(total, input);
+    }
+    return total;
+}
+
 DEVICE Scores scores_of(Partial partial) {
     Scores scores;
     UNROLL
@@ -86,6 +107,8 @@ DEVICE Scores scan_share(const Layer *layer, const Task *task, const Coord windo
     const Range d = share_of(layer, task, AXIS_D, window[AXIS_D]);
     const Range h = share_of(layer, task, AXIS_H, window[AXIS_H]);
     Range w = share_of(layer, task, AXIS_W, window[AXIS_W]);
+    if (NNP_TAPS_W > 0)
+        return scores_of(scan_whole(&layer->pool, task, d, h, w));
     const Partial empty = empty_partial(first_position(&layer->pool, window));
     if (NNP_ONE_STRIP)
         return scores_of(scan_strip(&layer->pool, task, d, h, w, empty));

@@ -5,6 +5,7 @@
  * where they begin, and keeps the last few shares for as long as their windows go on. */
 #ifndef NNP_KERNEL_SPREAD_H
 #define NNP_KERNEL_SPREAD_H
+#if !NNP_MAX
 
 #include "patch.h"
 
@@ -64,11 +65,6 @@ DEVICE Partial inflow_at(Coord row, const Share share[NNP_SLOTS_H]) {
     return inflow;
 }
 
-/* Where the h-th row of windows begins, if that is above `end`. */
-DEVICE Coord next_start(const Axis *axis, Coord h, Coord end) {
-    return h < axis->output.value ? lesser(window_start(axis, h), end) : end;
-}
-
 DEVICE void run_task(const Layer *layer, const Task *task) {
     const Axis *axis = &layer->pool.axis[AXIS_H];
     Column column[COLUMNS];
@@ -96,4 +92,5 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     }
 }
 
+#endif
 #endif
