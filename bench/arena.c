@@ -92,10 +92,17 @@ nnpool_status bench_arena_download(bench_arena *arena, size_t place, void *host,
 
 /* ---- Launches -------------------------------------------------------------------------------- */
 
+/* The copy is launched as the library's kernels are, or a small one would be no floor for them. */
+static bool is_early(const bench_arena *arena, bench_kernel kernel) {
+    return kernel == BENCH_COPY_KERNEL && arena->ctx->session->device.limits.ptx >= NNP_EARLY_PTX;
+}
+
 nnpool_status bench_arena_compile(bench_arena *arena, bench_kernel kernel, nnp_binary *binary) {
     unload(arena, kernel);
     const bool cuda = nnpool_context_device(arena->ctx)->backend == NNPOOL_CUDA;
     nnp_text source = {0};
+    if (is_early(arena, kernel))
+        nnp_append(&source, "#define NNP_PTX %d\n", NNP_EARLY_PTX);
     nnp_append(&source, "%s%s", cuda ? nnp_text_cu_prelude : nnp_text_cl_prelude, bench_text_arena);
     if (source.failed)
         return NNP_FAIL_NO_MEMORY("a kernel's source");
@@ -115,6 +122,7 @@ static nnpool_status describe_launch(bench_arena *arena, bench_kernel kernel, si
     *launch = (nnp_launch){.kernel = arena->kernels[kernel],
                            .groups = (uint32_t)divide_up(items, group_size),
                            .group_size = (uint32_t)group_size,
+                           .early = is_early(arena, kernel),
                            .arg_count = 2,
                            .args = {{.kind = NNP_ARG_MEMORY, .memory = arena->memory},
                                     {.kind = NNP_ARG_VALUE, .value = value, .size = size}}};

@@ -52,6 +52,10 @@ DEVICE void memory_barrier(void) {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
+/* A queue starts a kernel only when its inputs are there. */
+DEVICE void await_inputs(GLOBAL const u8 *source, GLOBAL const u8 *indices, GLOBAL const u8 *side,
+                         GLOBAL const u8 *scratch) {}
+
 DEVICE void raise_flag(GLOBAL u32 *flag) {
     atomic_or(flag, 1u);
 }

@@ -1,8 +1,13 @@
 /* The vocabulary of include/kernel/, in CUDA. cl/prelude.cl says the same in OpenCL C.
  * NVRTC has no headers at hand, so nothing here includes one. */
 
-/* Without the second bound, ptxas aims for 32 registers and issues a tile's loads one by one. */
+/* NNP_RESIDENT groups of 128 must fit a multiprocessor, which bounds a kernel's registers. With no
+ * second bound at all, ptxas aims for 32 and issues a tile's loads one by one. */
+#if NNP_RESIDENT
+#define KERNEL extern "C" __global__ __launch_bounds__(128, NNP_RESIDENT)
+#else
 #define KERNEL extern "C" __global__ __launch_bounds__(256, 1)
+#endif
 #define GLOBAL
 #define LOCAL
 #define RESTRICT __restrict__
@@ -44,6 +49,18 @@ DEVICE void local_barrier(void) {
 /* Also orders the group's own writes to global memory. */
 DEVICE void memory_barrier(void) {
     __syncthreads();
+}
+
+/* From sm_90 on, a kernel is launched while the one before it still runs, and waits here. Handing
+ * the asm the inputs keeps their loads below it, and out of the non-coherent cache. */
+DEVICE void await_inputs(const u8 *source, const u8 *indices, const u8 *side, const u8 *scratch) {
+#if NNP_PTX >= 90
+    asm volatile("griddepcontrol.wait;"
+                 :
+                 : "l"(source), "l"(indices), "l"(side), "l"(scratch)
+                 : "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
 DEVICE void raise_flag(u32 *flag) {

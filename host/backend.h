@@ -17,6 +17,9 @@ typedef struct nnp_limits {
 /* The least that any OpenCL device has, and that the planner can work with. */
 enum { NNP_LEAST_LOCAL_BYTES = 1024 };
 
+/* The `ptx` from which a launch can be early. */
+enum { NNP_EARLY_PTX = 90 };
+
 typedef struct nnp_device {
     nnpool_device info; /* its strings point into the arrays below */
     nnp_limits limits;
@@ -72,6 +75,7 @@ typedef struct nnp_launch {
     uint32_t groups;
     uint32_t group_size;
     uint32_t local_bytes;
+    bool early; /* the kernel calls await_inputs(), so it may start before the one ahead ends */
     int arg_count;
     nnp_arg args[NNP_MAX_ARGS];
 } nnp_launch;

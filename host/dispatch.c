@@ -101,6 +101,7 @@ static void pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *
                               .local_bytes = (uint32_t)step->local_bytes,
                               .params_bytes = (uint32_t)((size_t)step->param_words * word_bytes),
                               .accumulates = step->constants.accumulate != 0,
+                              .early = step->constants.ptx >= NNP_EARLY_PTX,
                               .binding = step->binding};
     if (step->constants.wide)
         ready->params.wide = step->params;
@@ -236,6 +237,7 @@ static nnp_launch launch_of(const nnp_ready_step *step, const nnp_call *call, bo
                          .groups = step->groups,
                          .group_size = step->group_size,
                          .local_bytes = step->local_bytes,
+                         .early = step->early,
                          .arg_count = BUFFERS + 2};
     *views = step->binding.views;
     for (int buffer = 0; buffer < BUFFERS; buffer++) {

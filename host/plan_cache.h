@@ -13,6 +13,7 @@ typedef struct nnp_ready_step {
     uint32_t local_bytes;
     uint32_t params_bytes;
     bool accumulates;
+    bool early;
     nnp_binding binding;
     union {
         int32_t narrow[sizeof(nnp_params) / sizeof(Coord)];

@@ -64,9 +64,11 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
     define_per_axis(text, "SLOTS", constants->slots);
     define_per_axis(text, "RESULTS", constants->results);
 
+    define(text, "RESIDENT", constants->resident);
     define(text, "LANES", constants->lanes);
     define(text, "STAGED", constants->staged);
     define(text, "CHANNELS", constants->channels);
+    define(text, "RAW_INDICES", constants->raw_indices);
     define(text, "CUT_AXIS", constants->cut_axis);
     define(text, "STRIP", constants->strip);
     define(text, "ONE_STRIP", constants->one_strip);

@@ -17,7 +17,7 @@ static const struct {
             KEY("d", tile[AXIS_D]),   KEY("h", tile[AXIS_H]),    KEY("w", tile[AXIS_W]),
             KEY("group", group_size), KEY("local", local_bytes), KEY("chunk", chunk),
             KEY("strip", strip),      KEY("team", team),         KEY("parts", parts),
-            KEY("span", span),        KEY("wide", wide)};
+            KEY("span", span),        KEY("resident", resident), KEY("wide", wide)};
 
 static nnpool_status read_setting(const char *word, nnp_tuning *tuning) {
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {

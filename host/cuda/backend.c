@@ -288,9 +288,20 @@ static CUresult launch_one(const nnp_launch *launch, CUstream stream, CUdevicept
                        : arg->kind == NNP_ARG_MEMORY ? (void *)&arg->memory
                                                      : (void *)&temporary;
     }
-    return nnp_cu.cuLaunchKernel(((const cuda_kernel *)launch->kernel)->function, launch->groups, 1,
-                                 1, launch->group_size, 1, 1, launch->local_bytes, stream,
-                                 arguments, NULL);
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value = {.programmaticStreamSerializationAllowed = 1}};
+    const CUlaunchConfig config = {.gridDimX = launch->groups,
+                                   .gridDimY = 1,
+                                   .gridDimZ = 1,
+                                   .blockDimX = launch->group_size,
+                                   .blockDimY = 1,
+                                   .blockDimZ = 1,
+                                   .sharedMemBytes = launch->local_bytes,
+                                   .hStream = stream,
+                                   .attrs = &early,
+                                   .numAttrs = launch->early};
+    return nnp_cu.cuLaunchKernelEx(&config, ((const cuda_kernel *)launch->kernel)->function,
+                                   arguments, NULL);
 }
 
 static nnpool_status launch_all(const nnp_submission *submission, CUdeviceptr temporary) {
@@ -298,7 +309,7 @@ static nnpool_status launch_all(const nnp_submission *submission, CUdeviceptr te
         const CUresult code = launch_one(&submission->launches[i], submission->stream, temporary);
         if (code == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES && submission->refused)
             *submission->refused = i;
-        NNP_TRY(nnp_cuda_check(code, "cuLaunchKernel"));
+        NNP_TRY(nnp_cuda_check(code, "cuLaunchKernelEx"));
     }
     return NNPOOL_OK;
 }

@@ -41,7 +41,8 @@
     X(cuModuleGetFunction)               \
     X(cuModuleUnload)                    \
     X(cuFuncGetAttribute)                \
-    X(cuLaunchKernel)
+    X(cuLaunchKernel)                    \
+    X(cuLaunchKernelEx)
 
 typedef struct nnp_cuda_api {
     NNP_CUDA_FUNCTIONS(NNP_FUNCTION_POINTER)

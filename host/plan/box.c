@@ -68,11 +68,22 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
     return pixels * p->images.channels;
 }
 
+/* An index that many tasks read is better narrowed once. */
+bool nnp_stages_raw_indices(const nnp_planning *p) {
+    enum { MOST_READERS = 27 };
+    const bool few_readers =
+        nnp_windows_per_input(&p->pool) <=
+        (nnp_element_bytes(p->problem, SOURCE) < 4 ? MOST_READERS / 3 : MOST_READERS);
+    return p->options->limits.ptx >= 80 && nnp_routes(p->problem) && p->problem->index_bytes == 8 &&
+           few_readers;
+}
+
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
  * lies the pixel that stands for padding. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
     enum { SOURCE_MARGIN = 16 };
-    const int growth = nnp_element_bytes(p->problem, SOURCE) == 1 ? 4 : 2; /* from value to index */
+    const int index_bytes = nnp_stages_raw_indices(p) ? 8 : 4;
+    const int growth = index_bytes / (int)lesser(nnp_element_bytes(p->problem, SOURCE), 4);
     const int margin[TENSORS] = {
         [SOURCE] = SOURCE_MARGIN, [INDICES] = growth * (SOURCE_MARGIN + STAGE_LINE)};
     s->local_bytes = 0;
@@ -81,8 +92,9 @@ static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS]
         if (bytes == 0)
             continue;
         s->params.local_offset[tensor] = s->local_bytes + margin[tensor];
-        s->local_bytes += round_up(
-            margin[tensor] + STAGE_LINE + elements[tensor] * (tensor == INDICES ? 4 : bytes), 16);
+        s->local_bytes += round_up(margin[tensor] + STAGE_LINE +
+                                       elements[tensor] * (tensor == INDICES ? index_bytes : bytes),
+                                   16);
     }
     s->params.local_offset[SCRATCH] = s->local_bytes;
 }

@@ -23,6 +23,9 @@ typedef struct nnp_staging {
     int64_t local_bytes;
 } nnp_staging;
 
+/* NNP_RAW_INDICES. */
+bool nnp_stages_raw_indices(const nnp_planning *p);
+
 nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool sources);
 
 /* Fills in the group's size and all that concerns local memory. */

@@ -47,9 +47,12 @@ typedef struct nnp_constants {
     int slots[AXES]; /* see kernel/tile.h */
     int results[AXES];
 
+    int resident; /* see cu/prelude.cu */
+
     int lanes;
     int staged; /* see kernel/staged.h */
     int channels;
+    int raw_indices; /* see kernel/transfer.h */
     int cut_axis;
     int strip;     /* see kernel/reduce.h */
     int one_strip; /* covers any row of a window */
@@ -117,8 +120,9 @@ typedef struct nnp_tuning {
     int strip;
     int team; /* a power of two, as is the next */
     int parts;
-    int span; /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
-    int wide; /* count in 64 bits */
+    int resident; /* 1 bounds no registers */
+    int span;     /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
+    int wide;     /* count in 64 bits */
 } nnp_tuning;
 
 typedef struct nnp_plan_options {

@@ -6,7 +6,8 @@ static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t 
                           int64_t run_stride, bool aligned) {
     const int64_t vectors = ceil_div(run_bytes + (aligned ? 0 : 15), 16);
     const int64_t count = items * runs * vectors;
-    const nnp_constants constants = {.wide = greater(count, greater(run_bytes, run_stride)) >
+    const nnp_constants constants = {.ptx = p->options->limits.ptx,
+                                     .wide = greater(count, greater(run_bytes, run_stride)) >
                                              NNP_MOST_NARROW_COUNT,
                                      .value_bytes = nnp_element_bytes(p->problem, RESULT),
                                      .lanes = 1};
@@ -64,8 +65,8 @@ static bool plan_clearing_scatter(nnp_planning *p) {
     step->params.strided.span = span;
 
     step->groups = ceil_div(results, span);
-    step->group_size =
-        (int)lesser(step->group_size, nnp_tuned(p->options->tuning.group_size, step->group_size));
+    step->group_size = (int)lesser(
+        step->group_size, nnp_tuned(p->options->tuning.group_size, NNP_MOST_GROUP_SIZE / 2));
     return true;
 }
 

@@ -103,6 +103,18 @@ static bool suits(const nnp_planning *p) {
     return nnp_can_unroll(p, (nnp_tile){{1, 1, 1}});
 }
 
+/* Where small windows overlap, a group takes a cache line of channels and so more neighbouring
+ * tiles, which share their halos. Wide indices want longer runs. */
+static int most_chunk(const nnp_planning *p, int lanes) {
+    enum { LINE_BYTES = 128, SMALL_WINDOW = 3 };
+    const nnp_problem *problem = p->problem;
+    const int line = LINE_BYTES / (lanes * nnp_element_bytes(problem, SOURCE));
+    const bool shares = nnp_windows_per_input(&p->pool) > 1 && problem->dims > 1 &&
+                        p->pool.axis[AXIS_W].taps.value <= SMALL_WINDOW &&
+                        !(problem->flow == NNP_FLOW_POOL && problem->index_bytes);
+    return shares && p->images.channels / lanes > 2 * line ? (int)lesser(line, NNP_WARP) : NNP_WARP;
+}
+
 bool nnp_plan_sliding(nnp_planning *p) {
     if (!suits(p))
         return false;
@@ -114,7 +126,8 @@ bool nnp_plan_sliding(nnp_planning *p) {
             return true;
     }
     nnp_tiling tiling = nnp_choose_direct_tiling(p);
-    tiling.chunk = nnp_choose_chunk(p, tiling.constants.lanes, NNP_WARP);
+    tiling.chunk =
+        nnp_choose_chunk(p, tiling.constants.lanes, most_chunk(p, tiling.constants.lanes));
     p->plan->name = backward ? "fold-direct" : "slide-direct";
     return nnp_drive_direct(p, &tiling);
 }

@@ -122,9 +122,11 @@ static nnp_box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const 
         grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);
     }
     if (is_whole(tiling, &b)) {
-        /* A route's indices come in a few vectors at a time, so a small box is there sooner. */
-        const bool routes = tiling->family == NNP_FOLD && nnp_routes(p->problem);
-        b.budget = routes ? budget / 2 : budget;
+        /* Indices that are narrowed come in a few vectors at a time, so a small box is there
+         * sooner. */
+        const bool narrows =
+            tiling->family == NNP_FOLD && nnp_routes(p->problem) && !nnp_stages_raw_indices(p);
+        b.budget = narrows ? budget / 2 : budget;
         grow(p, tiling, &b, &b.images, 1, images_per_item(p));
         b.budget = budget;
     }
@@ -197,6 +199,7 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(StagedParams));
     step->constants.staged = true;
     step->constants.channels = (int)p->images.channels;
+    step->constants.raw_indices = nnp_stages_raw_indices(p);
     step->constants.cut_axis = s.cut_axis;
     step->params.staged = s.params;
     step->groups = groups;

@@ -239,10 +239,31 @@ static const menu *direct_menu(const nnp_planning *p) {
     return taps >= LONG_WINDOW && !nnp_has_pairs(problem) ? &long_windows : &images;
 }
 
+/* Left alone, the compiler spends registers on loads in flight that more groups would hide as well.
+ * Only tiles that need them all keep them. */
+static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int groups) {
+    groups = (int)nnp_tuned(p->options->tuning.resident, groups);
+    if (groups > 1 && p->options->limits.ptx && tiling.constants.value_bytes < 8 &&
+        tiling.group_size <= NNP_MOST_GROUP_SIZE / 2)
+        tiling.constants.resident = groups;
+    return tiling;
+}
+
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
-    return cheapest(p, staged_menu(p), staged_strided_tile(p), true);
+    const bool holds_much =
+        longest_slide(p) >= LONG_WINDOW
+            ? p->problem->dims > 1 || nnp_has_pairs(p->problem)
+            : !nnp_routes(p->problem) && (slides(&p->pool.axis[AXIS_D]) ||
+                                          (longest_slide(p) && nnp_has_pairs(p->problem)));
+    return with_residents(p, cheapest(p, staged_menu(p), staged_strided_tile(p), true),
+                          holds_much ? 1 : 8);
 }
 
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
-    return cheapest(p, direct_menu(p), direct_strided_tile(p), false);
+    const bool holds_much = longest_slide(p) >= LONG_WINDOW && p->problem->dims > 1;
+    const bool many_offers = nnp_routes(p->problem) && longest_slide(p) > 0;
+    return with_residents(p, cheapest(p, direct_menu(p), direct_strided_tile(p), false),
+                          holds_much    ? 1
+                          : many_offers ? 4
+                                        : 3);
 }

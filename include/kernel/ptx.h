@@ -68,5 +68,59 @@ DEVICE void ptx_finish_copies(void) {
     ASM volatile("cp.async.wait_all;" : : : "memory");
 }
 
+#if NNP_PTX >= 90
+
+/* One instruction copies a whole run of aligned vectors. A work-item hears of its own incoming
+ * ones through 8 bytes of local memory, the `signal`. */
+
+DEVICE void ptx_expect_runs(LOCAL u8 *signal) {
+    ASM volatile("mbarrier.init.shared::cta.b64 [%0], 1;\n\t"
+                 "fence.proxy.async.shared::cta;"
+                 :
+                 : "r"(shared_address(signal))
+                 : "memory");
+}
+
+DEVICE void ptx_start_run_in(LOCAL u8 *to, GLOBAL const u8 *from, u32 bytes, LOCAL u8 *signal) {
+    ASM volatile("mbarrier.expect_tx.shared::cta.b64 [%3], %2;\n\t"
+                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "[%0], [%1], %2, [%3];"
+                 :
+                 : "r"(shared_address(to)), "l"((u64)from), "r"(bytes), "r"(shared_address(signal))
+                 : "memory");
+}
+
+DEVICE void ptx_finish_runs_in(LOCAL u8 *signal) {
+    ASM volatile("mbarrier.arrive.shared::cta.b64 _, [%0];"
+                 :
+                 : "r"(shared_address(signal))
+                 : "memory");
+    for (u32 done = 0; !done;)
+        ASM volatile("{\n\t.reg .pred done;\n\t"
+                     "mbarrier.try_wait.parity.shared::cta.b64 done, [%1], 0;\n\t"
+                     "selp.u32 %0, 1, 0, done;\n\t}"
+                     : "=r"(done)
+                     : "r"(shared_address(signal))
+                     : "memory");
+}
+
+/* Shows this work-item's writes to local memory to the runs that go out after the next barrier. */
+DEVICE void ptx_publish_writes(void) {
+    ASM volatile("fence.proxy.async.shared::cta;" : : : "memory");
+}
+
+DEVICE void ptx_start_run_out(GLOBAL u8 *to, LOCAL const u8 *from, u32 bytes) {
+    ASM volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;"
+                 :
+                 : "l"((u64)to), "r"(shared_address(from)), "r"(bytes)
+                 : "memory");
+}
+
+/* Local memory must last until they have read it. */
+DEVICE void ptx_finish_runs_out(void) {
+    ASM volatile("cp.async.bulk.commit_group;\n\tcp.async.bulk.wait_group.read 0;" : : : "memory");
+}
+
+#endif
 #endif
 #endif

@@ -100,11 +100,20 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
 
 /* ---- Copying it ---- */
 
+DEVICE bool is_one_run(void) {
+    return NNP_CUT_AXIS == outermost_axis();
+}
+
+/* It follows the pixel that stands for padding. */
+DEVICE LOCAL u8 *signal_in(LOCAL u8 *local_memory) {
+    return is_one_run() ? local_memory + 8 : 0;
+}
+
 DEVICE void copy_run(const Run *run, bool inward) {
     if (inward)
         start_copy_in(run);
     else
-        copy_out(run);
+        start_copy_out(run);
 }
 
 /* Where there are several runs, the group splits into crews that take one each. x is copied
@@ -120,10 +129,12 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
                local_memory + box->near[tensor],
                count[AXIS_W] * NNP_CHANNELS,
                local_id(),
-               group_size()};
-    if (NNP_CUT_AXIS == outermost_axis()) {
+               group_size(),
+               signal_in(local_memory)};
+    if (is_one_run()) {
         run.length *= box->images * count[AXIS_D] * count[AXIS_H];
-        copy_run(&run, inward);
+        if (!moves_in_bulk(tensor) || local_id() < 32) /* one warp has the workers for that */
+            copy_run(&run, inward);
         return;
     }
     const StageLayout *layout = is_like_source(tensor) ? &params->source : &params->result;
@@ -205,6 +216,7 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
     Params params = KNOWN_PARAMS(arguments);
     specialise_pool(&params.layer.pool);
     const Box box = box_of_group(&params, &buffers, local_memory);
+    expect_copies_in(signal_in(local_memory));
     copy_box(&params, &buffers, &box, SOURCE, true, local_memory);
     if (NNP_ACCUMULATE || READS_X)
         copy_box(&params, &buffers, &box, READS_X ? SIDE : RESULT, true, local_memory);
@@ -226,7 +238,7 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
         (Coord)(-shared_address(local_memory + params.local_offset[SCRATCH]) % STAGE_LINE);
     if (local_id() == 0)
         write_padding(&task);
-    finish_copies_in();
+    finish_copies_in(signal_in(local_memory));
 
     if (NNP_TEAM) { /* its barriers need every work-item, so it has one task each */
         run_nth_task(&params, &buffers, &box, local_id(), &task);
@@ -236,11 +248,12 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
             run_nth_task(&params, &buffers, &box, n, &task);
     }
 
-    local_barrier();
+    await_results();
     if (!NNP_INDICES_ONLY)
         copy_box(&params, &buffers, &box, RESULT, false, local_memory);
     if (WRITES_INDICES)
         copy_box(&params, &buffers, &box, INDICES, false, local_memory);
+    finish_copies_out();
 }
 
 #endif

@@ -101,8 +101,8 @@ DEVICE Coord nearest_inside(const Reach *reach, int a, Coord coordinate) {
 
 #if NNP_STAGED
 
-/* One lane. Indices are Coords, the pixel at offset 0 stands for padding, and x lies where its
- * gradient will. */
+/* One lane. Indices are Coords unless NNP_RAW_INDICES, the pixel at offset 0 stands for padding,
+ * and x lies where its gradient will. */
 
 DEVICE LOCAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
     const Coord base = tensor == INDICES ? task->cursor[tensor].base : 0;
@@ -134,7 +134,9 @@ DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
 DEVICE void write_padding(const Task *task) {
     const Bits neutral = neutral_bits();
     store_local_value(pixel_at(task, SOURCE, 0), neutral.word);
-    if (READS_INDICES)
+    if (NNP_RAW_INDICES)
+        *(LOCAL i64 *)pixel_at(task, INDICES, 0) = -1;
+    else if (READS_INDICES)
         *(LOCAL Coord *)pixel_at(task, INDICES, 0) = -1;
 }
 
@@ -147,7 +149,14 @@ DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
 }
 
 DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_LANES]) {
-    index[0] = *(LOCAL const Coord *)pixel_at(task, INDICES, greater(offset, 0));
+    LOCAL const u8 *from = pixel_at(task, INDICES, greater(offset, 0));
+    if (NNP_RAW_INDICES) {
+        const uint2 two = *(LOCAL const uint2 *)from;
+        const u32 word[2] = {two.x, two.y};
+        index[0] = index_in(word, 0);
+    } else {
+        index[0] = *(LOCAL const Coord *)from;
+    }
 }
 
 DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int lanes) {

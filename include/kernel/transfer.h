@@ -2,7 +2,8 @@
  *
  * A run keeps its misalignment in local memory, so a vector is aligned on both sides whatever the
  * widths and offsets are. The few elements before the first vector and after the last go one by
- * one. Indices become Coords on the way in, and their own type on the way out. */
+ * one. Indices become Coords on the way in, and their own type on the way out. With
+ * NNP_RAW_INDICES, int64 ones stay as they are, so that they too can bypass the registers. */
 #ifndef NNP_KERNEL_TRANSFER_H
 #define NNP_KERNEL_TRANSFER_H
 #if NNP_STAGED
@@ -19,11 +20,13 @@ typedef struct {
     int length;
     int worker; /* this work-item, among the stage_workers() or more that copy the run */
     int workers;
+    LOCAL u8 *signal; /* see ptx.h; NULL unless the first worker is the group's first work-item */
 } Run;
 
 /* A work-item's part of a run: the vectors that begin at first, first + step, ... below end, and
  * one ragged element unless that is negative. */
 typedef struct {
+    int head; /* where the run's vectors begin */
     int first;
     int end;
     int step;
@@ -35,7 +38,16 @@ DEVICE int vector_lanes(int tensor) {
 }
 
 DEVICE int local_bytes(int tensor) {
-    return tensor == INDICES ? (int)sizeof(Coord) : NNP_VALUE_BYTES;
+    return tensor == INDICES && !NNP_RAW_INDICES ? (int)sizeof(Coord) : element_bytes(tensor);
+}
+
+/* Whether the hardware can copy a tensor's vectors by itself, and all of a run's at once. */
+DEVICE bool is_verbatim(int tensor) {
+    return element_bytes(tensor) == local_bytes(tensor);
+}
+
+DEVICE bool moves_in_bulk(int tensor) {
+    return NNP_PTX >= 90 && is_verbatim(tensor);
 }
 
 /* The elements by which an address is past a multiple of `lanes` of them. */
@@ -56,6 +68,7 @@ DEVICE Portion portion_of(const Run *run) {
     const int head = lesser(-in_line & (lanes - 1), run->length);
     const int body = (run->length - head) & -lanes;
     Portion portion;
+    portion.head = head;
     portion.step = run->workers * lanes;
     portion.end = head + body;
     /* Counting from the start of a cache line makes a warp's vectors fill whole lines. */
@@ -90,7 +103,7 @@ DEVICE void widen_run(Run *run, Coord room_before, Coord room_after) {
 }
 
 DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
-    if (tensor != INDICES)
+    if (is_verbatim(tensor))
         *(LOCAL uint4 *)to = four_words(word[0], word[1], word[2], word[3]);
     else if (INDEX_BYTES == 8)
         *(LOCAL uint2 *)to = two_words(index_in(word, 0), index_in(word, 1));
@@ -101,8 +114,16 @@ DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
 
 DEVICE void copy_vectors_in(const Run *run, Portion portion) {
     const int tensor = run->tensor;
+#if NNP_PTX >= 90
+    if (moves_in_bulk(tensor) && run->signal) {
+        if (run->worker == 0 && portion.head < portion.end)
+            ptx_start_run_in(near_element(run, portion.head), far_element(run, portion.head),
+                             (portion.end - portion.head) * element_bytes(tensor), run->signal);
+        return;
+    }
+#endif
 #if NNP_PTX >= 80
-    if (element_bytes(tensor) == local_bytes(tensor)) {
+    if (is_verbatim(tensor)) {
         ROLLED
         for (int at = portion.first; at < portion.end; at += portion.step)
             ptx_start_copy(near_element(run, at), far_element(run, at));
@@ -126,6 +147,13 @@ DEVICE void copy_vectors_in(const Run *run, Portion portion) {
     }
 }
 
+DEVICE void expect_copies_in(LOCAL u8 *signal) {
+#if NNP_PTX >= 90
+    if (signal && local_id() == 0)
+        ptx_expect_runs(signal);
+#endif
+}
+
 /* The run is there after finish_copies_in(). */
 DEVICE void start_copy_in(const Run *run) {
     const Portion portion = portion_of(run);
@@ -133,13 +161,19 @@ DEVICE void start_copy_in(const Run *run) {
     if (portion.ragged >= 0)
         load_words(ragged, far_element(run, portion.ragged), element_bytes(run->tensor));
     copy_vectors_in(run, portion);
-    if (portion.ragged >= 0 && run->tensor == INDICES)
+    if (portion.ragged >= 0 && run->tensor == INDICES && NNP_RAW_INDICES)
+        *(LOCAL uint2 *)near_element(run, portion.ragged) = two_words(ragged[0], ragged[1]);
+    else if (portion.ragged >= 0 && run->tensor == INDICES)
         *(LOCAL Coord *)near_element(run, portion.ragged) = index_in(ragged, 0);
     else if (portion.ragged >= 0)
         store_local_value(near_element(run, portion.ragged), ragged);
 }
 
-DEVICE void finish_copies_in(void) {
+DEVICE void finish_copies_in(LOCAL u8 *signal) {
+#if NNP_PTX >= 90
+    if (signal && local_id() == 0)
+        ptx_finish_runs_in(signal);
+#endif
 #if NNP_PTX >= 80
     ptx_finish_copies();
 #endif
@@ -147,6 +181,13 @@ DEVICE void finish_copies_in(void) {
 }
 
 /* ---- Out ---- */
+
+DEVICE void await_results(void) {
+#if NNP_PTX >= 90
+    ptx_publish_writes();
+#endif
+    local_barrier();
+}
 
 DEVICE void copy_vector_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
     if (tensor != INDICES) {
@@ -162,11 +203,24 @@ DEVICE void copy_vector_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
     }
 }
 
-DEVICE void copy_out(const Run *run) {
-    const Portion portion = portion_of(run);
+DEVICE void copy_vectors_out(const Run *run, Portion portion) {
+#if NNP_PTX >= 90
+    if (moves_in_bulk(run->tensor)) {
+        if (run->worker == 0 && portion.head < portion.end)
+            ptx_start_run_out(far_element(run, portion.head), near_element(run, portion.head),
+                              (portion.end - portion.head) * element_bytes(run->tensor));
+        return;
+    }
+#endif
     ROLLED
     for (int at = portion.first; at < portion.end; at += portion.step)
         copy_vector_out(far_element(run, at), near_element(run, at), run->tensor);
+}
+
+/* The group may end after finish_copies_out(). */
+DEVICE void start_copy_out(const Run *run) {
+    const Portion portion = portion_of(run);
+    copy_vectors_out(run, portion);
     if (portion.ragged >= 0 && run->tensor == INDICES) {
         const Coord index = *(LOCAL const Coord *)near_element(run, portion.ragged);
         store_indices(far_element(run, portion.ragged), &index, 1);
@@ -174,6 +228,12 @@ DEVICE void copy_out(const Run *run) {
         store_bits(far_element(run, portion.ragged),
                    load_local_value(near_element(run, portion.ragged)), 1);
     }
+}
+
+DEVICE void finish_copies_out(void) {
+#if NNP_PTX >= 90
+    ptx_finish_runs_out();
+#endif
 }
 
 #endif
