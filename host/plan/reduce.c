@@ -93,17 +93,21 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
         tiling->exchange_bytes = score_bytes(constants, constants->wide) * result_lanes(constants);
 }
 
-/* Without a team, a work-item takes a column of small windows until it has `accesses` to make. A
- * fractional window's size is the caller's choice, so a small one is compiled in. */
+/* A fractional window's size is the caller's choice, so a small one is worth compiling in. */
+static bool compiles_window(const nnp_planning *p) {
+    enum { MOST_TAPS = 32 };
+    return has_fractional_windows(&p->pool) && window_volume(&p->pool) <= MOST_TAPS &&
+           !p->options->tuning.team;
+}
+
+/* Without a team, a work-item takes a column of small windows until it has `accesses` to make. */
 static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses) {
-    enum { MOST_COMPILED_TAPS = 32, COMPILED_ROWS = 8 };
-    nnp_constants *constants = &tiling->constants;
-    if (constants->team)
+    enum { COMPILED_ROWS = 8 };
+    if (tiling->constants.team)
         return;
-    const bool compiled = constants->fractional && window_volume(&p->pool) <= MOST_COMPILED_TAPS;
-    for (int a = 0; a < AXES && compiled; a++)
-        constants->taps[a] = (int)p->pool.axis[a].taps.value;
-    const int64_t rows = compiled ? COMPILED_ROWS : accesses / share_of(tiling);
+    for (int a = 0; a < AXES && compiles_window(p); a++)
+        tiling->constants.taps[a] = (int)p->pool.axis[a].taps.value;
+    const int64_t rows = compiles_window(p) ? COMPILED_ROWS : accesses / share_of(tiling);
     nnp_set_patch(tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
 }
 
@@ -122,7 +126,7 @@ static bool plan_staged(nnp_planning *p) {
     const int64_t wanted =
         greater(ceil_div(input_volume(&p->pool) / output_volume(&p->pool), accesses),
                 lesser(nnp_device_fill(p) / 4 / windows, share_of(&tiling) / SHORT_SHARE));
-    while (INT64_C(2) << members_log2(&tiling) <= most &&
+    while (!compiles_window(p) && INT64_C(2) << members_log2(&tiling) <= most &&
            1 << members_log2(&tiling) < nnp_tuned(team, wanted))
         double_members(&tiling);
     set_team(p, &tiling, members_log2(&tiling));
@@ -171,6 +175,8 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     const bool few = work_items(p, tiling) * SHORT_SHARE < fill / 2;
     tiling->chunk =
         (int)lesser(nnp_choose_chunk(p, lanes, few ? NARROW_CHUNK : NNP_WARP), tiling->group_size);
+    if (compiles_window(p))
+        return;
     if (tuning->team) {
         deal_out(p, tiling, ceil_log2(tuning->team) + ceil_log2(tuning->parts), INT64_MAX, 0);
         return;

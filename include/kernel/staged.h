@@ -100,13 +100,9 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
 
 /* ---- Copying it ---- */
 
-DEVICE bool is_one_run(void) {
-    return NNP_CUT_AXIS == outermost_axis();
-}
-
 /* It follows the pixel that stands for padding. */
 DEVICE LOCAL u8 *signal_in(LOCAL u8 *local_memory) {
-    return is_one_run() ? local_memory + 8 : 0;
+    return local_memory + 8;
 }
 
 DEVICE void copy_run(const Run *run, bool inward) {

@@ -20,7 +20,7 @@ typedef struct {
     int length;
     int worker; /* this work-item, among the stage_workers() or more that copy the run */
     int workers;
-    LOCAL u8 *signal; /* see ptx.h; NULL unless the first worker is the group's first work-item */
+    LOCAL u8 *signal; /* see ptx.h */
 } Run;
 
 /* A work-item's part of a run: the vectors that begin at first, first + step, ... below end, and
@@ -48,6 +48,11 @@ DEVICE bool is_verbatim(int tensor) {
 
 DEVICE bool moves_in_bulk(int tensor) {
     return NNP_PTX >= 90 && is_verbatim(tensor);
+}
+
+/* A box is one run of each tensor, so the first work-item can start all copies and hear of them. */
+DEVICE bool is_one_run(void) {
+    return NNP_CUT_AXIS == outermost_axis();
 }
 
 /* The elements by which an address is past a multiple of `lanes` of them. */
@@ -115,7 +120,7 @@ DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
 DEVICE void copy_vectors_in(const Run *run, Portion portion) {
     const int tensor = run->tensor;
 #if NNP_PTX >= 90
-    if (moves_in_bulk(tensor) && run->signal) {
+    if (moves_in_bulk(tensor) && is_one_run()) {
         if (run->worker == 0 && portion.head < portion.end)
             ptx_start_run_in(near_element(run, portion.head), far_element(run, portion.head),
                              (portion.end - portion.head) * element_bytes(tensor), run->signal);
@@ -149,7 +154,7 @@ DEVICE void copy_vectors_in(const Run *run, Portion portion) {
 
 DEVICE void expect_copies_in(LOCAL u8 *signal) {
 #if NNP_PTX >= 90
-    if (signal && local_id() == 0)
+    if (is_one_run() && local_id() == 0)
         ptx_expect_runs(signal);
 #endif
 }
@@ -171,7 +176,7 @@ DEVICE void start_copy_in(const Run *run) {
 
 DEVICE void finish_copies_in(LOCAL u8 *signal) {
 #if NNP_PTX >= 90
-    if (signal && local_id() == 0)
+    if (is_one_run() && local_id() == 0)
         ptx_finish_runs_in(signal);
 #endif
 #if NNP_PTX >= 80
