@@ -8,7 +8,7 @@ static nnp_plan_options take_options(input *in) {
     static const int capabilities[] = {0, 75, 80, 90};
     nnp_plan_options options = {0};
     options.limits.group_size = groups[take_choice(in, sizeof groups / sizeof *groups)];
-    options.limits.local_bytes = (NNP_LEAST_LOCAL_BYTES << (6 - take_choice(in, 7)));
+    options.limits.local_bytes = NNP_LEAST_LOCAL_BYTES << (6 - take_choice(in, 7));
     options.limits.local_bytes += take_choice(in, 256) * options.limits.local_bytes / 256;
     options.limits.compute_units = 1 + take_choice(in, 256);
     options.limits.ptx = capabilities[take_choice(in, 4)];

@@ -89,10 +89,17 @@ static void work_out_expected(drawn_call *call) {
 }
 
 /* No value is a NaN, whose bits a sum need not keep. Many indices name an element. */
+static void draw_pattern(unsigned char *bytes) {
+    for (unsigned i = 0; i < ARENA_BYTES; i++) {
+        const unsigned word = i / 8, noise = (i * 2654435761U >> 20) % 64;
+        bytes[i] = (unsigned char)(i % 8 == 0 ? 1 + word % 5 : word % 3 == 0 ? noise : 0);
+    }
+}
+
 static void fill_arena(void) {
     static unsigned char pattern[ARENA_BYTES];
-    for (unsigned i = pattern[0] ? ARENA_BYTES : 0; i < ARENA_BYTES; i++)
-        pattern[i] = i % 8 == 0 ? 1 + i / 8 % 5 : i / 8 % 3 == 0 ? (i * 2654435761U >> 20) % 64 : 0;
+    if (pattern[0] == 0)
+        draw_pattern(pattern);
     memcpy(arena, pattern, sizeof arena);
 }
 
