@@ -32,6 +32,7 @@ class Gradient:
     forward: Callable[[Tensor], Tensor]
 
     def __call__(self, t: Inputs) -> Sequence[Tensor]:
+        """Both passes, for a compiler to trace. This imports Dynamo, so eager goes by bind()."""
         return torch.func.vjp(self.forward, t.full)[1](t.pooled)
 
 
@@ -40,4 +41,15 @@ def bind(form: Form, t: Inputs) -> Call:
     if not isinstance(form, Gradient):
         return partial(form, t)
     x = t.full.detach().requires_grad_()
-    return partial(torch.autograd.grad, form.forward(x), x, t.pooled, retain_graph=True)
+    # torch.autograd.grad(y, x, dy, retain_graph=True), less its first call's import of SymPy,
+    # which can take longer than all the timing.
+    return partial(
+        torch.autograd.Variable._execution_engine.run_backward,
+        tensors=(form.forward(x),),
+        grad_tensors=(t.pooled,),
+        keep_graph=True,
+        create_graph=False,
+        inputs=(x,),
+        allow_unreachable=False,
+        accumulate_grad=False,
+    )

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from . import aten
 from .cells import Cell
-from .form import Inputs
+from .form import Inputs, bind
 from .peer import Peer, Round
 
 CACHE_MULTIPLE = 8  # a round's tensors over the last-level cache
@@ -93,7 +93,7 @@ def time_cell(peer: Peer, cell: Cell) -> float:
     """Microseconds per call, by the peer's fastest way that gives the right result."""
     builders = peer.builders(cell)
     sets = input_sets(cell, peer.device)
-    reference = aten.forms(cell)[-1](sets[-1])
+    reference = bind(aten.forms(cell)[-1], sets[-1])()
     times, faults = [], []
     for build in builders:
         try:
