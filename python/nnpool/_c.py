@@ -3,7 +3,7 @@
 import ctypes
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
-from importlib.resources import files
+from importlib.util import find_spec
 from typing import Any
 
 from ._errors import BY_STATUS, InvalidError
@@ -192,7 +192,13 @@ def tensor(
     )
 
 
-_library = ctypes.CDLL(str(files("nnpool") / "libnnpool.so"))
+# The import system knows where the library is, also where an editable install keeps it apart.
+_found = find_spec("nnpool.libnnpool")
+if _found is None:
+    raise ImportError(
+        "this copy of nnpool is not built: it lacks libnnpool.so; run `pip install .`"
+    )
+_library = ctypes.CDLL(_found.origin)
 
 
 def _function(name: str, result: Any, *arguments: Any) -> Any:

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import nnpool
 
+pytest.importorskip("numpy", "2.1", reason="the stand-in producers need NumPy's DLPack 1.0")
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
 MAX = nnpool.Pool("max", (2, 2))
