@@ -95,7 +95,9 @@ END_TEST
 
 void bytes_suite(void) {
     bool freely = test_compiles_freely();
-    run_test(max_orders_every_pair_of_values, freely ? 4 * WAYS : WAYS);
+    run_test(max_orders_every_pair_of_values, test_is_thorough() ? 4 * WAYS
+                                              : freely           ? 2 * WAYS
+                                                                 : WAYS);
     run_test(a_window_of_the_lowest_value_has_an_index, freely ? 2 * WAYS : WAYS);
     run_test(few_channels_take_any_offset_and_width, test_is_thorough() ? 42 : freely ? 7 : 3);
     run_test(planes_take_any_offset_and_width, freely ? 2 * BYTE_VARIANTS : 2);

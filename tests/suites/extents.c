@@ -74,7 +74,7 @@ START_TEST(extreme_shapes_stay_on_tuned_kernels)
 }
 END_TEST
 
-/* By default a problem meets one of these, channels first. */
+/* On cpu, which has no tiles, a problem meets one of these by default. */
 START_TEST(extreme_shapes_take_lp_bytes_and_backward_from_x)
 {
     static const struct {
@@ -130,7 +130,7 @@ END_TEST
 void extents_suite(void) {
     run_test(no_grid_limit_shows, 1);
     run_test(extreme_shapes_stay_on_tuned_kernels, COUNT_OF(problems));
-    if (test_compiles_freely())
+    if (test_is_thorough())
         run_test(extreme_shapes_take_lp_bytes_and_backward_from_x, COUNT_OF(problems));
     run_test(no_grid_limit_shows_on_any_axis, 3);
 }

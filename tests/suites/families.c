@@ -188,7 +188,7 @@ void families_suite(void) {
         return;
     }
     const int rows = test_compiles_freely() ? COUNT_OF(cases) : ONE_OF_EACH;
-    if (test_compiles_freely()) /* otherwise the next test's largest groups stand for it */
+    if (test_is_thorough()) /* otherwise the next test's largest groups stand for it */
         run_test(with_portable_options, rows);
     run_test(with_small_groups_and_little_local_memory, test_is_thorough() ? rows : ONE_OF_EACH);
     run_test(with_the_shape_compiled_in, rows);

@@ -232,7 +232,7 @@ static const stacked_case planes[] = {
     {&sliding_rows, MAX_BACKWARD, GENERIC, NNPOOL_F16, NNPOOL_I64},
 };
 
-/* Two entries of this suite, and the rest of the tests, may share the device. */
+/* The other tests run beside the one whose turn it is. */
 static bool require_large_gpu(void) {
     return require_gigabytes(60, "it needs a GPU with 60 GB of memory");
 }
@@ -308,8 +308,7 @@ static void check_whole_plane(int64_t height, int64_t width) {
     nnpool_tensor index = y, *all[] = {&x, &dx, &y, &index};
     index.dtype = NNPOOL_I64;
     for (int i = 0; i < COUNT_OF(all); i++)
-        assert_ok(nnpool_alloc(ctx, all[i], NNPOOL_CHANNELS_FIRST));
-    upload_ones(ctx, &x, height / 256, peak);
+        assert_ok(nnpool_make_dense(all[i], NNPOOL_CHANNELS_FIRST));
     const struct {
         nnpool_op op;
         double p, y, dx, dx_at_peak; /* for dy = y */
@@ -317,16 +316,24 @@ static void check_whole_plane(int64_t height, int64_t width) {
                {NNPOOL_MAX, 0, peak, 0, peak},
                {NNPOOL_LP, 1, 2 * peak, 2 * peak, 2 * peak},
                {NNPOOL_LP, 2, peak, 1, peak}};
+    nnpool_desc pools[COUNT_OF(ops)];
+    nnpool_args args[COUNT_OF(ops)];
     for (int i = 0; i < COUNT_OF(ops); i++) {
-        const bool is_max = ops[i].op == NNPOOL_MAX;
-        const nnpool_desc pool =
-            NNPOOL_DESC(.op = ops[i].op, .dims = 2, .windows = NNPOOL_GLOBAL, .p = ops[i].p);
-        const nnpool_args args =
-            NNPOOL_ARGS(.x = &x, .y = &y, .indices = is_max ? &index : NULL, .dy = &y, .dx = &dx);
-        assert_ok(nnpool_forward(ctx, &pool, &args));
+        pools[i] = NNPOOL_DESC(.op = ops[i].op, .dims = 2, .windows = NNPOOL_GLOBAL, .p = ops[i].p);
+        args[i] = NNPOOL_ARGS(.x = &x, .y = &y, .indices = ops[i].op == NNPOOL_MAX ? &index : NULL,
+                              .dy = &y, .dx = &dx);
+        assert_ok(nnpool_prepare(ctx, NNPOOL_FORWARD, &pools[i], &args[i], 0));
+        assert_ok(nnpool_prepare(ctx, NNPOOL_BACKWARD, &pools[i], &args[i], 0));
+    }
+    begin_turn();
+    for (int i = 0; i < COUNT_OF(all); i++)
+        assert_ok(nnpool_alloc(ctx, all[i], NNPOOL_CHANNELS_FIRST));
+    upload_ones(ctx, &x, height / 256, peak);
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        assert_ok(nnpool_forward(ctx, &pools[i], &args[i]));
         ck_assert_double_eq(value_at(ctx, &y, 0), ops[i].y);
-        ck_assert(!is_max || value_at(ctx, &index, 0) == peak - 2);
-        assert_ok(nnpool_backward(ctx, &pool, &args));
+        ck_assert(!args[i].indices || value_at(ctx, &index, 0) == peak - 2);
+        assert_ok(nnpool_backward(ctx, &pools[i], &args[i]));
         ck_assert_double_eq(value_at(ctx, &dx, count - 2),
                             round_to(NNPOOL_BF16, ops[i].dx_at_peak));
         for (int64_t part = 0; part <= 16; part++)
@@ -335,6 +342,7 @@ static void check_whole_plane(int64_t height, int64_t width) {
     }
     for (int i = 0; i < COUNT_OF(all); i++)
         nnpool_free(ctx, all[i]);
+    end_turn();
 }
 
 START_TEST(one_window_holds_a_whole_plane)
@@ -355,5 +363,6 @@ void huge_suite(void) {
     }
     release_failed_stack();
     run_test(one_window_holds_a_whole_plane, 1);
+    end_turn(); /* if it failed */
     run_test(the_last_plane_is_right_too, test_device()->backend == NNPOOL_CPU ? 0 : WAYS);
 }

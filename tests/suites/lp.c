@@ -77,18 +77,21 @@ static void check_literal(const lp_literal *l, int way, int windows) {
     free(dy);
 }
 
-/* By default only p = 2, whose roots must be exact, also meets tuned kernels. */
+/* By default a tuned kernel meets only p = 2, whose roots must be exact, or on a GPU every p. */
 START_TEST(written_results)
 {
+    const lp_literal *l = &literals[_i];
     for (int way = 0; way < WAYS; way++)
-        for (int windows = 1; windows <= 2; windows++)
-            if (test_compiles_freely() || way == 2 ||
-                (way == 0 && windows == 2 && literals[_i].p == 2))
-                check_literal(&literals[_i], way, windows);
+        for (int windows = 1; windows <= 2; windows++) {
+            bool sampled =
+                windows == 2 - way && (test_compiles_freely() || (way == 0 && l->p == 2));
+            if (sampled || way == 2 || test_is_thorough())
+                check_literal(l, way, windows);
+        }
 }
 END_TEST
 
-static const double exponents[] = {1, 2, 3, 0.5, 1.5, 40, 1000, INFINITY};
+static const double exponents[] = {1, 2, 3, 0.5, 1.5, 4, 40, 1000, INFINITY};
 
 /* Sliding windows channels first, global ones channels last, and the generic kernels. */
 static test_case case_of_way(int way, variant_name name) {
@@ -98,13 +101,14 @@ static test_case case_of_way(int way, variant_name name) {
 }
 
 /* By default only the powers that are neither 1 nor infinite, where the most can go wrong, and
- * channels last only the forward pass. */
+ * without a GPU only the forward pass channels last. */
 static void check_with_exponents(nnpool_context *ctx, test_case c) {
-    bool left_out = c.pass == NNPOOL_BACKWARD && c.input_view.order == CHANNELS_LAST;
+    bool left_out =
+        c.pass == NNPOOL_BACKWARD && c.input_view.order == CHANNELS_LAST && !test_compiles_freely();
     for (int i = 0; i < COUNT_OF(exponents); i++) {
         c.pool.p = exponents[i];
         c.seed++;
-        if (test_compiles_freely() || (c.pool.p != 1 && isfinite(c.pool.p) && !left_out))
+        if (test_is_thorough() || (c.pool.p != 1 && isfinite(c.pool.p) && !left_out))
             check_case(ctx, &c);
     }
 }
@@ -113,19 +117,19 @@ START_TEST(no_power_overflows_or_underflows)
 {
     static const struct {
         nnpool_dtype dtype;
-        double scales[2];
-    } types[] = {{NNPOOL_F32, {1e30, 1e-30}},
-                 {NNPOOL_F64, {1e300, 1e-300}},
-                 {NNPOOL_BF16, {1e30, 1e-30}},
-                 {NNPOOL_F16, {1e4, 1e-4}}};
-    int way = (_i + 2) % WAYS,
-        type = _i / WAYS; /* so that f64 comes first on the generic kernels */
-    if (!require_dtype(types[type].dtype))
+        int way;
+    } rows[] = {{NNPOOL_F32, 0}, {NNPOOL_F32, 1},  {NNPOOL_F32, 2},  {NNPOOL_F64, 2},
+                {NNPOOL_F16, 0}, {NNPOOL_BF16, 1}, {NNPOOL_F64, 0},  {NNPOOL_F64, 1},
+                {NNPOOL_F16, 1}, {NNPOOL_F16, 2},  {NNPOOL_BF16, 0}, {NNPOOL_BF16, 2}};
+    nnpool_dtype dtype = rows[_i].dtype;
+    double large = dtype == NNPOOL_F64 ? 1e300 : dtype == NNPOOL_F16 ? 1e4 : 1e30;
+    int way = rows[_i].way;
+    if (!require_dtype(dtype))
         return;
     for (int i = 0; i < 4; i++) {
         test_case c = case_of_way(way, i / 2 ? LP_BACKWARD : LP_FORWARD);
-        c.dtype = types[type].dtype;
-        c.scale = types[type].scales[i % 2];
+        c.dtype = dtype;
+        c.scale = i % 2 ? 1 / large : large;
         check_with_exponents(context_of(way), c);
     }
 }
@@ -205,7 +209,7 @@ END_TEST
 void lp_suite(void) {
     run_test(written_results, COUNT_OF(literals));
     bool freely = test_compiles_freely();
-    run_test(no_power_overflows_or_underflows, freely ? 4 * WAYS : WAYS + 1);
+    run_test(no_power_overflows_or_underflows, test_is_thorough() ? 12 : freely ? 6 : 4);
     run_test(a_window_may_hold_all_magnitudes, freely ? 2 * WAYS : WAYS + 1);
     run_test(a_million_rising_elements_stay_within_the_bound, freely ? WAYS : 1);
     run_test(a_zero_has_no_gradient_whatever_dy_is, 2);

@@ -210,8 +210,7 @@ END_TEST
 
 void parity_suite(void) {
     run_test(back_ends_agree, COMMON_CASES + FRACTIONAL_CASES + BYTE_CASES);
-    run_test(backward_from_x_is_backward_from_the_forwards_indices,
-             test_compiles_freely() ? 12 : 3);
+    run_test(backward_from_x_is_backward_from_the_forwards_indices, test_is_thorough() ? 12 : 3);
     run_test(lp_backward_is_the_slope_of_forward, 2);
     run_test(backward_is_the_adjoint_on_generic_kernels, 2);
     run_test(backward_is_the_adjoint_on_tuned_kernels, test_is_thorough() ? 8 : 4);

@@ -2,6 +2,9 @@
 
 #include "numbers.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +21,23 @@ typedef struct stack {
     nnpool_tensor tensors[CALL_VIEWS];
     nnpool_desc pool;
 } stack;
+
+static FILE *turn;
+
+void begin_turn(void) {
+    char path[4096];
+    snprintf(path, sizeof path, "%s/huge.lock", test_scratch_dir());
+    end_turn();
+    turn = fopen(path, "w");
+    ck_assert_msg(turn && fcntl(fileno(turn), F_SETLKW, &(struct flock){.l_type = F_WRLCK}) == 0,
+                  "cannot lock %s: %s", path, strerror(errno));
+}
+
+void end_turn(void) {
+    if (turn)
+        fclose(turn);
+    turn = NULL;
+}
 
 static void choose_band(stack *s, int64_t number) {
     for (int i = 0; i < s->count; i++)
@@ -40,32 +60,46 @@ static void choose_bands(stack *s, const trial *t) {
         choose_band(s, random_between(&random, 0, s->bands - 1));
 }
 
+static nnpool_layout layout_of(const stack *s, int i) {
+    call *first = s->calls[0];
+    bool last = first->trial->spec.input_view.order == CHANNELS_LAST;
+    return last && view_of_call(first, i) != &first->samples ? NNPOOL_CHANNELS_LAST
+                                                             : NNPOOL_CHANNELS_FIRST;
+}
+
+static bool is_stacked(const stack *s, const view *v) {
+    return v->image && (v != &s->calls[0]->samples || s->way == AS_BATCH_ITEMS);
+}
+
+static void shape_tensors(stack *s) {
+    for (int i = 0; i < CALL_VIEWS; i++) {
+        const view *v = view_of_call(s->calls[0], i);
+        if (!is_stacked(s, v))
+            continue;
+        s->tensors[i] = v->tensor;
+        s->tensors[i].memory = NULL;
+        s->tensors[i].shape[s->way == AS_ROWS ? 2 : 0] *= s->bands;
+        assert_ok(nnpool_make_dense(&s->tensors[i], layout_of(s, i)));
+    }
+    s->pool = s->calls[0]->pool;
+    s->pool.output[0] *= s->way == AS_ROWS ? s->bands : 1;
+}
+
 static void allocate_tensors(stack *s) {
     call *first = s->calls[0];
-    const test_case *spec = &first->trial->spec;
+    bool converts = first->trial->spec.pass == NNPOOL_CONVERT_INDICES;
     for (int i = 0; i < CALL_VIEWS; i++) {
         const view *v = view_of_call(first, i);
-        nnpool_tensor *tensor = &s->tensors[i];
-        *tensor = v->tensor;
-        tensor->memory = NULL;
-        if (!v->image || (v == &first->samples && s->way == AS_ROWS))
-            continue;
-        tensor->shape[s->way == AS_ROWS ? 2 : 0] *= s->bands;
-        bool last = spec->input_view.order == CHANNELS_LAST && v != &first->samples;
-        if (v != &first->input || spec->pass != NNPOOL_CONVERT_INDICES)
-            assert_ok(
-                nnpool_alloc(s->ctx, tensor, last ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST));
+        if (is_stacked(s, v) && !(converts && v == &first->input))
+            assert_ok(nnpool_alloc(s->ctx, &s->tensors[i], layout_of(s, i)));
     }
-    s->pool = first->pool;
-    s->pool.output[0] *= s->way == AS_ROWS ? s->bands : 1;
 }
 
 /* The stacked tensor that stands for one of the first band's. */
 static const nnpool_tensor *stacked(const stack *s, const nnpool_tensor *tensor) {
     call *first = s->calls[0];
     for (int i = 0; i < CALL_VIEWS; i++)
-        if (tensor == &view_of_call(first, i)->tensor &&
-            !(tensor == &first->samples.tensor && s->way == AS_ROWS))
+        if (tensor == &view_of_call(first, i)->tensor && is_stacked(s, view_of_call(first, i)))
             return &s->tensors[i];
     return tensor;
 }
@@ -123,11 +157,23 @@ static void move_band(const stack *s, int which, bool to_stack) {
     }
 }
 
-/* Unpool follows a stray index into any band, so all must lie in their windows. */
-static void index_whatever_is_there(const stack *s, const nnpool_args *unpool) {
-    assert_ok(nnpool_forward(s->ctx, &s->pool,
-                             &NNPOOL_ARGS(.x = unpool->y, .y = unpool->x,
-                                          .indices = unpool->indices, .samples = unpool->samples)));
+/* Unpool follows a stray index into any band, so all must lie in their windows. This forward pass
+ * makes them of whatever the memory holds. */
+static nnpool_args forward_of(const nnpool_args *unpool) {
+    return NNPOOL_ARGS(.x = unpool->y, .y = unpool->x, .indices = unpool->indices,
+                       .samples = unpool->samples);
+}
+
+static bool writes_indices(const test_case *c) {
+    return c->pass == NNPOOL_FORWARD && c->index_dtype;
+}
+
+static void compile_ahead(const stack *s, const test_case *c, const nnpool_args *args) {
+    const nnpool_args forward = forward_of(args);
+    if (c->pass == NNPOOL_UNPOOL)
+        assert_ok(nnpool_prepare(s->ctx, NNPOOL_FORWARD, &s->pool, &forward, 0));
+    assert_ok(
+        nnpool_prepare(s->ctx, c->pass, &s->pool, args, writes_indices(c) ? NNPOOL_WITH_CHECK : 0));
 }
 
 /* The forward pass has written every index, so the check finds none bad until the last is. */
@@ -148,7 +194,9 @@ static void check_the_check(const stack *s, const nnpool_args *forward) {
 
 static void release_stack(stack *s) {
     for (int i = 0; i < CALL_VIEWS; i++)
-        nnpool_free(s->ctx, &s->tensors[i]);
+        if (s->tensors[i].memory)
+            nnpool_free(s->ctx, &s->tensors[i]);
+    end_turn();
     for (int i = 0; i < s->count && s->calls[i]; i++) {
         trial *t = (trial *)s->calls[i]->trial;
         destroy_call(s->calls[i]);
@@ -179,10 +227,13 @@ void check_stack(nnpool_context *ctx, const test_case *band, stacking way, int64
         c.seed = (uint64_t)s->numbers[i]; /* a failure names its band */
         s->calls[i] = stage_call(ctx, create_trial(&c));
     }
+    shape_tensors(s);
+    const nnpool_args args = stacked_args(s), forward = forward_of(&args);
+    compile_ahead(s, &c, &args);
+    begin_turn();
     allocate_tensors(s);
-    const nnpool_args args = stacked_args(s);
     if (c.pass == NNPOOL_UNPOOL)
-        index_whatever_is_there(s, &args);
+        assert_ok(nnpool_forward(ctx, &s->pool, &forward));
     for (int i = 0; i < s->count; i++)
         move_band(s, i, true);
     assert_ok(submit_pass(ctx, c.pass, &s->pool, &args));
@@ -193,7 +244,7 @@ void check_stack(nnpool_context *ctx, const test_case *band, stacking way, int64
         verify_call(s->calls[i]);
     }
     verify_family(s->calls[0]);
-    if (c.pass == NNPOOL_FORWARD && c.index_dtype)
+    if (writes_indices(&c))
         check_the_check(s, &args);
     release_stack(s);
 }

@@ -16,6 +16,10 @@ typedef enum stacking {
  * elements. A forward pass with indices has them checked too. */
 void check_stack(nnpool_context *ctx, const test_case *band, stacking way, int64_t elements);
 
+/* The processes of a build take turns to hold huge tensors, and compile between their turns. */
+void begin_turn(void);
+void end_turn(void);
+
 /* Frees the memory of a check that failed, before its context closes. */
 void release_failed_stack(void);
 

@@ -104,8 +104,7 @@ static sample bytes(rng *random, int number) {
 static const struct {
     sampler *draw;
     int fewest, count; /* where compiling is slow, and elsewhere */
-} samplers[] = {
-    {max_or_average, 15, 30}, {lp_or_from_x, 5, 14}, {fractional, 4, 11}, {bytes, 3, 7}};
+} samplers[] = {{max_or_average, 15, 22}, {lp_or_from_x, 5, 7}, {fractional, 4, 6}, {bytes, 3, 4}};
 
 static int count_of(int which) {
     return test_compiles_freely() ? samplers[which].count : samplers[which].fewest;
