@@ -108,11 +108,8 @@ def test_channels_last_gradient_of_a_padded_average(kernel, padding):
 
     theirs = torch.autograd.grad(theirs, x, dy)[0].cpu()
     if not theirs.allclose(right):
-        shifted = theirs[..., : 9 - padding[0], : 40 - padding[1]]
-        is_shift = shifted.allclose(right[..., padding[0] :, padding[1] :])
         pytest.xfail(
-            f"PyTorch is off by up to {(theirs - right).abs().max():.2f} in values below 1; "
-            f"is it the right gradient shifted by the padding? {is_shift}"
+            f"PyTorch is off by up to {(theirs - right).abs().max():.2f} in values below 1"
         )
 
 

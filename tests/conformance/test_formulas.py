@@ -14,7 +14,7 @@ from . import draw
 from .calls import LONGEST_AXIS, per_axis, random_call
 from .compare import assert_equal, assert_sum, sum_tolerance
 from .draw import on_host
-from .target import draws
+from .target import cases
 
 PADDING, OVERHANG = -1, -2
 
@@ -61,8 +61,7 @@ def gradient(formula, x, dy):
     return torch.autograd.grad(formula(x), x, on_host(dy))[0]
 
 
-@pytest.mark.parametrize("number", draws(20, 1))
-@pytest.mark.parametrize("p", [0.5, 1, 2, 3, 7.5, math.inf])
+@pytest.mark.parametrize(("p", "number"), cases([0.5, 1, 2, 3, 7.5, math.inf], 120, 2))
 def test_lp(p, number):
     rng = draw.generator("lp", p, number)
     pool, shape = random_pool(rng, "lp", p=p)
@@ -93,10 +92,10 @@ def test_lp_powers_neither_overflow_nor_underflow(scale):
     assert_sum("y", nnpool.forward(nnpool.Pool("lp", (2,), p=2), x), want, want)
 
 
-@pytest.mark.parametrize("number", draws(60, 3))
-def test_average_with_dilation_and_uneven_padding(number):
-    rng = draw.generator("average", number)
-    pool, shape = random_pool(rng, "avg", count_padding=rng.random() < 0.5)
+@pytest.mark.parametrize(("count_padding", "number"), cases([False, True], 60, 1))
+def test_average_with_dilation_and_uneven_padding(count_padding, number):
+    rng = draw.generator("average", count_padding, number)
+    pool, shape = random_pool(rng, "avg", count_padding=count_padding)
     dtype, place = rng.choice(draw.FLOATS), draw.Placer(rng, pool.dims)
     x = place(draw.values(shape, dtype, rng.choice(draw.CONTENTS)))
     dy = place(draw.values(pool.output_shape(shape), dtype))
@@ -125,8 +124,9 @@ def pool_of(call):
     return pool, samples.flip(-1) if dims == 2 else samples
 
 
-@pytest.mark.parametrize("number", draws(20, 1))
-@pytest.mark.parametrize("kind", ["max", "adaptive_max", "fractional_max"])
+@pytest.mark.parametrize(
+    ("kind", "number"), cases(["max", "adaptive_max", "fractional_max"], 60, 1)
+)
 def test_max_backward_from_x(kind, number):
     rng = draw.generator("from x", kind, number)
     call = random_call(rng, f"{kind}_pool{rng.randint(1 + (kind == 'fractional_max'), 3)}d")
@@ -164,16 +164,16 @@ def index_layouts(pool, x):
     }
 
 
-@pytest.mark.parametrize("number", draws(20, 2))
-def test_index_conversion_between_all_layouts(number):
-    rng = draw.generator("conversion", number)
+@pytest.mark.parametrize(("written", "number"), cases(["window", "plane"], 20, 1))
+def test_index_conversion_between_all_layouts(written, number):
+    rng = draw.generator("conversion", written, number)
     pool, shape = random_pool(rng, "max")
     shape = [1, *shape][-pool.dims - 2 :]
     x = draw.distinct(shape)
     layouts = {name: torch.from_numpy(found) for name, found in index_layouts(pool, x).items()}
     for source, indices in layouts.items():
         pool = dataclasses.replace(pool, index_layout=source)
-        if source in ("plane", "window"):
+        if source == written:
             got = nnpool.forward(pool, draw.place(x, pool.dims), return_indices=True)[1]
             assert_equal(f"forward's {source} indices", got, indices)
         for layout, want in layouts.items():

@@ -141,7 +141,7 @@ def test_borderline_arguments_fare_as_in_pytorch(name):
     dims = call.dims
     tried = {
         "shape": ([2, 0, *call.shape[2:]], call.shape[1:], [2, 3, *[1] * dims]),
-        "kernel_size": (1, 4, 5, 50) if call.kind != "fractional_max" else (1, 4),
+        "kernel_size": (1, 4) if call.kind in ("fractional_max", "max_un") else (1, 4, 5, 50),
         "stride": (50, torch.Size([2] * dims), np.int64(2)),
         "padding": (1, 2),
         "dilation": (3, 4, 50),
@@ -156,7 +156,8 @@ def test_borderline_arguments_fare_as_in_pytorch(name):
     mismatches = []
     for shown, each in variations(call, tried):
         x = torch.rand(each.shape, dtype=torch.float64)
-        got, want = outcome(each, nnpool.torch, x.to(TENSORS)), outcome(each, functional, x)
+        with nnpool.torch.checking_indices():
+            got, want = outcome(each, nnpool.torch, x.to(TENSORS)), outcome(each, functional, x)
         if isinstance(got, torch.Tensor) and isinstance(want, torch.Tensor):
             assert_sum(shown, got, want, want)
         elif not isinstance(got, type(want)):

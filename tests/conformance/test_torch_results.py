@@ -12,9 +12,10 @@ from . import draw
 from .calls import FUNCTIONS, random_call
 from .compare import assert_equal, assert_sum, sum_tolerance
 from .draw import on_host
-from .target import BACKEND, draws
+from .target import BACKEND, cases
 
 LP = [name for name, (kind, _) in FUNCTIONS.items() if kind == "lp"]
+FRACTIONAL = [name for name, (kind, _) in FUNCTIONS.items() if kind == "fractional_max"]
 PIECEWISE_LINEAR = [name for name in FUNCTIONS if name not in LP]
 
 
@@ -55,8 +56,7 @@ def run(rng, call, dtype, contents):
     return got, want, (y, *derivatives(y, x, dy.abs(), ddx.abs()))
 
 
-@pytest.mark.parametrize("number", draws(80, 2))
-@pytest.mark.parametrize("name", PIECEWISE_LINEAR)
+@pytest.mark.parametrize(("name", "number"), cases(PIECEWISE_LINEAR, 1360, 12))
 def test_values_indices_and_derivatives(name, number):
     rng = draw.generator(name, number)
     call = random_call(rng, name)
@@ -69,8 +69,7 @@ def test_values_indices_and_derivatives(name, number):
             assert_sum(what, got, want, magnitude)
 
 
-@pytest.mark.parametrize("number", draws(40, 1))
-@pytest.mark.parametrize("name", LP)
+@pytest.mark.parametrize(("name", "number"), cases(LP, 120, 1))
 def test_lp_values_and_derivatives(name, number):
     rng = draw.generator(name, number)
     dtype = rng.choice(draw.FLOATS)
@@ -92,11 +91,10 @@ def test_lp_of_signs_and_special_values(p):
     assert_sum("dx", dx, want, want)
 
 
-@pytest.mark.parametrize("number", draws(10, 1))
-@pytest.mark.parametrize("dtype", [torch.int8, torch.uint8], ids=str)
-@pytest.mark.parametrize("name", ["max_pool2d", "max_pool3d"])
-def test_integer_maxima(name, dtype, number):
-    rng = draw.generator(name, dtype, number)
+@pytest.mark.parametrize(("name", "number"), cases(["max_pool2d", "max_pool3d"], 40, 1))
+def test_integer_maxima(name, number):
+    rng = draw.generator(name, number, "integer")
+    dtype = rng.choice((torch.int8, torch.uint8))
     call = random_call(rng, name)
     x = draw.Placer(rng, call.dims)(draw.values(call.shape, dtype))
     print(call, "strides", x.stride())
@@ -107,18 +105,17 @@ def test_integer_maxima(name, dtype, number):
     assert_equal("indices", indices, want_indices)
 
 
-@pytest.mark.parametrize("name", ["fractional_max_pool2d", "fractional_max_pool3d"])
-def test_fractional_windows_follow_the_seed(name):
+@pytest.mark.parametrize(("name", "number"), cases(FRACTIONAL, 4, 1))
+def test_fractional_windows_follow_the_seed(name, number):
     x = draw.place(torch.randn(2, 3, *[11] * FUNCTIONS[name][1]), FUNCTIONS[name][1])
     results = []
     for library in (nnpool.torch, functional):
-        draw.generator(name)
+        draw.generator(name, number)
         results.append(getattr(library, name)(x, 2, output_ratio=(0.6,) * (x.ndim - 2)))
     assert_equal("y", *results)
 
 
-@pytest.mark.parametrize("number", draws(3, 1))
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(("name", "number"), cases(FUNCTIONS, 60, 3))
 def test_gradcheck_and_gradgradcheck(name, number):
     rng = draw.generator(name, number, "gradcheck")
     call = random_call(rng, name, tiny=True)
