@@ -51,7 +51,7 @@ DEVICE void memory_barrier(void) {
     __syncthreads();
 }
 
-/* From sm_90 on, a kernel is launched while the one before it still runs, and waits here. Handing
+/* From sm_90 on, a kernel is launched before the one ahead of it has ended, and waits here. Handing
  * the asm the inputs keeps their loads below it, and out of the non-coherent cache. */
 DEVICE void await_inputs(const u8 *source, const u8 *indices, const u8 *side, const u8 *scratch) {
 #if NNP_PTX >= 90
@@ -59,7 +59,6 @@ DEVICE void await_inputs(const u8 *source, const u8 *indices, const u8 *side, co
                  :
                  : "l"(source), "l"(indices), "l"(side), "l"(scratch)
                  : "memory");
-    asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

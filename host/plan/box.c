@@ -70,10 +70,9 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
 
 /* An index that many tasks read is better narrowed once. */
 bool nnp_stages_raw_indices(const nnp_planning *p) {
-    enum { MOST_READERS = 27 };
-    const bool few_readers =
-        nnp_windows_per_input(&p->pool) <=
-        (nnp_element_bytes(p->problem, SOURCE) < 4 ? MOST_READERS / 3 : MOST_READERS);
+    enum { MOST_READERS = 9 };
+    const bool few_readers = nnp_windows_per_input(&p->pool) <= MOST_READERS &&
+                             nnp_windows_per_coordinate(&p->pool.axis[AXIS_D]) == 1;
     return p->options->limits.ptx >= 80 && nnp_routes(p->problem) && p->problem->index_bytes == 8 &&
            few_readers;
 }

@@ -220,6 +220,13 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
     return false;
 }
 
+/* Smaller groups wait less at their barriers, but leave less room for a team beside a chunk. */
+static bool has_tasks_to_spare(const nnp_planning *p) {
+    enum { WINDOWS_PER_UNIT = 2 };
+    return !(p->images.channels_last && output_volume(&p->pool) == 1) &&
+           window_count(p) >= (int64_t)WINDOWS_PER_UNIT * p->options->limits.compute_units;
+}
+
 static bool plan_direct(nnp_planning *p) {
     enum { ACCESSES = 16, PAIRED_LANES = 4 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
@@ -228,6 +235,8 @@ static bool plan_direct(nnp_planning *p) {
     constants->lanes = constants->lanes_along_w
                            ? lanes_along_rows(p)
                            : nnp_direct_lanes(p, nnp_has_pairs(p->problem) ? PAIRED_LANES : 16);
+    if (has_tasks_to_spare(p))
+        nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
     const int exchange_bytes = score_bytes(constants, true) * result_lanes(constants);
     tiling.group_size =
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));

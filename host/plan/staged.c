@@ -112,6 +112,14 @@ static bool is_whole(const nnp_tiling *tiling, const nnp_box *b) {
     return !memcmp(b->tiles, tiling->tiles, sizeof b->tiles);
 }
 
+/* A smaller box is there sooner. That matters where indices are narrowed a few vectors at a time,
+ * and where windows that do not overlap leave little to compute meanwhile. */
+static int64_t budget_for_images(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
+    if (tiling->family == NNP_FOLD && nnp_routes(p->problem) && !nnp_stages_raw_indices(p))
+        return budget / 2;
+    return nnp_windows_per_input(&p->pool) == 1 ? budget * 3 / 4 : budget;
+}
+
 /* Takes a share of each row and slice, and as much of what lies outside them as then fits. */
 static nnp_box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const int shares[AXES],
                          int64_t budget) {
@@ -122,11 +130,7 @@ static nnp_box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const 
         grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);
     }
     if (is_whole(tiling, &b)) {
-        /* Indices that are narrowed come in a few vectors at a time, so a small box is there
-         * sooner. */
-        const bool narrows =
-            tiling->family == NNP_FOLD && nnp_routes(p->problem) && !nnp_stages_raw_indices(p);
-        b.budget = narrows ? budget / 2 : budget;
+        b.budget = budget_for_images(p, tiling, budget);
         grow(p, tiling, &b, &b.images, 1, images_per_item(p));
         b.budget = budget;
     }
@@ -155,7 +159,7 @@ static nnp_box cheapest_box(const nnp_planning *p, const nnp_tiling *tiling, int
 }
 
 /* Several groups must fit a compute unit, so that some load while others compute. More local
- * memory than that allows must save a good part of the work. */
+ * memory than that allows must save some of the work. */
 static nnp_box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
     enum { USUAL_BYTES = 32 * 1024 };
     const int64_t usual =
@@ -164,7 +168,7 @@ static nnp_box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
     if (modest.images > 1)
         return modest;
     const nnp_box large = cheapest_box(p, tiling, most_local_bytes(p));
-    return cost_of(p, tiling, &large) < 0.8 * cost_of(p, tiling, &modest) ||
+    return cost_of(p, tiling, &large) < 0.97 * cost_of(p, tiling, &modest) ||
                    !fits(p, tiling, &modest)
                ? large
                : modest;

@@ -184,12 +184,16 @@ static bool overlaps_along(const nnp_planning *p, int a) {
     return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
 }
 
+/* Narrow values leave fewer instructions per element, so their tiles are taller. */
 static nnp_tile staged_strided_tile(const nnp_planning *p) {
+    const bool narrow = nnp_element_bytes(p->problem, SOURCE) < 4;
     if (p->problem->dims == 1)
         return (nnp_tile){{1, 1, 7}};
     if (nnp_writes_inputs(p->problem->flow))
-        return (nnp_tile){{1, 2, p->problem->dims == 2 ? 2 : 1}};
-    return overlaps_along(p, AXIS_D) ? (nnp_tile){{4, 1, 1}} : (nnp_tile){{1, 4, 1}};
+        return p->problem->dims == 2 ? (nnp_tile){{1, 2, 2}} : (nnp_tile){{1, narrow ? 4 : 2, 1}};
+    if (overlaps_along(p, AXIS_D))
+        return (nnp_tile){{4, 1, 1}};
+    return (nnp_tile){{1, narrow && overlaps_along(p, AXIS_H) ? 7 : 4, 1}};
 }
 
 /* One window per task streams best. More pay only where finding or following indices through

@@ -14,8 +14,10 @@
 #define COLUMNS (NNP_SLOTS_D * NNP_SLOTS_W)
 
 typedef struct {
-    Coord offset[COLUMNS]; /* the terms for D and W */
-    Coord name[COLUMNS];   /* and those of the index that names this column of inputs */
+    bool exists[COLUMNS];
+    Coord
+        offset[COLUMNS]; /* the terms for D and W, of the first column if this one does not exist */
+    Coord name[COLUMNS]; /* and those of the index that names this column of inputs */
 } Columns;
 
 DEVICE Coord digit_along(const Pool *pool, const Task *task, int a, Coord window) {
@@ -26,12 +28,11 @@ DEVICE Columns first_columns(const Pool *pool, const Task *task, Range d, Range 
     Columns columns;
     UNROLL
     for (int i = 0; i < COLUMNS; i++) {
-        const Coord depth = d.first + i / NNP_SLOTS_W;
-        const Coord across = w.first + i % NNP_SLOTS_W;
-        columns.offset[i] = depth < d.end && across < w.end
-                                ? unchecked_term(&task->source, AXIS_D, depth) +
-                                      unchecked_term(&task->source, AXIS_W, across)
-                                : OUTSIDE;
+        columns.exists[i] = d.first + i / NNP_SLOTS_W < d.end && w.first + i % NNP_SLOTS_W < w.end;
+        const Coord depth = d.first + (columns.exists[i] ? i / NNP_SLOTS_W : 0);
+        const Coord across = w.first + (columns.exists[i] ? i % NNP_SLOTS_W : 0);
+        columns.offset[i] = unchecked_term(&task->source, AXIS_D, depth) +
+                            unchecked_term(&task->source, AXIS_W, across);
         columns.name[i] =
             digit_along(pool, task, AXIS_D, depth) * index_weight(pool, WINDOW_INDICES, AXIS_D) +
             digit_along(pool, task, AXIS_W, across);
@@ -46,12 +47,12 @@ typedef struct {
 } Windows;
 
 DEVICE Windows read_windows(const Task *task, const Columns *columns, Coord h) {
-    const Coord offset = offset_term(&task->source, AXIS_H, h);
+    const Coord offset = unchecked_term(&task->source, AXIS_H, h);
     Windows windows;
     UNROLL
     for (int i = 0; i < COLUMNS; i++) {
-        windows.dy[i] = read_source_or_neutral(task, offset + columns->offset[i]);
-        read_indices_or_none(task, offset + columns->offset[i], &windows.index[i]);
+        windows.dy[i] = read_bits(task, SOURCE, offset + columns->offset[i]);
+        load_indices(&windows.index[i], pixel_at(task, INDICES, offset + columns->offset[i]), 1);
     }
     return windows;
 }
@@ -59,14 +60,16 @@ DEVICE Windows read_windows(const Task *task, const Columns *columns, Coord h) {
 /* The windows start at `row`, whose total is the first. */
 DEVICE void collect(const Pool *pool, const Columns *columns, const Windows *windows, Coord row,
                     Real total[NNP_TAPS_H]) {
-    const Coord weight = index_weight(pool, WINDOW_INDICES, AXIS_H);
+    const UnsignedCoord weight = index_weight(pool, WINDOW_INDICES, AXIS_H);
+    const UnsignedCoord top = WINDOW_INDICES ? 0 : row * weight;
     UNROLL
     for (int i = 0; i < COLUMNS; i++) {
-        const Coord top = columns->name[i] + (WINDOW_INDICES ? 0 : row * weight);
+        const UnsignedCoord below =
+            (UnsignedCoord)windows->index[i] - (UnsignedCoord)columns->name[i] - top;
         UNROLL
         for (int tap = 0; tap < NNP_TAPS_H; tap++) {
-            const Real more = total[tap] + value_in(windows->dy[i], 0);
-            total[tap] = windows->index[i] == top + tap * weight ? more : total[tap];
+            if (columns->exists[i] && below == tap * weight)
+                total[tap] += value_in(windows->dy[i], 0);
         }
     }
 }
@@ -112,7 +115,8 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     Windows windows = read_windows(task, &columns, h);
     ROLLED
     for (;; h++) {
-        const Windows next = read_windows(task, &columns, h + 1); /* in flight meanwhile */
+        /* The next row is in flight meanwhile. */
+        const Windows next = read_windows(task, &columns, lesser(h + 1, axis->output.value - 1));
         const Coord start = next_start(axis, h, end);
         ROLLED
         for (; row < start; row++)
