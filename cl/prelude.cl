@@ -56,6 +56,13 @@ DEVICE void memory_barrier(void) {
 DEVICE void await_inputs(GLOBAL const u8 *source, GLOBAL const u8 *indices, GLOBAL const u8 *side,
                          GLOBAL const u8 *scratch) {}
 
+DEVICE GLOBAL u8 *held_address(GLOBAL u8 *address) {
+#if NNP_PTX
+    ASM("" : "+l"(address));
+#endif
+    return address;
+}
+
 DEVICE void raise_flag(GLOBAL u32 *flag) {
     atomic_or(flag, 1u);
 }

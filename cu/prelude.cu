@@ -62,6 +62,14 @@ DEVICE void await_inputs(const u8 *source, const u8 *indices, const u8 *side, co
 #endif
 }
 
+/* The same address, in a register. The compiler would rather keep it as a kernel argument plus an
+ * offset, and add the two again for every access. */
+DEVICE u8 *held_address(u8 *address) {
+    asm("" : "+l"(address));
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
+
 DEVICE void raise_flag(u32 *flag) {
     atomicOr(flag, 1u);
 }

@@ -31,7 +31,7 @@ DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int buffer
     const int tensor = buffer == SIDE ? RESULT : buffer;
     const i64 offset = item * buffers->batch_stride[tensor] +
                        (i64)image * image_pixels(&params->layer.pool, tensor) + channel;
-    const Cursor cursor = {buffers->at[buffer] + offset * element_bytes(tensor),
+    const Cursor cursor = {held_address(buffers->at[buffer] + offset * element_bytes(tensor)),
                            params->pitch[tensor] * element_bytes(tensor)};
     return cursor;
 }
