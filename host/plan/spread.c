@@ -53,17 +53,19 @@ bool nnp_plan_spread(nnp_planning *p) {
 }
 
 bool nnp_plan_trickle(nnp_planning *p) {
-    enum { MOST_TAPS = 8, ROWS = 32, MOST_SLOTS = 3 };
+    enum { MOST_TAPS = 8, ROWS = 32, WIDTH = 2, MOST_SLOTS = 4 };
     const int64_t taps = p->pool.axis[AXIS_H].taps.value;
     if (p->problem->dims == 1 || taps > MOST_TAPS ||
         nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
         return false;
     nnp_tiling tiling = tiling_of(p, 1, ROWS);
+    nnp_set_patch(&tiling, AXIS_W, nnp_tuned(p->options->tuning.tile[AXIS_W], WIDTH));
+    tiling.constants.results[AXIS_W] = (int)tiling.extent[AXIS_W];
     tiling.constants.taps[AXIS_H] = (int)taps;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
-        const double usual =
-            is_fractional(axis) ? (double)axis->taps.value / float_in(axis->pace) : 1;
+        const double reach = (double)(axis->taps.value + tiling.extent[a] - 1);
+        const double usual = is_fractional(axis) ? reach / float_in(axis->pace) : 1;
         tiling.constants.slots[a] = a == AXIS_H ? 0 : (int)fmin(ceil(usual), MOST_SLOTS);
     }
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);

@@ -84,7 +84,8 @@ DEVICE Coord fractional_start(const Axis *axis, Coord o) {
     const Float start =
         trunc(as_sample(axis, paces * pace)) - trunc(as_sample(axis, sample * pace));
     const Coord last = axis->input.value - axis->taps.value;
-    return o < axis->output.value - 1 ? coord_up_to(as_sample(axis, start), last) : last;
+    return greater(coord_up_to(as_sample(axis, start), last),
+                   o < axis->output.value - 1 ? 0 : last);
 }
 
 /* How many fractional windows start at or before input i. Two probes settle it for a sample in
@@ -142,21 +143,32 @@ DEVICE bool window_holds(const Axis *axis, Coord o, Coord i) {
     return within & on_tap;
 }
 
-/* The windows that begin at or before input i and end after it. Dilated ones may skip it. */
-DEVICE Range windows_around(const Axis *axis, Coord i) {
-    Range windows = {0, 0, 1};
-    if (is_fractional(axis)) {
-        windows.first = fractional_starts_by(axis, i - axis->taps.value);
-        windows.end = fractional_starts_by(axis, i);
-    } else if (is_adaptive(axis)) {
-        windows.first = divide(i * axis->output.value, axis->input);
-        windows.end = divide_up((i + 1) * axis->output.value, axis->input);
-    } else {
-        const Coord padded = i + axis->pad_begin;
-        windows.first = divide_up(greater(padded + 1 - window_extent(axis), 0), axis->stride);
-        windows.end = lesser(divide(padded, axis->stride) + 1, axis->output.value);
-    }
+/* How many windows lie wholly before input i. */
+DEVICE Coord windows_before(const Axis *axis, Coord i) {
+    if (is_fractional(axis))
+        return fractional_starts_by(axis, i - axis->taps.value);
+    if (is_adaptive(axis))
+        return divide(i * axis->output.value, axis->input);
+    return divide_up(greater(i + axis->pad_begin + 1 - window_extent(axis), 0), axis->stride);
+}
+
+/* How many begin at or before it. */
+DEVICE Coord windows_begun_by(const Axis *axis, Coord i) {
+    if (is_fractional(axis))
+        return fractional_starts_by(axis, i);
+    if (is_adaptive(axis))
+        return divide_up((i + 1) * axis->output.value, axis->input);
+    return lesser(divide(i + axis->pad_begin, axis->stride) + 1, axis->output.value);
+}
+
+/* The windows that reach the inputs from `first` to `last`. Dilated ones may skip them. */
+DEVICE Range windows_across(const Axis *axis, Coord first, Coord last) {
+    const Range windows = {windows_before(axis, first), windows_begun_by(axis, last), 1};
     return windows;
+}
+
+DEVICE Range windows_around(const Axis *axis, Coord i) {
+    return windows_across(axis, i, i);
 }
 
 /* The windows that hold input i. */

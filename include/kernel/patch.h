@@ -16,6 +16,10 @@ DEVICE Coord patch_end(const Layer *layer, const Task *task, int a) {
     return lesser(task->first[a] + tile_extent(layer, a), result_size(&layer->pool, a));
 }
 
+DEVICE Range windows_reaching(const Layer *layer, const Task *task, int a) {
+    return windows_across(&layer->pool.axis[a], task->first[a], patch_end(layer, task, a) - 1);
+}
+
 /* Where the h-th row of windows begins, if that is above `end`. */
 DEVICE Coord next_start(const Axis *axis, Coord h, Coord end) {
     return h < axis->output.value ? lesser(window_start(axis, h), end) : end;

@@ -74,7 +74,7 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     Coord row = task->first[AXIS_H];
     Coord offset = offset_of(&task->result, task->first);
     ROLLED
-    for (Coord h = windows_around(axis, row).first;; h++) {
+    for (Coord h = windows_before(axis, row);; h++) {
         const Coord start = next_start(axis, h, end);
         ROLLED
         for (; row < start; row++, offset += task->result.step[AXIS_H])

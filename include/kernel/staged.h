@@ -55,8 +55,8 @@ DEVICE void bound_box(const Params *params, Box *box, int a) {
     const Coord first = box->result.first[a];
     const Coord last = first + box->result.count[a] - 1;
     if (NNP_BACKWARD)
-        reach_along(&box->source, a, windows_around(axis, first).first,
-                    windows_around(axis, last).end, sources);
+        reach_along(&box->source, a, windows_before(axis, first), windows_begun_by(axis, last),
+                    sources);
     else
         reach_along(&box->source, a, window_start(axis, first), window_end(axis, last), sources);
 }

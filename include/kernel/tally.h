@@ -93,12 +93,6 @@ DEVICE void write_totals(const Layer *layer, const Task *task) {
     }
 }
 
-DEVICE Range windows_reaching(const Layer *layer, const Task *task, int a) {
-    Range windows = windows_around(&layer->pool.axis[a], task->first[a]);
-    windows.end = windows_around(&layer->pool.axis[a], patch_end(layer, task, a) - 1).end;
-    return windows;
-}
-
 /* A patch is one deep. */
 DEVICE void run_task(const Layer *layer, const Task *task) {
     const Coord totals = tile_extent(layer, AXIS_H) * tile_extent(layer, AXIS_W) * NNP_LANES;
