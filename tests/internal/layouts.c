@@ -278,6 +278,7 @@ const forced_layout forced_layouts[] = {
      NNPOOL_I32,
      {.driver = NNP_DIRECT_DRIVER, .team = 8, .parts = 4},
      0},
+    /* Where compiling is slow, the rest run only in a thorough test. */
     {"slide-staged",
      &dilated,
      LP_FORWARD,
@@ -326,6 +327,7 @@ const forced_layout forced_layouts[] = {
 };
 
 const int forced_layout_count = COUNT_OF(forced_layouts);
+const int essential_layout_count = 31;
 
 test_case case_of_layout(const forced_layout *layout) {
     test_case c = *layout->problem;

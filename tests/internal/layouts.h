@@ -17,6 +17,7 @@ typedef struct forced_layout {
 
 extern const forced_layout forced_layouts[];
 extern const int forced_layout_count;
+extern const int essential_layout_count; /* these come first */
 
 test_case case_of_layout(const forced_layout *layout);
 

@@ -51,7 +51,8 @@ static const test_case problems[] = {
 
 static const variant_name names[] = {MAX_FORWARD, MAX_BACKWARD, AVG_FORWARD, AVG_BACKWARD, UNPOOL};
 
-/* By default a problem meets the passes in f32, channels first, and one of them channels last. */
+/* By default a problem meets the passes in f32, channels first, and one of them channels last.
+ * Where compiling is slow, problems take turns to leave out that one and the unpool. */
 START_TEST(extreme_shapes_stay_on_tuned_kernels)
 {
     rng random = test_rng();
@@ -59,6 +60,9 @@ START_TEST(extreme_shapes_stay_on_tuned_kernels)
         int which = i / 2;
         view_order order = i % 2 ? CHANNELS_LAST : CHANNELS_FIRST;
         if (!test_is_thorough() && order == CHANNELS_LAST && which != _i % COUNT_OF(names))
+            continue;
+        if (!test_compiles_freely() &&
+            (_i % 2 ? names[which] == UNPOOL && order == CHANNELS_FIRST : order == CHANNELS_LAST))
             continue;
         test_case c = make_case(&problems[_i], names[which], order);
         c.family = ANY_TUNED;

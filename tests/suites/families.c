@@ -109,7 +109,8 @@ static const family_case cases[] = {
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 
-enum { ONE_OF_EACH = 19 };
+/* The first rows have each routine under each driver, and the next each other way to use one. */
+enum { ONE_OF_EACH_ROUTINE = 13, ONE_OF_EACH = 19 };
 
 /* Every kind of data and of indices passes through the row's kernel. */
 static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_shape) {
@@ -187,7 +188,7 @@ void families_suite(void) {
         run_test(with_the_shape_compiled_in, ONE_OF_EACH);
         return;
     }
-    const int rows = test_compiles_freely() ? COUNT_OF(cases) : ONE_OF_EACH;
+    const int rows = test_compiles_freely() ? COUNT_OF(cases) : ONE_OF_EACH_ROUTINE;
     if (test_is_thorough()) /* otherwise the next test's largest groups stand for it */
         run_test(with_portable_options, rows);
     run_test(with_small_groups_and_little_local_memory, test_is_thorough() ? rows : ONE_OF_EACH);

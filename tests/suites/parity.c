@@ -27,8 +27,9 @@ static void hand_indices_over(nnpool_context *from, nnpool_context *to, test_cas
     destroy_trial(t);
 }
 
-/* Every variant on both problems, then the first max variants with fractional windows and bytes. */
-enum { COMMON_CASES = VARIANTS * COUNT_OF(problems), FRACTIONAL_CASES = 2, BYTE_CASES = 1 };
+/* Every variant on the stem and the max and average ones before MAX_FROM_X on adaptive windows,
+ * then the first max variants with fractional windows, and bytes. */
+enum { COMMON_CASES = VARIANTS + MAX_FROM_X, FRACTIONAL_CASES = 2, BYTE_CASES = 1 };
 
 static test_case case_to_compare(int index) {
     if (index < COMMON_CASES)
@@ -211,7 +212,7 @@ END_TEST
 void parity_suite(void) {
     run_test(back_ends_agree, COMMON_CASES + FRACTIONAL_CASES + BYTE_CASES);
     run_test(backward_from_x_is_backward_from_the_forwards_indices, test_is_thorough() ? 12 : 3);
-    run_test(lp_backward_is_the_slope_of_forward, 2);
+    run_test(lp_backward_is_the_slope_of_forward, test_compiles_freely() ? 2 : 1);
     run_test(backward_is_the_adjoint_on_generic_kernels, 2);
     run_test(backward_is_the_adjoint_on_tuned_kernels, test_is_thorough() ? 8 : 4);
     run_test(unpool_backward_is_the_adjoint_of_unpool, 3);

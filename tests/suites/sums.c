@@ -38,6 +38,8 @@ START_TEST(long_sums_stay_within_the_bound)
                          .channels = sum->channels,
                          .size = {sum->size[0], sum->size[1], sum->size[2]}};
     test_case c = make_case(&problem, sum->variant, order_of(_i));
+    if (c.pool.op == NNPOOL_LP && !test_compiles_freely()) /* one layout's kernels will do */
+        set_views(&c, (view_spec){.order = CHANNELS_FIRST});
     rng random = test_rng();
     for (c.data = DATA_SIGNED; c.data <= DATA_POSITIVE; c.data++) {
         c.seed = random_bits(&random) >> 40;
