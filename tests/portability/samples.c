@@ -8,6 +8,15 @@
 
 #include <string.h>
 
+/* Rows keep their length, since that is what has boxes cut. */
+static void shrink(test_case *c, bool generic) {
+    c->batch = 1;
+    if (generic || c->input_view.order == CHANNELS_FIRST)
+        c->channels = 2;
+    for (int dim = 0; c->pool.windows == NNPOOL_SLIDING && dim < c->pool.dims - 1; dim++)
+        c->size[dim] = lesser(c->size[dim], c->pool.dims == 3 ? 5 : 11);
+}
+
 static void check_sample(const forced_layout *layout, bool generic, int offset) {
     nnpool_context *ctx = open_context(
         &NNPOOL_OPTIONS(.max_group_size = layout->max_group_size, .generic_only = generic));
@@ -15,10 +24,9 @@ static void check_sample(const forced_layout *layout, bool generic, int offset) 
     test_case c = case_of_layout(layout);
     c.family = generic ? NULL : layout->family;
     c.data = DATA_TIES;
-    c.indices = INDICES_BAD;
-    c.batch = 1;
-    if (generic || layout->order == CHANNELS_FIRST)
-        c.channels = 2;
+    /* A stray index would have a tuned unpool done again by the generic one. */
+    c.indices = c.pass == NNPOOL_UNPOOL && !generic ? INDICES_IN_WINDOW : INDICES_BAD;
+    shrink(&c, generic);
     c.input_view.bare = c.output_view.bare = c.index_view.bare = c.x_view.bare = true;
     c.input_view.offset = c.index_view.offset = offset;
     c.output_view.offset = reads_x_too(&c) ? 0 : offset; /* dx must lie as x does */
