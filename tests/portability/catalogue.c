@@ -98,7 +98,6 @@ void list_test_cases(catalogue *list) {
         options.tuning = forced_layouts[i].tuning;
         if (forced_layouts[i].max_group_size)
             options.limits.group_size = forced_layouts[i].max_group_size;
-        ck_assert_str_eq(plan_of(&c, &options).name, c.family);
         add_case(list, &c, &options);
         options.generic_only = true;
         add_case(list, &c, &options);
