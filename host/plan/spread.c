@@ -53,13 +53,15 @@ bool nnp_plan_spread(nnp_planning *p) {
 }
 
 bool nnp_plan_trickle(nnp_planning *p) {
-    enum { MOST_TAPS = 8, ROWS = 32, WIDTH = 2, MOST_SLOTS = 4 };
+    enum { MOST_TAPS = 8, ROWS = 32, MOST_SLOTS = 4 };
     const int64_t taps = p->pool.axis[AXIS_H].taps.value;
     if (p->problem->dims == 1 || taps > MOST_TAPS ||
         nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
         return false;
-    nnp_tiling tiling = tiling_of(p, 1, ROWS);
-    nnp_set_patch(&tiling, AXIS_W, nnp_tuned(p->options->tuning.tile[AXIS_W], WIDTH));
+    /* A volume has more windows to find and to read per strip, so its strips are larger. */
+    const bool deep = p->problem->dims == 3;
+    nnp_tiling tiling = tiling_of(p, 1, deep ? 2 * ROWS : ROWS);
+    nnp_set_patch(&tiling, AXIS_W, nnp_tuned(p->options->tuning.tile[AXIS_W], deep ? 3 : 2));
     tiling.constants.results[AXIS_W] = (int)tiling.extent[AXIS_W];
     tiling.constants.taps[AXIS_H] = (int)taps;
     for (int a = 0; a < AXES; a++) {

@@ -31,7 +31,10 @@ DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int buffer
     const int tensor = buffer == SIDE ? RESULT : buffer;
     const i64 offset = item * buffers->batch_stride[tensor] +
                        (i64)image * image_pixels(&params->layer.pool, tensor) + channel;
-    const Cursor cursor = {held_address(buffers->at[buffer] + offset * element_bytes(tensor)),
+    GLOBAL u8 *base = buffers->at[buffer] + offset * element_bytes(tensor);
+    /* Through a held address, NVRTC would split a vector's store into words. */
+    const bool written = buffer == RESULT || (buffer == INDICES && !NNP_BACKWARD);
+    const Cursor cursor = {written ? base : held_address(base),
                            params->pitch[tensor] * element_bytes(tensor)};
     return cursor;
 }
