@@ -213,12 +213,10 @@ static const menu *staged_menu(const nnp_planning *p) {
     static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
     static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}}};
     static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}}};
-    /* Larger ones overflow the instruction cache, and take NVIDIA's OpenCL 20 s to compile. */
-    static const menu routed_volumes = {{{{4, 4, 1}}, {{4, 2, 2}}}};
     if (p->problem->dims == 1)
         return &rows;
     if (slides(&p->pool.axis[AXIS_D]))
-        return nnp_routes(p->problem) ? &routed_volumes : &volumes;
+        return &volumes;
     if (nnp_routes(p->problem))
         return &routes;
     return longest_slide(p) >= LONG_WINDOW ? &long_windows : &images;
