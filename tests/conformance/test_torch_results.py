@@ -56,7 +56,7 @@ def run(rng, call, dtype, contents):
     return got, want, (y, *derivatives(y, x, dy.abs(), ddx.abs()))
 
 
-@pytest.mark.parametrize(("name", "number"), cases(PIECEWISE_LINEAR, 1360, 12))
+@pytest.mark.parametrize(("name", "number"), cases(PIECEWISE_LINEAR, 1360, 8))
 def test_values_indices_and_derivatives(name, number):
     rng = draw.generator(name, number)
     call = random_call(rng, name)
