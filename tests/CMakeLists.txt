@@ -45,7 +45,7 @@ function(nnpool_add_suite program suite)
 endfunction()
 
 find_package(Threads REQUIRED)
-add_executable(nnpool-tests suites/main.c suites/problems.c suites/refusing.c suites/stack.c)
+add_executable(nnpool-tests suites/main.c suites/chain.c suites/problems.c suites/refusing.c suites/stack.c)
 target_include_directories(nnpool-tests PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(nnpool-tests PRIVATE nnpool_harness nnpool Threads::Threads)
 

@@ -2,6 +2,8 @@
  * that the test program starts where there is none. */
 #include "suites.h"
 
+#include "chain.h"
+
 #include <cuda.h>
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -178,13 +180,9 @@ START_TEST(calls_run_on_the_callers_streams)
 END_TEST
 
 /* The capture always ends before anything is asserted, so that a failure spoils no later test. */
-static CUgraphExec capture(CUstream stream, call *forward, call *backward) {
+static CUgraphExec end_capture(CUstream stream, nnpool_status status) {
     CUgraph graph = NULL;
     CUgraphExec executable;
-    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    nnpool_status status = submit_call(forward);
-    if (status == NNPOOL_OK)
-        status = submit_call(backward);
     CUresult ended = driver.cuStreamEndCapture(stream, &graph);
     assert_ok(status);
     ck_assert_int_eq(ended, CUDA_SUCCESS);
@@ -211,7 +209,10 @@ START_TEST(a_graph_captures_forward_and_backward)
     assert_ok(nnpool_prepare(ctx, NNPOOL_FORWARD, &forward->pool, &forward->args, 0));
     assert_ok(nnpool_prepare(ctx, NNPOOL_BACKWARD, &backward->pool, &backward->args, 0));
 
-    CUgraphExec executable = capture(stream, forward, backward);
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    nnpool_status status = submit_call(forward);
+    CUgraphExec executable =
+        end_capture(stream, status == NNPOOL_OK ? submit_call(backward) : status);
     assert_nothing_written(forward);
     assert_nothing_written(backward);
     for (int launch = 0; launch < 2; launch++) {
@@ -228,6 +229,29 @@ START_TEST(a_graph_captures_forward_and_backward)
     destroy_call(backward);
     destroy_trial(forward_trial);
     destroy_trial(backward_trial);
+}
+END_TEST
+
+/* A graph must keep the order that early launches have on a stream, so the two take turns. */
+START_TEST(a_chain_of_calls_keeps_its_order_on_a_stream_and_in_a_graph)
+{
+    start();
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    CUstream stream = create_stream(ctx);
+    const chain links = stage_chain(ctx, _i, stream);
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CUgraphExec executable = end_capture(stream, submit_chain(&links));
+    for (int run = 0; run < 12; run++) {
+        if (run % 2)
+            assert_ok(submit_chain(&links));
+        else
+            assert_cuda(cuGraphLaunch(executable, stream));
+        assert_cuda(cuStreamSynchronize(stream));
+        verify_chain(&links);
+    }
+    assert_cuda(cuGraphExecDestroy(executable));
+    assert_cuda(cuStreamDestroy(stream));
+    destroy_chain(&links);
 }
 END_TEST
 
@@ -278,5 +302,6 @@ void cuda_suite(void) {
     run_test(joining_needs_a_context, 1);
     run_test(calls_run_on_the_callers_streams, 1);
     run_test(a_graph_captures_forward_and_backward, 2);
+    run_test(a_chain_of_calls_keeps_its_order_on_a_stream_and_in_a_graph, 2);
     run_test(a_captured_call_takes_memory_that_the_graph_allocates, 1);
 }

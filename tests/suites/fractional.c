@@ -118,7 +118,45 @@ START_TEST(any_samples_on_any_plane_stay_on_tuned_kernels)
 }
 END_TEST
 
+/* Small windows are compiled in, and wild samples crowd them together. */
+START_TEST(small_windows_go_backward_with_any_samples)
+{
+    static const struct {
+        nnpool_desc pool;
+        variant_name variant;
+        view_order order;
+        nnpool_dtype dtype, index_dtype;
+    } rows[] = {
+        {{.dims = 3, .kernel = {2, 2, 3}}, MAX_ACCUMULATE, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U8},
+        {{.dims = 2, .kernel = {2, 2}}, MAX_FROM_X, CHANNELS_LAST, NNPOOL_F32, 0},
+        {{.dims = 2, .kernel = {8, 3}}, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_I32},
+        {{.dims = 3, .kernel = {3, 1, 2}}, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F64, NNPOOL_I64}};
+    rng random = test_rng();
+    test_case c = {.pool = rows[_i].pool,
+                   .dtype = rows[_i].dtype,
+                   .batch = 2,
+                   .channels = 12,
+                   .family = ANY_TUNED};
+    if (!require_dtype(c.dtype))
+        return;
+    c.pool.windows = NNPOOL_FRACTIONAL;
+    set_variant(&c, rows[_i].variant, rows[_i].index_dtype);
+    set_views(&c, (view_spec){.order = rows[_i].order});
+    for (int n = 0; n < 3 * SAMPLE_KINDS; n++) {
+        for (int dim = 0; dim < c.pool.dims; dim++) { /* 1.5 to 2 elements apart */
+            c.pool.output[dim] = random_between(&random, 7, 11);
+            c.size[dim] = c.pool.kernel[dim] + (c.pool.output[dim] - 1) * 3 / 2 +
+                          random_between(&random, 0, 2);
+        }
+        draw_data(&random, &c);
+        c.samples = (sample_kind)(n % SAMPLE_KINDS);
+        check_case(test_context(DEFAULT_CONTEXT), &c);
+    }
+}
+END_TEST
+
 void fractional_suite(void) {
+    run_test(small_windows_go_backward_with_any_samples, test_compiles_freely() ? 4 : 2);
     run_test(windows_start_where_their_samples_say, test_compiles_freely() ? 2 * WAYS : WAYS + 1);
     run_test(a_single_window_lies_at_the_end, WAYS);
     run_test(any_samples_on_any_plane_stay_on_tuned_kernels,

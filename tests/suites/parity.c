@@ -1,6 +1,7 @@
 /* Results checked against each other: between back ends, and between a pass and its adjoint. */
 #include "suites.h"
 
+#include "chain.h"
 #include "draw.h"
 
 #include <math.h>
@@ -209,7 +210,21 @@ START_TEST(unpool_backward_is_the_adjoint_of_unpool)
 }
 END_TEST
 
+START_TEST(a_chain_of_calls_needs_no_wait_between)
+{
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    const chain links = stage_chain(ctx, _i, NULL);
+    for (int run = 0; run < 8; run++) {
+        assert_ok(submit_chain(&links));
+        verify_chain(&links);
+    }
+    destroy_chain(&links);
+}
+END_TEST
+
 void parity_suite(void) {
+    if (test_compiles_freely())
+        run_test(a_chain_of_calls_needs_no_wait_between, 2);
     run_test(back_ends_agree, COMMON_CASES + FRACTIONAL_CASES + BYTE_CASES);
     run_test(backward_from_x_is_backward_from_the_forwards_indices, test_is_thorough() ? 12 : 3);
     run_test(lp_backward_is_the_slope_of_forward, test_compiles_freely() ? 2 : 1);
