@@ -39,7 +39,7 @@ static const struct {
              {&stem_problem, UNPOOL},
              {&stem_problem, MAX_FROM_X_ACCUMULATE}};
 
-/* One refusal leads to a smaller plan, and so many to the generic kernel in small groups. */
+/* One refusal leads to the next smaller plan, and so many to the generic kernel in small groups. */
 START_TEST(the_result_is_right_after_refused_launches)
 {
     enum { MANY = 7 };
@@ -47,7 +47,7 @@ START_TEST(the_result_is_right_after_refused_launches)
     nnpool_context *ctx = open_grudging_context(&NNPOOL_OPTIONS(.never_compile = many));
     test_case c = make_case(cases[_i / 2].problem, cases[_i / 2].variant, CHANNELS_FIRST);
     c.indices = INDICES_STRAY;
-    c.family = many ? "generic" : ANY_TUNED;
+    c.family = many ? "generic" : NULL;
     trial *t = create_trial(&c);
     call *staged = stage_call(ctx, t);
     if (many)
