@@ -79,7 +79,14 @@ static const test_case small_fractional = {
 #define CRAMPED .local_bytes = 2048
 
 const forced_layout forced_layouts[] = {
-    {"slide-staged", &strided, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64, {CRAMPED}, 0},
+    {"slide-staged",
+     &strided,
+     MAX_FORWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F16,
+     NNPOOL_I64,
+     {.local_bytes = 3072},
+     0},
     {"slide-staged",
      &dilated,
      MAX_FORWARD,
@@ -320,9 +327,9 @@ const forced_layout forced_layouts[] = {
      CHANNELS_FIRST,
      NNPOOL_F32,
      NNPOOL_U8,
-     {0},
+     {.routine = NNP_TALLY_ROUTINE},
      0},
-    {"tally-direct", &fractional, MAX_FROM_X, CHANNELS_LAST, NNPOOL_F64, 0, {.wide = 1}, 0},
+    {"spread-direct", &fractional, MAX_FROM_X, CHANNELS_LAST, NNPOOL_F64, 0, {.wide = 1}, 0},
     {"convert", &fractional, CONVERT, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8, {.wide = 1}, 1},
 };
 
