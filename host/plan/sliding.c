@@ -108,7 +108,7 @@ static bool suits(const nnp_planning *p) {
 static int most_chunk(const nnp_planning *p, int lanes) {
     enum { LINE_BYTES = 128, SMALL_WINDOW = 3 };
     const nnp_problem *problem = p->problem;
-    const int line = LINE_BYTES / (lanes * nnp_element_bytes(problem, SOURCE));
+    const int64_t line = LINE_BYTES / (lanes * nnp_element_bytes(problem, SOURCE));
     const bool shares = nnp_windows_per_input(&p->pool) > 1 && problem->dims > 1 &&
                         p->pool.axis[AXIS_W].taps.value <= SMALL_WINDOW &&
                         !(problem->flow == NNP_FLOW_POOL && problem->index_bytes);
