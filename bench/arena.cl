@@ -132,7 +132,7 @@ KERNEL void compare_patterns(GLOBAL u8 *arena, view_args view) {
 
 /* The yardstick: each work-item has `depth` 16-byte loads in flight before it stores. */
 KERNEL void copy_vectors(GLOBAL u8 *arena, copy_args copy) {
-    await_inputs(arena, arena, arena, arena);
+    await_inputs(arena, arena, arena, arena, arena);
     GLOBAL const uint4 *from = (GLOBAL const uint4 *)(arena + copy.from);
     GLOBAL uint4 *to = (GLOBAL uint4 *)(arena + copy.to);
     const u32 depth = (u32)copy.depth;

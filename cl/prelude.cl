@@ -53,8 +53,8 @@ DEVICE void memory_barrier(void) {
 }
 
 /* A queue starts a kernel only when its inputs are there. */
-DEVICE void await_inputs(GLOBAL const u8 *source, GLOBAL const u8 *indices, GLOBAL const u8 *side,
-                         GLOBAL const u8 *scratch) {}
+DEVICE void await_inputs(GLOBAL const u8 *source, GLOBAL const u8 *indices, GLOBAL const u8 *result,
+                         GLOBAL const u8 *side, GLOBAL const u8 *scratch) {}
 
 DEVICE GLOBAL u8 *held_address(GLOBAL u8 *address) {
 #if NNP_PTX

@@ -51,13 +51,15 @@ DEVICE void memory_barrier(void) {
     __syncthreads();
 }
 
-/* From sm_90 on, a kernel is launched before the one ahead of it has ended, and waits here. Handing
- * the asm the inputs keeps their loads below it, and out of the non-coherent cache. */
-DEVICE void await_inputs(const u8 *source, const u8 *indices, const u8 *side, const u8 *scratch) {
+/* From sm_90 on (the host's NNP_EARLY_PTX), a kernel is launched before the one ahead of it has
+ * ended, and waits here. Handing the asm the buffers keeps their accesses below it, and out of the
+ * non-coherent cache. */
+DEVICE void await_inputs(const u8 *source, const u8 *indices, const u8 *result, const u8 *side,
+                         const u8 *scratch) {
 #if NNP_PTX >= 90
     asm volatile("griddepcontrol.wait;"
                  :
-                 : "l"(source), "l"(indices), "l"(side), "l"(scratch)
+                 : "l"(source), "l"(indices), "l"(result), "l"(side), "l"(scratch)
                  : "memory");
 #endif
 }

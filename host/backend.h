@@ -17,7 +17,7 @@ typedef struct nnp_limits {
 /* The least that any OpenCL device has, and that the planner can work with. */
 enum { NNP_LEAST_LOCAL_BYTES = 1024 };
 
-/* The `ptx` from which a launch can be early. */
+/* The `ptx` from which a launch can be early: cu/prelude.cu waits from the same one on. */
 enum { NNP_EARLY_PTX = 90 };
 
 typedef struct nnp_device {

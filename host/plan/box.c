@@ -80,11 +80,10 @@ bool nnp_stages_raw_indices(const nnp_planning *p) {
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
  * lies the pixel that stands for padding. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
-    enum { SOURCE_MARGIN = 16 };
     const int index_bytes = nnp_stages_raw_indices(p) ? 8 : 4;
     const int growth = index_bytes / (int)lesser(nnp_element_bytes(p->problem, SOURCE), 4);
     const int margin[TENSORS] = {
-        [SOURCE] = SOURCE_MARGIN, [INDICES] = growth * (SOURCE_MARGIN + STAGE_LINE)};
+        [SOURCE] = STAGE_HEADER, [INDICES] = growth * (STAGE_HEADER + STAGE_LINE)};
     s->local_bytes = 0;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         const int bytes = nnp_element_bytes(p->problem, tensor);

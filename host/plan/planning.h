@@ -7,7 +7,8 @@
 /* No kernel runs in larger groups; the CUDA prelude tells the compiler so. */
 enum { NNP_MOST_GROUP_SIZE = 256 };
 
-/* Groups are sized in multiples of this for speed. Nothing depends on it for being right. */
+/* Groups are sized in multiples of this, for speed and to give a staged run its workers. No kernel
+ * takes it for the hardware's width. */
 enum { NNP_WARP = 32 };
 
 /* A sum of so many terms is accurate without blocking. */

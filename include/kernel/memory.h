@@ -13,7 +13,7 @@ typedef struct {
 
 DEVICE Buffers bind_buffers(GLOBAL const u8 *source, GLOBAL u8 *indices, GLOBAL u8 *result,
                             GLOBAL const u8 *side, GLOBAL u8 *scratch, Views views) {
-    await_inputs(source, indices, side, scratch);
+    await_inputs(source, indices, result, side, scratch);
     const Buffers buffers = {
         {(GLOBAL u8 *)source + views.byte_offset[SOURCE], indices + views.byte_offset[INDICES],
          result + views.byte_offset[RESULT], (GLOBAL u8 *)side + views.byte_offset[SIDE],

@@ -1,7 +1,8 @@
 /* What the host passes to kernels. Also compiles as C11.
  *
- * Every kernel reads `source` and writes `result`; it writes `indices` in a forward pass and
- * reads them otherwise. `side` is the samples of fractional windows, or x in an Lp's backward.
+ * A kernel that moves values reads `source` and writes `result`; it writes `indices` in a forward
+ * pass and reads them otherwise. `side` is the samples of fractional windows, or x in an Lp's
+ * backward.
  *
  * The Params structs hold nothing but Coords, so that the host can narrow one
  * word by word, or print it as an initialiser to compile a fixed shape in. */
@@ -98,9 +99,13 @@ typedef struct {
 } StageLayout;
 
 /* The fewest work-items that copy a run: one for each of its ragged elements. */
+enum { MOST_STAGE_WORKERS = 32 };
 DEVICE int stage_workers(int value_bytes) {
-    return value_bytes == 1 ? 32 : 16;
+    return value_bytes == 1 ? MOST_STAGE_WORKERS : MOST_STAGE_WORKERS / 2;
 }
+
+/* Local memory begins with the pixel that stands for padding, and then the signal of ptx.h. */
+enum { STAGE_SIGNAL = 8, STAGE_HEADER = 16 };
 
 /* A tensor lies in local memory as it does in global memory, modulo this many bytes. A vector is
  * then aligned on both sides, and an asynchronous copy splits no sector. */

@@ -100,9 +100,8 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
 
 /* ---- Copying it ---- */
 
-/* It follows the pixel that stands for padding. */
 DEVICE LOCAL u8 *signal_in(LOCAL u8 *local_memory) {
-    return local_memory + 8;
+    return local_memory + STAGE_SIGNAL;
 }
 
 DEVICE void copy_run(const Run *run, bool inward) {
@@ -129,7 +128,7 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
                signal_in(local_memory)};
     if (is_one_run()) {
         run.length *= box->images * count[AXIS_D] * count[AXIS_H];
-        if (!moves_in_bulk(tensor) || local_id() < 32) /* one warp has the workers for that */
+        if (!moves_in_bulk(tensor) || local_id() < MOST_STAGE_WORKERS)
             copy_run(&run, inward);
         return;
     }

@@ -1,8 +1,9 @@
 /* What a tiled kernel's work-item is given, and how it reads and writes.
  *
- * A tiled kernel is a routine (slide.h, route.h, reduce.h or spread.h) under a driver (direct.h or
- * staged.h). The routine defines tile_extent(), tile_first() and run_task(); the driver hands out
- * tasks and decides whether their memory is global or, with NNP_STAGED, local. */
+ * A tiled kernel is a routine (slide.h, route.h, reduce.h, spread.h, trickle.h or tally.h) under a
+ * driver (direct.h or staged.h). The routine defines tile_extent(), tile_first() and run_task();
+ * the driver hands out tasks and decides whether their memory is global or, with NNP_STAGED, local.
+ */
 #ifndef NNP_KERNEL_TASK_H
 #define NNP_KERNEL_TASK_H
 

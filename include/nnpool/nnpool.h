@@ -345,7 +345,7 @@ NNPOOL_API nnpool_status nnpool_forward(nnpool_context *ctx, const nnpool_desc *
                                         const nnpool_args *args);
 
 /* dy -> every element of dx. Max reads the indices, and drops one outside its own window; without
- * indices it reads x to find them again. Lp reads x. Reading x takes a workspace. */
+ * indices it reads x to find them again. Lp reads x. Reading x may take a workspace. */
 NNPOOL_API nnpool_status nnpool_backward(nnpool_context *ctx, const nnpool_desc *pool,
                                          const nnpool_args *args);
 
