@@ -171,7 +171,7 @@ static bool live(job_kind kind, setting how, void *native, fake_fault planned,
         if (strikes) {
             struck = fault.struck;
             has_struck = true;
-            fault = (fake_fault){NO_FAULT};
+            fault = (fake_fault){.kind = NO_FAULT};
         }
         if (status != NNPOOL_OK) {
             EXPECT(strikes);
@@ -191,7 +191,7 @@ static bool live(job_kind kind, setting how, void *native, fake_fault planned,
         EXPECT(fake_first_violation() == NULL);
         EXPECT(step < STEPS - 1 || (live_blocks == 0 && fake_live_objects() == objects_before));
     }
-    fault = (fake_fault){NO_FAULT};
+    fault = (fake_fault){.kind = NO_FAULT};
     return has_struck;
 }
 
@@ -205,7 +205,7 @@ static void sweep(job_kind kind, setting how) {
 #endif
     uint64_t digests[STEPS];
     test_folder();
-    live(kind, how, native, (fake_fault){NO_FAULT}, digests);
+    live(kind, how, native, (fake_fault){.kind = NO_FAULT}, digests);
     for (int way = 2 * HOST_ALLOCATION; way < 2 * FAULT_KINDS; way++) {
         fake_fault planned = {.kind = (fault_kind)(way / 2), .lasting = way % 2};
         while (live(kind, how, native, planned, digests))
@@ -242,7 +242,7 @@ static bool list_with_fault(long spared) {
     const nnpool_status status = nnpool_probe(on_cuda() ? NNPOOL_CUDA : NNPOOL_OPENCL);
     watched = false;
     const char *struck = fault.struck;
-    fault = (fake_fault){NO_FAULT};
+    fault = (fake_fault){.kind = NO_FAULT};
     ck_assert_int_eq(status, struck ? NNPOOL_NO_DEVICE : NNPOOL_OK);
     ck_assert_msg(!struck || message_names(struck), "%s: %s", struck, nnpool_last_error());
     ck_assert_int_eq(live_blocks, 0);

@@ -136,7 +136,7 @@ START_TEST(when_no_kernel_fits_the_call_says_so)
     else
         assert_refused(trace_job(&j), NNPOOL_UNSUPPORTED, "nnpool_generic", "out of registers");
     ck_assert_int_eq(trace.launches, 0);
-    fake.flaw = (fake_flaw){NULL};
+    fake.flaw = (fake_flaw){.entry = NULL};
     assert_ok(run_job(&j));
     ck_assert_int_eq(j.report.fallback, !_i);
     finish_job(&j);

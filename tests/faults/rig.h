@@ -3,11 +3,11 @@
 #ifndef FAULTS_RIG_H
 #define FAULTS_RIG_H
 
+#include "../harness/view.h"
 #include "fake/machine.h"
 #include "intercept.h"
 #include "job.h"
 #include "runner.h"
-#include "view.h"
 
 #include <limits.h>
 
