@@ -76,7 +76,7 @@ static void write_program(const listed_kernel *kernel) {
 
 /* The heaviest kernels are half of the sample. The other half is spread over the rest. */
 static void write_sample(const listed_kernel *kernels, size_t count) {
-    const size_t heavy = count > request.most ? (request.most + 1) / 2 : count;
+    const size_t heavy = count > request.most ? request.most / 2 : count;
     const size_t spread = count > request.most ? request.most - heavy : 0;
     for (size_t i = 0; i < heavy; i++)
         write_program(&kernels[i]);
