@@ -66,13 +66,13 @@ nnpool_status nnp_locate_view(nnpool_context *ctx, void *stream, nnp_view *view,
     const nnpool_tensor *tensor = &view->tensor;
     nnp_location *location = &view->location;
     *location = (nnp_location){.bytes = UINT64_MAX};
+    NNP_REQUIRE(tensor->byte_offset < SPAN_LIMIT, "%s.byte_offset = %zu reaches beyond any memory",
+                view->name, tensor->byte_offset);
     if (view->elements == 0)
         return NNPOOL_OK;
     NNP_REQUIRE(tensor->memory || may_be_null, "%s.memory is NULL", view->name);
     if (tensor->memory)
         NNP_TRY(ctx->backend->locate(ctx->session, stream, view->name, tensor->memory, location));
-    NNP_REQUIRE(tensor->byte_offset < SPAN_LIMIT, "%s.byte_offset = %zu reaches beyond any memory",
-                view->name, tensor->byte_offset);
     NNP_REQUIRE(tensor->byte_offset + (uint64_t)view->span_bytes <= location->bytes,
                 "%s needs %" PRId64 " bytes at byte_offset %zu, but its memory has %" PRIu64,
                 view->name, view->span_bytes, tensor->byte_offset, location->bytes);

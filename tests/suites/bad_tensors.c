@@ -87,6 +87,20 @@ START_TEST(a_bad_tensor_is_refused)
 }
 END_TEST
 
+START_TEST(an_empty_tensor_must_have_a_sane_offset)
+{
+    call *c = stage(MAX_VALUES);
+    nnpool_tensor *x = &c->input.tensor, *y = &c->output.tensor;
+    const nnpool_tensor x_before = *x, y_before = *y;
+    x->shape[0] = y->shape[0] = 0;
+    x->byte_offset = SIZE_MAX;
+    ASSERT_INVALID(c, "x.byte_offset", "beyond any memory");
+    *x = x_before;
+    *y = y_before;
+    finish(c);
+}
+END_TEST
+
 START_TEST(the_index_type_must_suit_the_layout_and_the_problem)
 {
     call *c = stage(MAX_FORWARD);
@@ -194,6 +208,7 @@ void bad_tensors_suite(void) {
     run_test(a_bad_tensor_is_refused, COUNT_OF(bad_tensors));
     run_test(the_index_type_must_suit_the_layout_and_the_problem, 1);
     run_test(unpooling_window_indices_needs_the_pooled_size, 1);
+    run_test(an_empty_tensor_must_have_a_sane_offset, 1);
     run_test(only_a_max_forward_and_an_unpool_take_bytes, VARIANTS);
     run_test(the_converted_type_must_hold_every_index_and_a_bad_one, 1);
 }
