@@ -176,3 +176,12 @@ def test_bad_unpool_index(device):
             P.max_unpool1d(values, indices, 2)
     else:
         assert P.max_unpool1d(values, indices, 2).tolist() == [[[0, 1, 0, 0]]]
+
+
+def test_second_derivative_of_repeated_indices_rounds_once(device):
+    x = torch.ones(1, 1, 512, dtype=torch.bfloat16, device=device, requires_grad=True)
+    y = P.max_unpool1d(x, torch.zeros_like(x, dtype=torch.int64), 2)
+    dy = torch.ones_like(y, requires_grad=True)
+    (dx,) = torch.autograd.grad(y, x, dy, create_graph=True)
+    (ddy,) = torch.autograd.grad(dx, dy, torch.ones_like(dx))
+    assert ddy[0, 0, 0] == 512

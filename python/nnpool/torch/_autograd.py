@@ -86,9 +86,10 @@ def _sum_by_index(values: Tensor, indices: Tensor, size: Sizes) -> Tensor:
     leading, plane = values.shape[: -len(size)], prod(size)
     indices = indices.flatten(len(leading))
     indices = indices.where((indices >= 0) & (indices < plane), plane)
-    values = values.reshape(indices.shape)
-    sums = values.new_zeros(*leading, plane + 1).scatter_add(-1, indices, values)
-    return sums.narrow(-1, 0, plane).reshape(*leading, *size)
+    # In a 16-bit type, scatter_add would round every addition.
+    terms = values.reshape(indices.shape).to(torch.promote_types(values.dtype, torch.float32))
+    sums = terms.new_zeros(*leading, plane + 1).scatter_add(-1, indices, terms)
+    return sums.narrow(-1, 0, plane).reshape(*leading, *size).to(values.dtype)
 
 
 def _fold(count: int, axes: Any, tensors: Any, dims: int) -> tuple[Sizes, list[Any]]:
