@@ -81,6 +81,15 @@ START_TEST(one_shared_element_is_an_overlap)
 }
 END_TEST
 
+/* The smaller moves into the larger, where it fits. */
+static void assert_sharing_is_refused(call *c, view *a, view *b, const char *named) {
+    bool a_moves = a->allocation.shape[2] < b->allocation.shape[2];
+    view *moved = a_moves ? a : b;
+    moved->tensor.memory = (a_moves ? b : a)->tensor.memory;
+    assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps", named);
+    moved->tensor.memory = moved->allocation.memory;
+}
+
 /* The call has run before, so that whatever the library remembers of it cannot hide the overlap. */
 static void assert_overlaps_are_refused(test_case spec) {
     trial *t = create_trial(&spec);
@@ -91,20 +100,12 @@ static void assert_overlaps_are_refused(test_case spec) {
         bool is_unread = other == &c->input && spec.pass == NNPOOL_CONVERT_INDICES;
         if (!other->image || other == &c->output || is_unread)
             continue;
-        /* The smaller moves into the larger, where it fits. */
-        bool is_smaller = other->allocation.shape[2] < c->output.allocation.shape[2];
-        view *moved = is_smaller ? other : &c->output;
-        moved->tensor.memory = (is_smaller ? &c->output : other)->tensor.memory;
-        assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps",
-                       other == &c->indices   ? "indices"
-                       : other == &c->samples ? "samples"
-                                              : "");
-        moved->tensor.memory = moved->allocation.memory;
-        if (spec.pass != NNPOOL_FORWARD || !spec.index_dtype || other == &c->indices)
-            continue;
-        other->tensor.memory = c->indices.tensor.memory;
-        assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps", "indices");
-        other->tensor.memory = other->allocation.memory;
+        assert_sharing_is_refused(c, other, &c->output,
+                                  other == &c->indices   ? "indices"
+                                  : other == &c->samples ? "samples"
+                                                         : "");
+        if (spec.pass == NNPOOL_FORWARD && spec.index_dtype && other != &c->indices)
+            assert_sharing_is_refused(c, other, &c->indices, "indices");
     }
     assert_nothing_written(c);
     destroy_call(c);
