@@ -3,14 +3,23 @@ foreach(example demo quickstart)
   target_link_libraries(${example} PRIVATE nnpool)
 endforeach()
 
+find_package(CUDAToolkit 12 QUIET)
+if(TARGET CUDA::cudart)
+  add_executable(cuda_graph cuda_graph.c)
+  target_link_libraries(cuda_graph PRIVATE nnpool CUDA::cudart)
+else()
+  message(STATUS "nnpool: no cuda_graph example; it needs the toolkit of CUDA 12 or later")
+endif()
+
+find_package(CLBlast QUIET)
+if(CLBlast_FOUND)
+  add_executable(clblast_network clblast_network.c)
+  target_compile_definitions(clblast_network PRIVATE CL_TARGET_OPENCL_VERSION=120)
+  target_link_libraries(clblast_network PRIVATE nnpool clblast m)
+else()
+  message(STATUS "nnpool: no clblast_network example; it needs CLBlast")
+endif()
+
 if(NNPOOL_TESTS)
-  add_test(NAME examples.demo COMMAND demo)
-  add_test(NAME examples.quickstart COMMAND quickstart)
-  set_tests_properties(examples.quickstart PROPERTIES PASS_REGULAR_EXPRESSION ": 5 8\n")
-  set_tests_properties(examples.demo examples.quickstart PROPERTIES
-                       ENVIRONMENT "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/tests/scratch")
-  add_test(NAME examples.readme
-           COMMAND "${CMAKE_COMMAND}" "-DREADME=${PROJECT_SOURCE_DIR}/README.md"
-                   "-DEXAMPLE=${CMAKE_CURRENT_SOURCE_DIR}/quickstart.c"
-                   -P "${CMAKE_CURRENT_SOURCE_DIR}/CheckReadme.cmake")
+  add_subdirectory(tests)
 endif()

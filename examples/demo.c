@@ -1,10 +1,8 @@
 /* Pools a small image, unpools it and back-propagates through it on every device, and shows that
  * they all give what the host gives. */
-#include <nnpool/nnpool.h>
+#include "common.h"
 
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { ROWS = 5, COLUMNS = 7, POOLED_ROWS = 2, POOLED_COLUMNS = 3 };
 enum { CELLS = ROWS * COLUMNS, WINDOWS = POOLED_ROWS * POOLED_COLUMNS };
@@ -21,13 +19,6 @@ typedef struct results {
     float pooled[WINDOWS], unpooled[CELLS], gradient[CELLS];
     int64_t indices[WINDOWS];
 } results;
-
-static void check(nnpool_status status) {
-    if (status != NNPOOL_OK) {
-        fprintf(stderr, "%s: %s\n", nnpool_status_name(status), nnpool_last_error());
-        exit(EXIT_FAILURE);
-    }
-}
 
 static results run_on(const char *selector) {
     const nnpool_desc pool =
