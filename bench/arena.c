@@ -87,7 +87,8 @@ nnpool_status bench_arena_upload(bench_arena *arena, size_t place, const void *h
 }
 
 nnpool_status bench_arena_download(bench_arena *arena, size_t place, void *host, size_t bytes) {
-    return arena->ctx->backend->download(arena->ctx->session, arena->memory, place, host, bytes);
+    return arena->ctx->backend->download(arena->ctx->session, NULL, arena->memory, place, host,
+                                         bytes);
 }
 
 /* ---- Launches -------------------------------------------------------------------------------- */

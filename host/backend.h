@@ -44,6 +44,7 @@ typedef struct nnp_location {
     uintptr_t space;
     uint64_t address;
     uint64_t bytes; /* from the address to the allocation's end; UINT64_MAX if unknown */
+    int skew; /* kernels may find the memory at the address, or at one so much greater modulo 16 */
     bool read_only, write_only; /* to kernels */
 } nnp_location;
 
@@ -107,10 +108,11 @@ typedef struct nnp_backend {
     /* Refuses memory that the device cannot use on that stream, calling it `name`. */
     nnpool_status (*locate)(nnp_session *session, void *stream, const char *name, void *memory,
                             nnp_location *location);
+    /* Both copies follow a stream's work and wait. For an upload, that is the session's own. */
     nnpool_status (*upload)(nnp_session *session, void *memory, size_t offset, const void *host,
                             size_t bytes);
-    nnpool_status (*download)(nnp_session *session, void *memory, size_t offset, void *host,
-                              size_t bytes);
+    nnpool_status (*download)(nnp_session *session, void *stream, void *memory, size_t offset,
+                              void *host, size_t bytes);
     nnpool_status (*wait)(nnp_session *session, void *stream);
 
     /* The rest is NULL on the host. `compile` also gives a binary for `load`, if asked. Both give

@@ -92,6 +92,8 @@ nnpool_status nnpool_join_opencl(void *queue, const nnpool_options *options, nnp
 void nnpool_close(nnpool_context *ctx) {
     if (!ctx)
         return;
+    if (ctx->idle_findings)
+        ctx->backend->free(ctx->session, ctx->idle_findings);
     nnp_dispatcher_destroy(ctx->dispatcher);
     ctx->backend->close(ctx->session);
     free(ctx);

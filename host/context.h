@@ -9,6 +9,7 @@ struct nnpool_context {
     nnp_session *session;
     nnpool_options options;            /* cache_dir is not kept */
     struct nnp_dispatcher *dispatcher; /* plans and kernels; NULL on cpu */
+    _Atomic(void *) idle_findings; /* device memory that an index check has done with, or NULL */
 };
 
 #endif

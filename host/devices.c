@@ -149,10 +149,12 @@ nnpool_status nnp_select_device(const char *selector, const nnp_device **device)
         const nnp_backend *backend = nnp_backend_of(preference[i]);
         if (!equals(backend->name, trimmed(selector, colon)))
             continue;
-        NNP_TRY(find_best(backend, trimmed(rest, strlen(rest)), device));
+        const nnpool_status status = find_best(backend, trimmed(rest, strlen(rest)), device);
+        if (status != NNPOOL_OK)
+            return NNP_FAIL(status, "%s \"%.200s\": %s", origin, selector, nnpool_last_error());
         return *device ? NNPOOL_OK
                        : fail_with_list(NNPOOL_NO_DEVICE, origin, selector, "matches no device");
     }
     return fail_with_list(NNPOOL_INVALID, origin, selector,
-                          "must begin with auto, cuda, opencl or cpu");
+                          "must be auto, or begin with cuda, opencl or cpu");
 }

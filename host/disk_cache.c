@@ -2,6 +2,7 @@
  * used only if its key is the same to the byte. */
 #include "disk_cache.h"
 
+#include "hash.h"
 #include "platform.h"
 
 #include <inttypes.h>

@@ -6,6 +6,7 @@
 #include "error.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 static nnpool_status run_on_device(nnpool_context *ctx, const nnp_call *call, nnpool_report *report,
@@ -13,23 +14,29 @@ static nnpool_status run_on_device(nnpool_context *ctx, const nnp_call *call, nn
     Finding findings[NNP_MOST_FINDINGS];
     const int count = nnp_finding_count(&call->problem);
     NNP_TRY(nnp_run(ctx->dispatcher, call, report));
-    NNP_TRY(ctx->backend->wait(ctx->session, call->args.stream));
-    NNP_TRY(ctx->backend->download(ctx->session, call->view[RESULT].tensor.memory, 0, findings,
+    NNP_TRY(ctx->backend->download(ctx->session, call->args.stream,
+                                   call->view[RESULT].tensor.memory, 0, findings,
                                    (size_t)count * sizeof *findings));
     for (int i = 0; i < count; i++)
         *first = earlier_finding(*first, findings[i]);
     return NNPOOL_OK;
 }
 
+/* Freeing CUDA memory waits for the whole device, so a check leaves its memory to the next. It has
+ * waited for its own work by then, and checks that run at once each have their own. */
 static nnpool_status find_on_device(nnpool_context *ctx, nnp_call *call, nnpool_report *report,
                                     Finding *first) {
-    void *memory = NULL;
-    NNP_TRY(ctx->backend->alloc(ctx->session, NNP_MOST_FINDINGS * sizeof(Finding), &memory));
+    void *memory = atomic_exchange(&ctx->idle_findings, NULL);
+    if (!memory)
+        NNP_TRY(ctx->backend->alloc(ctx->session, NNP_MOST_FINDINGS * sizeof(Finding), &memory));
     call->view[SOURCE] = (nnp_view){0};
     call->view[RESULT] = (nnp_view){.tensor = {.memory = memory}};
     call->args.event = NULL;
     const nnpool_status status = run_on_device(ctx, call, report, first);
-    ctx->backend->free(ctx->session, memory);
+    if (status == NNPOOL_OK)
+        memory = atomic_exchange(&ctx->idle_findings, memory);
+    if (memory)
+        ctx->backend->free(ctx->session, memory);
     return status;
 }
 

@@ -26,7 +26,7 @@ nnpool_status nnp_kernel_cache_init(nnp_kernel_cache *cache, const nnp_backend *
     if (!folder)
         nnp_append_user_cache_dir(&path);
     else if (*folder)
-        nnp_append(&path, "%s", folder);
+        nnp_append_string(&path, folder);
     cache->folder = path.chars;
     return path.failed ? NNP_FAIL_NO_MEMORY("the cache's path") : NNPOOL_OK;
 }

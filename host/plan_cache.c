@@ -1,5 +1,7 @@
 #include "plan_cache.h"
 
+#include "hash.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -24,8 +24,7 @@ static void describe_view(const nnp_view *view, int dims, Strides *strides, int 
     strides->channel = stride_from_end(&view->tensor, dims + 1);
     for (int a = AXES - dims; a < AXES; a++)
         strides->spatial[a] = stride_from_end(&view->tensor, AXES - a);
-    const uint64_t address = view->location.address | 16;
-    *alignment = (int)(address & (~address + 1));
+    *alignment = nnp_alignment_of(view);
 }
 
 /* Any but the samples. The source comes first. */
@@ -193,13 +192,15 @@ static nnpool_status read_workspace(nnpool_context *ctx, const nnpool_args *args
     *view = (nnp_view){0};
     if (!args->workspace)
         return NNPOOL_OK;
+    NNP_REQUIRE(args->workspace_size < NNP_SPAN_LIMIT,
+                "workspace_size = %zu reaches beyond any memory", args->workspace_size);
     const nnpool_tensor bytes =
         NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 1, .shape = {(int64_t)args->workspace_size},
                       .strides = {1}, .memory = args->workspace,
                       .byte_offset = args->workspace_offset);
     NNP_TRY(nnp_read_view("workspace", &bytes, view));
     NNP_TRY(nnp_locate_view(ctx, args->stream, view, false));
-    NNP_REQUIRE(view->location.address % WORKSPACE_ALIGNMENT == 0,
+    NNP_REQUIRE(nnp_alignment_of(view) >= WORKSPACE_ALIGNMENT,
                 "workspace is not aligned: with workspace_offset %zu it must be a multiple of %d",
                 args->workspace_offset, WORKSPACE_ALIGNMENT);
     return NNPOOL_OK;

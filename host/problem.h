@@ -34,8 +34,8 @@ typedef struct nnp_problem {
     nnpool_dtype dtype; /* of the values; where there are none, of the samples or f32 */
     int index_bytes;    /* 0 without indices; 1 and 2 are window indices */
     nnpool_index_layout index_layout;
-    nnpool_index_layout
-        converted_layout; /* for a check, window indices if windows must hold them */
+    /* For a check, window indices if windows must hold the elements named. */
+    nnpool_index_layout converted_layout;
     int converted_bytes;
     int dims;
     int accumulate;

@@ -90,5 +90,5 @@ void nnp_append_program(nnp_text *text, nnp_family family, nnpool_backend backen
     const char *const *piece =
         backend == NNPOOL_CUDA ? families[family].cuda : families[family].opencl;
     for (; *piece; piece++)
-        nnp_append(text, "%s", *piece);
+        nnp_append_string(text, *piece);
 }

@@ -99,6 +99,6 @@ nnpool_status nnpool_download(nnpool_context *ctx, const nnpool_tensor *tensor, 
     NNP_TRY(read_copied_view(ctx, tensor, host, &view));
     if (view.elements == 0)
         return NNPOOL_OK;
-    return ctx->backend->download(ctx->session, tensor->memory, tensor->byte_offset, host,
+    return ctx->backend->download(ctx->session, NULL, tensor->memory, tensor->byte_offset, host,
                                   (size_t)view.span_bytes);
 }

@@ -1,10 +1,9 @@
-/* A growing string, and the hash that the caches use. */
+/* A growing string. */
 #ifndef NNP_TEXT_H
 #define NNP_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 /* Start from {0} and free `chars`. Once an allocation has failed, appending does nothing. */
 typedef struct nnp_text {
@@ -16,7 +15,7 @@ typedef struct nnp_text {
 
 __attribute__((format(printf, 2, 3))) void nnp_append(nnp_text *text, const char *format, ...);
 
-/* Fast and well mixed, but no defence against forgery. */
-uint64_t nnp_hash(const void *data, size_t size);
+/* As "%s" would, but fast enough for whole programs. */
+void nnp_append_string(nnp_text *text, const char *string);
 
 #endif

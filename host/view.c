@@ -8,9 +8,6 @@
 
 #include <inttypes.h>
 
-/* Far beyond any memory, and low enough that sums of a few spans fit 63 bits. */
-#define SPAN_LIMIT (INT64_C(1) << 59)
-
 nnpool_status nnp_read_shape(const char *name, const nnpool_tensor *given, nnpool_tensor *tensor) {
     NNP_TRY(nnp_read_sized(name, given, NNP_FIRST_TENSOR_SIZE, tensor, sizeof *tensor));
     NNP_REQUIRE(tensor->rank >= 1 && tensor->rank <= NNPOOL_MAX_RANK,
@@ -21,7 +18,7 @@ nnpool_status nnp_read_shape(const char *name, const nnpool_tensor *given, nnpoo
                     i, tensor->shape[i]);
         elements = capped_product(elements, greater(tensor->shape[i], 1));
     }
-    NNP_REQUIRE(elements < SPAN_LIMIT, "%s.shape has too many elements: 2^59 or more", name);
+    NNP_REQUIRE(elements < NNP_SPAN_LIMIT, "%s.shape has too many elements: 2^59 or more", name);
     return NNPOOL_OK;
 }
 
@@ -51,7 +48,7 @@ nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_vi
                     name, i, tensor->strides[i]);
         const int64_t steps = greater(tensor->shape[i] - 1, 0);
         const int64_t reach = capped_product(steps * element_bytes, tensor->strides[i]);
-        NNP_REQUIRE(reach < SPAN_LIMIT - view->span_bytes,
+        NNP_REQUIRE(reach < NNP_SPAN_LIMIT - view->span_bytes,
                     "%s.strides[%d] = %" PRId64 " reaches beyond any memory", name, i,
                     tensor->strides[i]);
         view->span_bytes += reach;
@@ -66,8 +63,8 @@ nnpool_status nnp_locate_view(nnpool_context *ctx, void *stream, nnp_view *view,
     const nnpool_tensor *tensor = &view->tensor;
     nnp_location *location = &view->location;
     *location = (nnp_location){.bytes = UINT64_MAX};
-    NNP_REQUIRE(tensor->byte_offset < SPAN_LIMIT, "%s.byte_offset = %zu reaches beyond any memory",
-                view->name, tensor->byte_offset);
+    NNP_REQUIRE(tensor->byte_offset < NNP_SPAN_LIMIT,
+                "%s.byte_offset = %zu reaches beyond any memory", view->name, tensor->byte_offset);
     if (view->elements == 0)
         return NNPOOL_OK;
     NNP_REQUIRE(tensor->memory || may_be_null, "%s.memory is NULL", view->name);
@@ -78,8 +75,9 @@ nnpool_status nnp_locate_view(nnpool_context *ctx, void *stream, nnp_view *view,
                 view->name, view->span_bytes, tensor->byte_offset, location->bytes);
     location->address += tensor->byte_offset;
     const size_t element_bytes = nnpool_dtype_size(tensor->dtype);
-    NNP_REQUIRE((location->address & (element_bytes - 1)) == 0,
-                "%s is not aligned: its memory plus byte_offset %zu must be a multiple of %zu",
-                view->name, tensor->byte_offset, element_bytes);
+    NNP_REQUIRE((size_t)nnp_alignment_of(view) >= element_bytes,
+                "%s is not aligned: %s byte_offset %zu must be a multiple of %zu", view->name,
+                location->skew ? "each of its buffer's host pointer and" : "its memory plus",
+                tensor->byte_offset, element_bytes);
     return NNPOOL_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "backend.h"
 
+/* Far beyond any memory, and low enough that sums of a few spans fit 63 bits. */
+#define NNP_SPAN_LIMIT (INT64_C(1) << 59)
+
 /* A checked view, and where it lies. */
 typedef struct nnp_view {
     const char *name;
@@ -25,6 +28,12 @@ nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_vi
 /* Finds a view's memory, which must be aligned and hold it. NULL passes for an empty view, and
  * where `may_be_null`. */
 nnpool_status nnp_locate_view(nnpool_context *ctx, void *stream, nnp_view *view, bool may_be_null);
+
+/* Of a located view's first element, in bytes, up to 16. */
+static inline int nnp_alignment_of(const nnp_view *view) {
+    const uint64_t bits = view->location.address | (uint64_t)view->location.skew | 16;
+    return (int)(bits & (~bits + 1));
+}
 
 /* Each is true only when proven. The search is exact, but gives up on views so tangled that it
  * would take long. */

@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include "data.h"
+#include "hash.h"
 #include "parse.h"
 #include "text.h"
 

@@ -29,9 +29,9 @@ static const nnp_backend *sound;
 static size_t faulty_byte;
 static int sound_runs_left;
 
-static nnpool_status faulty_download(nnp_session *session, void *memory, size_t offset, void *host,
-                                     size_t bytes) {
-    const nnpool_status status = sound->download(session, memory, offset, host, bytes);
+static nnpool_status faulty_download(nnp_session *session, void *stream, void *memory,
+                                     size_t offset, void *host, size_t bytes) {
+    const nnpool_status status = sound->download(session, stream, memory, offset, host, bytes);
     if (sound_runs_left-- <= 0)
         ((uint8_t *)host)[faulty_byte] ^= 1;
     return status;

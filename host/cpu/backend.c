@@ -73,9 +73,10 @@ static nnpool_status upload(nnp_session *session, void *memory, size_t offset, c
     return NNPOOL_OK;
 }
 
-static nnpool_status download(nnp_session *session, void *memory, size_t offset, void *to,
-                              size_t bytes) {
+static nnpool_status download(nnp_session *session, void *stream, void *memory, size_t offset,
+                              void *to, size_t bytes) {
     (void)session;
+    (void)stream;
     memmove(to, (const char *)memory + offset, bytes);
     return NNPOOL_OK;
 }

@@ -18,7 +18,7 @@ typedef struct cuda_kernel {
     int local_limit;
 } cuda_kernel;
 
-/* Every driver call on a session stands between these two, which leave the caller's context as it
+/* Driver calls that need a context stand between these two, which leave the caller's as it
  * was. leave() passes a status through. What only releases something is tried even if enter()
  * fails. */
 
@@ -61,8 +61,7 @@ static nnpool_status restore_capture_rules(capture_rules rules, nnpool_status st
 
 /* ---- Sessions ---- */
 
-/* The device's default pool would hand its memory back at every wait, and is the caller's to tune.
- */
+/* The default pool would hand its memory back at every wait, and is the caller's to tune. */
 static nnpool_status make_pool(const nnp_device *device, CUmemoryPool *made) {
     const CUmemPoolProps properties = {
         .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
@@ -149,7 +148,7 @@ static nnpool_status alloc_memory(nnp_session *session, size_t bytes, void **mem
     CUdeviceptr pointer = 0;
     NNP_TRY(enter(session->native_context, &pushed));
     const nnpool_status status = leave(pushed, NNP_CU(cuMemAlloc, &pointer, bytes));
-    *memory = (void *)(uintptr_t)pointer; /* NOLINT(performance-no-int-to-ptr) */
+    *memory = (void *)(uintptr_t)pointer;
     return status == NNPOOL_OK
                ? status
                : NNP_FAIL(status, "cannot allocate %zu bytes: %s", bytes, nnpool_last_error());
@@ -211,11 +210,13 @@ static nnpool_status upload(nnp_session *session, void *memory, size_t offset, c
     return wait_for_stream(session, NULL);
 }
 
-static nnpool_status download(nnp_session *session, void *memory, size_t offset, void *host,
-                              size_t bytes) {
+static nnpool_status download(nnp_session *session, void *stream, void *memory, size_t offset,
+                              void *host, size_t bytes) {
     bool pushed;
     NNP_TRY(enter(session->native_context, &pushed));
-    return leave(pushed, NNP_CU(cuMemcpyDtoH, host, (uintptr_t)memory + offset, bytes));
+    NNP_TRY(
+        leave(pushed, NNP_CU(cuMemcpyDtoHAsync, host, (uintptr_t)memory + offset, bytes, stream)));
+    return wait_for_stream(session, stream);
 }
 
 /* ---- Kernels ---- */

@@ -29,7 +29,7 @@
     X(cuMemAlloc)                        \
     X(cuMemFree)                         \
     X(cuMemcpyHtoD)                      \
-    X(cuMemcpyDtoH)                      \
+    X(cuMemcpyDtoHAsync)                 \
     X(cuPointerGetAttribute)             \
     X(cuPointerGetAttributes)            \
     X(cuMemPoolCreate)                   \

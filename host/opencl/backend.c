@@ -44,7 +44,7 @@ static nnpool_status join_queue(void *queue, nnp_session **joined) {
 }
 
 static nnpool_status open_device(const nnp_device *device, nnp_session **session) {
-    cl_device_id id = (cl_device_id)device->handle; /* NOLINT(performance-no-int-to-ptr) */
+    cl_device_id id = (cl_device_id)device->handle;
     cl_platform_id platform;
     NNP_TRY(
         NNP_CL(clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL));
@@ -109,10 +109,12 @@ static nnpool_status locate(nnp_session *session, void *stream, const char *name
                    NULL));
     if (parent)
         NNP_TRY(NNP_CL(clGetMemObjectInfo, memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL));
-    /* A buffer is well aligned, unless it wraps host memory that is not. */
+    /* A buffer is well aligned. Host memory that it wraps need not be, and a device may work on
+     * that or on an aligned copy. */
     *location = (nnp_location){.space = (uintptr_t)(parent ? parent : memory),
-                               .address = origin + (uintptr_t)host % 16,
+                               .address = origin,
                                .bytes = size,
+                               .skew = (int)((uintptr_t)host % 16),
                                .read_only = (flags & CL_MEM_READ_ONLY) != 0,
                                .write_only = (flags & CL_MEM_WRITE_ONLY) != 0};
     return NNPOOL_OK;
@@ -129,15 +131,15 @@ static nnpool_status upload(nnp_session *session, void *memory, size_t offset, c
     return NNP_CL(clFinish, session->native_stream);
 }
 
-static nnpool_status download(nnp_session *session, void *memory, size_t offset, void *host,
-                              size_t bytes) {
-    NNP_TRY(NNP_CL(clEnqueueBarrierWithWaitList, session->native_stream, 0, NULL, NULL));
-    return NNP_CL(clEnqueueReadBuffer, session->native_stream, memory, CL_TRUE, offset, bytes, host,
-                  0, NULL, NULL);
+static nnpool_status download(nnp_session *session, void *stream, void *memory, size_t offset,
+                              void *host, size_t bytes) {
+    cl_command_queue queue = nnp_opencl_queue(session, stream);
+    NNP_TRY(NNP_CL(clEnqueueBarrierWithWaitList, queue, 0, NULL, NULL));
+    return NNP_CL(clEnqueueReadBuffer, queue, memory, CL_TRUE, offset, bytes, host, 0, NULL, NULL);
 }
 
 static nnpool_status wait_for_stream(nnp_session *session, void *stream) {
-    return NNP_CL(clFinish, stream ? stream : session->native_stream);
+    return NNP_CL(clFinish, nnp_opencl_queue(session, stream));
 }
 
 const nnp_backend nnp_opencl_backend = {.name = "opencl",

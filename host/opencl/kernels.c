@@ -226,7 +226,7 @@ static nnpool_status enqueue_work(nnp_session *session, cl_command_queue queue,
 }
 
 nnpool_status nnp_opencl_submit(nnp_session *session, const nnp_submission *submission) {
-    cl_command_queue queue = submission->stream ? submission->stream : session->native_stream;
+    cl_command_queue queue = nnp_opencl_queue(session, submission->stream);
     if (!submission->event)
         return enqueue_work(session, queue, submission, NULL);
     /* The caller's place for the event may be in its wait list, which OpenCL forbids. */

@@ -8,7 +8,11 @@
 #define NNP_OPENCL_OPTIONS "-cl-std=CL1.2 -w"
 
 static inline cl_device_id nnp_opencl_device(const nnp_session *session) {
-    return (cl_device_id)session->device.handle; /* NOLINT(performance-no-int-to-ptr) */
+    return (cl_device_id)session->device.handle;
+}
+
+static inline cl_command_queue nnp_opencl_queue(const nnp_session *session, void *stream) {
+    return stream ? stream : session->native_stream;
 }
 
 nnpool_status nnp_opencl_compile(nnp_session *session, const char *source, const char *entry,

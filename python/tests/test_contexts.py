@@ -51,7 +51,7 @@ def test_host_arrays_run_on_cpu_unless_told(monkeypatch, opencl):
     ("selector", "options", "error", "message"),
     [
         ("cuda:99", {}, nnpool.NoDeviceError, "(?i)cuda"),
-        ("tpu", {}, nnpool.InvalidError, "must begin with auto, cuda, opencl or cpu"),
+        ("tpu", {}, nnpool.InvalidError, "begin with cuda, opencl or cpu"),
         ("cpu", {"cpu_threads": -1}, nnpool.InvalidError, "cpu_threads = -1"),
         ("cpu", {"cpu_threads": 2**32 + 1}, nnpool.InvalidError, "does not fit 32 bits"),
         ("cpu", {"max_group_size": -1}, nnpool.InvalidError, "max_group_size = -1"),

@@ -22,6 +22,9 @@ static void assert_absent(const char *reason) {
     assert_refused((on_cuda() ? nnpool_join_cuda : nnpool_join_opencl)(&not_a_handle, NULL, &ctx),
                    NNPOOL_NO_DEVICE, reason);
     ck_assert_ptr_null(ctx);
+    setenv("NNPOOL_DEVICE", backend, 1);
+    assert_refused(nnpool_open("auto", &ctx), NNPOOL_NO_DEVICE, "NNPOOL_DEVICE", reason);
+    unsetenv("NNPOOL_DEVICE");
     assert_opens("auto", fake_backend_count == 1 ? "cpu" : on_cuda() ? "opencl:0" : "cuda:0");
 }
 
@@ -45,6 +48,13 @@ START_TEST(a_selector_that_matches_nothing_lists_what_exists)
     setenv("NNPOOL_DEVICE", selector, 1);
     assert_refused(nnpool_open("auto", &ctx), NNPOOL_NO_DEVICE, "NNPOOL_DEVICE", wishes[_i]);
     ck_assert_ptr_null(ctx);
+}
+END_TEST
+
+START_TEST(auto_takes_no_qualifier)
+{
+    nnpool_context *ctx = NULL;
+    assert_refused(nnpool_open("auto:0", &ctx), NNPOOL_INVALID, "must be auto, or begin with");
 }
 END_TEST
 
@@ -234,6 +244,7 @@ END_TEST
 void absence_suite(Suite *suite) {
     add_test(suite, without_any_vendor_library_there_is_cpu, 1);
     add_on_each_backend(suite, a_selector_that_matches_nothing_lists_what_exists, 5);
+    add_test(suite, auto_takes_no_qualifier, 1);
     add_test(suite, the_list_fits_after_a_selector_of_any_length, 1);
 #ifdef NNP_HAS_OPENCL
     add_test(suite, opencl_says_what_is_missing, 6);

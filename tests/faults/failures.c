@@ -58,12 +58,8 @@ static nnpool_status prepare_step(life *l) {
     return l->setting == PREPARED ? prepare_job(&l->job, flags) : NNPOOL_OK;
 }
 
-/* No kernel runs, so the check's verdict means nothing. */
 static nnpool_status check_step(life *l) {
-    job *j = &l->job;
-    const nnpool_status status =
-        reads_indices(j) ? nnpool_check_indices(j->ctx, j->pass, &j->pool, &j->args) : NNPOOL_OK;
-    return status == NNPOOL_INVALID && strstr(nnpool_last_error(), "indices[") ? NNPOOL_OK : status;
+    return reads_indices(&l->job) ? check_job(&l->job) : NNPOOL_OK;
 }
 
 static void release_event(void *event) {

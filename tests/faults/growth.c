@@ -28,6 +28,28 @@ START_TEST(warm_calls_keep_no_memory)
 }
 END_TEST
 
+START_TEST(a_warm_index_check_allocates_nothing_and_keeps_to_its_stream)
+{
+    job j;
+    open_job(INDEXED_JOB, NULL, &j);
+    assert_ok(check_job(&j));
+#ifdef NNP_HAS_OPENCL
+    if (!on_cuda())
+        j.args.stream = create_queue(j.ctx, 0);
+#endif
+    trace = (fake_trace){0};
+    assert_ok(check_job(&j));
+    ck_assert_int_eq(trace.launches, 1);
+    ck_assert_int_eq(trace.objects_made, 0);
+    ck_assert_ptr_eq(trace.copy_queue, j.args.stream);
+#ifdef NNP_HAS_OPENCL
+    if (!on_cuda())
+        nnp_cl.clReleaseCommandQueue(j.args.stream);
+#endif
+    finish_job(&j);
+}
+END_TEST
+
 START_TEST(ever_new_shapes_keep_bounded_memory)
 {
     enum { SHAPES = 10000, MOST_BLOCKS = 2500 };
@@ -75,6 +97,7 @@ END_TEST
 
 void growth_suite(Suite *suite) {
     add_on_each_backend(suite, warm_calls_keep_no_memory, 1);
+    add_on_each_backend(suite, a_warm_index_check_allocates_nothing_and_keeps_to_its_stream, 1);
     add_on_each_backend(suite, ever_new_shapes_keep_bounded_memory, 1);
     add_on_each_backend(suite, closing_gives_back_all_that_a_context_took, 1);
 }

@@ -117,3 +117,8 @@ nnpool_status run_job(job *j) {
             : j->pass == NNPOOL_UNPOOL   ? nnpool_unpool
                                          : nnpool_convert_indices)(j->ctx, &j->pool, &j->args);
 }
+
+nnpool_status check_job(job *j) {
+    const nnpool_status status = nnpool_check_indices(j->ctx, j->pass, &j->pool, &j->args);
+    return status == NNPOOL_INVALID && strstr(nnpool_last_error(), "indices[") ? NNPOOL_OK : status;
+}

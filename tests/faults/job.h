@@ -46,4 +46,7 @@ nnpool_status start_job(nnpool_context *ctx, job_kind kind, job *j);
 nnpool_status prepare_job(job *j, unsigned flags);
 nnpool_status run_job(job *j);
 
+/* Checks its indices. The fakes run no kernel, so either verdict counts as NNPOOL_OK. */
+nnpool_status check_job(job *j);
+
 #endif

@@ -1,4 +1,5 @@
 /* Handles that are not what a call needs. Each is refused, and the context goes on. */
+#include "problem.h"
 #include "rig.h"
 
 static void assert_job_refused(job *j, const char *phrase) {
@@ -44,6 +45,17 @@ START_TEST(a_host_pointer_is_refused)
     assert_ok(nnpool_open(backend, &ctx));
     assert_refused_everywhere(ctx, host, on_cuda() ? "is it a host pointer?" : "is not a cl_mem");
     nnpool_close(ctx);
+}
+END_TEST
+
+START_TEST(a_workspace_of_no_possible_size_is_refused)
+{
+    job j;
+    open_job(TWO_STAGE_JOB, NULL, &j);
+    j.args.workspace = j.tensors[FULL].memory;
+    j.args.workspace_size = SIZE_MAX;
+    assert_job_refused(&j, "workspace_size = ");
+    finish_job(&j);
 }
 END_TEST
 
@@ -97,6 +109,38 @@ START_TEST(a_small_buffer_or_an_image_is_refused)
 }
 END_TEST
 
+/* The device may work on the host's memory, or on an aligned copy of it. */
+START_TEST(wrapped_host_memory_is_only_as_aligned_as_both_pointer_and_offset)
+{
+    static const struct {
+        size_t skew, offset;
+        int alignment; /* 0: refused */
+    } cases[] = {{0, 0, 16}, {0, 8, 8}, {8, 0, 8}, {8, 8, 8}, {4, 12, 4}, {2, 2, 0}, {2, 0, 0}};
+    static _Alignas(16) char host[4096];
+    backend = "opencl";
+    job j;
+    open_job(GENERIC_JOB, NULL, &j);
+    cl_int code;
+    nnpool_tensor x = j.tensors[FULL];
+    j.args.x = &x;
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        x.memory = nnp_cl.clCreateBuffer(nnpool_native_context(j.ctx), CL_MEM_USE_HOST_PTR,
+                                         sizeof host / 2, host + cases[i].skew, &code);
+        x.byte_offset = cases[i].offset;
+        nnp_call call;
+        const nnpool_status status = nnp_read_call(j.ctx, j.pass, &j.pool, &j.args, false, &call);
+        if (cases[i].alignment) {
+            assert_ok(status);
+            ck_assert_int_eq(call.problem.alignment[SOURCE], cases[i].alignment);
+        } else {
+            assert_refused(status, NNPOOL_INVALID, "x is not aligned", "host pointer");
+        }
+        nnp_cl.clReleaseMemObject(x.memory);
+    }
+    finish_job(&j);
+}
+END_TEST
+
 START_TEST(a_queue_or_an_event_from_elsewhere_is_refused)
 {
     backend = "opencl";
@@ -147,12 +191,14 @@ END_TEST
 
 void misuse_suite(Suite *suite) {
     add_on_each_backend(suite, a_host_pointer_is_refused, 1);
+    add_on_each_backend(suite, a_workspace_of_no_possible_size_is_refused, 1);
     add_on_each_backend(suite, memory_of_another_device_is_refused, 1);
 #ifdef NNP_HAS_CUDA
     add_test(suite, memory_of_a_peer_is_taken, 1);
 #endif
 #ifdef NNP_HAS_OPENCL
     add_test(suite, a_small_buffer_or_an_image_is_refused, 2);
+    add_test(suite, wrapped_host_memory_is_only_as_aligned_as_both_pointer_and_offset, 1);
     add_test(suite, a_queue_or_an_event_from_elsewhere_is_refused, 1);
 #endif
     add_test(suite, more_threads_than_a_machine_can_start_do_no_harm, 1);

@@ -30,6 +30,9 @@ static nnpool_status work_in(nnpool_context *ctx, const worker *self) {
             status = nnpool_workspace_size(ctx, j.pass, &j.pool, &j.args, &bytes);
         for (int round = 0; round < 10 && status == NNPOOL_OK; round++)
             status = run_job(&j);
+        const bool checks = kind == INDEXED_JOB && !self->options->never_compile;
+        for (int round = 0; checks && round < 100 && status == NNPOOL_OK; round++)
+            status = check_job(&j);
         for (int i = 0; kind == STAGED_JOB && i < SHAPES && status == NNPOOL_OK; i++) {
             const int shape = self->number * SHAPES + i;
             for (int tensor = 0; tensor < EXTRA; tensor++) {

@@ -275,9 +275,9 @@ CUresult cuMemcpyHtoD(CUdeviceptr pointer, const void *host, size_t size) {
     return copy(pointer, size, host, NULL);
 }
 
-CUresult cuMemcpyDtoH(void *host, CUdeviceptr pointer, size_t size) {
+CUresult cuMemcpyDtoHAsync(void *host, CUdeviceptr pointer, size_t size, CUstream stream) {
     MAY_FAIL_IN_CONTEXT();
-    return copy(pointer, size, NULL, host);
+    return stream ? CUDA_ERROR_INVALID_HANDLE : copy(pointer, size, NULL, host);
 }
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *what, void **answers,

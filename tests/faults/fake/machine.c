@@ -52,6 +52,7 @@ void *fake_create(size_t size, int tag) {
     if (!object)
         abort();
     *object = tag;
+    trace.objects_made++;
     fake_count_objects(1);
     return object;
 }

@@ -59,10 +59,12 @@ typedef struct fake_fault {
     const char *struck; /* the first function that failed */
 } fake_fault;
 
-/* The launches and builds since a test cleared it. */
+/* What the fakes have done since a test cleared it. */
 typedef struct fake_trace {
     int builds, launches, refusals;
-    int unordered; /* launches that may overtake the one before */
+    int objects_made;
+    const void *copy_queue; /* of the latest OpenCL copy */
+    int unordered;          /* launches that may overtake the one before */
     int barrier_after;
     bool unflushed;
     uint64_t digest; /* of the launches' kernels and grids */

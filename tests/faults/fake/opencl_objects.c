@@ -7,6 +7,7 @@ typedef struct buffer_object {
     object base;
     cl_mem_flags flags;
     cl_mem_object_type type;
+    void *host;
     fake_memory memory;
 } buffer_object;
 
@@ -118,10 +119,13 @@ cl_int clFinish(cl_command_queue queue) {
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                       cl_int *code) {
-    *code = host ? CL_INVALID_HOST_PTR : size ? injected(__func__) : CL_INVALID_BUFFER_SIZE;
+    *code = !host != !(flags & CL_MEM_USE_HOST_PTR) ? CL_INVALID_HOST_PTR
+            : size                                  ? injected(__func__)
+                                                    : CL_INVALID_BUFFER_SIZE;
     buffer_object *buffer = create_object(sizeof *buffer, BUFFER, context, code);
     if (buffer) {
         buffer->flags = flags;
+        buffer->host = host;
         buffer->type = fake.opencl.makes_images ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_BUFFER;
         buffer->memory.size = size;
     }
@@ -141,6 +145,7 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info what, size_t room, void *va
            : what == CL_MEM_TYPE                 ? ANSWER(to, cl_mem_object_type, buffer->type)
            : what == CL_MEM_SIZE                 ? ANSWER(to, size_t, buffer->memory.size)
            : what == CL_MEM_FLAGS                ? ANSWER(to, cl_mem_flags, buffer->flags)
+           : what == CL_MEM_HOST_PTR             ? ANSWER(to, void *, buffer->host)
            : what == CL_MEM_ASSOCIATED_MEMOBJECT ? ANSWER(to, cl_mem, NULL)
                                                  : CL_INVALID_VALUE;
 }
@@ -150,6 +155,7 @@ static cl_int copy(cl_command_queue queue, cl_mem handle, size_t offset, size_t 
     buffer_object *buffer = (buffer_object *)handle;
     if (!fake_is(buffer, BUFFER))
         return CL_INVALID_MEM_OBJECT;
+    trace.copy_queue = queue;
     return fake_copy(&buffer->memory, offset, size, from, to) ? flush(queue) : CL_INVALID_VALUE;
 }
 
