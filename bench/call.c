@@ -2,7 +2,7 @@
 
 #include "desc.h"
 #include "error.h"
-#include "windows.h"
+#include "window_rules.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 add_library(nnpool_objects OBJECT
   context.c derived.c desc.c devices.c disk_cache.c dispatch.c error.c hash.c index_check.c
   index_layouts.c kernel_cache.c overlap.c passes.c plan_cache.c platform.c problem.c roles.c
-  shapes.c sized.c source.c tensor.c text.c view.c windows.c
+  shapes.c sized.c source.c tensor.c text.c view.c window_rules.c
   plan/box.c plan/direct.c plan/halves.c plan/images.c plan/planner.c plan/reduce.c plan/scatter.c
   plan/sliding.c plan/spread.c plan/staged.c plan/steps.c plan/strided.c plan/tally.c plan/tiles.c
   plan/tiling.c

@@ -2,10 +2,12 @@
 #ifndef NNP_ERROR_H
 #define NNP_ERROR_H
 
+#include "extensions.h"
+
 #include <nnpool/nnpool.h>
 
 /* The arguments may include nnpool_last_error() itself. */
-__attribute__((format(printf, 1, 2))) void nnp_set_message(const char *format, ...);
+NNP_PRINTF(1) void nnp_set_message(const char *format, ...);
 
 /* Quotes a compiler's log, which may be NULL. Gives NNPOOL_UNSUPPORTED if the log says that the
  * kernel is too large for the device, else NNPOOL_COMPILE_FAILED. */

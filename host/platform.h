@@ -2,6 +2,7 @@
 #ifndef NNP_PLATFORM_H
 #define NNP_PLATFORM_H
 
+#include "extensions.h"
 #include "text.h"
 
 #include <pthread.h>
@@ -28,7 +29,7 @@ typedef struct nnp_symbol {
 
 /* Expands first: CUDA's header renames functions to their current version. */
 #define NNP_SYMBOL_NAME(function) #function
-#define NNP_FUNCTION_POINTER(function) __typeof__(function) *(function);
+#define NNP_FUNCTION_POINTER(function) NNP_TYPE_OF(function) * (function);
 
 /* Opens a library for the life of the process and fills `table`. If it or a symbol is missing,
  * returns false, leaves the table alone and says so in the thread's message. */

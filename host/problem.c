@@ -6,7 +6,7 @@
 #include "index_layouts.h"
 #include "roles.h"
 #include "sized.h"
-#include "windows.h"
+#include "window_rules.h"
 
 #include <inttypes.h>
 

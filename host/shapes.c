@@ -4,7 +4,7 @@
 #include "index_layouts.h"
 #include "sized.h"
 #include "view.h"
-#include "windows.h"
+#include "window_rules.h"
 
 #include <inttypes.h>
 #include <string.h>

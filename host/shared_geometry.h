@@ -3,6 +3,7 @@
 #define NNP_SHARED_GEOMETRY_H
 
 #include "bits.h"
+#include "extensions.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -46,7 +47,7 @@ static inline int64_t round_up(int64_t n, int64_t multiple) {
 /* For factors >= 0. INT64_MAX stands for anything larger. */
 static inline int64_t capped_product(int64_t a, int64_t b) {
     int64_t product;
-    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+    return NNP_PRODUCT_OVERFLOWS(a, b, &product) ? INT64_MAX : product;
 }
 
 static inline bool has_fractional_windows(const Pool *pool) {

@@ -2,6 +2,8 @@
 #ifndef NNP_TEXT_H
 #define NNP_TEXT_H
 
+#include "extensions.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -13,7 +15,7 @@ typedef struct nnp_text {
     bool failed;
 } nnp_text;
 
-__attribute__((format(printf, 2, 3))) void nnp_append(nnp_text *text, const char *format, ...);
+NNP_PRINTF(2) void nnp_append(nnp_text *text, const char *format, ...);
 
 /* As "%s" would, but fast enough for whole programs. */
 void nnp_append_string(nnp_text *text, const char *string);

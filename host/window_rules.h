@@ -1,6 +1,6 @@
 /* Lays a descriptor's windows over an input. */
-#ifndef NNP_WINDOWS_H
-#define NNP_WINDOWS_H
+#ifndef NNP_WINDOW_RULES_H
+#define NNP_WINDOW_RULES_H
 
 #include "shared_geometry.h"
 

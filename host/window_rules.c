@@ -1,4 +1,4 @@
-#include "windows.h"
+#include "window_rules.h"
 
 #include "desc.h"
 #include "error.h"
