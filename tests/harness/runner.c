@@ -80,6 +80,15 @@ nnpool_context *open_context(const nnpool_options *options) {
     return ctx;
 }
 
+nnpool_context *open_sibling(const nnpool_options *options) {
+    if (state.device->backend != NNPOOL_OPENCL)
+        return open_context(options);
+    nnpool_context *ctx = NULL;
+    assert_ok(nnpool_join_opencl(nnpool_native_stream(state.contexts[DEFAULT_CONTEXT]),
+                                 within_group_size(options), &ctx));
+    return ctx;
+}
+
 nnpool_context *test_context(context_kind kind) {
     const nnpool_options options[CONTEXT_KINDS] = {
         [GENERIC_CONTEXT] = NNPOOL_OPTIONS(.generic_only = 1, .cpu_threads = 3),
@@ -87,7 +96,7 @@ nnpool_context *test_context(context_kind kind) {
             NNPOOL_OPTIONS(.max_group_size = 256, .max_local_bytes = 32768, .no_inline_ptx = 1),
     };
     if (!state.contexts[kind])
-        state.contexts[kind] = open_context(&options[kind]);
+        state.contexts[kind] = open_sibling(&options[kind]);
     return state.contexts[kind];
 }
 

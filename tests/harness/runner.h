@@ -39,6 +39,10 @@ nnpool_context *test_context(context_kind kind);
 /* A new context on the device under test, for the caller to close. */
 nnpool_context *open_context(const nnpool_options *options);
 
+/* The same, but on OpenCL it shares the default context's queue. PoCL loads its built-in functions
+ * anew for each cl_context, which takes half as long as a kernel's build. */
+nnpool_context *open_sibling(const nnpool_options *options);
+
 /* How many times the usual number of samples to draw: $NNPOOL_TEST_SCALE. */
 int test_scale(void);
 

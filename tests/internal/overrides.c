@@ -12,7 +12,7 @@ START_TEST(forced_layouts_match_the_reference)
     const forced_layout *layout = &forced_layouts[_i];
     if (!require_dtype(layout->dtype))
         return;
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.max_group_size = layout->max_group_size));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.max_group_size = layout->max_group_size));
     nnp_set_tuning(ctx->dispatcher, &layout->tuning);
     rng random = test_rng();
     test_case c = case_of_layout(layout);

@@ -52,7 +52,7 @@ START_TEST(averages_need_no_exact_division)
         {.pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {3, 4}}, .size = {20, 43}}};
     error_in_ulp = _i % 2 ? 2 : -2; /* and half of one from rounding */
     programs_changed = 0;
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.no_inline_ptx = 1, .cache_dir = ""));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.no_inline_ptx = 1, .cache_dir = ""));
     test_case c = problems[_i / 2];
     c.batch = 2;
     c.channels = 17; /* one lane, which compiles quickly */

@@ -18,7 +18,7 @@ static void shrink(test_case *c, bool generic) {
 }
 
 static void check_sample(const forced_layout *layout, bool generic, int offset) {
-    nnpool_context *ctx = open_context(
+    nnpool_context *ctx = open_sibling(
         &NNPOOL_OPTIONS(.max_group_size = layout->max_group_size, .generic_only = generic));
     nnp_set_tuning(ctx->dispatcher, &layout->tuning);
     test_case c = case_of_layout(layout);

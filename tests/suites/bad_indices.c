@@ -85,7 +85,7 @@ END_TEST
 START_TEST(the_first_of_many_is_named_whatever_the_layout)
 {
     static const int group_sizes[] = {0, 1, 64};
-    nnpool_context *ctx = open_context(
+    nnpool_context *ctx = open_sibling(
         &NNPOOL_OPTIONS(.max_group_size = group_sizes[_i / 3], .max_local_bytes = 16384));
     rng random = test_rng();
     test_case c = make_case(&stem_problem, MAX_BACKWARD, _i % 3);

@@ -52,7 +52,7 @@ static void remove_folder(const char *folder) {
 typedef enum origin { COMPILED, LOADED } origin;
 
 static void expect_case(origin expected, const nnpool_options *options, const test_case *c) {
-    nnpool_context *ctx = open_context(options);
+    nnpool_context *ctx = open_sibling(options);
     nnpool_report report = check_case(ctx, c);
     nnpool_close(ctx);
     ck_assert_int_eq(report.kernels_compiled, expected == COMPILED);

@@ -159,7 +159,7 @@ END_TEST
 
 START_TEST(with_the_shape_compiled_in)
 {
-    nnpool_context *ctx = open_context(NULL);
+    nnpool_context *ctx = open_sibling(NULL);
     check_row(ctx, &cases[_i], true);
     nnpool_close(ctx);
 }
@@ -173,7 +173,7 @@ START_TEST(with_small_groups_and_little_local_memory)
     row.family = strcmp(row.family, "generic") ? ANY_TUNED : row.family;
     for (int i = 0; i < COUNT_OF(group_sizes); i++) {
         nnpool_context *ctx =
-            open_context(&NNPOOL_OPTIONS(.max_group_size = group_sizes[i], .max_local_bytes = 16384,
+            open_sibling(&NNPOOL_OPTIONS(.max_group_size = group_sizes[i], .max_local_bytes = 16384,
                                          .no_inline_ptx = 1));
         check_row(ctx, &row, false);
         nnpool_close(ctx);

@@ -33,7 +33,7 @@ START_TEST(a_prepared_call_compiles_nothing)
                                make_case(&stem_problem, MAX_FROM_X, CHANNELS_FIRST),
                                make_case(&stem_problem, CONVERT, CHANNELS_FIRST),
                                make_case(&fractional_problem, MAX_FORWARD, CHANNELS_FIRST)};
-    nnpool_context *ctx = open_context(NULL);
+    nnpool_context *ctx = open_sibling(NULL);
     for (int i = 0; i < COUNT_OF(cases); i++) {
         prepare_case(ctx, &cases[i], 0, _i);
         nnpool_report report = check_case(ctx, &cases[i]);
@@ -46,7 +46,7 @@ END_TEST
 
 START_TEST(a_fixed_shape_serves_that_very_problem_alone)
 {
-    nnpool_context *ctx = open_context(NULL);
+    nnpool_context *ctx = open_sibling(NULL);
     test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
     c.family = ANY_TUNED;
     ck_assert(
@@ -84,7 +84,7 @@ static void assert_runs_without_compiling(nnpool_context *ctx, test_case c, cons
 START_TEST(never_compile_falls_back_on_the_prepared_generic_kernel)
 {
     static const variant_name names[] = {MAX_FORWARD, AVG_BACKWARD, UNPOOL};
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case stem = make_case(&stem_problem, names[_i], CHANNELS_FIRST);
     test_case adaptive = make_case(&adaptive_problem, names[_i], CHANNELS_FIRST);
     prepare_case(ctx, &stem, 0, false);
@@ -107,7 +107,7 @@ START_TEST(never_compile_serves_other_windows_of_a_prepared_pass)
 {
     static const variant_name names[] = {LP_FORWARD, LP_BACKWARD, MAX_FROM_X, CONVERT};
     const test_case *others[] = {&stem_problem, &adaptive_problem, &halving_problem, &wide_problem};
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case c = make_case(&stem_problem, names[_i], CHANNELS_FIRST);
     prepare_case(ctx, &c, 0, false);
     for (int i = 0; i < 3 * COUNT_OF(others); i++) {
@@ -120,7 +120,7 @@ END_TEST
 
 START_TEST(never_compile_needs_the_check_prepared_too)
 {
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case c = make_case(&stem_problem, _i ? CONVERT : MAX_BACKWARD, CHANNELS_FIRST);
     c.indices = INDICES_BAD;
     prepare_case(ctx, &c, 0, false);
@@ -141,7 +141,7 @@ END_TEST
 /* p is an argument, not a kernel each, and a plan that is remembered does not keep the last. */
 START_TEST(other_exponents_need_no_other_kernel)
 {
-    nnpool_context *ctx = open_context(NULL);
+    nnpool_context *ctx = open_sibling(NULL);
     rng random = test_rng();
     test_case c = make_case(&stem_problem, _i ? LP_BACKWARD : LP_FORWARD, CHANNELS_FIRST);
     prepare_case(ctx, &c, 0, false);
@@ -155,7 +155,7 @@ END_TEST
 
 START_TEST(never_compile_refuses_a_pass_that_was_not_prepared)
 {
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
     trial *t = create_trial(&c);
     call *staged = stage_call(ctx, t);
@@ -172,7 +172,7 @@ END_TEST
 START_TEST(two_hundred_image_sizes_need_at_most_eight_kernels)
 {
     static const variant_name names[] = {MAX_FORWARD, MAX_BACKWARD, AVG_FORWARD, AVG_BACKWARD};
-    nnpool_context *ctx = open_context(NULL);
+    nnpool_context *ctx = open_sibling(NULL);
     rng random = test_rng();
     test_case c = make_case(&stem_problem, names[_i / 2], _i % 2);
     c.family = ANY_TUNED;
@@ -195,7 +195,7 @@ END_TEST
 
 START_TEST(cpu_needs_no_preparing)
 {
-    nnpool_context *ctx = open_context(&NNPOOL_OPTIONS(.never_compile = 1));
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
     assert_runs_without_compiling(ctx, c, "cpu", false);
     prepare_case(ctx, &c, NNPOOL_FIXED_SHAPE | NNPOOL_WITH_CHECK, true);
