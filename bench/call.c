@@ -135,12 +135,13 @@ static nnpool_status add_tensor(bench_call *call, bench_role role, const bench_f
 
 nnpool_status bench_describe_call(const bench_cell *cell, bench_call *call) {
     const bool checks_indices = cell->pass == BENCH_CHECK_INDICES;
-    *call = (bench_call){.pass = library_pass(cell),
-                         .checks_indices = checks_indices,
-                         .pool = cell->workload->pool,
-                         .prepare_flags = (cell->form.fixed_shape ? NNPOOL_FIXED_SHAPE : 0) |
-                                          (checks_indices ? NNPOOL_WITH_CHECK : 0),
-                         .layout = cell->layout};
+    *call =
+        (bench_call){.pass = library_pass(cell),
+                     .checks_indices = checks_indices,
+                     .pool = cell->workload->pool,
+                     .prepare_flags = (cell->form.fixed_shape ? NNPOOL_PREPARE_FIXED_SHAPE : 0) |
+                                      (checks_indices ? NNPOOL_PREPARE_CHECK : 0),
+                     .layout = cell->layout};
     choose_uses(cell, call);
     NNP_TRY(choose_shapes(cell, call));
     static const bench_form dense;

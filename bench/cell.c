@@ -15,20 +15,16 @@ const char *const bench_pass_names[] = {
     "infer",           "train",   "backward",      "double-backward",
     "backward-from-x", "convert", "check-indices", NULL};
 const char *const bench_data_names[] = {"random", "ties", "special", NULL};
-const char *const bench_indices_names[] = {"int64",
-                                           "int32",
-                                           "window",
-                                           "window16",
-                                           "tensor",
-                                           "tensor-column-major",
-                                           "channels-last",
-                                           "channels-last-batch",
+const char *const bench_indices_names[] = {"int64",       "int32",
+                                           "window",      "window16",
+                                           "tensor",      "tensor-column-major",
+                                           "interleaved", "interleaved-batch",
                                            NULL};
 const nnpool_index_layout bench_index_layouts[] = {
-    NNPOOL_PLANE_INDICES,         NNPOOL_PLANE_INDICES,
-    NNPOOL_WINDOW_INDICES,        NNPOOL_WINDOW_INDICES,
-    NNPOOL_TENSOR_INDICES,        NNPOOL_TENSOR_COLUMN_MAJOR_INDICES,
-    NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_CHANNELS_LAST_BATCH_INDICES};
+    NNPOOL_PLANE_INDICES,       NNPOOL_PLANE_INDICES,
+    NNPOOL_WINDOW_INDICES,      NNPOOL_WINDOW_INDICES,
+    NNPOOL_TENSOR_INDICES,      NNPOOL_TENSOR_COLUMN_MAJOR_INDICES,
+    NNPOOL_INTERLEAVED_INDICES, NNPOOL_INTERLEAVED_BATCH_INDICES};
 
 enum {
     DTYPES = BENCH_COUNT(bench_dtypes),

@@ -22,8 +22,8 @@ typedef enum bench_indices {
     /* Only a conversion takes these, all as int64. */
     BENCH_TENSOR,
     BENCH_TENSOR_COLUMN_MAJOR,
-    BENCH_CHANNELS_LAST,
-    BENCH_CHANNELS_LAST_BATCH
+    BENCH_INTERLEAVED,
+    BENCH_INTERLEAVED_BATCH
 } bench_indices;
 
 typedef enum bench_data {

@@ -61,9 +61,9 @@ static bench_numbering numbering_of(const bench_call *call, bench_role role) {
         role == BENCH_INDICES ? call->pool.index_layout : call->converted_layout;
     if (!bench_holds_indices(call, role) || layout <= NNPOOL_WINDOW_INDICES)
         return (bench_numbering){1, 0, 0};
-    if (layout == NNPOOL_CHANNELS_LAST_INDICES)
+    if (layout == NNPOOL_INTERLEAVED_INDICES)
         return (bench_numbering){channels, 0, 1};
-    if (layout == NNPOOL_CHANNELS_LAST_BATCH_INDICES)
+    if (layout == NNPOOL_INTERLEAVED_BATCH_INDICES)
         return (bench_numbering){channels, plane * channels, 1};
     return (bench_numbering){1, plane * channels, plane};
 }

@@ -89,7 +89,7 @@ static const flag flags[] = {
 
     {FLAG_INDICES, "--indices", "KIND",
      "int64 (default), int32, window or window16; for convert also\n" MORE_HELP
-     "tensor[-column-major] and channels-last[-batch]",
+     "tensor[-column-major] and interleaved[-batch]",
      "How to run them"},
     {FLAG_CONVERT_TO, "--convert-to", "KIND", "what convert makes of them (default: tensor)", NULL},
     {FLAG_DATA, "--data", "KIND", "random (default), ties or special (NaN, inf, bad indices)",

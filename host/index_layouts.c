@@ -14,26 +14,26 @@ static const struct {
     [NNPOOL_WINDOW_INDICES] = {"window", "window", NNPOOL_U8, NNPOOL_U16, "uint8 or uint16"},
     [NNPOOL_TENSOR_INDICES] = {"tensor", "tensor", NNPOOL_I64, NNPOOL_I64, "int64"},
     [NNPOOL_TENSOR_COLUMN_MAJOR_INDICES] = {"tensor", "tensor", NNPOOL_I64, NNPOOL_I64, "int64"},
-    [NNPOOL_CHANNELS_LAST_INDICES] = {"channels-last", "batch item", NNPOOL_I32, NNPOOL_I64,
-                                      "int64 or int32"},
-    [NNPOOL_CHANNELS_LAST_BATCH_INDICES] = {"channels-last", "tensor", NNPOOL_I32, NNPOOL_I64,
-                                            "int64 or int32"},
+    [NNPOOL_INTERLEAVED_INDICES] = {"interleaved", "batch item", NNPOOL_I32, NNPOOL_I64,
+                                    "int64 or int32"},
+    [NNPOOL_INTERLEAVED_BATCH_INDICES] = {"interleaved", "tensor", NNPOOL_I32, NNPOOL_I64,
+                                          "int64 or int32"},
 };
 
 Numbering nnp_numbering(nnpool_index_layout layout, const Pool *pool, int64_t channels) {
     const bool in_window = layout == NNPOOL_WINDOW_INDICES;
     const bool by_columns = layout == NNPOOL_TENSOR_COLUMN_MAJOR_INDICES;
     const bool in_tensor = layout == NNPOOL_TENSOR_INDICES || by_columns;
-    const bool with_batch = layout == NNPOOL_CHANNELS_LAST_BATCH_INDICES;
-    const bool channels_last = layout == NNPOOL_CHANNELS_LAST_INDICES || with_batch;
+    const bool with_batch = layout == NNPOOL_INTERLEAVED_BATCH_INDICES;
+    const bool interleaved = layout == NNPOOL_INTERLEAVED_INDICES || with_batch;
     const int64_t plane = input_volume(pool);
     return (Numbering){.order = in_window    ? IN_WINDOW
                                 : by_columns ? COLUMN_MAJOR
                                              : ROW_MAJOR,
                        .numbers = in_window ? window_volume(pool) : plane,
                        .per_item = in_tensor || with_batch ? channels * plane : 0,
-                       .per_channel = in_tensor ? plane : channels_last,
-                       .per_element = plain_divider(channels_last ? channels : 1)};
+                       .per_channel = in_tensor ? plane : interleaved,
+                       .per_element = plain_divider(interleaved ? channels : 1)};
 }
 
 static int64_t index_count(nnpool_index_layout layout, const Pool *pool, int64_t batch,

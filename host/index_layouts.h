@@ -7,7 +7,7 @@
 #include <nnpool/nnpool.h>
 
 static inline bool nnp_is_index_layout(nnpool_index_layout layout) {
-    return (unsigned)layout <= NNPOOL_CHANNELS_LAST_BATCH_INDICES;
+    return (unsigned)layout <= NNPOOL_INTERLEAVED_BATCH_INDICES;
 }
 
 /* Its divider is the host's. */

@@ -66,19 +66,21 @@ static nnpool_status require_indices(const nnp_call *call) {
 
 nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
                              const nnpool_args *args, unsigned flags) {
-    NNP_REQUIRE((flags & ~(NNPOOL_FIXED_SHAPE | NNPOOL_WITH_CHECK)) == 0,
-                "flags = %u must be 0, NNPOOL_FIXED_SHAPE, NNPOOL_WITH_CHECK or both", flags);
+    NNP_REQUIRE((flags & ~(NNPOOL_PREPARE_FIXED_SHAPE | NNPOOL_PREPARE_CHECK)) == 0,
+                "flags = %u must be 0, NNPOOL_PREPARE_FIXED_SHAPE, NNPOOL_PREPARE_CHECK or both",
+                flags);
     nnp_call call;
     NNP_TRY(nnp_read_call(ctx, pass, pool, args, true, &call));
     nnpool_report report = start_report(&call);
-    if (flags & NNPOOL_WITH_CHECK) {
+    if (flags & NNPOOL_PREPARE_CHECK) {
         NNP_TRY(require_indices(&call));
         const nnp_problem check = nnp_check_problem(&call.problem);
         if (ctx->dispatcher)
             NNP_TRY(nnp_prepare(ctx->dispatcher, &check, false, &report));
     }
     if (ctx->dispatcher)
-        NNP_TRY(nnp_prepare(ctx->dispatcher, &call.problem, flags & NNPOOL_FIXED_SHAPE, &report));
+        NNP_TRY(nnp_prepare(ctx->dispatcher, &call.problem, flags & NNPOOL_PREPARE_FIXED_SHAPE,
+                            &report));
     give_report(&report, call.args.report);
     return NNPOOL_OK;
 }

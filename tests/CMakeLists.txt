@@ -119,8 +119,6 @@ if(CMAKE_CXX_COMPILER)
   enable_language(CXX)
   configure_file(header.c header.cpp COPYONLY)
   add_header_test(header-cxx "${CMAKE_CURRENT_BINARY_DIR}/header.cpp")
-  # g++ warns of every field that a designated initialiser leaves out, which is their purpose.
-  target_compile_options(header-cxx PRIVATE -Wno-missing-field-initializers)
 endif()
 
 add_subdirectory(internal)

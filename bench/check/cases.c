@@ -129,7 +129,7 @@ static void add_pass(draft *d) {
     /* The index calls have few kernels between them, and so are drawn less often. */
     const bench_pass pass =
         (bench_pass)between(d, 0, one_in(d, 2) ? BENCH_BACKWARD : BENCH_CHECK_INDICES);
-    const int last_kind = pass == BENCH_CONVERT ? BENCH_CHANNELS_LAST_BATCH : BENCH_WINDOW16;
+    const int last_kind = pass == BENCH_CONVERT ? BENCH_INTERLEAVED_BATCH : BENCH_WINDOW16;
     nnp_append(&d->text, " --pass %s --indices %s", bench_pass_names[pass],
                bench_indices_names[between(d, 0, last_kind)]);
     if (pass == BENCH_CONVERT)

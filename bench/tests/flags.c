@@ -69,7 +69,7 @@ START_TEST(flags_reach_the_options_and_the_views)
     bench_call call;
     assert_ok(bench_describe_call(parsed.cells.items, &call));
     const nnpool_tensor *x = &call.tensors[BENCH_INPUT];
-    ck_assert_uint_eq(call.prepare_flags, NNPOOL_FIXED_SHAPE);
+    ck_assert_uint_eq(call.prepare_flags, NNPOOL_PREPARE_FIXED_SHAPE);
     ck_assert(x->strides[0] == 80 && x->strides[1] == 1 && x->strides[2] == 10);
     ck_assert_uint_eq(x->byte_offset, 3 * sizeof(float));
     bench_free_command(&parsed);

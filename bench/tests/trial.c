@@ -21,9 +21,9 @@ static const char *const samples[] = {
     "--op unpool --kernel 2 --dtype f16 --layout first --pass infer --slice 0:2",
     "--op unpool --kernel 2 --dtype f32 --layout last --pass backward",
     "--op max --kernel 3 --dtype int8 --layout first --pass infer",
-    "--op max --kernel 3 --pass convert --indices tensor --convert-to channels-last-batch",
+    "--op max --kernel 3 --pass convert --indices tensor --convert-to interleaved-batch",
     /* The rest differ in their references alone, which are the same for every device. */
-    "--op max --kernel 3 --pass convert --indices channels-last --convert-to tensor-column-major",
+    "--op max --kernel 3 --pass convert --indices interleaved --convert-to tensor-column-major",
     "--op lp --kernel 3 --p 3 --dtype f32 --layout first --pass infer",
     "--op adaptive_lp --out 4 --p 3 --dtype f32 --layout last --pass backward --accumulate",
     "--op fractional_max --kernel 2 --out 13 --dtype f16 --layout last --pass train --data ties",

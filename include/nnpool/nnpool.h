@@ -11,7 +11,8 @@
  *
  * Structs that you fill begin with their size, so that they can grow. Make them with the
  * NNPOOL_DESC, NNPOOL_TENSOR, NNPOOL_ARGS, NNPOOL_OPTIONS and NNPOOL_REPORT macros, which set it
- * and zero every field that you do not name.
+ * and zero every field that you do not name. In C++, name the fields in their order here, and put
+ * the struct in a variable before you take its address.
  */
 #ifndef NNPOOL_NNPOOL_H
 #define NNPOOL_NNPOOL_H
@@ -21,6 +22,7 @@
 
 #define NNPOOL_VERSION "0.1.0"
 
+/* NNPOOL_API and NNPOOL_SIZED are for these headers alone. */
 #if defined(__GNUC__)
 #define NNPOOL_API __attribute__((visibility("default")))
 #else
@@ -28,6 +30,9 @@
 #endif
 
 #ifdef __cplusplus
+#if defined(__GNUC__)
+#pragma GCC system_header /* g++ would warn of each field that is left to be zero */
+#endif
 #define NNPOOL_SIZED(type, ...) (type{.struct_size = sizeof(type), __VA_ARGS__})
 extern "C" {
 #else
@@ -162,7 +167,9 @@ typedef enum nnpool_dtype {
     NNPOOL_I8 = 9
 } nnpool_dtype;
 
-/* A view of memory. Each tensor of a call may have a layout of its own. */
+/* A view of memory. Each tensor of a call may have a layout of its own, and inputs are never
+ * written. Strides have no default: left at 0, they repeat one element. nnpool_make_dense() and
+ * nnpool_alloc() set them. */
 typedef struct nnpool_tensor {
     size_t struct_size;
     nnpool_dtype dtype;
@@ -188,7 +195,8 @@ NNPOOL_API const char *nnpool_dtype_name(nnpool_dtype dtype);
 /* Sets the strides from the shape, leaving no gaps. */
 NNPOOL_API nnpool_status nnpool_make_dense(nnpool_tensor *tensor, nnpool_layout layout);
 
-/* Makes the tensor dense and gives it uninitialised memory on the context's device. */
+/* Makes the tensor dense and gives it uninitialised memory on the context's device. Any rank from 1
+ * will do, so a row of uint8 can be a workspace. */
 NNPOOL_API nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor,
                                       nnpool_layout layout);
 
@@ -207,8 +215,8 @@ NNPOOL_API nnpool_status nnpool_download(nnpool_context *ctx, const nnpool_tenso
 typedef enum nnpool_op {
     NNPOOL_MAX = 1, /* the first of equal maxima wins, or the last NaN; padding never does */
     NNPOOL_AVG = 2,
-    NNPOOL_LP =
-        3 /* (sum of |x|^p)^(1/p), as in ONNX; no power overflows or underflows on the way */
+    /* (sum of |x|^p)^(1/p), as in ONNX; no power overflows or underflows on the way */
+    NNPOOL_LP = 3
 } nnpool_op;
 
 typedef enum nnpool_windows {
@@ -239,8 +247,8 @@ typedef enum nnpool_index_layout {
     NNPOOL_WINDOW_INDICES = 1, /* (td*kH + th)*kW + tw, padded taps counted; uint8, uint16 */
     NNPOOL_TENSOR_INDICES = 2, /* (n*C + c)*P + i, as ONNX; int64 */
     NNPOOL_TENSOR_COLUMN_MAJOR_INDICES = 3, /* (n*C + c)*P + (w*H + h)*D + d; int64 */
-    NNPOOL_CHANNELS_LAST_INDICES = 4,       /* i*C + c, as TensorFlow; int64, int32 */
-    NNPOOL_CHANNELS_LAST_BATCH_INDICES = 5  /* (n*P + i)*C + c; int64, int32 */
+    NNPOOL_INTERLEAVED_INDICES = 4,         /* i*C + c, as TensorFlow; int64, int32 */
+    NNPOOL_INTERLEAVED_BATCH_INDICES = 5    /* (n*P + i)*C + c; int64, int32 */
 } nnpool_index_layout;
 
 /* Axes are listed outermost first; fields that do not apply must be zero.
@@ -278,7 +286,9 @@ typedef struct nnpool_desc {
 NNPOOL_API nnpool_status nnpool_output_shape(const nnpool_desc *pool, const nnpool_tensor *x,
                                              nnpool_tensor *y);
 
-/* Sets y's rank and shape to those of x unpooled: the size that sliding windows cover exactly. */
+/* Sets y's rank and shape to those of x unpooled: the size that sliding windows cover exactly. The
+ * pool's input may have been larger, and plane indices count in its shape: use that if you have it.
+ */
 NNPOOL_API nnpool_status nnpool_unpool_shape(const nnpool_desc *pool, const nnpool_tensor *x,
                                              nnpool_tensor *y);
 
@@ -302,11 +312,12 @@ typedef struct nnpool_report {
 
 #define NNPOOL_REPORT(...) NNPOOL_SIZED(nnpool_report, __VA_ARGS__)
 
-/* A pass reads the tensors that it names and ignores the rest. An output must not overlap itself or
- * another tensor of the pass; interleaved channel slices of one buffer do not. */
+/* A pass reads the tensors that it names and ignores the rest, but refuses indices and accumulate
+ * where they do not apply. An output must not overlap itself or another tensor of the pass; channel
+ * slices of one buffer do not. */
 typedef struct nnpool_args {
     size_t struct_size;
-    const nnpool_tensor *x, *y;     /* the forward pass's input and output */
+    const nnpool_tensor *x, *y;     /* the input and output of forward, or of unpool */
     const nnpool_tensor *indices;   /* shaped as the pooled tensor */
     const nnpool_tensor *dy, *dx;   /* gradients of y and x */
     const nnpool_tensor *ddx, *ddy; /* gradients of dx and dy */
@@ -320,7 +331,8 @@ typedef struct nnpool_args {
 
     void *stream; /* a CUstream, cudaStream_t or cl_command_queue; NULL is the context's own */
 
-    /* OpenCL only: cl_events to wait for, and where to put a cl_event that you then release. */
+    /* OpenCL only. Each pointer is a cl_event *: events to wait for, and where to put one that you
+     * then release. */
     const void *wait_list;
     size_t wait_count;
     void *event;
@@ -381,13 +393,13 @@ typedef enum nnpool_pass {
     NNPOOL_CONVERT_INDICES = 6
 } nnpool_pass;
 
-/* Compile the problem's sizes into its kernel. Later calls of that very problem use it. */
-#define NNPOOL_FIXED_SHAPE 1u
-/* Prepare nnpool_check_indices() for the call, too. */
-#define NNPOOL_WITH_CHECK 2u
-
 /* These three take the arguments of the call to come, and write no tensor. The memory of one that
  * they do not read may be NULL, which stands for memory aligned to 16 bytes or more. */
+
+/* Compile the problem's sizes into its kernel. Later calls of that very problem use it. */
+#define NNPOOL_PREPARE_FIXED_SHAPE 1u
+/* Prepare nnpool_check_indices() for the call, too. */
+#define NNPOOL_PREPARE_CHECK 2u
 
 /* Compiles and loads the call's kernels. flags is 0, or any of the two above. */
 NNPOOL_API nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass,

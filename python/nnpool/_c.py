@@ -31,8 +31,8 @@ INDEX_LAYOUTS = {
     "window": 1,
     "tensor": 2,
     "tensor_column_major": 3,
-    "channels_last": 4,
-    "channels_last_batch": 5,
+    "interleaved": 4,
+    "interleaved_batch": 5,
 }
 PASSES = {
     "forward": 1,
@@ -42,8 +42,8 @@ PASSES = {
     "unpool_backward": 5,
     "convert_indices": 6,
 }
-FIXED_SHAPE = 1
-WITH_CHECK = 2
+PREPARE_FIXED_SHAPE = 1
+PREPARE_CHECK = 2
 
 
 def constant(argument: str, name: str, table: Mapping[str, int]) -> int:

@@ -302,7 +302,8 @@ def prepare(
     """
 
     def action(call: Call, check: bool) -> None:
-        call.prepare((_c.FIXED_SHAPE if fixed_shape else 0) | (_c.WITH_CHECK if check else 0))
+        flags = _c.PREPARE_FIXED_SHAPE if fixed_shape else 0
+        call.prepare(flags | (_c.PREPARE_CHECK if check else 0))
 
     _rehearse(action, function, *args, **kwargs)
 

@@ -14,7 +14,7 @@ from ._errors import InvalidError
 
 PerAxis = int | Sequence[int]
 IndexLayout = Literal[
-    "plane", "window", "tensor", "tensor_column_major", "channels_last", "channels_last_batch"
+    "plane", "window", "tensor", "tensor_column_major", "interleaved", "interleaved_batch"
 ]
 
 _PER_AXIS = ("kernel", "stride", "padding", "pad_end", "dilation", "output")

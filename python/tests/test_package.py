@@ -20,7 +20,8 @@ STRUCTS = (_c.Device, _c.Options, _c.Tensor, _c.Desc, _c.Report, _c.Args)
 
 def c_constants():
     yield from {"MAX_DIMS": _c.MAX_DIMS, "MAX_RANK": _c.MAX_RANK}.items()
-    yield from {"FIXED_SHAPE": _c.FIXED_SHAPE, "WITH_CHECK": _c.WITH_CHECK}.items()
+    yield "PREPARE_FIXED_SHAPE", _c.PREPARE_FIXED_SHAPE
+    yield "PREPARE_CHECK", _c.PREPARE_CHECK
     for table in (_c.BACKENDS, _c.OPS, _c.WINDOWS, _c.PASSES):
         yield from table.items()
     yield from ((f"PAD_{name}", value) for name, value in _c.SAME_PADDINGS.items())

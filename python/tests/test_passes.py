@@ -144,7 +144,7 @@ def test_bad_indices():
 
 
 @pytest.mark.parametrize(
-    "layout", ["window", "tensor", "tensor_column_major", "channels_last", "channels_last_batch"]
+    "layout", ["window", "tensor", "tensor_column_major", "interleaved", "interleaved_batch"]
 )
 def test_convert_indices(layout):
     shape, pool = (2, 2, 2, 3), Pool("max", (2, 2))
@@ -153,8 +153,8 @@ def test_convert_indices(layout):
         "window": lambda n, c, h, w: 2 * h + w,
         "tensor": lambda n, c, h, w: np.ravel_multi_index((n, c, h, w), shape),
         "tensor_column_major": lambda n, c, h, w: np.ravel_multi_index((n, c, w, h), (2, 2, 3, 2)),
-        "channels_last": lambda n, c, h, w: np.ravel_multi_index((h, w, c), (2, 3, 2)),
-        "channels_last_batch": lambda n, c, h, w: np.ravel_multi_index((n, h, w, c), (2, 2, 3, 2)),
+        "interleaved": lambda n, c, h, w: np.ravel_multi_index((h, w, c), (2, 3, 2)),
+        "interleaved_batch": lambda n, c, h, w: np.ravel_multi_index((n, h, w, c), (2, 2, 3, 2)),
     }[layout]
     converted = nnpool.convert_indices(pool, plane, shape, layout)
     assert_array_equal(converted, place(*np.indices(plane.shape)[:2], *divmod(plane, 3)))

@@ -159,8 +159,8 @@ def index_layouts(pool, x):
         "tensor_column_major": np.ravel_multi_index(
             (*at, c, n), (*sizes, channels, batch), order="F"
         ),
-        "channels_last": np.ravel_multi_index((*at, c), (*sizes, channels)),
-        "channels_last_batch": np.ravel_multi_index((n, *at, c), (batch, *sizes, channels)),
+        "interleaved": np.ravel_multi_index((*at, c), (*sizes, channels)),
+        "interleaved_batch": np.ravel_multi_index((n, *at, c), (batch, *sizes, channels)),
     }
 
 

@@ -54,7 +54,8 @@ static bool reads_indices(const job *j) {
 }
 
 static nnpool_status prepare_step(life *l) {
-    const unsigned flags = NNPOOL_FIXED_SHAPE | (reads_indices(&l->job) ? NNPOOL_WITH_CHECK : 0);
+    const unsigned flags =
+        NNPOOL_PREPARE_FIXED_SHAPE | (reads_indices(&l->job) ? NNPOOL_PREPARE_CHECK : 0);
     return l->setting == PREPARED ? prepare_job(&l->job, flags) : NNPOOL_OK;
 }
 

@@ -67,7 +67,7 @@ START_TEST(a_prepared_call_falls_back_without_compiling)
     fake.flaw = flaws[_i / 2].flaw;
     job j;
     open_job(STAGED_JOB, &NNPOOL_OPTIONS(.never_compile = 1), &j);
-    assert_ok(prepare_job(&j, _i % 2 ? NNPOOL_FIXED_SHAPE : 0));
+    assert_ok(prepare_job(&j, _i % 2 ? NNPOOL_PREPARE_FIXED_SHAPE : 0));
     for (int call = 0; call < 2; call++) {
         assert_ok(trace_job(&j));
         ck_assert(j.report.fallback);

@@ -24,7 +24,7 @@ static nnpool_status work_in(nnpool_context *ctx, const worker *self) {
     for (int kind = 0; kind < JOB_KINDS && status == NNPOOL_OK; kind++) {
         status = start_job(ctx, (job_kind)kind, &j);
         if (status == NNPOOL_OK && (self->number % 4 < 2 || self->options->never_compile))
-            status = prepare_job(&j, self->number % 2 ? NNPOOL_FIXED_SHAPE : 0);
+            status = prepare_job(&j, self->number % 2 ? NNPOOL_PREPARE_FIXED_SHAPE : 0);
         size_t bytes;
         if (status == NNPOOL_OK)
             status = nnpool_workspace_size(ctx, j.pass, &j.pool, &j.args, &bytes);

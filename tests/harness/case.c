@@ -33,17 +33,16 @@ const variant_name byte_variants[BYTE_VARIANTS] = {MAX_FORWARD, UNPOOL, MAX_VALU
 const nnpool_dtype value_types[VALUE_TYPES] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16, NNPOOL_F64};
 const nnpool_dtype index_types[INDEX_TYPES] = {NNPOOL_I64, NNPOOL_U8, NNPOOL_I32, NNPOOL_U16};
 const nnpool_dtype byte_types[BYTE_TYPES] = {NNPOOL_I8, NNPOOL_U8};
-const index_format index_formats[INDEX_FORMATS] = {
-    {NNPOOL_PLANE_INDICES, NNPOOL_I64},
-    {NNPOOL_WINDOW_INDICES, NNPOOL_U8},
-    {NNPOOL_TENSOR_INDICES, NNPOOL_I64},
-    {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I32},
-    {NNPOOL_TENSOR_COLUMN_MAJOR_INDICES, NNPOOL_I64},
-    {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I64},
-    {NNPOOL_PLANE_INDICES, NNPOOL_I32},
-    {NNPOOL_WINDOW_INDICES, NNPOOL_U16},
-    {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I64},
-    {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I32}};
+const index_format index_formats[INDEX_FORMATS] = {{NNPOOL_PLANE_INDICES, NNPOOL_I64},
+                                                   {NNPOOL_WINDOW_INDICES, NNPOOL_U8},
+                                                   {NNPOOL_TENSOR_INDICES, NNPOOL_I64},
+                                                   {NNPOOL_INTERLEAVED_INDICES, NNPOOL_I32},
+                                                   {NNPOOL_TENSOR_COLUMN_MAJOR_INDICES, NNPOOL_I64},
+                                                   {NNPOOL_INTERLEAVED_BATCH_INDICES, NNPOOL_I64},
+                                                   {NNPOOL_PLANE_INDICES, NNPOOL_I32},
+                                                   {NNPOOL_WINDOW_INDICES, NNPOOL_U16},
+                                                   {NNPOOL_INTERLEAVED_INDICES, NNPOOL_I64},
+                                                   {NNPOOL_INTERLEAVED_BATCH_INDICES, NNPOOL_I32}};
 
 void set_variant(test_case *c, variant_name name, nnpool_dtype index_dtype) {
     c->pool.op = variants[name].op;
@@ -131,7 +130,7 @@ static void append_pool(const nnpool_desc *pool) {
 }
 
 static void append_view(const char *name, const view_spec *spec) {
-    static const char *const orders[] = {"channels-first", "channels-last", "scrambled"};
+    static const char *const orders[] = {"channels-first", "interleaved", "scrambled"};
     append(" %s=%s%s", name, orders[spec->order], spec->bare ? ",bare" : "");
     if (spec->offset)
         append(",offset:%d", spec->offset);
@@ -145,8 +144,8 @@ static void append_call(const test_case *c) {
     static const char *const ops[] = {"", "max", "avg", "lp"};
     static const char *const passes[] = {"",       "forward",         "backward", "double-backward",
                                          "unpool", "unpool-backward", "convert"};
-    static const char *const layouts[] = {"plane",        "window",        "tensor",
-                                          "column-major", "channels-last", "channels-last-batch"};
+    static const char *const layouts[] = {"plane",        "window",      "tensor",
+                                          "column-major", "interleaved", "interleaved-batch"};
     append("%s %s%s %s", ops[c->pool.op], passes[c->pass], c->accumulate ? " accumulate" : "",
            nnpool_dtype_name(c->dtype));
     if (c->index_dtype)

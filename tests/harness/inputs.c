@@ -166,7 +166,7 @@ static int64_t index_range(const trial *t) {
         return t->geometry.plane;
     case NNPOOL_WINDOW_INDICES:
         return ref_kernel_taps(&t->geometry);
-    case NNPOOL_CHANNELS_LAST_INDICES:
+    case NNPOOL_INTERLEAVED_INDICES:
         return t->spec.channels * t->geometry.plane;
     default:
         return t->planes * t->geometry.plane;

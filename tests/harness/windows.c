@@ -197,9 +197,9 @@ int64_t ref_index_of(const ref_geometry *geometry, nnpool_index_layout layout,
     case NNPOOL_TENSOR_COLUMN_MAJOR_INDICES:
         return plane * geometry->plane +
                transposed(in_plane, axes[0].size, axes[1].size, axes[2].size);
-    case NNPOOL_CHANNELS_LAST_INDICES:
+    case NNPOOL_INTERLEAVED_INDICES:
         return in_plane * channels + plane % channels;
-    case NNPOOL_CHANNELS_LAST_BATCH_INDICES:
+    case NNPOOL_INTERLEAVED_BATCH_INDICES:
         return (plane / channels * geometry->plane + in_plane) * channels + plane % channels;
     default:
         for (int64_t i = 0; i < window->count; i++)
@@ -221,8 +221,8 @@ static int64_t candidate_for(const ref_geometry *geometry, const ref_window *win
         return window->cells[0].in_plane;
     case NNPOOL_TENSOR_COLUMN_MAJOR_INDICES:
         return transposed(index % geometry->plane, axes[2].size, axes[1].size, axes[0].size);
-    case NNPOOL_CHANNELS_LAST_INDICES:
-    case NNPOOL_CHANNELS_LAST_BATCH_INDICES:
+    case NNPOOL_INTERLEAVED_INDICES:
+    case NNPOOL_INTERLEAVED_BATCH_INDICES:
         return index / geometry->channels % geometry->plane;
     default:
         return index % geometry->plane;

@@ -178,13 +178,13 @@ START_TEST(the_converted_type_must_hold_every_index_and_a_bad_one)
          32769,
          {NNPOOL_PLANE_INDICES, NNPOOL_I32},
          {"converted.dtype = int32", "too narrow"}},
-        {32768, 16384, {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I32}, {NULL}},
-        {32768, 32768, {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I32}, {"int32 is too narrow"}},
-        {32768, 16384, {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I32}, {"int32 is too narrow"}},
+        {32768, 16384, {NNPOOL_INTERLEAVED_INDICES, NNPOOL_I32}, {NULL}},
+        {32768, 32768, {NNPOOL_INTERLEAVED_INDICES, NNPOOL_I32}, {"int32 is too narrow"}},
+        {32768, 16384, {NNPOOL_INTERLEAVED_BATCH_INDICES, NNPOOL_I32}, {"int32 is too narrow"}},
         {2, 2, {NNPOOL_TENSOR_INDICES, NNPOOL_I32}, {"converted.dtype = int32", "must be int64"}},
         {2,
          2,
-         {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_U16},
+         {NNPOOL_INTERLEAVED_INDICES, NNPOOL_U16},
          {"converted.dtype = uint16", "int64 or int32"}},
     };
     call *c = stage_problem(&global_problem, CONVERT);

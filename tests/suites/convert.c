@@ -23,8 +23,8 @@ static const int64_t good[][COUNT] = {
     [NNPOOL_WINDOW_INDICES] = {0, 11, 7, 2, 5, 8, 10, 1},
     [NNPOOL_TENSOR_INDICES] = {0, 23, 37, 30, 57, 66, 92, 75},
     [NNPOOL_TENSOR_COLUMN_MAJOR_INDICES] = {0, 23, 31, 38, 58, 63, 77, 90},
-    [NNPOOL_CHANNELS_LAST_INDICES] = {0, 46, 27, 13, 18, 36, 41, 7},
-    [NNPOOL_CHANNELS_LAST_BATCH_INDICES] = {0, 46, 27, 13, 66, 84, 89, 55}};
+    [NNPOOL_INTERLEAVED_INDICES] = {0, 46, 27, 13, 18, 36, 41, 7},
+    [NNPOOL_INTERLEAVED_BATCH_INDICES] = {0, 46, 27, 13, 66, 84, 89, 55}};
 
 /* Negative, too large, or of another plane, channel or batch item. */
 static const int64_t bad[][COUNT] = {
@@ -32,8 +32,8 @@ static const int64_t bad[][COUNT] = {
     [NNPOOL_WINDOW_INDICES] = {12, 13, 24, 127, 128, 200, 254, 255},
     [NNPOOL_TENSOR_INDICES] = {24, TWO_32 + 3, 23, 48, -1, INT64_MIN, 96, INT64_MAX},
     [NNPOOL_TENSOR_COLUMN_MAJOR_INDICES] = {TWO_32, 24, 23, 48, -1, INT64_MIN, 96, INT64_MAX},
-    [NNPOOL_CHANNELS_LAST_INDICES] = {1, 48, 0, 49, -2, 66, -1, 46},
-    [NNPOOL_CHANNELS_LAST_BATCH_INDICES] = {48, 1, 75, 12, 18, 96, 97, -1}};
+    [NNPOOL_INTERLEAVED_INDICES] = {1, 48, 0, 49, -2, 66, -1, 46},
+    [NNPOOL_INTERLEAVED_BATCH_INDICES] = {48, 1, 75, 12, 18, 96, 97, -1}};
 
 /* Pair i, for i below INDEX_FORMATS, goes from a format to the next; later ones go further. */
 static index_format source_of(int pair) {
@@ -148,8 +148,8 @@ START_TEST(indices_may_pass_2_to_the_32)
     }
     assert_ok(nnpool_upload(ctx, &tensors[0], (int64_t[PLANES]){i, i, i, i, i, i}));
     static const nnpool_index_layout layouts[] = {
-        NNPOOL_TENSOR_INDICES, NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_TENSOR_COLUMN_MAJOR_INDICES,
-        NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_PLANE_INDICES};
+        NNPOOL_TENSOR_INDICES, NNPOOL_INTERLEAVED_INDICES, NNPOOL_TENSOR_COLUMN_MAJOR_INDICES,
+        NNPOOL_INTERLEAVED_BATCH_INDICES, NNPOOL_PLANE_INDICES};
     nnpool_desc pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 2, .windows = NNPOOL_GLOBAL);
     for (int step = 0; step < COUNT_OF(layouts); step++) {
         const nnpool_tensor *converted = &tensors[1 - step % 2];

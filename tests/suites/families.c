@@ -130,8 +130,8 @@ static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_sh
         trial *t = create_trial(&c);
         call *staged = stage_call(ctx, t);
         if (fixed_shape)
-            assert_ok(
-                nnpool_prepare(ctx, c.pass, &staged->pool, &staged->args, NNPOOL_FIXED_SHAPE));
+            assert_ok(nnpool_prepare(ctx, c.pass, &staged->pool, &staged->args,
+                                     NNPOOL_PREPARE_FIXED_SHAPE));
         complete_call(staged);
         if (staged->report.fallback)
             fail_call(staged, "the planner's first choice did not run");

@@ -51,7 +51,7 @@ START_TEST(a_fixed_shape_serves_that_very_problem_alone)
     c.family = ANY_TUNED;
     ck_assert(
         !check_case(ctx, &c).fixed_shape); /* a call before preparing does not stand in the way */
-    prepare_case(ctx, &c, NNPOOL_FIXED_SHAPE, _i);
+    prepare_case(ctx, &c, NNPOOL_PREPARE_FIXED_SHAPE, _i);
 
     test_case others[] = {c, c, c, c, c, c};
     others[0].size[1]++;
@@ -129,7 +129,7 @@ START_TEST(never_compile_needs_the_check_prepared_too)
     reset_call(staged);
     assert_refused(nnpool_check_indices(ctx, c.pass, &staged->pool, &staged->args), NNPOOL_INVALID,
                    "never_compile");
-    prepare_case(ctx, &c, NNPOOL_WITH_CHECK, false);
+    prepare_case(ctx, &c, NNPOOL_PREPARE_CHECK, false);
     ck_assert(verify_index_check(staged));
     complete_call(staged);
     destroy_call(staged);
@@ -198,7 +198,7 @@ START_TEST(cpu_needs_no_preparing)
     nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
     test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
     assert_runs_without_compiling(ctx, c, "cpu", false);
-    prepare_case(ctx, &c, NNPOOL_FIXED_SHAPE | NNPOOL_WITH_CHECK, true);
+    prepare_case(ctx, &c, NNPOOL_PREPARE_FIXED_SHAPE | NNPOOL_PREPARE_CHECK, true);
     ck_assert(!check_case(ctx, &c).fixed_shape);
     nnpool_close(ctx);
 }

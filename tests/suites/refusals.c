@@ -190,8 +190,7 @@ END_TEST
 START_TEST(only_a_conversion_takes_the_other_layouts)
 {
     call *c = stage(max_variants[_i]);
-    for (int layout = NNPOOL_TENSOR_INDICES; layout <= NNPOOL_CHANNELS_LAST_BATCH_INDICES;
-         layout++) {
+    for (int layout = NNPOOL_TENSOR_INDICES; layout <= NNPOOL_INTERLEAVED_BATCH_INDICES; layout++) {
         c->pool.index_layout = (nnpool_index_layout)layout;
         c->args.converted_layout = (nnpool_index_layout)(layout + 4);
         if (max_variants[_i] == CONVERT)
@@ -208,7 +207,7 @@ START_TEST(the_check_needs_indices_and_their_memory)
     call *c = stage_problem(&fractional_problem, _i ? MAX_FROM_X : MAX_BACKWARD);
     if (_i) {
         assert_refused(
-            nnpool_prepare(c->ctx, NNPOOL_BACKWARD, &c->pool, &c->args, NNPOOL_WITH_CHECK),
+            nnpool_prepare(c->ctx, NNPOOL_BACKWARD, &c->pool, &c->args, NNPOOL_PREPARE_CHECK),
             NNPOOL_INVALID, "indices is NULL");
     } else {
         c->samples.tensor.memory = NULL;

@@ -175,10 +175,10 @@ START_TEST(the_index_type_follows_all_that_the_layout_counts)
     } cases[] = {{NNPOOL_PLANE_INDICES, NNPOOL_I32, 4096, 4096},
                  {NNPOOL_TENSOR_INDICES, NNPOOL_I64, 1, 1},
                  {NNPOOL_TENSOR_COLUMN_MAJOR_INDICES, NNPOOL_I64, 1, 1},
-                 {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I32, 4096, 2048},
-                 {NNPOOL_CHANNELS_LAST_INDICES, NNPOOL_I64, 1, 2049},
-                 {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I32, 32, 64},
-                 {NNPOOL_CHANNELS_LAST_BATCH_INDICES, NNPOOL_I64, 33, 64}};
+                 {NNPOOL_INTERLEAVED_INDICES, NNPOOL_I32, 4096, 2048},
+                 {NNPOOL_INTERLEAVED_INDICES, NNPOOL_I64, 1, 2049},
+                 {NNPOOL_INTERLEAVED_BATCH_INDICES, NNPOOL_I32, 32, 64},
+                 {NNPOOL_INTERLEAVED_BATCH_INDICES, NNPOOL_I64, 33, 64}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         nnpool_desc pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 1, .kernel = {2},
                                        .index_layout = cases[i].layout);

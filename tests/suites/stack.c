@@ -126,7 +126,7 @@ static int64_t step_of(const stack *s, const call *c, const view *v) {
     const trial *t = c->trial;
     bool converted = v == &c->output && t->spec.pass == NNPOOL_CONVERT_INDICES;
     nnpool_index_layout layout = converted ? t->spec.converted_layout : c->pool.index_layout;
-    bool per_item = layout == NNPOOL_PLANE_INDICES || layout == NNPOOL_CHANNELS_LAST_INDICES;
+    bool per_item = layout == NNPOOL_PLANE_INDICES || layout == NNPOOL_INTERLEAVED_INDICES;
     if ((!converted && v != &c->indices) || layout == NNPOOL_WINDOW_INDICES ||
         (per_item && s->way == AS_BATCH_ITEMS))
         return 0;
@@ -172,8 +172,8 @@ static void compile_ahead(const stack *s, const test_case *c, const nnpool_args 
     const nnpool_args forward = forward_of(args);
     if (c->pass == NNPOOL_UNPOOL)
         assert_ok(nnpool_prepare(s->ctx, NNPOOL_FORWARD, &s->pool, &forward, 0));
-    assert_ok(
-        nnpool_prepare(s->ctx, c->pass, &s->pool, args, writes_indices(c) ? NNPOOL_WITH_CHECK : 0));
+    assert_ok(nnpool_prepare(s->ctx, c->pass, &s->pool, args,
+                             writes_indices(c) ? NNPOOL_PREPARE_CHECK : 0));
 }
 
 /* The forward pass has written every index, so the check finds none bad until the last is. */
