@@ -11,9 +11,11 @@ add_executable(nnpool-bench main.c)
 target_link_libraries(nnpool-bench PRIVATE nnpool_bench)
 set_target_properties(nnpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-install(TARGETS nnpool-bench)
-install(FILES workloads.tsv workloads-batch1.tsv workloads-family.tsv workloads-other.tsv
-        DESTINATION "${CMAKE_INSTALL_DATADIR}/nnpool")
+if(NNPOOL_INSTALL)
+  install(TARGETS nnpool-bench)
+  install(FILES workloads.tsv workloads-batch1.tsv workloads-family.tsv workloads-other.tsv
+          DESTINATION "${CMAKE_INSTALL_DATADIR}/nnpool")
+endif()
 
 if(TARGET nnpool_harness)
   add_subdirectory(tests)

@@ -7,7 +7,8 @@ add_library(nnpool_objects OBJECT
   plan/tiling.c
   cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c)
 set_target_properties(nnpool_objects PROPERTIES
-  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+set_source_files_properties(platform.c PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
 target_include_directories(nnpool_objects
   PUBLIC . "${PROJECT_SOURCE_DIR}/include"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
@@ -49,25 +50,47 @@ else()
   target_sources(nnpool_objects PRIVATE cuda/absent.c)
 endif()
 
-find_package(Threads REQUIRED)
-target_link_libraries(nnpool_objects PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 if(NNPOOL_OPENMP)
   find_package(OpenMP COMPONENTS C)
 endif()
 if(NNPOOL_OPENMP AND OpenMP_C_FOUND)
   target_link_libraries(nnpool_objects PUBLIC OpenMP::OpenMP_C)
+  nnpool_append_openmp_runtime(system_libraries)
+endif()
+target_link_libraries(nnpool_objects PUBLIC ${system_libraries})
+
+# nnpool is shared or static, as BUILD_SHARED_LIBS says. nnpool_static is always static.
+if(BUILD_SHARED_LIBS)
+  add_library(nnpool SHARED)
+  target_link_libraries(nnpool PRIVATE nnpool_objects)
+  set_target_properties(nnpool PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  set(archive nnpool_static)
+else()
+  add_library(nnpool_static INTERFACE)
+  target_link_libraries(nnpool_static INTERFACE nnpool)
+  set(archive nnpool)
+endif()
+nnpool_add_archive(${archive} nnpool_objects)
+target_link_libraries(${archive} PRIVATE ${system_libraries})
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT NNPOOL_INSTALL)
+  set_target_properties(nnpool_static PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-add_library(nnpool)
+foreach(library nnpool ${archive})
+  target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  if(PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${library} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+      ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  endif()
+endforeach()
 add_library(nnpool::nnpool ALIAS nnpool)
-target_link_libraries(nnpool PRIVATE nnpool_objects)
-target_include_directories(nnpool PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-set_target_properties(nnpool PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}" ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-install(TARGETS nnpool)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/nnpool" TYPE INCLUDE)
+add_library(nnpool::static ALIAS nnpool_static)
+set(system_libraries ${system_libraries} PARENT_SCOPE)
 
 # The same objects with their private headers, for nnpool-bench and the planner's tests.
-add_library(nnpool_internal STATIC EXCLUDE_FROM_ALL)
-target_link_libraries(nnpool_internal PUBLIC nnpool_objects)
+if(NNPOOL_TESTS OR NNPOOL_TOOLS)
+  add_library(nnpool_internal STATIC EXCLUDE_FROM_ALL)
+  target_link_libraries(nnpool_internal PUBLIC nnpool_objects)
+endif()

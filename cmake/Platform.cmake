@@ -1,0 +1,56 @@
+# All that the library's build knows of compilers, linkers and operating systems.
+
+set(warning_flags "")
+if(NOT MSVC AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
+  set(warning_flags -Wall -Wextra $<$<BOOL:${NNPOOL_WERROR}>:-Werror>)
+endif()
+
+# The libraries are plain names, not imported targets, so that whoever links the static library
+# has nothing to find, whatever its languages and its compiler.
+find_package(Threads REQUIRED)
+set(system_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+set(system_definitions "")
+if(UNIX)
+  list(APPEND system_libraries m)
+  list(APPEND system_definitions _POSIX_C_SOURCE=200809L)
+endif()
+
+# Compilers find GCC's runtime by its name. Another's is in a folder that only its own searches.
+function(nnpool_append_openmp_runtime libraries)
+  foreach(name IN LISTS OpenMP_C_LIB_NAMES)
+    if(name MATCHES "^(gomp|pthread)$")
+      list(APPEND ${libraries} ${name})
+    else()
+      list(APPEND ${libraries} "${OpenMP_${name}_LIBRARY}")
+    endif()
+  endforeach()
+  set(${libraries} ${${libraries}} PARENT_SCOPE)
+endfunction()
+
+# nnpool_add_archive(TARGET OBJECT_LIBRARY) adds the static library. Hidden symbols still clash with
+# a program's own when linked from an archive, so the objects are joined and those are made local.
+function(nnpool_add_archive target objects)
+  add_library(${target} STATIC)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
+  if(NOT WIN32) # where nnpool.lib belongs to the DLL
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME nnpool)
+  endif()
+  if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:${objects}>)
+    return()
+  endif()
+
+  # objcopy cannot see into the objects of link-time optimisation.
+  set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  target_compile_options(${objects} PRIVATE $<$<C_COMPILER_ID:GNU,Clang,IntelLLVM>:-fno-lto>)
+  # In a section group, a compiler's helper would be dropped for the program's copy, though local.
+  set(joined "${CMAKE_CURRENT_BINARY_DIR}/nnpool$<CONFIG>.o")
+  add_custom_command(
+    OUTPUT "${joined}"
+    COMMAND "${CMAKE_LINKER}" -r -o "${joined}" $<TARGET_OBJECTS:${objects}>
+    COMMAND "${CMAKE_OBJCOPY}" --localize-hidden --remove-section=.group "${joined}"
+    DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
+    COMMENT "Hiding the static library's internal symbols"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  target_sources(${target} PRIVATE "${joined}")
+endfunction()
