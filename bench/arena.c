@@ -105,10 +105,11 @@ nnpool_status bench_arena_compile(bench_arena *arena, bench_kernel kernel, nnp_b
     if (is_early(arena, kernel))
         nnp_append(&source, "#define NNP_PTX %d\n", NNP_EARLY_PTX);
     nnp_append(&source, "%s%s", cuda ? nnp_text_cu_prelude : nnp_text_cl_prelude, bench_text_arena);
-    if (source.failed)
-        return NNP_FAIL_NO_MEMORY("a kernel's source");
-    const nnpool_status status = arena->ctx->backend->compile(
-        arena->ctx->session, source.chars, bench_entries[kernel], &arena->kernels[kernel], binary);
+    const nnpool_status status =
+        source.failed
+            ? NNP_FAIL_NO_MEMORY("a kernel's source")
+            : arena->ctx->backend->compile(arena->ctx->session, source.chars, bench_entries[kernel],
+                                           &arena->kernels[kernel], binary);
     free(source.chars);
     return status;
 }

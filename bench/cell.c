@@ -93,8 +93,7 @@ nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_f
             NNPOOL_INVALID,
             "the selected workloads have none of those passes in those types: only max has train, "
             "backward-from-x and convert; only max and unpool have check-indices, and 8-bit types "
-            "(in infer "
-            "and train); lp and unpool have no double-backward");
+            "(in infer and train); lp and unpool have no double-backward");
     free(marks);
     free(patterns);
     if (status != NNPOOL_OK) {

@@ -27,7 +27,7 @@ typedef struct bench_settings {
     bench_form form;
     bool csv, check;
     int jobs;
-    int seconds; /* after which the self-test draws no more cases */
+    int seconds; /* the self-test's time, or 0 for all of its core and no more */
 } bench_settings;
 
 nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_settings *settings);

@@ -62,6 +62,13 @@ static int scan_axes(const char *text, int64_t *values, int64_t *ends) {
     return 0;
 }
 
+static bool is_too_large(const int64_t *shape, int rank) {
+    int64_t room = MAX_ELEMENTS;
+    for (int axis = 0; axis < rank; axis++)
+        room /= shape[axis];
+    return room == 0;
+}
+
 static nnpool_status parse_shape(const char *text, bench_workload *workload) {
     const int rank = scan_axes(text, workload->shape, NULL);
     if (rank < 3)
@@ -70,11 +77,8 @@ static nnpool_status parse_shape(const char *text, bench_workload *workload) {
                         "as in 8x64x56x56",
                         text);
     workload->pool.dims = rank - 2;
-    int64_t room = MAX_ELEMENTS;
-    for (int axis = 0; axis < rank; axis++)
-        room /= workload->shape[axis];
-    if (room == 0)
-        return NNP_FAIL(NNPOOL_INVALID, "shape \"%s\" has more than 2^48 elements", text);
+    NNP_REQUIRE(!is_too_large(workload->shape, rank), "shape \"%s\" has more than 2^48 elements",
+                text);
     return NNPOOL_OK;
 }
 
@@ -141,10 +145,8 @@ static nnpool_status check_geometry(const bench_workload *workload) {
     nnpool_tensor x = NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = workload->pool.dims + 2), y = x;
     memcpy(x.shape, workload->shape, sizeof x.shape);
     NNP_TRY(nnpool_output_shape(&workload->pool, &x, &y));
-    int64_t room = MAX_ELEMENTS;
-    for (int axis = 0; axis < y.rank; axis++)
-        room /= y.shape[axis];
-    return room ? NNPOOL_OK : NNP_FAIL(NNPOOL_INVALID, "the output has more than 2^48 elements");
+    NNP_REQUIRE(!is_too_large(y.shape, y.rank), "the output has more than 2^48 elements");
+    return NNPOOL_OK;
 }
 
 nnpool_status bench_parse_workload(const char *const fields[BENCH_COLUMNS],

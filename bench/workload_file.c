@@ -56,7 +56,10 @@ static nnpool_status parse_header(char *line, table_header *header) {
     bool seen[BENCH_COLUMNS] = {false};
     while (!is_blank(line)) {
         int column = 0;
-        NNP_TRY(bench_choose("column", next_field(&line), bench_column_names, &column));
+        if (bench_choose("column", next_field(&line), bench_column_names, &column) != NNPOOL_OK)
+            return NNP_FAIL(NNPOOL_INVALID,
+                            "%s (free text goes in note, or in a row that begins with #)",
+                            nnpool_last_error());
         if (seen[column])
             return NNP_FAIL(NNPOOL_INVALID, "column \"%s\" is there twice",
                             bench_column_names[column]);

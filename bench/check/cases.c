@@ -13,43 +13,72 @@
 #define HEAD "--shape 4x96x7x7 --out 1 "
 #define FRACTIONAL "--op fractional_max --shape 2x32x27x35 --kernel 3x2 --out 13x25 "
 
-/* Most have the kernels of the families test, so that the tests compile them only once. */
-static const char *const core[] = {
-    "--op max " STEM "--dtype f32 --layout first --pass train --offset 1",
-    "--op max " STEM "--dtype f16 --layout last --pass train --indices window --slice 8:8",
-    "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3",
-    "--op avg --shape 2x16x6x10x13 --kernel 2 --dtype bf16 --layout last --pass backward "
-    "--accumulate",
-    "--op avg --shape 3x5x333 --kernel 3 --stride 1 --pad 1 --divisor input --dtype f16 "
-    "--layout first --pass double-backward --slice 1:2",
-    "--op adaptive_max " BINS "--dtype bf16 --layout first --pass train --indices window",
-    "--op adaptive_avg --shape 1x1x521x523 --out 1 --dtype f32 --layout first --pass infer",
-    "--op adaptive_avg " BINS "--dtype f32 --layout first --pass backward --offset 2",
-    "--op adaptive_max --shape 2x32x45x29 --out 4x2 --dtype f32 --layout first --pass backward",
-    "--op adaptive_max --shape 3x701x11x13 --out 1 --dtype f16 --layout first --pass backward",
-    "--op adaptive_max " BINS "--dtype f32 --layout last --pass backward --indices window",
-    "--op max --shape 2x16x19x23 --kernel 13 --stride 1 --pad 6 --dtype f16 --layout first "
-    "--pass backward",
-    "--op max " STEM "--dtype f16 --layout last --pass double-backward --indices window",
-    "--op unpool " STEM "--dtype f32 --layout first --pass infer",
-    "--op unpool " STEM "--dtype uint8 --layout last --pass infer --indices window",
-    "--op unpool " STEM "--dtype f32 --layout first --pass backward --indices int32",
-    "--op max " STEM "--dtype f32 --layout first --pass backward-from-x",
-    "--op max " STEM "--dtype int8 --layout first --pass train",
-    "--op lp " STEM "--p 2.5 --dtype f32 --layout first --pass infer",
-    "--op adaptive_lp " HEAD "--p 2.5 --dtype bf16 --layout last --pass backward --accumulate",
-    "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
-    "--layout first --pass backward",
-    FRACTIONAL "--dtype f32 --layout first --pass train",
-    FRACTIONAL "--dtype f16 --layout last --pass backward --indices window",
-    "--op max " STEM "--dtype f32 --layout first --pass convert --indices window16 "
-    "--convert-to tensor-column-major",
-    "--op max " STEM "--dtype f32 --layout first --pass check-indices",
-    "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
-    "--layout last --pass train --generic",
+/* Breadth first, since a slow compiler may not get to the end. Most have the kernels of the
+ * families test, so that the tests compile them only once. */
+static const struct {
+    const char *subject, *flags;
+} core[] = {
+    /* Each kernel family. */
+    {"slide-staged", "--op max " STEM "--dtype f32 --layout first --pass train --offset 1"},
+    {"unpool", "--op unpool " STEM "--dtype f32 --layout first --pass infer"},
+    {"reduce-staged",
+     "--op adaptive_max " BINS "--dtype bf16 --layout first --pass train --indices window"},
+    {"spread-staged",
+     "--op adaptive_avg " BINS "--dtype f32 --layout first --pass backward --offset 2"},
+    {"tally-direct",
+     "--op adaptive_max " BINS "--dtype f32 --layout last --pass backward --indices window"},
+    {"scatter",
+     "--op adaptive_max --shape 2x32x45x29 --out 4x2 --dtype f32 --layout first --pass backward"},
+    {"gather",
+     "--op max " STEM "--dtype f16 --layout last --pass double-backward --indices window"},
+    {"convert", "--op max " STEM "--dtype f32 --layout first --pass convert --indices window16 "
+                "--convert-to tensor-column-major"},
+    {"check", "--op max " STEM "--dtype f32 --layout first --pass check-indices"},
+    {"generic",
+     "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
+     "--layout last --pass train --generic"},
+
+    /* The tiled ones under their other driver. */
+    {"slide-direct",
+     "--op max " STEM "--dtype f16 --layout last --pass train --indices window --slice 8:8"},
+    {"fold-direct",
+     "--op avg --shape 2x16x6x10x13 --kernel 2 --dtype bf16 --layout last --pass backward "
+     "--accumulate"},
+    {"reduce-direct",
+     "--op adaptive_avg --shape 1x1x521x523 --out 1 --dtype f32 --layout first --pass infer"},
+    {"spread-direct",
+     "--op adaptive_lp " HEAD "--p 2.5 --dtype bf16 --layout last --pass backward --accumulate"},
+    {"tally-staged",
+     "--op max --shape 2x16x19x23 --kernel 13 --stride 1 --pad 6 --dtype f16 --layout first "
+     "--pass backward"},
+
+    /* The other operators, passes and types. */
+    {"max backward", "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3"},
+    {"sliding Lp", "--op lp " STEM "--p 2.5 --dtype f32 --layout first --pass infer"},
+    {"fractional forward", FRACTIONAL "--dtype f32 --layout first --pass train"},
+    {"fractional backward",
+     FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
+    {"average double backward",
+     "--op avg --shape 3x5x333 --kernel 3 --stride 1 --pad 1 --divisor input --dtype f16 "
+     "--layout first --pass double-backward --slice 1:2"},
+    {"global max backward",
+     "--op adaptive_max --shape 3x701x11x13 --out 1 --dtype f16 --layout first --pass backward"},
+    {"max backward from x", "--op max " STEM "--dtype f32 --layout first --pass backward-from-x"},
+    {"unpool backward",
+     "--op unpool " STEM "--dtype f32 --layout first --pass backward --indices int32"},
+    {"uint8 unpool",
+     "--op unpool " STEM "--dtype uint8 --layout last --pass infer --indices window"},
+    {"int8 max", "--op max " STEM "--dtype int8 --layout first --pass train"},
+    {"dilated Lp backward",
+     "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
+     "--layout first --pass backward"},
 };
 
 const size_t bench_core_cases = BENCH_COUNT(core);
+
+const char *bench_core_subject(size_t number) {
+    return core[number].subject;
+}
 
 enum { MOST_DRAWS = 1000 }; /* about one in five is valid */
 
@@ -164,7 +193,7 @@ static nnpool_status judge(nnpool_context *cpu, const char *flags) {
 
 nnpool_status bench_case_flags(nnpool_context *cpu, size_t number, char flags[BENCH_LINE_BYTES]) {
     if (number < bench_core_cases) {
-        snprintf(flags, BENCH_LINE_BYTES, "%s", core[number]);
+        snprintf(flags, BENCH_LINE_BYTES, "%s", core[number].flags);
         return NNPOOL_OK;
     }
     const uint64_t wide_number = number;

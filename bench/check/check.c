@@ -11,6 +11,7 @@
 #include "progress.h"
 #include "timing.h"
 
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -39,17 +40,34 @@ static double elapsed_seconds(const check_run *run) {
     return (bench_now_us() - run->start_us) / 1e6;
 }
 
+/* The cases that run however long they take. */
 static size_t required_cases(const check_run *run) {
-    return run->cells ? run->cells->count : bench_core_cases;
+    if (run->cells)
+        return run->cells->count;
+    if (run->settings->seconds == 0)
+        return bench_core_cases;
+    return run->findings.device.info.is_gpu ? BENCH_FAMILY_CASES : 1;
 }
 
 static bool has_more(const check_run *run) {
     const bench_findings *findings = &run->findings;
-    if (findings->interruption[0] || findings->count == BENCH_MOST_CASES)
+    const size_t done = findings->count;
+    if (findings->interruption[0] || done == BENCH_MOST_CASES)
         return false;
-    return findings->count < required_cases(run) ||
-           (!run->cells && elapsed_seconds(run) < run->settings->seconds &&
+    if (done < required_cases(run))
+        return true;
+    const double seconds_after_next = elapsed_seconds(run) / (double)done * (double)(done + 1);
+    return !run->cells && seconds_after_next < run->settings->seconds &&
+           (done < bench_core_cases ||
             bench_count_verdicts(findings, BENCH_FAILED) < MOST_FAILURES);
+}
+
+static void note_what_is_left_out(bench_findings *findings) {
+    for (size_t number = findings->count; number < bench_core_cases; number++) {
+        const size_t used = strlen(findings->left_out);
+        snprintf(findings->left_out + used, sizeof findings->left_out - used, "%s%s",
+                 used ? ", " : "", bench_core_subject(number));
+    }
 }
 
 /* ---- One case -------------------------------------------------------------------------------- */
@@ -98,8 +116,10 @@ static nnpool_status check_case(checker *c, size_t number, bench_outcome *outcom
 static bool check_next(checker *c, check_run *run) {
     const size_t number = run->findings.count++;
     bench_outcome *outcome = &run->findings.outcomes[number];
-    if (number < required_cases(run))
-        bench_progress(number, required_cases(run), "checking", "cases");
+    if (run->cells)
+        bench_progress(number, run->cells->count, "checking", "cells");
+    else if (number < bench_core_cases)
+        bench_progress(number, bench_core_cases, "checking", bench_core_subject(number));
     else
         bench_progress((size_t)elapsed_seconds(run), (size_t)run->settings->seconds, "seconds",
                        "of drawn cases");
@@ -174,11 +194,13 @@ bool bench_check(const bench_settings *settings, const bench_cells *cells) {
     run->start_us = bench_now_us();
     run->findings.portable = settings->options.no_inline_ptx;
     /* A replay stays in one process, for a debugger. */
-    if (required_cases(run) == 1)
+    if (cells && cells->count == 1)
         check_rest(run);
     else
         check_in_children(run);
 
+    if (!cells && !run->findings.interruption[0])
+        note_what_is_left_out(&run->findings);
     run->findings.seconds = elapsed_seconds(run);
     bench_clear_progress();
     bench_print_findings(stdout, &run->findings);

@@ -140,6 +140,8 @@ static void print_cases(FILE *out, const bench_findings *findings) {
     const size_t unsupported = bench_count_verdicts(findings, BENCH_UNSUPPORTED);
     fprintf(out, "Unsupported: %zu%s\n", unsupported,
             findings->device.info.has_f64 ? "" : " (the device has no f64)");
+    if (findings->left_out[0])
+        fprintf(out, "Left out for lack of time (--seconds 0 runs them): %s\n", findings->left_out);
     fprintf(out, "Failures: %zu\n", bench_count_verdicts(findings, BENCH_FAILED));
     for (const bench_outcome *o = findings->outcomes; o < findings->outcomes + findings->count; o++)
         if (o->verdict == BENCH_FAILED)

@@ -32,6 +32,7 @@ typedef struct bench_findings {
     nnp_device device; /* read its arrays, not its pointers */
     bool portable;
     char interruption[1024]; /* why the run ended early or badly, outside any case */
+    char left_out[512];      /* the subjects of the core cases for which there was no time */
     double seconds;
     size_t count;
     bench_outcome outcomes[BENCH_MOST_CASES];

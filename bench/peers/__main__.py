@@ -104,8 +104,8 @@ def run_bench(args: argparse.Namespace, cells: list[Cell], results: Results) -> 
     """Runs nnpool-bench on the cells' workloads, for at most half of the deadline."""
     output = args.out / "nnpool.csv"
     limit = args.deadline / 2 if math.isfinite(args.deadline) else None
-    with tempfile.NamedTemporaryFile("w", suffix=".tsv") as workloads, output.open("w") as file:
-        workloads.write(format_workloads(dict.fromkeys(cell.workload for cell in cells)))
+    with tempfile.NamedTemporaryFile(suffix=".tsv") as workloads, output.open("wb") as file:
+        workloads.write(format_workloads(dict.fromkeys(cell.workload for cell in cells)).encode())
         workloads.flush()
         command = [args.bench, "--device", args.device, "--workloads", workloads.name, "--csv"]
         command += ["--dtype", ",".join({cell.dtype for cell in cells})]

@@ -187,7 +187,10 @@ def parse_header(fields: list[str]) -> list[str]:
         raise ValueError("expected the header, with tabs between its column names")
     if unknown := [name for name in fields if name.lower() not in (*COLUMNS, "note")]:
         raise ValueError(f"column '{unknown[0]}' is not one of: {', '.join(COLUMNS)}, note")
-    return [name.lower() for name in fields]
+    names = [name.lower() for name in fields]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"column '{repeated[0]}' is there twice")
+    return names
 
 
 def parse_row(header: list[str], fields: list[str]) -> Workload:
@@ -201,7 +204,7 @@ def parse_row(header: list[str], fields: list[str]) -> Workload:
 def read_workloads(path: Path) -> list[Workload]:
     header: list[str] = []
     workloads: dict[str, Workload] = {}
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1):
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
         if line.lstrip(' \t"')[:1] in ("", "#"):
             continue
         try:

@@ -37,7 +37,7 @@ def parse_time(text: str) -> float | None:
 
 def read_csv(path: Path, columns: Sequence[str]) -> tuple[list[str], dict[Key, dict[str, str]]]:
     """The file's `#` comments, and its rows by cell."""
-    lines = path.read_text().splitlines()
+    lines = path.read_text(encoding="utf-8").splitlines()
     comments = [line[1:].strip() for line in lines if line.startswith("#")]
     reader = csv.DictReader((line for line in lines if not line.startswith("#")), restval="")
     absent = [name for name in (*KEY_COLUMNS, *columns) if name not in (reader.fieldnames or ())]
@@ -95,7 +95,7 @@ class Results:
     def save(self) -> None:
         """Replaces the file in one step, so that a run killed at any moment leaves it whole."""
         draft = self.path.with_suffix(".tmp")
-        with draft.open("w", newline="") as file:
+        with draft.open("w", encoding="utf-8", newline="") as file:
             for source in SOURCES:
                 if source in self.descriptions:
                     file.write(f"# {source}: {self.descriptions[source]}\n")

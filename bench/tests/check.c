@@ -40,6 +40,9 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
                                       .generic_only = command.settings.options.generic_only};
     nnp_plan plan;
     nnp_make_plan(&checked.problem, &options, &plan);
+    const char *subject = number < bench_core_cases ? bench_core_subject(number) : "";
+    if (strstr(subject, "-staged") || strstr(subject, "-direct"))
+        ck_assert_str_eq(plan.name, subject);
     covered->slope |= strcmp(plan.name, "slope") == 0;
     for (int i = 0; i < plan.step_count; i++)
         covered->families[plan.steps[i].family][plan.steps[i].constants.staged != 0] = true;
@@ -52,22 +55,24 @@ static const nnp_limits devices[] = {{1024, 48 << 10, 132, 90},
                                      {64, 16 << 10, 4, 0},
                                      {4096, 1 << 20, 2, 0}};
 
-/* If a new kernel family fails this, add a core case that reaches it to bench/check/cases.c. */
+/* If a new kernel family fails this, add a family case that reaches it to bench/check/cases.c. */
 START_TEST(the_core_cases_reach_every_family_pass_and_operator)
 {
     nnpool_context *cpu = NULL;
     assert_ok(nnpool_open("cpu", &cpu));
     coverage covered = {0};
-    for (size_t number = 0; number < bench_core_cases; number++)
+    for (size_t number = 0; number < BENCH_FAMILY_CASES; number++)
         cover(cpu, number, devices[_i], &covered);
-    nnpool_close(cpu);
-
     for (int family = 0; family < NNP_FAMILIES; family++)
         ck_assert_msg(covered.families[family][0] || covered.families[family][1],
                       "no core case reaches family %d", family);
     for (int family = NNP_SLIDE; family <= NNP_TALLY; family++)
         ck_assert_msg(covered.families[family][0] && covered.families[family][1],
                       "family %d runs under one driver only", family);
+
+    for (size_t number = BENCH_FAMILY_CASES; number < bench_core_cases; number++)
+        cover(cpu, number, devices[_i], &covered);
+    nnpool_close(cpu);
     ck_assert_uint_eq(covered.ops, (1u << BENCH_OPS) - 1);
     ck_assert_uint_eq(covered.passes, (2u << BENCH_CHECK_INDICES) - 1);
     ck_assert(covered.slope);
@@ -112,6 +117,7 @@ START_TEST(the_report_tells_all)
                                     .vendor = "Maker",
                                     .driver = "Driver 1.0"};
     memcpy(findings->outcomes, outcomes, sizeof outcomes);
+    strcpy(findings->left_out, "gather, int8 max");
     findings->seconds = 61;
     findings->count = 2;
     ck_assert(bench_findings_pass(findings));
@@ -145,6 +151,7 @@ START_TEST(the_report_tells_all)
                       "- max f16 last train: generic\n"
                       "  nnpool-bench --check --device opencl:1 --op a --data random\n"
                       "Unsupported: 1 (the device has no f64)\n"
+                      "Left out for lack of time (--seconds 0 runs them): gather, int8 max\n"
                       "Failures: 1\n"
                       "- lp f32 last backward: wrong\n"
                       "  nnpool-bench --check --device opencl:1 --op c --data special\n"

@@ -63,6 +63,7 @@ static const struct {
     {HEADER, "table", "holds no workload"},
     {"name,op,shape\n", "line 1:", "tabs"},
     {"name\top\tshape\tstrides\n", "line 1:", "column \"strides\" is not one of"},
+    {"My layers\t\t\n" HEADER, "line 1:", "a row that begins with #"},
     {"name\top\tshape\top\n", "line 1:", "\"op\" is there twice"},
     {"#\r\n\r\nname\top\r\n", "line 3:", "no column \"shape\""},
     {HEADER STEM "\n\n" STEM, "line 4:", "\"stem\" is already taken"},

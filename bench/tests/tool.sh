@@ -44,6 +44,15 @@ expect_line '^Efficiency over 5 cells'
 POCL_WORK_GROUP_SPECIALIZATION=0 \
     expect 0 '^PASSED: ([0-9]+) of \1 cases' --device "$backend" --check --seconds 0
 expect_line '^Operators +adaptive_avg .* unpool [1-9]'
+! grep -q '^Left out' <<<"$output" || fail "--seconds 0 must run the whole core"
+
+# A run that is cut short says what it left out, and on a GPU that is no kernel family.
+if [[ $backend != cpu ]]; then
+    NNPOOL_CACHE_DIR='' POCL_KERNEL_CACHE=0 expect 0 '^PASSED' --device "$backend" --check --seconds 1
+    grep -Eq '^Operators .* lp ([2-9]|[0-9]{2})' <<<"$output" ||
+        expect_line '^Left out .*dilated Lp backward$'
+    ! grep -q '^Device .*a GPU' <<<"$output" || expect_line '^tally-staged +[1-9]'
+fi
 
 # PoCL can be made a faulty driver: told that there is no NaN, it drops the tests for one.
 if grep -q '^Driver .*\(PoCL\|Portable Computing\)' <<<"$output"; then
