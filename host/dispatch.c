@@ -307,8 +307,8 @@ nnpool_status nnp_run(nnp_dispatcher *dispatcher, const nnp_call *call, nnpool_r
     if (!nnp_recall_plan(&dispatcher->plans, &call->problem, &ready)) {
         NNP_TRY(ready_plan(dispatcher, &call->problem, dispatcher->options,
                            !dispatcher->never_compile, report, &ready));
-        /* Without the memory for that, it is planned again next time. */
-        nnp_remember_plan(&dispatcher->plans, &call->problem, &ready);
+        /* If it is not kept, it is planned again next time. */
+        nnp_offer_plan(&dispatcher->plans, &call->problem, &ready);
     }
     /* The caller could not know what a fallback would need. */
     if (!ready.fallback)

@@ -8,6 +8,10 @@
 /* Stores a * b, and yields whether that did not fit. */
 #define NNP_PRODUCT_OVERFLOWS(a, b, product) __builtin_mul_overflow(a, b, product)
 
+/* Of a 64-bit number other than 0. */
+#define NNP_LEADING_ZEROS(bits) __builtin_clzll(bits)
+#define NNP_TRAILING_ZEROS(bits) __builtin_ctzll(bits)
+
 #define NNP_TYPE_OF(expression) __typeof__(expression)
 
 #endif

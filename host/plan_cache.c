@@ -44,6 +44,8 @@ bool nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_read
     const entry *e = find(*bucket, problem);
     if (e)
         copy_plan(plan, &e->plan);
+    else
+        plan->era = cache->era;
     nnp_unlock(&cache->mutex);
     return e != NULL;
 }
@@ -66,13 +68,13 @@ static void forget(nnp_plan_cache *cache, bool fixed_shapes_too) {
 void nnp_forget_plans(nnp_plan_cache *cache, bool fixed_shapes_too) {
     nnp_lock(&cache->mutex);
     forget(cache, fixed_shapes_too);
+    cache->era++;
     nnp_unlock(&cache->mutex);
 }
 
-bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
-                       const nnp_ready_plan *plan) {
+static bool remember(nnp_plan_cache *cache, const nnp_problem *problem,
+                     const nnp_ready_plan *plan) {
     entry **bucket = bucket_of(cache, problem);
-    nnp_lock(&cache->mutex);
     if (cache->forgettable >= MOST_FORGETTABLE)
         forget(cache, false);
     entry *e = find(*bucket, problem);
@@ -84,6 +86,20 @@ bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
     }
     if (e && (!e->plan.fixed_shape || plan->after_refusal))
         copy_plan(&e->plan, plan);
-    nnp_unlock(&cache->mutex);
     return e != NULL;
+}
+
+bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
+                       const nnp_ready_plan *plan) {
+    nnp_lock(&cache->mutex);
+    const bool remembered = remember(cache, problem, plan);
+    nnp_unlock(&cache->mutex);
+    return remembered;
+}
+
+void nnp_offer_plan(nnp_plan_cache *cache, const nnp_problem *problem, const nnp_ready_plan *plan) {
+    nnp_lock(&cache->mutex);
+    if (plan->era == cache->era)
+        remember(cache, problem, plan);
+    nnp_unlock(&cache->mutex);
 }

@@ -9,6 +9,7 @@
 #include "window_rules.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { WORKSPACE_ALIGNMENT = 16 };
 
@@ -90,6 +91,23 @@ static nnpool_status read_geometry(nnpool_pass pass, const nnpool_desc *desc, nn
         NNP_TRY(check_shape(&call->view[INDICES], input, true, problem));
     return problem->x_alignment ? check_shape(&call->view[NNP_X], input, false, problem)
                                 : NNPOOL_OK;
+}
+
+static bool has_shape_of(const nnp_view *a, const nnp_view *b) {
+    return memcmp(a->tensor.shape, b->tensor.shape, (size_t)a->tensor.rank * sizeof(int64_t)) == 0;
+}
+
+/* The arguments of a pool, passed on to its unpool, fail on a size that does not show why. */
+static nnpool_status explain_shapes(nnpool_status status, nnpool_pass pass, const nnp_call *call) {
+    const nnp_view *indices = &call->view[INDICES];
+    const nnp_view *large = &call->view[pass == NNPOOL_UNPOOL ? RESULT : SOURCE];
+    const nnp_view *pooled = &call->view[pass == NNPOOL_UNPOOL ? SOURCE : RESULT];
+    if (!nnp_is_unpool(pass) || !has_shape_of(indices, large) || has_shape_of(indices, pooled))
+        return status;
+    return NNP_FAIL(status,
+                    "indices has the shape of %s, but must have that of %s. Are they swapped? An "
+                    "unpool reads the pooled values from x, and writes the large tensor y",
+                    large->name, pooled->name);
 }
 
 /* ---- Types ---- */
@@ -236,8 +254,8 @@ static nnpool_status check_overlaps(const nnp_call *call) {
         const nnp_view *view = &call->view[i];
         if (!is_written(&call->problem, i))
             continue;
-        NNP_REQUIRE(!nnp_overlaps_itself(view),
-                    "%s overlaps itself: its strides give two elements one address", view->name);
+        NNP_REQUIRE(!nnp_overlaps_itself(view), "%s overlaps itself: its strides %s", view->name,
+                    nnp_lacks_strides(view) ? NNP_NO_STRIDES : "give two elements one address");
         for (int other = 0; other < NNP_CALL_BUFFERS; other++) {
             if (other < i || !is_written(&call->problem, other))
                 NNP_REQUIRE(!nnp_views_overlap(view, &call->view[other]), "%s overlaps %s",
@@ -267,7 +285,9 @@ nnpool_status nnp_read_call(nnpool_context *ctx, nnpool_pass pass, const nnpool_
     NNP_TRY(read_tensor(ctx, roles.of[NNP_X], ahead, NNP_X, call));
     if (roles.flow != NNP_FLOW_CONVERT)
         NNP_TRY(read_value_type(ctx, call));
-    NNP_TRY(read_geometry(pass, &desc, call));
+    const nnpool_status status = read_geometry(pass, &desc, call);
+    if (status != NNPOOL_OK)
+        return explain_shapes(status, pass, call);
     if (call->args.indices) {
         problem->index_layout = desc.index_layout;
         problem->index_bytes = (int)nnpool_dtype_size(call->view[INDICES].tensor.dtype);

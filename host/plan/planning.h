@@ -55,7 +55,7 @@ static inline int64_t nnp_tuned(int override, int64_t choice) {
 }
 
 static inline int nnp_floor_log2(int64_t n) {
-    return 63 - __builtin_clzll((unsigned long long)n);
+    return 63 - NNP_LEADING_ZEROS((uint64_t)n);
 }
 
 /* Whether values go where indices say: a max backward or an unpool. */

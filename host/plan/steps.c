@@ -6,7 +6,7 @@ int nnp_group_limit(const nnp_planning *p) {
 }
 
 int nnp_first_axis(const nnp_planning *p) {
-    return __builtin_ctz(~(unsigned)p->unit_axes);
+    return NNP_TRAILING_ZEROS(~(uint64_t)p->unit_axes);
 }
 
 int64_t nnp_device_fill(const nnp_planning *p) {

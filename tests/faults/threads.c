@@ -1,4 +1,5 @@
 /* Threads. No driver's own are in the way, so ThreadSanitizer can judge these. */
+#include "plan_cache.h"
 #include "rig.h"
 
 #include <pthread.h>
@@ -97,7 +98,32 @@ START_TEST(eight_threads_have_a_context_each)
 { run_threads(NULL, &NNPOOL_OPTIONS(.cache_dir = test_folder())); }
 END_TEST
 
+/* Under never_compile, a call settles for a generic kernel while another thread prepares its own.
+ * These are their steps on the plan cache, in the order that would lose the prepared plan. */
+START_TEST(a_call_that_is_overtaken_leaves_the_prepared_plan)
+{
+    static nnp_plan_cache cache;
+    static const nnp_problem problem = {.batch = 1};
+    nnp_ready_plan settled = {.name = "generic"}, prepared = {.name = "tuned"}, found;
+    nnp_plan_cache_init(&cache);
+    ck_assert(!nnp_recall_plan(&cache, &problem, &settled));
+    nnp_forget_plans(&cache, false);
+    ck_assert(nnp_remember_plan(&cache, &problem, &prepared));
+    nnp_offer_plan(&cache, &problem, &settled);
+    ck_assert(nnp_recall_plan(&cache, &problem, &found));
+    ck_assert_str_eq(found.name, "tuned");
+
+    nnp_forget_plans(&cache, false);
+    ck_assert(!nnp_recall_plan(&cache, &problem, &settled));
+    nnp_offer_plan(&cache, &problem, &settled);
+    ck_assert(nnp_recall_plan(&cache, &problem, &found));
+    ck_assert_str_eq(found.name, "generic");
+    nnp_plan_cache_destroy(&cache);
+}
+END_TEST
+
 void threads_suite(Suite *suite) {
     add_on_each_backend(suite, eight_threads_share_a_context, 4);
     add_on_each_backend(suite, eight_threads_have_a_context_each, 1);
+    add_test(suite, a_call_that_is_overtaken_leaves_the_prepared_plan, 1);
 }

@@ -1,6 +1,8 @@
 /* A tensor of the wrong type or shape is refused by name, and nothing is written. */
 #include "refusing.h"
 
+#include <string.h>
+
 typedef enum role { INPUT, OUTPUT, INDICES, X, SAMPLES } role; /* as view_of_call() counts */
 typedef enum field { DTYPE, RANK, SHAPE, STRIDE, BYTE_OFFSET } field;
 
@@ -97,6 +99,31 @@ START_TEST(an_empty_tensor_must_have_a_sane_offset)
     ASSERT_INVALID(c, "x.byte_offset", "beyond any memory");
     *x = x_before;
     *y = y_before;
+    finish(c);
+}
+END_TEST
+
+START_TEST(an_output_without_strides_is_told_how_to_get_them)
+{
+    call *c = stage(MAX_FORWARD);
+    nnpool_tensor *output = _i ? &c->indices.tensor : &c->output.tensor, before = *output;
+    memset(output->strides, 0, sizeof output->strides);
+    ASSERT_INVALID(c, _i ? "indices overlaps" : "y overlaps", "all 0", "nnpool_make_dense()");
+    assert_refused(nnpool_download(c->ctx, output, &before), NNPOOL_INVALID, "nnpool_make_dense()");
+    *output = before;
+    finish(c);
+}
+END_TEST
+
+START_TEST(an_unpool_with_x_and_y_swapped_says_so)
+{
+    call *c = stage(_i ? UNPOOL_BACKWARD : UNPOOL);
+    const nnpool_tensor input = c->input.tensor, output = c->output.tensor;
+    c->input.tensor = output;
+    c->output.tensor = input;
+    ASSERT_INVALID(c, _i ? "the shape of dy" : "the shape of y", "swapped");
+    c->input.tensor = input;
+    c->output.tensor = output;
     finish(c);
 }
 END_TEST
@@ -209,6 +236,8 @@ void bad_tensors_suite(void) {
     run_test(the_index_type_must_suit_the_layout_and_the_problem, 1);
     run_test(unpooling_window_indices_needs_the_pooled_size, 1);
     run_test(an_empty_tensor_must_have_a_sane_offset, 1);
+    run_test(an_output_without_strides_is_told_how_to_get_them, 2);
+    run_test(an_unpool_with_x_and_y_swapped_says_so, 2);
     run_test(only_a_max_forward_and_an_unpool_take_bytes, VARIANTS);
     run_test(the_converted_type_must_hold_every_index_and_a_bad_one, 1);
 }
