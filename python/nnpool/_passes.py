@@ -107,10 +107,17 @@ class _Pass:
         if staged:
             raise InvalidError("workspace must be None: host arrays are copied to this device")
         found = self.arrays.view("workspace", self.options["workspace"], written=True)
-        if found.rank != 1 or found.strides[0] != (found.shape[0] > 1):
+        if found.rank != 1 or (found.shape[0] > 1 and found.strides[0] != 1):
             raise InvalidError("workspace must have one axis and no gaps")
         size = found.shape[0] * _c.dtype_size(found.dtype)
         return {"workspace": found.memory, "workspace_size": size}
+
+    def _checks(self) -> bool:
+        """Only indices that the pass reads can be bad."""
+        check = self.options.get("check")
+        if check is None:
+            return self.arrays.gpu is None and self.name == "unpool"
+        return bool(check) and "indices" in self.arrays.tensors and self.name != "forward"
 
     def run(self, **args: int) -> None:
         arrays, context, outcome = self.arrays, self._context(), _c.Report()
@@ -119,12 +126,9 @@ class _Pass:
         args |= self._workspace(staged)
         call = Call(context, self.name, describe(self.pool), arrays.tensors, **args)
         call.args.stream, call.args.report = self.stream, ctypes.pointer(outcome)
-        check = self.options.get("check")
-        if check is None:
-            check = on_host and self.name == "unpool"
         instead = _instead.get()
         with call.staged(arrays.results, copy=not instead) if staged else nullcontext():
-            (instead or Call.run)(call, check)
+            (instead or Call.run)(call, self._checks())
         if not on_host and self.options.get("stream") is None:
             context.wait()
         arrays.finish()
@@ -136,9 +140,11 @@ class _Pass:
             report.kernels_loaded = outcome.kernels_loaded
 
 
-def _index_type(pool: Pool, shape: Sequence[int], dtype: DTypeLike | None) -> str:
+def _index_type(pool: Pool, shape: Sequence[int], dtype: DTypeLike | None, out: Array) -> str:
     if dtype is None:
         return pool.index_dtype(shape).name if pool.index_layout == "window" else "int64"
+    if out is not None:
+        raise InvalidError("index_dtype is for new indices: those in out have a type already")
     _c.constant("index_dtype", np.dtype(dtype).name, _c.DTYPES)
     return np.dtype(dtype).name
 
@@ -175,7 +181,8 @@ def forward(
         raise TypeError("with return_indices, out must be a tuple (y, indices)")
     y, indices = out or (None, None)
     y = call.result("y", y, shape)
-    indices = call.result("indices", indices, shape, _index_type(pool, call.shape, index_dtype))
+    dtype = _index_type(pool, call.shape, index_dtype, indices)
+    indices = call.result("indices", indices, shape, dtype)
     call.run()
     return y, indices
 
@@ -275,7 +282,7 @@ def convert_indices(
     converted_layout = _c.constant("layout", layout, _c.INDEX_LAYOUTS)
     shape = call.full_shape(shape)
     call.arrays.tensors["x"] = _c.tensor("x", shape)
-    dtype = _index_type(dataclasses.replace(pool, index_layout=layout), shape, index_dtype)
+    dtype = _index_type(dataclasses.replace(pool, index_layout=layout), shape, index_dtype, out)
     converted = call.result("converted", out, call.shape, dtype)
     call.run(converted_layout=converted_layout)
     return converted

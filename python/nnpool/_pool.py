@@ -38,7 +38,8 @@ class Pool:
     _: KW_ONLY
     pad_end: PerAxis | None = None
     ceil_mode: bool = False
-    windows: Literal["sliding", "adaptive", "global", "fractional"] = "sliding"
+    windows: Literal["sliding", "adaptive", "global", "fractional"] | None = None
+    """By default sliding; with `output` adaptive, and with `kernel` too fractional."""
     output: PerAxis | None = None
     """Adaptive and fractional windows per axis."""
     dims: int = 0
@@ -63,6 +64,9 @@ class Pool:
             if len(values) != dims:
                 raise InvalidError(f"{name} = {values} must have {dims} entries: dims is {dims}")
             object.__setattr__(self, name, tuple(_c.integer(name, entry) for entry in values))
+        if self.windows is None:
+            kind = "sliding" if not self.output else "fractional" if self.kernel else "adaptive"
+            object.__setattr__(self, "windows", kind)
         describe(self)
 
     def output_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
@@ -91,12 +95,14 @@ def describe(pool: Pool) -> _c.Desc:
             raise InvalidError(f"{name} = {getattr(pool, name)} must be at least 1, or None")
     if pool.divisor_override == 0:
         raise InvalidError("divisor_override must not be 0")
+    if not pool.count_padding and pool.op != "avg":
+        raise InvalidError(f"count_padding is for an average, and op is {pool.op!r}")
     same = pool.padding if isinstance(pool.padding, str) else None
     pad_begin = () if same else pool.padding
     return _c.Desc(
         op=_c.constant("op", pool.op, _c.OPS),
         dims=pool.dims,
-        windows=_c.constant("windows", pool.windows, _c.WINDOWS),
+        windows=_c.constant("windows", str(pool.windows), _c.WINDOWS),
         index_layout=_c.constant("index_layout", pool.index_layout, _c.INDEX_LAYOUTS),
         kernel=pool.kernel or (),
         stride=pool.stride or (),

@@ -107,6 +107,8 @@ def test_prepare_covers_the_check(opencl):
 def test_workspace():
     arguments = {"x": X, "device": "cpu"}
     assert nnpool.workspace_size(nnpool.forward, MAX, X, device="cpu") == 0
+    for size in (0, 1):
+        assert report_of(device="cpu", workspace=np.empty(size, np.uint8)).family == "cpu"
     workspace = np.empty(nnpool.workspace_size(nnpool.backward, MAX, Y, **arguments), np.uint8)
     found = nnpool.backward(MAX, Y, workspace=workspace, **arguments)
     assert_array_equal(found, nnpool.backward(MAX, Y, **arguments))

@@ -41,6 +41,7 @@ INDICES = row(1, 2, dtype=np.int64)
         (Pool("avg", [2], padding=1, count_padding=False), (1, 2.5, 4.5)),
         (Pool("avg", [2], divisor_override=4), (0.75, 1.75)),
         (Pool("avg", windows="adaptive", output=[2]), (2, 4)),
+        (Pool("avg", output=[2]), (2, 4)),
         (Pool("avg", windows="global", dims=1), (3,)),
         (Pool("lp", [2], p=2), (5**0.5, 5)),
         (Pool("lp", [2], p=np.inf), (2, 4)),
@@ -68,6 +69,7 @@ def test_fractional_windows_follow_the_samples():
     pool = Pool("max", [2], windows="fractional", output=3)
     x = np.arange(14, dtype=np.float32).reshape(2, 7)
     samples = np.array([[0], [0.3]], np.float32)
+    assert pool == Pool("max", [2], output=3)
     assert nnpool.forward(pool, x, samples=samples).tolist() == [[1, 3, 6], [8, 11, 13]]
 
 
@@ -143,6 +145,12 @@ def test_bad_indices():
         nnpool.backward(MAX, Y, [4], indices=bad, check=True)
 
 
+def test_check_concerns_only_indices_that_are_read():
+    out = (None, row(-1, -1, dtype=np.int64))
+    assert_same(nnpool.forward(MAX, X, return_indices=True, out=out, check=True)[1], INDICES)
+    assert_same(nnpool.backward(MAX, Y, x=X, check=True), row(0, 5, 8, 0))
+
+
 @pytest.mark.parametrize(
     "layout", ["window", "tensor", "tensor_column_major", "interleaved", "interleaved_batch"]
 )
@@ -173,6 +181,7 @@ def test_convert_indices(layout):
         (lambda: Pool("max", [2], 0), "stride"),
         (lambda: Pool("max", [2], padding="same"), "same_upper, same_lower"),
         (lambda: Pool("max", [2**64 + 2]), "does not fit 64 bits"),
+        (lambda: Pool("max", [2], count_padding=False), "count_padding is for an average"),
         (lambda: Pool("avg", [2], divisor_override=0), "divisor_override"),
         (lambda: nnpool.forward(Pool("max", [2], padding=2), X), r"pad_begin\[0\] = 2 leaves"),
         (lambda: nnpool.forward(MAX, X[0, 0]), "x.rank = 1"),
@@ -187,6 +196,12 @@ def test_convert_indices(layout):
         (lambda: nnpool.backward(MAX, Y, [-4], indices=INDICES), "must not be negative"),
         (lambda: nnpool.backward(MAX, Y, [4]), "indices"),
         (lambda: nnpool.backward(MAX, Y, x=X, accumulate=True), "out, which is None"),
+        (
+            lambda: nnpool.convert_indices(
+                MAX, INDICES, [4], "plane", index_dtype="i4", out=-INDICES
+            ),
+            "have a type already",
+        ),
         (lambda: nnpool.convert_indices(MAX, INDICES, [4], "onnx"), "layout = 'onnx'"),
     ],
 )

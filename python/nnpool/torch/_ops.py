@@ -38,9 +38,8 @@ def _linear(
     channels_last: bool | None,
     *fields: Any,
 ) -> Tensor:
-    return launch(name, window_from(fields), source, indices, samples, tuple(size), channels_last)[
-        0
-    ]
+    window = window_from(fields)
+    return launch(name, window, source, indices, samples, tuple(size), channels_last)[0]
 
 
 def _no_indices(x: Tensor) -> Tensor:

@@ -60,7 +60,6 @@ def pool_of(window: Window, window_indices: bool = False) -> Pool:
         window.padding or 0,
         window.dilation or None,
         ceil_mode=window.ceil_mode,
-        windows="sliding" if not window.output else "fractional" if window.kernel else "adaptive",
         output=window.output or None,
         count_padding=window.count_include_pad,
         divisor_override=window.divisor_override,
