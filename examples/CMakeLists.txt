@@ -1,6 +1,6 @@
-foreach(example demo quickstart)
+foreach(example demo onnx_nodes quickstart)
   add_executable(${example} ${example}.c)
-  target_link_libraries(${example} PRIVATE nnpool)
+  target_link_libraries(${example} PRIVATE nnpool m)
 endforeach()
 
 find_package(CUDAToolkit 12 QUIET)

@@ -18,8 +18,13 @@ set_tests_properties(examples.clblast_network PROPERTIES
                      ENVIRONMENT "CLBLAST_BUILD_OPTIONS= -cl-opt-disable")
 add_example_test(cuda_graph cuda cuda)
 add_example_test(demo host)
+add_example_test(onnx_nodes host)
 add_example_test(quickstart host)
 set_tests_properties(examples.quickstart PROPERTIES PASS_REGULAR_EXPRESSION ": 5 8\n")
+
+add_executable(onnx_refusals onnx_refusals.c)
+target_link_libraries(onnx_refusals PRIVATE nnpool)
+add_example_test(onnx_refusals host)
 
 add_test(NAME examples.readme
          COMMAND "${CMAKE_COMMAND}" "-DREADME=${PROJECT_SOURCE_DIR}/README.md"
