@@ -121,6 +121,7 @@ if(CMAKE_CXX_COMPILER)
   add_header_test(header-cxx "${CMAKE_CURRENT_BINARY_DIR}/header.cpp")
 endif()
 
+add_subdirectory(dlpack)
 add_subdirectory(internal)
 add_subdirectory(faults)
 add_subdirectory(fuzz)
