@@ -56,9 +56,11 @@ nnpool_status bench_trial_call(const bench_trial *trial, nnpool_context *ctx, si
     const bench_call call =
         bench_place_call(&trial->call, arena->memory, set * trial->call.set_bytes);
     nnpool_args args = bench_call_args(&call);
-    args.workspace = arena->memory;
-    args.workspace_offset = trial->workspace;
-    args.workspace_size = arena->bytes - trial->workspace;
+    if (trial->workspace_bytes) {
+        args.workspace = arena->memory;
+        args.workspace_offset = trial->workspace;
+        args.workspace_size = trial->workspace_bytes;
+    }
     args.report = report;
     return bench_invoke(ctx, &call, &args);
 }

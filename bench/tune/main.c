@@ -40,15 +40,17 @@ static void compile_trials(void *state) {
 
 /* Rougher than the benchmark's timing, and ten times as quick. */
 static nnpool_status time_roughly(const bench_trial *trial, double *microseconds) {
-    enum { BATCHES = 2, CALLS = 8 };
+    enum { BATCHES = 2, FEWEST_CALLS = 8, BATCH_BYTES = 1 << 29, MOST_CALLS = 200 };
     nnpool_context *ctx = trial->rig->ctx;
+    const size_t calls = (size_t)lesser(
+        greater(BATCH_BYTES / (int64_t)trial->call.moved_bytes, FEWEST_CALLS), MOST_CALLS);
     *microseconds = INFINITY;
     for (size_t batch = 0; batch < BATCHES; batch++) {
         const double start = bench_now_us();
-        for (size_t call = batch * CALLS; call < (batch + 1) * CALLS; call++)
+        for (size_t call = batch * calls; call < (batch + 1) * calls; call++)
             NNP_TRY(bench_trial_call(trial, ctx, call % trial->sets, NULL));
         NNP_TRY(nnpool_wait(ctx, NULL));
-        *microseconds = fmin(*microseconds, (bench_now_us() - start) / CALLS);
+        *microseconds = fmin(*microseconds, (bench_now_us() - start) / (double)calls);
     }
     return NNPOOL_OK;
 }
