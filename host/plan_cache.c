@@ -23,8 +23,18 @@ void nnp_plan_cache_destroy(nnp_plan_cache *cache) {
     nnp_mutex_destroy(&cache->mutex);
 }
 
+/* Problems that a program has many of differ in these, which are a tenth of the whole to hash. */
 static entry **bucket_of(nnp_plan_cache *cache, const nnp_problem *problem) {
-    return &cache->buckets[nnp_hash(problem, sizeof *problem) % NNP_PLAN_BUCKETS];
+    const Axis *axis = problem->pool.axis;
+    const int64_t sizes[] = {problem->batch,
+                             problem->channels,
+                             problem->flow,
+                             axis[AXIS_D].input.value,
+                             axis[AXIS_H].input.value,
+                             axis[AXIS_W].input.value,
+                             output_volume(&problem->pool),
+                             problem->strides[SOURCE].batch};
+    return &cache->buckets[nnp_hash(sizes, sizeof sizes) % NNP_PLAN_BUCKETS];
 }
 
 static entry *find(entry *e, const nnp_problem *problem) {

@@ -14,8 +14,8 @@ nnpool_status nnp_check_sized(const char *name, const void *given, size_t least)
     return NNPOOL_OK;
 }
 
-nnpool_status nnp_read_sized(const char *name, const void *given, size_t least, void *copy,
-                             size_t size) {
+nnpool_status nnp_read_any_size(const char *name, const void *given, size_t least, void *copy,
+                                size_t size) {
     NNP_TRY(nnp_check_sized(name, given, least));
     const size_t given_size = *(const size_t *)given;
     for (size_t byte = size; byte < given_size; byte++) {

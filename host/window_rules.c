@@ -187,9 +187,12 @@ static void set_divisor(const nnpool_desc *desc, Pool *pool) {
         pool->divisor = window_volume(pool);
 }
 
-/* Starts a pool with unit axes, and returns the first that the descriptor has. */
+/* Sets all of a pool but the axes that the descriptor has, and returns the first of those. */
 static Axis *start_pool(const nnpool_desc *desc, Pool *pool) {
-    *pool = (Pool){.axis = {unit_axis(), unit_axis(), unit_axis()}};
+    for (int a = 0; a < AXES - desc->dims; a++)
+        pool->axis[a] = unit_axis();
+    pool->divisor = pool->counts_padding = 0;
+    pool->power = (Number){0};
     return &pool->axis[AXES - desc->dims];
 }
 

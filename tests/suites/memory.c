@@ -72,11 +72,12 @@ START_TEST(memory_that_the_device_cannot_use_is_refused)
     } else {
         x.byte_offset += (size_t)c->input.allocation.shape[2] / 8 * 4;
         assert_refused(submit_call(c), NNPOOL_INVALID, "x needs", "its memory has");
-        nnpool_context *other = test_context(GENERIC_CONTEXT);
+        nnpool_context *other = open_context(NULL);
         nnpool_tensor foreign = two_by_three(other);
         x.memory = foreign.memory;
         assert_refused(submit_call(c), NNPOOL_INVALID, "x.memory", "this OpenCL context");
         nnpool_free(other, &foreign);
+        nnpool_close(other);
     }
     assert_nothing_written(c);
     x = c->input.tensor;
