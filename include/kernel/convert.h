@@ -1,5 +1,8 @@
-/* Converting and checking indices of any layout, a work-item per window. A result's element is
- * NNP_CONVERTED_BYTES long. */
+/* Two kernels over indices of any layout (numbering.h), each with a work-item per window.
+ *
+ * The conversion decodes an index to the element that it names, and encodes that in
+ * NNP_CONVERTED_BYTES. The check only decodes. Each of its groups writes the first bad index
+ * that it met, and the host takes the first of those. */
 #ifndef NNP_KERNEL_CONVERT_H
 #define NNP_KERNEL_CONVERT_H
 

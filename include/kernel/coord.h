@@ -1,6 +1,7 @@
 /* Coordinates, and division by a number that the host knows. Also compiles as C11.
  *
- * A kernel counts in 32 bits unless the planner sets NNP_WIDE; the host always does. */
+ * A Coord has 32 bits, or 64 with NNP_WIDE, which the planner sets for large problems and the
+ * host's own code always has. */
 #ifndef NNP_KERNEL_COORD_H
 #define NNP_KERNEL_COORD_H
 

@@ -1,8 +1,14 @@
-/* The direct driver: tasks read and write global memory, several channels at a time.
+/* The direct driver: tasks read and write global memory, NNP_LANES channels at a time.
  *
- * Neighbouring work-items take neighbouring channels, which makes every access coalesced. A group
- * takes a chunk of the channels of many neighbouring tiles, so that what tiles share comes from its
- * L1 cache. */
+ * Neighbouring work-items take neighbouring channels, which makes every access coalesced. A
+ * group takes a chunk of the channels of many neighbouring tiles, so that what tiles share comes
+ * from its L1 cache. A work-item has one task, which its ids spell out, the fastest digit first:
+ *
+ *   local id:  vector of channels in the chunk, place in the group
+ *   group id:  chunk, run of Params.slots places
+ *   place:     member of a team, tile along W, H and D, image
+ *
+ * run_group() calls that last number `slot`; it is no slot of tile.h. */
 #ifndef NNP_KERNEL_DIRECT_H
 #define NNP_KERNEL_DIRECT_H
 #if !NNP_STAGED

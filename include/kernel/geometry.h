@@ -1,4 +1,9 @@
-/* Which inputs a window holds, and which windows hold an input. Also compiles as C11. */
+/* Which inputs a window holds, and which windows hold an input. Also compiles as C11.
+ *
+ * Axes are independent, so all here concerns one: o is a window's number along it, i an input's,
+ * and a "tap" is one of a window's positions, which may lie in the padding. window_start() and
+ * window_end() define sliding, adaptive and fractional windows; windows_before() and
+ * windows_begun_by() are their inverses, and all else follows from those four. */
 #ifndef NNP_KERNEL_GEOMETRY_H
 #define NNP_KERNEL_GEOMETRY_H
 

@@ -1,5 +1,5 @@
-/* What the windows that hold an element send back to it, for kernels with a work-item per element.
- */
+/* What the windows that hold an element send back to it, for kernels with a work-item per
+ * element: the generic backward pass, and the scatter. */
 #ifndef NNP_KERNEL_INFLOW_H
 #define NNP_KERNEL_INFLOW_H
 

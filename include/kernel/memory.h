@@ -1,5 +1,7 @@
-/* Moving up to 16 aligned bytes between global memory and registers in one instruction.
- * Sizes are constants wherever these are called, so one branch of each remains. */
+/* A kernel's buffers, and loading and storing their raw words, samples and indices.
+ *
+ * Up to 16 aligned bytes move in one instruction. Sizes are constants wherever these functions
+ * are called, so one branch of each remains. */
 #ifndef NNP_KERNEL_MEMORY_H
 #define NNP_KERNEL_MEMORY_H
 

@@ -1,4 +1,8 @@
-/* The operators of scores.h, on all of a work-item's lanes at once. */
+/* The operators of scores.h, on all of a work-item's lanes at once.
+ *
+ * A Partial is a Score per lane or, for a plain 16-bit max, the stored bits themselves. join()
+ * takes two in row-major order, which settles ties; merge() takes them in any order, and
+ * compares positions. */
 #ifndef NNP_KERNEL_OPERATORS_H
 #define NNP_KERNEL_OPERATORS_H
 

@@ -1,11 +1,16 @@
 /* What the host passes to kernels. Also compiles as C11.
  *
- * A kernel that moves values reads `source` and writes `result`; it writes `indices` in a forward
- * pass and reads them otherwise. `side` is the samples of fractional windows, or x in an Lp's
- * backward.
+ * A program is a list of NNP_* macros (nnp_constants in host/plan/plan.h), a prelude and the
+ * headers that its entry file includes. An `if` on those macros folds, so each kernel keeps one
+ * path. A "group" is a work-group or thread block, and "local memory" is CUDA's shared memory.
  *
- * The Params structs hold nothing but Coords, so that the host can narrow one
- * word by word, or print it as an initialiser to compile a fixed shape in. */
+ * Every kernel takes five buffers, a Views and its own Params. One that moves values reads
+ * `source` and writes `result`, which are x and y forward, and dy and dx backward. It writes
+ * `indices` in a forward pass and reads them otherwise. `side` is the samples of fractional
+ * windows, or x in an Lp's backward. `scratch` is the workspace.
+ *
+ * The Params structs hold nothing but Coords, so that the host can narrow one word by word, or
+ * print it as an initialiser to compile a fixed shape in. */
 #ifndef NNP_KERNEL_PARAMS_H
 #define NNP_KERNEL_PARAMS_H
 

@@ -1,4 +1,8 @@
-/* The tile of the routines that take their window as an argument: its size is an argument too. */
+/* The tile of the routines that take their window as an argument: reduce.h, spread.h, trickle.h
+ * and tally.h.
+ *
+ * A patch is Layer.patch results long on the axes in NNP_PATCH_AXES, and one on the rest. Its
+ * size is an argument too, so routines loop over it, where they would unroll a tile of tile.h. */
 #ifndef NNP_KERNEL_PATCH_H
 #define NNP_KERNEL_PATCH_H
 

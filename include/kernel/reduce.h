@@ -1,10 +1,14 @@
-/* The reduce: forward pooling over undilated windows of any size, global, adaptive and fractional
- * among them.
+/* The reduce: forward pooling over undilated windows of any size, global, adaptive and
+ * fractional among them.
  *
- * With NNP_TEAM, a team of work-items deals out a window's depths, rows and columns, and merges its
- * scores in local memory. Where there are too few windows to fill the device, several groups take a
- * part each (NNP_WRITES_PARTS) and a second launch merges those (NNP_READS_PARTS). The planner
- * keeps each member's share short, so sums are blocked at every level. */
+ * A work-item scans a window in strips of NNP_STRIP columns, or all at once if its taps are
+ * compiled in. On its own, it takes a column of whole windows.
+ *
+ * With NNP_TEAM, the members of a team deal out one window's depths, rows and columns like
+ * cards, and merge their scores in local memory. Where there are too few windows to fill the
+ * device, several teams take a part each (NNP_WRITES_PARTS) and a second launch merges those
+ * (NNP_READS_PARTS). The planner keeps each member's share short, so sums are blocked at every
+ * level. */
 #ifndef NNP_KERNEL_REDUCE_H
 #define NNP_KERNEL_REDUCE_H
 

@@ -1,5 +1,11 @@
-/* Max, sum and sum of powers, as associative operators on a Score: what part of a window has given
- * so far or, backward, what some windows have sent to an element. */
+/* Max, sum and sum of powers, as associative operators on a Score: what part of a window has
+ * given so far or, backward, what some windows have sent to an element.
+ *
+ *   forward:   input_score() of each input, joined, then pooled_value() and pooled_index()
+ *   backward:  gradient_score() of each window, joined, then gradient_of()
+ *
+ * A Score is a value, with its position for a max that writes indices, or with an exponent for
+ * an Lp (scaled.h). */
 #ifndef NNP_KERNEL_SCORES_H
 #define NNP_KERNEL_SCORES_H
 

@@ -1,7 +1,11 @@
 /* The slide: every sliding pool forward, and the backward of those that are sums.
  *
- * Max and sum separate by axis, so a tile is reduced along W, then H, then D, and each partial
- * result serves every window that holds it. That order also keeps ties in row-major order. */
+ * A work-item loads each slot of its register tile (tile.h) once. Max and sum separate by axis,
+ * so the tile is reduced along W, then H, then D, and each partial result serves every window
+ * that holds it. That order also keeps ties in row-major order.
+ *
+ * Backward is the same reduction, over the windows that hold each input: a slot is then dy over
+ * its divisor. That kernel is the fold, which for a max runs route.h instead. */
 #ifndef NNP_KERNEL_SLIDE_H
 #define NNP_KERNEL_SLIDE_H
 #if !(NNP_MAX && NNP_BACKWARD)

@@ -1,8 +1,10 @@
 /* The spread: the backward of an average or an Lp over undilated windows of any size, global and
  * adaptive among them.
  *
- * A work-item walks down a column of inputs. It works out a row of windows' share of the gradient
- * where they begin, and keeps the last few shares for as long as their windows go on. */
+ * A work-item walks down a column of inputs, along H. At most NNP_SLOTS_D x NNP_SLOTS_W columns
+ * of windows lie over it. Where a row of those windows begins, it adds up their share of the
+ * gradient. It keeps the last NNP_SLOTS_H shares, and gives each input the sum of those whose
+ * windows have not ended. The planner lays a 1-D or global pool along H. */
 #ifndef NNP_KERNEL_SPREAD_H
 #define NNP_KERNEL_SPREAD_H
 #if !NNP_MAX

@@ -1,12 +1,16 @@
-/* The staged driver, for images of one channel or a few (NNP_CHANNELS), whose rows are too short or
- * too ragged for a task to load vectors of its own.
+/* The staged driver, for images of one channel or a few (NNP_CHANNELS), whose rows are too short
+ * or too ragged for a task to load vectors of its own.
  *
  * A group copies in the sources of a box of tiles, which is several small images or a band of a
- * large one. Its tasks work in local memory, and it copies their results out. Global memory sees
- * what a plain copy would do.
+ * large one. Its tasks work in local memory, one channel each, and it copies their results out.
+ * Global memory sees what a plain copy would do.
  *
- * Boxes span the axes after NNP_CUT_AXIS whole. If that is the outermost, a box is one run of each
- * tensor; otherwise it is a run per depth, or per row. */
+ * Boxes span the axes after NNP_CUT_AXIS whole. If that is the outermost, a box is one
+ * contiguous run of each tensor; otherwise it is a run per depth, or per row. transfer.h copies
+ * runs, and in both files `far` is global memory and `near` local. That holds, as
+ * host/plan/box.c lays it out:
+ *
+ *   padding pixel, signal | source | indices | result | the routine's exchange */
 #ifndef NNP_KERNEL_STAGED_H
 #define NNP_KERNEL_STAGED_H
 #if NNP_STAGED

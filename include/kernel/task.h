@@ -1,9 +1,14 @@
 /* What a tiled kernel's work-item is given, and how it reads and writes.
  *
- * A tiled kernel is a routine (slide.h, route.h, reduce.h, spread.h, trickle.h or tally.h) under a
- * driver (direct.h or staged.h). The routine defines tile_extent(), tile_first() and run_task();
- * the driver hands out tasks and decides whether their memory is global or, with NNP_STAGED, local.
- */
+ * A tiled kernel is a routine (slide.h, route.h, reduce.h, spread.h, trickle.h or tally.h) under
+ * a driver (direct.h or staged.h). The driver's run_group() is the whole kernel. It makes a
+ * Task, which is one tile of results in one image for NNP_LANES channels, and calls the
+ * routine's run_task(). The routine also defines tile_extent() and tile_first(), through tile.h
+ * or patch.h.
+ *
+ * A routine never sees an address. It turns coordinates into an offset with the Task's Reach,
+ * and reads or writes there, in global memory or, with NNP_STAGED, in local memory. A negative
+ * offset is padding, so edges need no branch. */
 #ifndef NNP_KERNEL_TASK_H
 #define NNP_KERNEL_TASK_H
 

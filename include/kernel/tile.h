@@ -1,8 +1,13 @@
 /* The register tile of a sliding window that is compiled in.
  *
  * Along each axis a tile reads a few slots and makes a few results, and which slot feeds which
- * result is known at compile time. Forward, slots are inputs and results are windows. Backward it
- * is the reverse, and the results span whole strides so that every tile has the same pattern. */
+ * result is known at compile time: see tap_between(). Forward, slots are inputs and results are
+ * windows. Backward it is the reverse, and the results span whole strides so that every tile has
+ * the same pattern.
+ *
+ *   3 taps at stride 2    slots      results    which slots feed each result
+ *   forward               5 inputs   2 windows  012, 234
+ *   backward              3 windows  4 inputs   01, 1, 12, 2  (slot 0 is the halo) */
 #ifndef NNP_KERNEL_TILE_H
 #define NNP_KERNEL_TILE_H
 

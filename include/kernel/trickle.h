@@ -1,9 +1,12 @@
-/* The trickle: max backward for small windows whose starts are irregular, as fractional ones are.
+/* The trickle: max backward for small windows whose starts are irregular, as fractional ones
+ * are.
  *
- * A work-item walks down a narrow strip of inputs, and keeps totals for the rows that the latest
- * windows hold. It compares the indices of the few windows above its strip with those inputs'
- * names, and writes a row when the next windows start below it. No other work-item has a share in
- * the strip, so there are no atomics. */
+ * A work-item walks down a strip of inputs, NNP_RESULTS_W wide, and keeps totals in registers
+ * for the NNP_TAPS_H rows that the latest windows hold. For each row of windows over its strip,
+ * it adds dy to the total whose input the index names. It writes a row of inputs when the next
+ * windows start below it. No other work-item has a share in the strip, so there are no atomics.
+ *
+ * It is the spread kernel's routine for a max, and runs under the direct driver only. */
 #ifndef NNP_KERNEL_TRICKLE_H
 #define NNP_KERNEL_TRICKLE_H
 #if NNP_MAX

@@ -1,9 +1,11 @@
 /* The unpool that trusts no window: plane indices may point anywhere.
  *
  * A group clears a plane and then writes its values in order, a group's worth at a time; within
- * that many, a value gives way to a later one with the same index. This is the generic unpool. With
- * NNP_IF_FLAGGED it follows a tuned one, and starts over only if that met an index outside its
- * window. */
+ * that many, a value gives way to a later one with the same index. This is the generic unpool.
+ *
+ * With NNP_IF_FLAGGED it is the last of three steps. The fill clears a flag in scratch memory; a
+ * tuned unpool raises it if it meets a "stray", an index outside its own window; and this kernel
+ * starts over if it is raised, and otherwise returns at once. */
 #ifndef NNP_KERNEL_UNPOOL_H
 #define NNP_KERNEL_UNPOOL_H
 
