@@ -1,8 +1,10 @@
 # All that the library's build knows of compilers, linkers and operating systems.
 
 set(warning_flags "")
+set(exact_math_flags "")
 if(NOT MSVC AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
   set(warning_flags -Wall -Wextra $<$<BOOL:${NNPOOL_WERROR}>:-Werror>)
+  set(exact_math_flags -fno-fast-math) # a parent's -ffast-math would drop the tests for NaN
 endif()
 
 # The libraries are plain names, not imported targets, so that whoever links the static library

@@ -8,6 +8,7 @@ add_library(nnpool_objects OBJECT
   cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c)
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+target_compile_options(nnpool_objects PRIVATE ${exact_math_flags})
 set_source_files_properties(platform.c PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
 target_include_directories(nnpool_objects
   PUBLIC . "${PROJECT_SOURCE_DIR}/include"

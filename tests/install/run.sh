@@ -58,9 +58,10 @@ pools() {
     local output
     output=$("$@")
     echo "$output"
-    [[ $output == *"pooled on cpu"* ]] || fail "$* did not pool on cpu"
-    [[ ${NNPOOL_TEST_REQUIRE:-} != *opencl* || $output == *"pooled on opencl"* ]] ||
-        fail "$* did not pool on OpenCL"
+    for backend in cpu opencl cuda; do
+        [[ cpu,${NNPOOL_TEST_REQUIRE:-} != *$backend* || $output == *"pooled on $backend"* ]] ||
+            fail "$* did not pool on $backend"
+    done
 }
 
 pools_shared() {
@@ -146,17 +147,18 @@ route_pkg-config() {
     pools_static ./static
 }
 
+# The parent's settings would spoil the static library's symbols and NaNs, if they reached them.
 # The objects are compiled once: the later settings only link them again.
 route_fetch() {
     need_repository
-    cmake -S "$sources/parent" -B parent -DURL="file://$repository" \
-        -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON
+    cmake -S "$sources/parent" -B parent -DURL="file://$repository" -DCMAKE_BUILD_TYPE= \
+        -DCMAKE_C_FLAGS=-ffast-math -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON
     cmake --build parent
     pools_static parent/with-nnpool
 
     local flags expected="-I$PWD/parent/_deps/nnpool-src/include"
     flags=$(grep '"command".*with-nnpool' parent/compile_commands.json | grep -oE ' -[^ ]+' |
-        grep -vE '^ -(o|c|flto.*|fno-fat-lto-objects)$')
+        grep -vE '^ -(o|c|ffast-math|flto.*|fno-fat-lto-objects)$')
     [[ $flags == " $expected" ]] || fail "the parent is compiled with $flags, not only $expected"
     [[ $(ctest --test-dir parent --show-only) == *"Total Tests: 0"* ]] || fail "there are tests"
     cmake --install parent --prefix "$PWD/unasked"
@@ -196,8 +198,8 @@ route_deb() {
     [[ $(readelf --dynamic root/usr/bin/nnpool-bench) != *libgomp* || $depends == *libgomp1* ]] ||
         fail "Depends lacks libgomp1: $depends"
     grep -x "libnnpool $major nnpool (>= $version)" root/DEBIAN/shlibs
-    grep ldconfig root/DEBIAN/postinst
-    grep ldconfig root/DEBIAN/postrm
+    # A trigger, or from an older CPack a call in postinst and postrm.
+    grep --recursive ldconfig root/DEBIAN || fail "the package does not have ldconfig run"
 }
 
 # `build` makes an sdist, and the wheel from that.

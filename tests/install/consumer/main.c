@@ -21,8 +21,10 @@ static void require(int holds, const char *what) {
 }
 
 static void pool_on(const char *selector) {
-    const float image[2][4] = {{1, 5, 2, 0}, {3, 4, 8, 7}};
-    float maxima[2] = {0};
+    /* The values as bits, since the program may be built with -ffast-math. */
+    enum { ONE = 0x3f800000, TWO = 0x40000000, FOUR = 0x40800000, NOT_A_NUMBER = 0x7fc00000 };
+    const uint32_t image[2][4] = {{ONE, FOUR, ONE, NOT_A_NUMBER}, {0, TWO, TWO, 0}};
+    uint32_t maxima[2] = {0};
     const nnpool_desc pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 2, .kernel = {2, 2});
     nnpool_tensor x = NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = 3, .shape = {1, 2, 4});
     nnpool_tensor y = NNPOOL_TENSOR(.dtype = NNPOOL_F32, .rank = 3, .shape = {1, 1, 2});
@@ -32,7 +34,7 @@ static void pool_on(const char *selector) {
                 !nnpool_forward(ctx, &pool, &NNPOOL_ARGS(.x = &x, .y = &y)) &&
                 !nnpool_download(ctx, &y, maxima),
             selector);
-    require(maxima[0] == 5 && maxima[1] == 8, "the maxima");
+    require(maxima[0] == FOUR && (maxima[1] & NOT_A_NUMBER) == NOT_A_NUMBER, "the maxima");
     printf("pooled on %s\n", selector);
     nnpool_free(ctx, &x);
     nnpool_free(ctx, &y);
