@@ -119,11 +119,17 @@ def test_channels_last_gradient_of_a_padded_average(kernel, padding):
         ("AveragePool", {"strides": [4], "ceil_mode": 1}, [1, 2, 3, 4, 5], [2, 5]),
         ("LpPool", {"strides": [3], "ceil_mode": 1}, [1, 2, 2, 3, 4], [3, 5]),
         ("MaxPool", {}, [1, nan, 5], [nan]),
+        (
+            "MaxPool",
+            {"kernel_shape": [2], "strides": [2], "auto_pad": "SAME_LOWER"},
+            [3, -7, 5, 1, -2],
+            [3, 5, 1],
+        ),
     ],
-    ids=["overhang of two", "clipped Lp window", "NaN"],
+    ids=["overhang of two", "clipped Lp window", "NaN", "SAME_LOWER"],
 )
 def test_onnx_reference_evaluator(operator, attributes, x, right):
-    node = onnx.helper.make_node(operator, ["x"], ["y"], kernel_shape=[3], **attributes)
+    node = onnx.helper.make_node(operator, ["x"], ["y"], **{"kernel_shape": [3], **attributes})
     x, right = np.float32([[x]]), row(*right)
     assert_sum("y", torch.tensor(run_node(node, x)[0]), right, right)
     expect_of_peer("ONNX's evaluator", ReferenceEvaluator(node).run(None, {"x": x})[0], right)
