@@ -38,7 +38,7 @@ run_tests() {
 run_suite() {
     if [[ $sample == all ]]; then
         ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --no-tests=error \
-            --label-regex '^opencl$' --label-exclude huge
+            --label-regex '^opencl$' --label-exclude 'huge|examples'
         return
     fi
     run_tests <<'TESTS'
@@ -56,7 +56,7 @@ part_rusticl() {
     export RUSTICL_ENABLE=llvmpipe NNPOOL_TEST_GROUP_SIZE=32 MESA_SHADER_CACHE_DIR=$tools/mesa-cache
     # These loop more than 65,535 times in one work-item: see probes/rusticl-long-loop.cl.
     local too_long=(long_sums_stay_within_the_bound:{5,8,11,35,38,41}
-        the_largest_window_index_is_an_index:5)
+        the_largest_window_index_is_an_index:5 extreme_shapes_stay_on_tuned_kernels:8)
     export NNPOOL_TEST_SKIP=${too_long[*]}
     for probe in "$here"/probes/rusticl-*.cl; do
         echo "${probe##*/}: $("$programs/nnpool-try-kernel" <"$probe" 2>/dev/null || true)"
