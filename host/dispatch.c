@@ -109,17 +109,13 @@ static void pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *
         ready->params.narrow[i] = (int32_t)step->params.words[i];
 }
 
-/* Sizes are worth compiling into the kernels that do the work, not those that stand by. */
-static bool takes_fixed_shape(const nnp_step *step) {
-    return step->family != NNP_GENERIC && step->family != NNP_UNPOOL && step->family != NNP_FILL;
-}
-
 /* Adds the step to the plan; or if it cannot run, aims lower and sets `*replan`. */
 static nnpool_status ready_step(nnp_dispatcher *dispatcher, const nnp_step *step, bool may_build,
                                 nnp_plan_options *options, nnpool_report *report,
                                 nnp_ready_plan *ready, bool *replan) {
     const nnp_backend *backend = dispatcher->kernels.backend;
-    const bool fixed = options->fixed_shape && !options->generic_only && takes_fixed_shape(step);
+    const bool fixed =
+        options->fixed_shape && !options->generic_only && nnp_takes_fixed_shape(step);
     const nnp_effort effort = !may_build              ? NNP_LOOK_UP
                               : options->generic_only ? NNP_BUILD_ANYWAY
                                                       : NNP_BUILD;

@@ -2,7 +2,6 @@
 #ifndef NNP_SOURCE_H
 #define NNP_SOURCE_H
 
-#include "hash.h"
 #include "plan/plan.h"
 #include "text.h"
 

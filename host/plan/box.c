@@ -61,7 +61,7 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
         depth_step = step_past(count[AXIS_H] * row_step, depth_step, value_bytes);
         pixels = count[AXIS_D] * depth_step;
     }
-    const int64_t units_per_pixel = p->images.channels * lesser(value_bytes, 4);
+    const int64_t units_per_pixel = p->images.channels * stage_unit(value_bytes);
     layout->image_step = pixels * units_per_pixel;
     layout->depth_step = depth_step * units_per_pixel;
     layout->row_step = row_step * units_per_pixel;
@@ -81,7 +81,7 @@ bool nnp_stages_raw_indices(const nnp_planning *p) {
  * lies the pixel that stands for padding. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
     const int index_bytes = nnp_stages_raw_indices(p) ? 8 : 4;
-    const int growth = index_bytes / (int)lesser(nnp_element_bytes(p->problem, SOURCE), 4);
+    const int growth = index_bytes / stage_unit(nnp_element_bytes(p->problem, SOURCE));
     const int margin[TENSORS] = {
         [SOURCE] = STAGE_HEADER, [INDICES] = growth * (STAGE_HEADER + STAGE_LINE)};
     s->local_bytes = 0;

@@ -5,8 +5,7 @@ int nnp_direct_lanes(const nnp_planning *p, int most) {
     return (int)lesser(p->images.lanes, nnp_tuned(p->options->tuning.lanes, most));
 }
 
-/* The widest chunk, from `most` down to half of it, that leaves few work-items without a channel.
- */
+/* The widest chunk, from `most` down to half of it, that leaves few work-items idle. */
 int nnp_choose_chunk(const nnp_planning *p, int lanes, int most) {
     const int64_t vectors = p->images.channels / lanes;
     most = (int)lesser(nnp_tuned(p->options->tuning.chunk, most), nnp_group_limit(p));
@@ -26,13 +25,13 @@ bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling) {
     const nnp_images *images = &p->images;
     const int64_t team = INT64_C(1) << tiling->layer.team_log2;
     const int64_t chunk = lesser(tiling->chunk, tiling->group_size);
-    const int64_t slots_per_group = tiling->group_size / chunk / team * team;
+    const int64_t places_per_group = tiling->group_size / chunk / team * team;
     const int64_t chunks = ceil_div(ceil_div(images->channels, tiling->constants.lanes), chunk);
-    const int64_t slots = nnp_slot_count(p, tiling);
-    if (slots_per_group == 0 || slots > UINT32_MAX)
+    const int64_t places = nnp_place_count(p, tiling);
+    if (places_per_group == 0 || places > UINT32_MAX)
         return false;
-    const int64_t groups = capped_product(ceil_div(slots, slots_per_group), chunks);
-    const int group_size = (int)(slots_per_group * chunk);
+    const int64_t groups = capped_product(ceil_div(places, places_per_group), chunks);
+    const int group_size = (int)(places_per_group * chunk);
     const int local_bytes = (int)greater((int64_t)tiling->exchange_bytes * group_size, 16);
     if (groups > INT32_MAX || groups * group_size > UINT32_MAX ||
         local_bytes > p->options->limits.local_bytes)
@@ -48,7 +47,7 @@ bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling) {
                              .images = images->count,
                              .chunk = divider_of(chunk),
                              .chunks = divider_of(chunks),
-                             .slots = slots_per_group};
+                             .places = places_per_group};
     params->layer.images_per_item = divider_of(images->count / p->problem->batch);
     for (int tensor = 0; tensor < TENSORS; tensor++)
         params->pitch[tensor] = images->pitch[tensor];

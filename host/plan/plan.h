@@ -26,19 +26,19 @@ typedef struct nnp_constants {
     int wide;        /* 64-bit coordinates */
     int value_bytes; /* 1 for integers, 2, 4 or 8 */
     int bf16;
-    int is_signed;   /* NNP_SIGNED: int8 */
-    int index_bytes; /* 0 for none */
-    int converted_bytes;
-    int max;          /* else a sum */
-    int norm;         /* see kernel/params.h */
-    int small_powers; /* see kernel/scaled.h */
-    int backward;     /* results are shaped as the pool's input */
+    int is_signed;       /* NNP_SIGNED: int8 */
+    int index_bytes;     /* 0 for none */
+    int converted_bytes; /* of a conversion's result */
+    int max;             /* else a sum */
+    int norm;            /* see kernel/params.h */
+    int small_powers;    /* see kernel/scaled.h */
+    int backward;        /* results are shaped as the pool's input */
     int unpool;
     int accumulate;
-    int indices_only;
-    int one_divisor; /* Pool.divisor is not 0 */
-    int unit_axes;   /* a bit per axis that the problem lacks */
-    int windows;     /* see kernel/geometry.h */
+    int indices_only; /* a forward pass that writes no values */
+    int one_divisor;  /* Pool.divisor is not 0 */
+    int unit_axes;    /* a bit per axis that the problem lacks */
+    int windows;      /* see kernel/geometry.h */
     int fractional;
     int patch_axes; /* a bit per axis along which kernel/patch.h has more than one result */
     int taps[AXES]; /* these three are 0 where they are arguments */
@@ -49,13 +49,13 @@ typedef struct nnp_constants {
 
     int resident; /* see cu/prelude.cu */
 
-    int lanes;
-    int staged; /* see kernel/staged.h */
+    int lanes;  /* see kernel/values.h */
+    int staged; /* for these three see kernel/staged.h */
     int channels;
-    int raw_indices; /* see kernel/transfer.h */
     int cut_axis;
-    int strip;     /* see kernel/reduce.h */
-    int one_strip; /* covers any row of a window */
+    int raw_indices; /* see kernel/transfer.h */
+    int strip;       /* for these six see kernel/reduce.h */
+    int one_strip;   /* covers any row of a window */
     int lanes_along_w;
     int team;
     int writes_parts;
@@ -98,6 +98,11 @@ typedef struct nnp_step {
     int local_bytes;
     nnp_binding binding;
 } nnp_step;
+
+/* Sizes are worth compiling into the kernels that do the work, not those that stand by. */
+static inline bool nnp_takes_fixed_shape(const nnp_step *step) {
+    return step->family != NNP_GENERIC && step->family != NNP_UNPOOL && step->family != NNP_FILL;
+}
 
 enum { NNP_MOST_STEPS = 4 };
 

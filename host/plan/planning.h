@@ -93,8 +93,9 @@ int nnp_group_limit(const nnp_planning *p);
 /* The outermost axis that is no unit axis. */
 int nnp_first_axis(const nnp_planning *p);
 
-/* Work-items that keep the device busy. */
+/* Work-items that keep the device busy, and the fewest groups that do. */
 int64_t nnp_device_fill(const nnp_planning *p);
+int64_t nnp_busy_groups(const nnp_planning *p);
 
 /* The constants that follow from the problem alone. */
 nnp_constants nnp_base_constants(const nnp_planning *p);
@@ -124,8 +125,11 @@ void nnp_limit_group(const nnp_planning *p, nnp_tiling *tiling, int most);
 /* Makes those tiles equal patches of at most so many results along an axis. */
 void nnp_set_patch(nnp_tiling *tiling, int a, int64_t most);
 
+/* Of the work-items that share a task, in all parts. */
+int nnp_members_log2(const nnp_tiling *tiling);
+
 /* The tasks of all images and their members, for one vector of channels. */
-int64_t nnp_slot_count(const nnp_planning *p, const nnp_tiling *tiling);
+int64_t nnp_place_count(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling);
 
 /* ---- Each of the rest adds steps to the plan. Those that can fail then add none. ---- */

@@ -36,11 +36,6 @@ static int64_t share_of(const nnp_tiling *tiling) {
     return share_rows(tiling) * share_along(tiling, AXIS_W);
 }
 
-static int members_log2(const nnp_tiling *tiling) {
-    const Coord *log2 = tiling->layer.members_log2;
-    return (int)(log2[AXIS_D] + log2[AXIS_H] + log2[AXIS_W]);
-}
-
 /* Doubles the members. Rows are dealt out first, unless they are long. */
 static void double_members(nnp_tiling *tiling) {
     enum { LONG_ROW = 16 };
@@ -83,8 +78,8 @@ static int result_lanes(const nnp_constants *constants) {
 static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
     nnp_constants *constants = &tiling->constants;
     tiling->layer.team_log2 = team_log2;
-    tiling->layer.parts_log2 = members_log2(tiling) - team_log2;
-    constants->team = members_log2(tiling) > 0;
+    tiling->layer.parts_log2 = nnp_members_log2(tiling) - team_log2;
+    constants->team = nnp_members_log2(tiling) > 0;
     constants->writes_parts = tiling->layer.parts_log2 > 0;
     constants->strip = choose_strip(p, tiling);
     constants->one_strip = !constants->team && constants->strip >= share_along(tiling, AXIS_W) &&
@@ -111,10 +106,6 @@ static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses
     nnp_set_patch(tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
 }
 
-static int64_t window_count(const nnp_planning *p) {
-    return p->images.count * output_volume(&p->pool);
-}
-
 static bool plan_staged(nnp_planning *p) {
     enum { BYTES_PER_MEMBER = 288 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
@@ -122,14 +113,14 @@ static bool plan_staged(nnp_planning *p) {
     const int64_t most = greater(tiling.group_size / p->images.channels, 1);
     const int team = p->options->tuning.team;
     /* A box must hold enough tasks to keep a group busy, and the device enough boxes. */
-    const int64_t windows = window_count(p) * p->images.channels;
+    const int64_t windows = nnp_window_count(p->problem);
     const int64_t wanted =
         greater(ceil_div(input_volume(&p->pool) / output_volume(&p->pool), accesses),
                 lesser(nnp_device_fill(p) / 4 / windows, share_of(&tiling) / SHORT_SHARE));
-    while (!compiles_window(p) && INT64_C(2) << members_log2(&tiling) <= most &&
-           1 << members_log2(&tiling) < nnp_tuned(team, wanted))
+    while (!compiles_window(p) && INT64_C(2) << nnp_members_log2(&tiling) <= most &&
+           1 << nnp_members_log2(&tiling) < nnp_tuned(team, wanted))
         double_members(&tiling);
-    set_team(p, &tiling, members_log2(&tiling));
+    set_team(p, &tiling, nnp_members_log2(&tiling));
     set_rows(p, &tiling, accesses / 4);
     p->plan->name = "reduce-staged";
     return is_accurate(&tiling) && nnp_drive_staged(p, &tiling);
@@ -148,14 +139,14 @@ static int lanes_along_rows(const nnp_planning *p) {
 }
 
 static int64_t work_items(const nnp_planning *p, const nnp_tiling *tiling) {
-    const int64_t tasks = window_count(p) * p->images.channels / result_lanes(&tiling->constants);
-    return capped_product(tasks, INT64_C(1) << members_log2(tiling));
+    const int64_t tasks = nnp_window_count(p->problem) / result_lanes(&tiling->constants);
+    return capped_product(tasks, INT64_C(1) << nnp_members_log2(tiling));
 }
 
 /* Doubles the members, to at most 2^most_log2, while the device has room and shares stay long. */
 static void deal_out(const nnp_planning *p, nnp_tiling *tiling, int most_log2, int64_t enough,
                      int64_t least_share) {
-    while (members_log2(tiling) < most_log2 && work_items(p, tiling) < enough &&
+    while (nnp_members_log2(tiling) < most_log2 && work_items(p, tiling) < enough &&
            share_of(tiling) >= 2 * least_share)
         double_members(tiling);
 }
@@ -209,9 +200,8 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
     tiling.chunk = (int)lesser(lesser(p->images.channels, NARROW_CHUNK), tiling.group_size);
     tiling.layer.team_log2 = lesser(most_team_log2(&tiling), tiling.layer.parts_log2);
     tiling.exchange_bytes = score_bytes(constants, constants->wide);
-    p->plan->scratch_bytes =
-        (size_t)(window_count(p) * p->images.channels << tiling.layer.parts_log2) *
-        (size_t)score_bytes(constants, constants->wide);
+    p->plan->scratch_bytes = (size_t)(nnp_window_count(p->problem) << tiling.layer.parts_log2) *
+                             (size_t)score_bytes(constants, constants->wide);
     if (INT64_C(1) << (tiling.layer.parts_log2 - tiling.layer.team_log2) <= NNP_MOST_PLAIN_TERMS &&
         nnp_drive_direct(p, &tiling))
         return true;
@@ -224,7 +214,8 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
 static bool has_tasks_to_spare(const nnp_planning *p) {
     enum { WINDOWS_PER_UNIT = 2 };
     return !(p->images.channels_last && output_volume(&p->pool) == 1) &&
-           window_count(p) >= (int64_t)WINDOWS_PER_UNIT * p->options->limits.compute_units;
+           p->images.count * output_volume(&p->pool) >=
+               (int64_t)WINDOWS_PER_UNIT * p->options->limits.compute_units;
 }
 
 static bool plan_direct(nnp_planning *p) {
@@ -245,7 +236,7 @@ static bool plan_direct(nnp_planning *p) {
         double_members(&tiling);
     const int team = (int)nnp_tuned(p->options->tuning.team, NNP_MOST_GROUP_SIZE);
     const int team_log2 =
-        (int)lesser(lesser(members_log2(&tiling), ceil_log2(team)), most_team_log2(&tiling));
+        (int)lesser(lesser(nnp_members_log2(&tiling), ceil_log2(team)), most_team_log2(&tiling));
     constants->wide = !nnp_tiles_are_narrow(p, &tiling);
     set_team(p, &tiling, team_log2);
     set_rows(p, &tiling, ACCESSES);

@@ -37,7 +37,7 @@ static nnp_step *add_result_fill(nnp_planning *p) {
 /* The elements that a group of the scatter clears, or 0 if that is better left to the fill. A group
  * looks at whole slices of windows, so several groups look at a slice that outgrows a span. */
 static int64_t span_of(const nnp_planning *p, int64_t results) {
-    enum { SPAN_BYTES = 16 * 1024, LEAST_BYTES = 4 * 1024, GROUPS_PER_UNIT = 4, SPARSE = 16 };
+    enum { SPAN_BYTES = 16 * 1024, LEAST_BYTES = 4 * 1024, SPARSE = 16 };
     const nnp_problem *problem = p->problem;
     const int tuned = p->options->tuning.span;
     if (problem->accumulate || !p->images.one_item || tuned == 1 ||
@@ -45,8 +45,8 @@ static int64_t span_of(const nnp_planning *p, int64_t results) {
         (p->images.channels > 1 && has_fractional_windows(&p->pool)))
         return 0;
     const int64_t value_bytes = nnp_element_bytes(problem, RESULT);
-    const int64_t groups = greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT;
-    const int64_t spread = round_up(ceil_div(results * value_bytes, groups), LEAST_BYTES);
+    const int64_t spread =
+        round_up(ceil_div(results * value_bytes, nnp_busy_groups(p)), LEAST_BYTES);
     const int64_t span = ceil_div(nnp_tuned(tuned, lesser(SPAN_BYTES, spread)), value_bytes);
     const Axis *outer = &p->pool.axis[nnp_first_axis(p)];
     const int64_t slice = output_volume(&p->pool) / outer->output.value * p->images.channels;
@@ -63,7 +63,6 @@ static bool plan_clearing_scatter(nnp_planning *p) {
     constants.clears = true;
     nnp_step *step = nnp_add_strided(p, NNP_SCATTER, &constants, results, 1);
     step->params.strided.span = span;
-
     step->groups = ceil_div(results, span);
     step->group_size = (int)lesser(
         step->group_size, nnp_tuned(p->options->tuning.group_size, NNP_MOST_GROUP_SIZE / 2));

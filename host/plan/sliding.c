@@ -75,7 +75,6 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
     nnp_tiling tiling = nnp_start_tiling(p, backward ? NNP_FOLD : NNP_SLIDE);
     nnp_constants *constants = &tiling.constants;
     constants->lanes = lanes;
-
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
         constants->taps[a] = (int)axis->taps.value;

@@ -72,6 +72,6 @@ bool nnp_plan_trickle(nnp_planning *p) {
     }
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
     tiling.chunk = nnp_choose_chunk(p, 1, NNP_WARP);
-    p->plan->name = "spread-direct";
+    p->plan->name = "trickle";
     return nnp_drive_direct(p, &tiling);
 }

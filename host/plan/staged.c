@@ -26,7 +26,7 @@ static int64_t most_local_bytes(const nnp_planning *p) {
 
 /* A small problem is better spread over the device than packed into large boxes. */
 static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
-    enum { GROUPS_PER_UNIT = 4, FEWEST_TASKS = 2 * NNP_WARP, MOST_TASKS = 1 << 14 };
+    enum { FEWEST_TASKS = 2 * NNP_WARP, MOST_TASKS = 1 << 14 };
     const int64_t per_tile = p->images.channels << tiling->layer.team_log2;
     int64_t tasks = p->images.count * per_tile;
     int64_t least = per_tile;
@@ -34,7 +34,7 @@ static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
         tasks *= tiling->tiles[a];
         least *= tiling->spacing[a];
     }
-    tasks /= greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT;
+    tasks /= nnp_busy_groups(p);
     const int64_t most =
         tiling->constants.team ? tiling->group_size / NNP_WARP * NNP_WARP : MOST_TASKS;
     return lesser(greater(tasks, greater(least, FEWEST_TASKS)), most);
@@ -124,7 +124,6 @@ static int64_t budget_for_images(const nnp_planning *p, const nnp_tiling *tiling
 static nnp_box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const int shares[AXES],
                          int64_t budget) {
     nnp_box b = smallest_box(tiling, budget);
-
     for (int a = AXES - 1; a >= 0; a--) {
         const int64_t wanted = round_up(ceil_div(tiling->tiles[a], shares[a]), tiling->spacing[a]);
         grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);

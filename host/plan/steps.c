@@ -14,6 +14,11 @@ int64_t nnp_device_fill(const nnp_planning *p) {
     return greater(p->options->limits.compute_units, 1) * RESIDENT_PER_UNIT;
 }
 
+int64_t nnp_busy_groups(const nnp_planning *p) {
+    enum { GROUPS_PER_UNIT = 4 };
+    return greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT;
+}
+
 static bool has_small_powers(const nnp_problem *problem) {
     const double p = problem->norm == NORM_2 ? 2 : float_in(problem->pool.power);
     return problem->dtype == NNPOOL_F16 && p > 1 && p <= 4;
@@ -65,8 +70,8 @@ static Number kernel_number(const nnp_planning *p, double value) {
 }
 
 Pool nnp_kernel_pool(const nnp_planning *p) {
-    const double least_power =
-        0x1p-100; /* as good as any below it, and a float with a reciprocal */
+    /* As good as any below it, and a float with a reciprocal. */
+    const double least_power = 0x1p-100;
     Pool pool = p->pool;
     if (p->problem->norm == NORM_ANY)
         pool.power =
@@ -112,7 +117,7 @@ bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]) {
         const double count = (double)(axis->output.value + overhang[a]);
         if (is_adaptive(axis) && (count + 1) * (size + (double)overhang[a] + 1) >= 2 * limit)
             return false;
-        if (axis->dilation.value >= (Coord)limit)
+        if (greater(axis->dilation.value, axis->stride.value) >= (Coord)limit)
             return false;
         const double reach = is_adaptive(axis) ? size + (double)overhang[a]
                                                : (count - 1) * (double)axis->stride.value +
@@ -120,8 +125,6 @@ bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]) {
         const double padded = size + (double)(axis->pad_begin + axis->pad_end);
         inputs *= reach > padded ? reach : padded;
         windows *= count;
-        if (axis->stride.value >= (Coord)limit)
-            return false;
     }
     /* An f64 norm takes the place of an index, and so of a Coord. */
     const bool wide_norms = nnp_is_scaled(p->problem) && p->problem->index_bytes == 8;

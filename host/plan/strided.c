@@ -61,12 +61,11 @@ static void give_local_memory(const nnp_planning *p, nnp_step *step, int bytes_e
 }
 
 static void add_unpool(nnp_planning *p, bool if_flagged) {
-    enum { GROUPS_PER_UNIT = 4 }; /* few enough to come and go quickly when there is no work */
     nnp_constants constants = generic_constants(p);
     constants.if_flagged = if_flagged;
     nnp_step *step = nnp_add_strided(p, NNP_UNPOOL, &constants, plane_count(p->problem), 1);
-    step->groups = lesser(plane_count(p->problem),
-                          greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT);
+    /* Few enough to come and go quickly when there is no work. */
+    step->groups = lesser(plane_count(p->problem), nnp_busy_groups(p));
     give_local_memory(p, step, sizeof(Coord));
 }
 

@@ -34,23 +34,25 @@ void nnp_set_patch(nnp_tiling *tiling, int a, int64_t most) {
     tiling->constants.patch_axes |= ~tiling->constants.unit_axes & 1 << a;
 }
 
-int64_t nnp_slot_count(const nnp_planning *p, const nnp_tiling *tiling) {
-    const Coord *members_log2 = tiling->layer.members_log2;
+int nnp_members_log2(const nnp_tiling *tiling) {
+    const Coord *log2 = tiling->layer.members_log2;
+    return (int)(log2[AXIS_D] + log2[AXIS_H] + log2[AXIS_W]);
+}
+
+int64_t nnp_place_count(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t per_task =
-        tiling->constants.reads_parts
-            ? tiling->layer.team_log2
-            : members_log2[AXIS_D] + members_log2[AXIS_H] + members_log2[AXIS_W];
-    int64_t slots = capped_product(p->images.count, INT64_C(1) << per_task);
+        tiling->constants.reads_parts ? tiling->layer.team_log2 : nnp_members_log2(tiling);
+    int64_t places = capped_product(p->images.count, INT64_C(1) << per_task);
     for (int a = 0; a < AXES; a++)
-        slots = capped_product(slots, tiling->tiles[a]);
-    return slots;
+        places = capped_product(places, tiling->tiles[a]);
+    return places;
 }
 
 bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling) {
     int64_t overhang[AXES];
     for (int a = 0; a < AXES; a++)
         overhang[a] = tiling->extent[a] * tiling->spacing[a] - 1;
-    bool narrow = nnp_pool_is_narrow(p, overhang) && nnp_slot_count(p, tiling) < INT32_MAX / 2;
+    bool narrow = nnp_pool_is_narrow(p, overhang) && nnp_place_count(p, tiling) < INT32_MAX / 2;
     for (int tensor = 0; tensor < TENSORS; tensor++)
         narrow = narrow && p->images.pitch[tensor] < INT32_MAX / 8;
     return narrow;

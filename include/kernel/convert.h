@@ -16,39 +16,39 @@ DEVICE i64 whole_index_at(const Params *params, const Buffers *buffers, const Pl
 }
 
 /* A 64-bit kernel waits for its divisions, not for memory. */
-enum { BATCH_WINDOWS = NNP_WIDE ? 1 : GATHER_DEPTH };
+enum { HAND_WINDOWS = NNP_WIDE ? 1 : GATHER_DEPTH };
 
 /* Windows, a group's size apart, whose loads are in flight together. Past the last
  * window they repeat it. */
 typedef struct {
-    Place window[BATCH_WINDOWS];
-    i64 index[BATCH_WINDOWS];
-} Batch;
+    Place window[HAND_WINDOWS];
+    i64 index[HAND_WINDOWS];
+} Hand;
 
-DEVICE Batch read_batch(const Params *params, const Buffers *buffers, Coord first) {
-    Batch batch;
+DEVICE Hand read_hand(const Params *params, const Buffers *buffers, Coord first) {
+    Hand hand;
     UNROLL
-    for (int i = 0; i < BATCH_WINDOWS; i++) {
+    for (int i = 0; i < HAND_WINDOWS; i++) {
         const Coord n = lesser(first + i * group_size(), params->count - 1);
-        batch.window[i] = nth_place(params, n, false);
-        batch.index[i] = whole_index_at(params, buffers, &batch.window[i]);
+        hand.window[i] = nth_place(params, n, false);
+        hand.index[i] = whole_index_at(params, buffers, &hand.window[i]);
     }
-    return batch;
+    return hand;
 }
 
 DEVICE void run_convert(Params arguments, Buffers buffers) {
     Params params = specialise(arguments);
-    const Coord per_group = BATCH_WINDOWS * group_size();
+    const Coord per_group = HAND_WINDOWS * group_size();
     ROLLED
     for (Coord first = group_id() * per_group + local_id(); first < params.count;
          first += group_count() * per_group) {
-        const Batch batch = read_batch(&params, &buffers, first);
+        const Hand hand = read_hand(&params, &buffers, first);
         UNROLL
-        for (int i = 0; i < BATCH_WINDOWS; i++) {
-            const Place *window = &batch.window[i];
+        for (int i = 0; i < HAND_WINDOWS; i++) {
+            const Place *window = &hand.window[i];
             take_samples(&params.pool, &buffers, window->item, window->channel);
             const u64 index =
-                (u64)convert_index(&params.pool, &params.from, &params.to, window, batch.index[i]);
+                (u64)convert_index(&params.pool, &params.from, &params.to, window, hand.index[i]);
             const u32 word[4] = {(u32)index, (u32)(index >> 32), 0, 0};
             const i64 offset = offset_in(&params, &buffers, RESULT, window, window->at);
             if (first + i * group_size() < params.count)
@@ -61,19 +61,19 @@ DEVICE void run_convert(Params arguments, Buffers buffers) {
 /* The result is each group's first Finding. */
 DEVICE void run_check(Params arguments, Buffers buffers, LOCAL Finding *findings) {
     Params params = specialise(arguments);
-    const Coord per_group = BATCH_WINDOWS * group_size();
+    const Coord per_group = HAND_WINDOWS * group_size();
     Finding finding = no_finding();
     ROLLED
     for (Coord first = group_id() * per_group + local_id(); first < params.count;
          first += group_count() * per_group) {
-        const Batch batch = read_batch(&params, &buffers, first);
+        const Hand hand = read_hand(&params, &buffers, first);
         UNROLL
-        for (int i = 0; i < BATCH_WINDOWS; i++) {
-            const Place *window = &batch.window[i];
+        for (int i = 0; i < HAND_WINDOWS; i++) {
+            const Place *window = &hand.window[i];
             take_samples(&params.pool, &buffers, window->item, window->channel);
             finding = earlier_finding(finding, check_index(&params.pool, &params.from,
                                                            params.to.order == IN_WINDOW, window,
-                                                           params.channels.value, batch.index[i]));
+                                                           params.channels.value, hand.index[i]));
         }
     }
     findings[local_id()] = finding;

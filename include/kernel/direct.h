@@ -5,10 +5,8 @@
  * from its L1 cache. A work-item has one task, which its ids spell out, the fastest digit first:
  *
  *   local id:  vector of channels in the chunk, place in the group
- *   group id:  chunk, run of Params.slots places
- *   place:     member of a team, tile along W, H and D, image
- *
- * run_group() calls that last number `slot`; it is no slot of tile.h. */
+ *   group id:  chunk, run of Params.places places
+ *   place:     member of a team, tile along W, H and D, image */
 #ifndef NNP_KERNEL_DIRECT_H
 #define NNP_KERNEL_DIRECT_H
 #if !NNP_STAGED
@@ -52,17 +50,17 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
     Task task;
 
     Coord group = group_id();
-    Coord slot = local_id();
+    Coord place = local_id();
     const Coord vector =
-        take_digit(&group, params.chunks) * params.chunk.value + take_digit(&slot, params.chunk);
+        take_digit(&group, params.chunks) * params.chunk.value + take_digit(&place, params.chunk);
     task.channel = vector * NNP_LANES;
     task.member_stride = (int)params.chunk.value;
 
     const int members_log2 =
         NNP_TEAM ? layer->team_log2 + (NNP_WRITES_PARTS ? layer->parts_log2 : 0) : 0;
-    slot += group * params.slots;
-    task.member = slot & (((Coord)1 << members_log2) - 1);
-    task.image = slot >> members_log2;
+    place += group * params.places;
+    task.member = place & (((Coord)1 << members_log2) - 1);
+    task.image = place >> members_log2;
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
         const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task.image, params.tiles[a]);

@@ -87,6 +87,10 @@ DEVICE void take_samples(Pool *pool, const Buffers *buffers, Coord item, Coord c
 #define WINDOW_INDICES (NNP_INDEX_BYTES == 1 || NNP_INDEX_BYTES == 2)
 #define INDEX_BYTES (NNP_INDEX_BYTES > 0 ? NNP_INDEX_BYTES : 4)
 
+DEVICE int element_bytes(int tensor) {
+    return tensor == INDICES ? INDEX_BYTES : NNP_VALUE_BYTES;
+}
+
 /* Indices per instruction, at most. */
 #define INDEX_VECTOR (16 / INDEX_BYTES)
 

@@ -49,9 +49,8 @@ typedef struct {
     Coord channel_stride[TENSORS];
     Coord stride[TENSORS * AXES]; /* flat, since rusticl 22.3 miscounts an array of arrays */
     Coord span;                   /* elements per group of a scatter that clears */
-
-    Numbering from; /* of a conversion or a check */
-    Numbering to;   /* a check reads only its order */
+    Numbering from;               /* of a conversion or a check */
+    Numbering to;                 /* a check reads only its order */
 } StridedParams;
 
 /* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */
@@ -88,7 +87,7 @@ typedef struct {
     Coord images;
     Divider chunk;  /* work-items side by side along the channels */
     Divider chunks; /* groups likewise */
-    Coord slots;    /* chunks per group */
+    Coord places;   /* chunks per group */
     Divider tiles[AXES];
 } DirectParams;
 
@@ -102,6 +101,11 @@ typedef struct {
     Divider crew_size;
     Coord crews;
 } StageLayout;
+
+/* A staged offset counts this much per element: bytes, but for f64. */
+DEVICE int stage_unit(int value_bytes) {
+    return value_bytes < 4 ? value_bytes : 4;
+}
 
 /* The fewest work-items that copy a run: one for each of its ragged elements. */
 enum { MOST_STAGE_WORKERS = 32 };

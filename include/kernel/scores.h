@@ -137,8 +137,12 @@ DEVICE void add_term(LongSum *sum, Score term) {
 
 /* ---- From a score to a result ---- */
 
+DEVICE bool has_one_divisor(const Pool *pool) {
+    return NNP_ONE_DIVISOR || pool->divisor != 0;
+}
+
 DEVICE Real divisor_of(const Pool *pool, const Coord window[AXES]) {
-    if (NNP_ONE_DIVISOR || pool->divisor != 0)
+    if (has_one_divisor(pool))
         return (Real)pool->divisor;
     return (Real)counted_taps(pool, AXIS_D, window[AXIS_D]) *
            (Real)counted_taps(pool, AXIS_H, window[AXIS_H]) *

@@ -49,8 +49,7 @@ DEVICE Share share_of(const Pool *pool, const Task *task, const Column column[CO
     Share share = {empty_partial(0), window_end(&pool->axis[AXIS_H], h)};
     UNROLL
     for (int i = 0; i < COLUMNS; i++) {
-        const Real divisor =
-            NNP_ONE_DIVISOR || pool->divisor != 0 ? (Real)pool->divisor : taps * column[i].taps;
+        const Real divisor = has_one_divisor(pool) ? (Real)pool->divisor : taps * column[i].taps;
         const Partial sent = read_gradients(pool, task, offset + column[i].offset, divisor);
         share.sent = i == 0 ? sent : join(share.sent, sent);
     }

@@ -247,7 +247,7 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
             run_nth_task(&params, &buffers, &box, n, &task);
     }
 
-    await_results();
+    publish_results();
     if (!NNP_INDICES_ONLY)
         copy_box(&params, &buffers, &box, RESULT, false, local_memory);
     if (WRITES_INDICES)

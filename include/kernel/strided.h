@@ -42,8 +42,8 @@ DEVICE i64 offset_in(const Params *params, const Buffers *buffers, int tensor, c
 
 DEVICE GLOBAL u8 *address_of(const Params *params, const Buffers *buffers, int tensor,
                              const Place *place, const Coord at[AXES]) {
-    return buffers->at[tensor] + offset_in(params, buffers, tensor, place, at) *
-                                     (tensor == INDICES ? INDEX_BYTES : NNP_VALUE_BYTES);
+    return buffers->at[tensor] +
+           offset_in(params, buffers, tensor, place, at) * element_bytes(tensor);
 }
 
 DEVICE Coord index_at(const Params *params, const Buffers *buffers, const Place *place,

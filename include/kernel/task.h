@@ -38,8 +38,8 @@ typedef struct {
 
 #define OUTSIDE (-((Coord)1 << (8 * sizeof(Coord) - 3)))
 
-/* A direct offset counts pixels. A staged one counts this much per element: bytes, but for f64. */
-#define STAGE_UNIT (NNP_VALUE_BYTES < 4 ? NNP_VALUE_BYTES : 4)
+/* A direct offset counts pixels. A staged one counts this much per element. */
+#define STAGE_UNIT stage_unit(NNP_VALUE_BYTES)
 
 typedef struct {
     Cursor cursor[TENSORS + 1]; /* the last is x's, with the result's offsets */
@@ -77,10 +77,6 @@ DEVICE Coord tensor_size(const Pool *pool, int tensor, int a) {
 DEVICE Coord image_pixels(const Pool *pool, int tensor) {
     return tensor_size(pool, tensor, AXIS_D) * tensor_size(pool, tensor, AXIS_H) *
            tensor_size(pool, tensor, AXIS_W);
-}
-
-DEVICE int element_bytes(int tensor) {
-    return tensor == INDICES ? INDEX_BYTES : NNP_VALUE_BYTES;
 }
 
 /* ---- Offsets ---- */

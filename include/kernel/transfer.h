@@ -187,7 +187,7 @@ DEVICE void finish_copies_in(LOCAL u8 *signal) {
 
 /* ---- Out ---- */
 
-DEVICE void await_results(void) {
+DEVICE void publish_results(void) {
 #if NNP_PTX >= 90
     ptx_publish_writes();
 #endif

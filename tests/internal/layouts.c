@@ -329,7 +329,7 @@ const forced_layout forced_layouts[] = {
      NNPOOL_U8,
      {.routine = NNP_TALLY_ROUTINE},
      0},
-    {"spread-direct", &fractional, MAX_FROM_X, CHANNELS_LAST, NNPOOL_F64, 0, {.wide = 1}, 0},
+    {"trickle", &fractional, MAX_FROM_X, CHANNELS_LAST, NNPOOL_F64, 0, {.wide = 1}, 0},
     {"convert", &fractional, CONVERT, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8, {.wide = 1}, 1},
 };
 

@@ -4,6 +4,7 @@
 #include "../internal/layouts.h"
 
 #include "draw.h"
+#include "hash.h"
 #include "source.h"
 
 #include <stdio.h>
@@ -27,13 +28,10 @@ static void add_step(catalogue *list, const nnp_step *step, bool fixed_shape, co
     snprintf(added->origin, sizeof added->origin, "%s", origin);
 }
 
-/* Some families are never given a fixed shape. */
 static void add_plan(catalogue *list, const nnp_plan *plan, bool fixed_shape, const char *origin) {
     for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        const bool stands_by =
-            step->family == NNP_GENERIC || step->family == NNP_UNPOOL || step->family == NNP_FILL;
         if (list->device->has_f64 || step->constants.value_bytes < 8)
-            add_step(list, step, fixed_shape && !stands_by, origin);
+            add_step(list, step, fixed_shape && nnp_takes_fixed_shape(step), origin);
     }
 }
 

@@ -65,7 +65,7 @@ static const family_case cases[] = {
     {"fold-staged", &stem_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"convert", &stem_problem, CONVERT, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"spread-direct", &fractional_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"trickle", &fractional_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     /* The rows above are one of each family. */
     {"slide-staged", &stem_problem, LP_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"slide-direct", &stem_problem, LP_FORWARD, CHANNELS_LAST, NNPOOL_F16, 0},
@@ -78,7 +78,7 @@ static const family_case cases[] = {
     {"fold-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_U8, NNPOOL_U8},
     {"fold-staged", &stem_problem, MAX_FROM_X, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"spread-direct", &fractional_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"trickle", &fractional_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"scatter", &sparse_fractional, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I32},
     {"slide-staged", &stem_problem, MAX_VALUES, CHANNELS_FIRST, NNPOOL_F16, 0},
     {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_BF16, 0},
