@@ -9,8 +9,9 @@
 
 #include "tile.h"
 
+/* Plain numbers: NVIDIA's OpenCL compiler keeps a large array of Partials in memory. */
 typedef struct {
-    Partial total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W];
+    Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_LANES];
 } Inputs;
 
 /* The index by which a slot's window names a result that it holds. A result beyond the image gets
@@ -27,15 +28,14 @@ DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result)
     return name;
 }
 
-DEVICE void offer(Partial *total, Coord name, const Coord index[NNP_LANES], Bits bits,
+DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits,
                   bool taken[NNP_LANES]) {
     UNROLL
     for (int lane = 0; lane < NNP_LANES; lane++) {
         const Real value = value_in(bits, lane);
-        const Real before = total->lane[lane].value;
-        const Real updated = NNP_UNPOOL ? value : before + value;
-        total->lane[lane].value = index[lane] == name ? updated : before;
-        SETTLE(total->lane[lane].value);
+        const Real updated = NNP_UNPOOL ? value : total[lane] + value;
+        total[lane] = index[lane] == name ? updated : total[lane];
+        SETTLE(total[lane]);
         taken[lane] |= index[lane] == name;
     }
 }
@@ -72,7 +72,7 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
                 if (tap_between(AXIS_D, slot.along[AXIS_D], d) >= 0 &&
                     tap_between(AXIS_H, slot.along[AXIS_H], h) >= 0 &&
                     tap_between(AXIS_W, slot.along[AXIS_W], w) >= 0)
-                    offer(&inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
+                    offer(inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
                           index, bits, taken);
             }
         }
@@ -88,14 +88,18 @@ DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs 
             Coord at[AXES];
             locate_result(task, cell_at(d, h, w), at);
             const Coord offset = offset_of(&task->result, at);
+            Partial inflow;
+            UNROLL
+            for (int lane = 0; lane < NNP_LANES; lane++)
+                inflow.lane[lane].value = inputs->total[d][h][w][lane];
             if (offset >= 0)
-                write_gradients(pool, task, offset, inputs->total[d][h][w]);
+                write_gradients(pool, task, offset, inflow);
         }
     }
 }
 
 DEVICE void run_task(const Layer *layer, const Task *task) {
-    Inputs inputs = {{{{empty_partial(0)}}}};
+    Inputs inputs = {{{{{0}}}}};
     bool stray = false;
     UNROLL
     for (int d = 0; d < NNP_SLOTS_D; d++) {
