@@ -19,7 +19,7 @@ fail() {
 # ---- What the routes share, each made when first needed ------------------------------------------
 
 need_build() {
-    [[ $build != "$work/build" || ! -d $build ]] || return 0
+    [[ ! -d $build ]] || return 0
     cmake -S "$root" -B "$build" -DNNPOOL_TESTS=OFF
     cmake --build "$build"
 }
