@@ -2,9 +2,9 @@ add_library(nnpool_objects OBJECT
   context.c derived.c desc.c devices.c disk_cache.c dispatch.c error.c hash.c index_check.c
   index_layouts.c kernel_cache.c overlap.c passes.c plan_cache.c platform.c problem.c roles.c
   shapes.c sized.c source.c tensor.c text.c view.c window_rules.c
-  plan/box.c plan/direct.c plan/halves.c plan/images.c plan/planner.c plan/reduce.c plan/scatter.c
-  plan/sliding.c plan/spread.c plan/staged.c plan/steps.c plan/strided.c plan/tally.c plan/tiles.c
-  plan/tiling.c
+  plan/box.c plan/broadcast.c plan/direct.c plan/halves.c plan/images.c plan/planner.c
+  plan/reduce.c plan/scatter.c plan/sliding.c plan/spread.c plan/staged.c plan/steps.c
+  plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c
   cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c)
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
@@ -16,7 +16,8 @@ target_include_directories(nnpool_objects
 
 include(../cmake/EmbedPrograms.cmake)
 set(entry_files "")
-foreach(family generic gather scatter unpool fill slide fold reduce spread tally convert check)
+foreach(family generic gather scatter unpool fill slide fold reduce spread tally broadcast
+               convert check)
   list(APPEND entry_files
     "${PROJECT_SOURCE_DIR}/cl/${family}.cl" "${PROJECT_SOURCE_DIR}/cu/${family}.cu")
 endforeach()

@@ -19,6 +19,7 @@ static const struct {
     [NNP_REDUCE] = {"nnpool_reduce", cl_reduce, cu_reduce},
     [NNP_SPREAD] = {"nnpool_spread", cl_spread, cu_spread},
     [NNP_TALLY] = {"nnpool_tally", cl_tally, cu_tally},
+    [NNP_BROADCAST] = {"nnpool_broadcast", cl_broadcast, cu_broadcast},
     [NNP_CONVERT] = {"nnpool_convert", cl_convert, cu_convert},
     [NNP_CHECK] = {"nnpool_check", cl_check, cu_check},
 };

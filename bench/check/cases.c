@@ -29,6 +29,7 @@ static const struct {
      "--op adaptive_max " BINS "--dtype f32 --layout last --pass backward --indices window"},
     {"scatter",
      "--op adaptive_max --shape 2x32x45x29 --out 4x2 --dtype f32 --layout first --pass backward"},
+    {"broadcast", "--op adaptive_max " HEAD "--dtype f16 --layout first --pass backward"},
     {"gather",
      "--op max " STEM "--dtype f16 --layout last --pass double-backward --indices window"},
     {"convert", "--op max " STEM "--dtype f32 --layout first --pass convert --indices window16 "

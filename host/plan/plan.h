@@ -15,6 +15,7 @@ typedef enum nnp_family {
     NNP_REDUCE,
     NNP_SPREAD,
     NNP_TALLY,
+    NNP_BROADCAST,
     NNP_CONVERT,
     NNP_CHECK,
     NNP_FAMILIES

@@ -47,25 +47,37 @@ static void lay_on_one_axis(nnp_planning *p, int a) {
 }
 
 /* The route compares every input with each window that holds it. The tally reads each window once
- * per patch, which is less where patches are whole rows. */
+ * per patch, which is less soonest where patches are whole rows. */
 static bool overlaps_widely(const nnp_planning *p) {
-    enum { MOST_OFFERS = 64 };
+    const int64_t most_offers = p->pool.axis[AXIS_W].input.value <= NNP_WIDEST_PATCH ? 64 : 128;
     return nnp_routes(p->problem) && !is_dilated(&p->pool) &&
-           nnp_windows_per_input(&p->pool) > MOST_OFFERS &&
-           p->pool.axis[AXIS_W].input.value <= NNP_WIDEST_PATCH;
+           nnp_windows_per_input(&p->pool) > most_offers;
 }
 
 /* The scatter writes a sector of memory per window, on top of clearing the result. The tally
- * does not, but must stage its patches unless channels coalesce its accesses. */
+ * does not, but must stage its patches unless channels coalesce its accesses, and then pays
+ * much for reading a window again at each depth. */
 static bool has_many_windows(const nnp_planning *p) {
-    const int64_t most_inputs_each = p->images.channels > NNP_WARP / 2 ? 128 : 32;
+    const int64_t most_inputs_each = p->images.channels > NNP_WARP / 2 ? 128
+                                     : p->problem->dims < 3            ? 32
+                                                                       : 8;
     return !is_global(&p->pool) &&
            input_volume(&p->pool) / output_volume(&p->pool) < most_inputs_each;
+}
+
+/* Takes a copy, since the scatter needs the axes as they were. */
+static bool plan_broadcast(nnp_planning p) {
+    if (!is_global(&p.pool) || !nnp_writes_inputs(p.problem->flow))
+        return false;
+    lay_on_one_axis(&p, AXIS_W);
+    return nnp_plan_broadcast(&p);
 }
 
 static bool plan_windows(nnp_planning *p) {
     const int routine = p->options->tuning.routine;
     const bool dilated = is_dilated(&p->pool);
+    if (!routine && plan_broadcast(*p))
+        return true;
     if (routine ? routine == NNP_COMPILED_WINDOW : !is_global(&p->pool) && !overlaps_widely(p)) {
         let_even_windows_slide(&p->pool);
         if (nnp_plan_sliding(p))

@@ -151,12 +151,13 @@ void nnp_plan_stray_unpool(nnp_planning *p);
 bool nnp_plan_scatter(nnp_planning *p);
 void nnp_plan_flag_clearing(nnp_planning *p);
 
-/* sliding.c, reduce.c, spread.c, tally.c */
+/* sliding.c, reduce.c, spread.c, tally.c, broadcast.c */
 bool nnp_plan_sliding(nnp_planning *p);
 bool nnp_plan_reduce(nnp_planning *p);
 bool nnp_plan_spread(nnp_planning *p);
 bool nnp_plan_trickle(nnp_planning *p);
 bool nnp_plan_tally(nnp_planning *p);
+bool nnp_plan_broadcast(nnp_planning *p);
 
 /* direct.c and staged.c, the drivers */
 int nnp_direct_lanes(const nnp_planning *p, int most);

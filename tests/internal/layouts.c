@@ -285,6 +285,7 @@ const forced_layout forced_layouts[] = {
      NNPOOL_I32,
      {.driver = NNP_DIRECT_DRIVER, .team = 8, .parts = 4},
      0},
+    {"broadcast", &global, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64, {0}, 0},
     /* Where compiling is slow, the rest run only in a thorough test. */
     {"slide-staged",
      &dilated,
@@ -312,6 +313,7 @@ const forced_layout forced_layouts[] = {
      0,
      {.team = 2, .parts = 2},
      0},
+    {"broadcast", &global_squares, LP_ACCUMULATE, CHANNELS_FIRST, NNPOOL_F32, 0, {.strip = 3}, 1},
     {"slope", &x_of_its_own, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0, {.wide = 1}, 1},
     {"reduce-staged",
      &small_fractional,
@@ -334,7 +336,7 @@ const forced_layout forced_layouts[] = {
 };
 
 const int forced_layout_count = COUNT_OF(forced_layouts);
-const int essential_layout_count = 31;
+const int essential_layout_count = 32;
 
 test_case case_of_layout(const forced_layout *layout) {
     test_case c = *layout->problem;

@@ -36,7 +36,7 @@ static const test_case wide_overlap = {.pool = {.dims = 2,
                                        .channels = 16,
                                        .size = {19, 23}};
 
-/* So many that a scatter's groups can clear their own. */
+/* So many that a scatter's groups can clear their own, and an odd count of elements. */
 static const test_case many_planes = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 3, .channels = 701, .size = {11, 13}};
 
@@ -60,6 +60,7 @@ static const family_case cases[] = {
     {"gather", &stem_problem, MAX_DOUBLE_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"tally-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8},
+    {"broadcast", &global_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"scatter", &many_planes, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"slope", &stem_problem, LP_BACKWARD, SCRAMBLED, NNPOOL_F32, 0},
     {"fold-staged", &stem_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
@@ -98,7 +99,7 @@ static const family_case cases[] = {
     {"reduce-direct", &adaptive_problem, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F64, 0},
     {"reduce-direct", &adaptive_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_F16, 0},
     {"reduce-direct", &wide_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I32},
-    {"spread-staged", &global_problem, AVG_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, 0},
+    {"spread-staged", &many_planes, AVG_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, 0},
     {"spread-direct", &adaptive_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_F32, 0},
     {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"scatter", &sparse_windows, UNPOOL, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
@@ -110,7 +111,7 @@ static const family_case cases[] = {
 };
 
 /* The first rows have each routine under each driver, and the next each other way to use one. */
-enum { ONE_OF_EACH_ROUTINE = 13, ONE_OF_EACH = 19 };
+enum { ONE_OF_EACH_ROUTINE = 14, ONE_OF_EACH = 20 };
 
 /* Every kind of data and of indices passes through the row's kernel. */
 static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_shape) {

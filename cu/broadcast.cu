@@ -1,0 +1,10 @@
+/* The backward and the unpool of a global pool, channels first. */
+#include "prelude.cu"
+
+#include "kernel/broadcast.h"
+
+KERNEL void nnpool_broadcast(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
+                             const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,
+                             Params params) {
+    run_broadcast(params, bind_buffers(source, indices, result, side, scratch, views));
+}

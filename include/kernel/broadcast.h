@@ -1,0 +1,82 @@
+/* The broadcast: the backward and the unpool of a global pool, channels first and without gaps.
+ *
+ * The result is then one run of planes, and is written as a fill would: in aligned vectors of
+ * NNP_LANES values, NNP_STRIP to a work-item. A vector is no longer than a plane, so it lies in one
+ * or two, and each lane takes what the window of its own sends. The planner lays a plane along W.
+ */
+#ifndef NNP_KERNEL_BROADCAST_H
+#define NNP_KERNEL_BROADCAST_H
+
+#include "strided.h"
+
+/* A plane, as a vector sees it. Lanes count on past both of the vector's ends. */
+typedef struct {
+    Score sent;
+    Coord first_lane;
+    Coord named_lane; /* by a max's index; negative if that names nothing */
+} Plane;
+
+DEVICE Plane read_plane(const Pool *pool, const Buffers *buffers, Coord number, Coord first_lane) {
+    Coord index = 0;
+    if (READS_INDICES)
+        load_indices(&index, buffers->at[INDICES] + (i64)number * INDEX_BYTES, 1);
+    const Real dy = load_value(buffers->at[SOURCE] + (i64)number * NNP_VALUE_BYTES);
+    const Plane plane = {gradient_score(pool, dy, (Real)pool->divisor, index), first_lane,
+                         is_below(index, pool->axis[AXIS_W].input.value) ? first_lane + index : -1};
+    return plane;
+}
+
+DEVICE Score sent_to(int lane, Plane first, Plane second) {
+    if (!NNP_MAX)
+        return lane < second.first_lane ? first.sent : second.sent;
+    return lane == first.named_lane    ? first.sent
+           : lane == second.named_lane ? second.sent
+                                       : empty_score(0);
+}
+
+DEVICE GLOBAL u8 *vector_at(const Buffers *buffers, int buffer, Coord vector) {
+    return buffers->at[buffer] + (i64)vector * (NNP_LANES * NNP_VALUE_BYTES);
+}
+
+DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vector,
+                           Real gradient[NNP_LANES]) {
+    const Divider size = pool->axis[AXIS_W].input;
+    Coord number = vector * NNP_LANES;
+    const Coord position = take_digit(&number, size);
+    /* A second plane that no lane reaches may not exist, so the first stands for it. */
+    const bool has_second = size.value - position < NNP_LANES;
+    const Plane first = read_plane(pool, buffers, number, -position);
+    const Plane second = read_plane(pool, buffers, number + has_second, size.value - position);
+    const Bits x =
+        READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_LANES) : neutral_bits();
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++)
+        gradient[lane] = gradient_of(pool, sent_to(lane, first, second), value_in(x, lane));
+}
+
+DEVICE void write_vector(GLOBAL u8 *to, Real gradient[NNP_LANES]) {
+    if (NNP_ACCUMULATE) {
+        const Bits before = load_bits(to, NNP_LANES);
+        UNROLL
+        for (int lane = 0; lane < NNP_LANES; lane++)
+            gradient[lane] += value_in(before, lane);
+    }
+    store_bits(to, bits_of(gradient, NNP_LANES), NNP_LANES);
+}
+
+DEVICE void run_broadcast(Params arguments, Buffers buffers) {
+    const Params params = specialise(arguments);
+    const Coord first = group_id() * group_size() * NNP_STRIP + local_id();
+    Real gradient[NNP_STRIP][NNP_LANES];
+    UNROLL
+    for (int i = 0; i < NNP_STRIP; i++) /* no branch, so that all loads are in flight together */
+        find_gradients(&params.pool, &buffers, lesser(first + i * group_size(), params.count - 1),
+                       gradient[i]);
+    UNROLL
+    for (int i = 0; i < NNP_STRIP; i++) {
+        if (first + i * group_size() < params.count)
+            write_vector(vector_at(&buffers, RESULT, first + i * group_size()), gradient[i]);
+    }
+}
+
+#endif
