@@ -32,11 +32,13 @@ static int64_t step_past(int64_t pixels, int64_t global_step, int value_bytes) {
     return least + ((global_step - least) % modulus + modulus) % modulus;
 }
 
-/* Crews of whole warps, or of half a warp for runs that are short. */
-static void form_crews(int64_t group_size, int64_t runs, int64_t run_elements, int value_bytes,
-                       StageLayout *layout) {
+/* Crews of whole warps, or of half a warp for runs that are short or that move in bulk. */
+static void form_crews(const nnp_planning *p, int64_t group_size, int64_t runs,
+                       int64_t run_elements, StageLayout *layout) {
+    const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const int64_t fewest = stage_workers(value_bytes);
-    const int64_t unit = run_elements * value_bytes <= 16 * fewest ? fewest : NNP_WARP;
+    const bool small = p->options->limits.ptx >= 90 || run_elements * value_bytes <= 16 * fewest;
+    const int64_t unit = small ? fewest : NNP_WARP;
     const int64_t size = greater(group_size / runs / unit, 1) * unit;
     layout->crew_size = divider_of(size);
     layout->crews = group_size / size;
@@ -55,7 +57,7 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
         const int64_t runs_per_depth = s->cut_axis == AXIS_W ? count[AXIS_H] : 1;
         const int64_t runs = count[AXIS_D] * runs_per_depth;
         layout->runs_per_depth = divider_of(runs_per_depth);
-        form_crews(s->group_size, runs, pixels / runs * p->images.channels, value_bytes, layout);
+        form_crews(p, s->group_size, runs, pixels / runs * p->images.channels, layout);
         if (s->cut_axis == AXIS_W)
             row_step = step_past(count[AXIS_W], row_step, value_bytes);
         depth_step = step_past(count[AXIS_H] * row_step, depth_step, value_bytes);
@@ -68,13 +70,15 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
     return pixels * p->images.channels;
 }
 
-/* An index that many tasks read is better narrowed once. */
+/* An index that many tasks read is better narrowed once, and a tall window's halo needs the room.
+ */
 bool nnp_stages_raw_indices(const nnp_planning *p) {
-    enum { MOST_READERS = 9 };
+    enum { MOST_READERS = 9, MOST_HEIGHT = 9 };
+    const Axis *rows = &p->pool.axis[AXIS_H];
     const bool few_readers = nnp_windows_per_input(&p->pool) <= MOST_READERS &&
                              nnp_windows_per_coordinate(&p->pool.axis[AXIS_D]) == 1;
     return p->options->limits.ptx >= 80 && nnp_routes(p->problem) && p->problem->index_bytes == 8 &&
-           few_readers;
+           few_readers && (is_adaptive(rows) || window_extent(rows) <= MOST_HEIGHT);
 }
 
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,

@@ -70,8 +70,8 @@ DEVICE void ptx_finish_copies(void) {
 
 #if NNP_PTX >= 90
 
-/* One instruction copies a whole run of aligned vectors. A work-item hears of its own incoming
- * ones through 8 bytes of local memory, the `signal`. */
+/* One instruction copies a whole run of aligned vectors. A work-item hears of incoming ones
+ * through 8 bytes of local memory, the `signal`. */
 
 DEVICE void ptx_expect_runs(LOCAL u8 *signal) {
     ASM volatile("mbarrier.init.shared::cta.b64 [%0], 1;\n\t"

@@ -10,8 +10,9 @@
 
 #include "task.h"
 
-/* Vectors that a work-item has in flight, where they must pass through registers. */
-enum { TRANSFER_DEPTH = 4 };
+/* Vectors that a work-item has in flight, where they must pass through registers. Forward,
+ * sources are most of a box. */
+enum { TRANSFER_DEPTH = NNP_BACKWARD ? 4 : 8 };
 
 typedef struct {
     int tensor;
@@ -50,7 +51,7 @@ DEVICE bool moves_in_bulk(int tensor) {
     return NNP_PTX >= 90 && is_verbatim(tensor);
 }
 
-/* A box is one run of each tensor, so the first work-item can start all copies and hear of them. */
+/* A box is one run of each tensor, so the first work-item starts all bulk copies. */
 DEVICE bool is_one_run(void) {
     return NNP_CUT_AXIS == outermost_axis();
 }
@@ -120,7 +121,7 @@ DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
 DEVICE void copy_vectors_in(const Run *run, Portion portion) {
     const int tensor = run->tensor;
 #if NNP_PTX >= 90
-    if (moves_in_bulk(tensor) && is_one_run()) {
+    if (moves_in_bulk(tensor)) {
         if (run->worker == 0 && portion.head < portion.end)
             ptx_start_run_in(near_element(run, portion.head), far_element(run, portion.head),
                              (portion.end - portion.head) * element_bytes(tensor), run->signal);
@@ -152,10 +153,14 @@ DEVICE void copy_vectors_in(const Run *run, Portion portion) {
     }
 }
 
+/* The first work-item hears of all runs. Where others start some, barriers keep those between its
+ * two uses of the signal. */
 DEVICE void expect_copies_in(LOCAL u8 *signal) {
 #if NNP_PTX >= 90
-    if (is_one_run() && local_id() == 0)
+    if (local_id() == 0)
         ptx_expect_runs(signal);
+    if (!is_one_run())
+        local_barrier();
 #endif
 }
 
@@ -176,7 +181,9 @@ DEVICE void start_copy_in(const Run *run) {
 
 DEVICE void finish_copies_in(LOCAL u8 *signal) {
 #if NNP_PTX >= 90
-    if (is_one_run() && local_id() == 0)
+    if (!is_one_run())
+        local_barrier();
+    if (local_id() == 0)
         ptx_finish_runs_in(signal);
 #endif
 #if NNP_PTX >= 80
