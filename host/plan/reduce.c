@@ -4,8 +4,8 @@
 /* A member adds up at most this many rows, and as many strips, which keeps sums accurate. */
 enum { MOST_TERMS = 256 };
 
-/* A row of this many bytes is read well by a team, without staging. */
-enum { WIDE_ROW_BYTES = 512 };
+/* In accesses. Staged rows may all begin on one bank, so members lie side by side sooner. */
+enum { LONG_DIRECT_ROW = 16, LONG_STAGED_ROW = 4 };
 
 /* With fewer accesses each, members would spend their time merging. */
 enum { SHORT_SHARE = 8 };
@@ -36,12 +36,11 @@ static int64_t share_of(const nnp_tiling *tiling) {
     return share_rows(tiling) * share_along(tiling, AXIS_W);
 }
 
-/* Doubles the members. Rows are dealt out first, unless they are long. */
-static void double_members(nnp_tiling *tiling) {
-    enum { LONG_ROW = 16 };
+/* Doubles the members. Rows are dealt out first, unless they are longer than `long_row`. */
+static void double_members(nnp_tiling *tiling, int64_t long_row) {
     const int64_t row = share_along(tiling, AXIS_W);
     int a = share_along(tiling, AXIS_D) >= share_along(tiling, AXIS_H) ? AXIS_D : AXIS_H;
-    if (row > LONG_ROW || share_rows(tiling) == 1)
+    if (row > long_row || share_rows(tiling) == 1)
         a = AXIS_W;
     tiling->layer.members_log2[a]++;
 }
@@ -107,7 +106,7 @@ static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses
 }
 
 static bool plan_staged(nnp_planning *p) {
-    enum { BYTES_PER_MEMBER = 288 };
+    enum { BYTES_PER_MEMBER = 288, COLUMN_ACCESSES = 72 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     const int64_t accesses = BYTES_PER_MEMBER / tiling.constants.value_bytes;
     const int64_t most = greater(tiling.group_size / p->images.channels, 1);
@@ -119,9 +118,9 @@ static bool plan_staged(nnp_planning *p) {
                 lesser(nnp_device_fill(p) / 4 / windows, share_of(&tiling) / SHORT_SHARE));
     while (!compiles_window(p) && INT64_C(2) << nnp_members_log2(&tiling) <= most &&
            1 << nnp_members_log2(&tiling) < nnp_tuned(team, wanted))
-        double_members(&tiling);
+        double_members(&tiling, LONG_STAGED_ROW);
     set_team(p, &tiling, nnp_members_log2(&tiling));
-    set_rows(p, &tiling, accesses / 4);
+    set_rows(p, &tiling, COLUMN_ACCESSES);
     p->plan->name = "reduce-staged";
     return is_accurate(&tiling) && nnp_drive_staged(p, &tiling);
 }
@@ -148,7 +147,7 @@ static void deal_out(const nnp_planning *p, nnp_tiling *tiling, int most_log2, i
                      int64_t least_share) {
     while (nnp_members_log2(tiling) < most_log2 && work_items(p, tiling) < enough &&
            share_of(tiling) >= 2 * least_share)
-        double_members(tiling);
+        double_members(tiling, LONG_DIRECT_ROW);
 }
 
 static int most_team_log2(const nnp_tiling *tiling) {
@@ -179,6 +178,8 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
                                                           : SHORT_SHARE / 2;
     deal_out(p, tiling, most_team_log2(tiling), p->images.channels_last ? 4 * fill : INT64_MAX,
              least_share);
+    if (tiling->constants.lanes_along_w && output_volume(&p->pool) == 1) /* to fill sectors */
+        deal_out(p, tiling, (int)lesser(most_team_log2(tiling), 2), INT64_MAX, SHORT_SHARE / 2);
     deal_out(p, tiling, most_team_log2(tiling), fill / 2, SHORT_SHARE / 2);
     if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE) {
         *tiling = undealt;
@@ -233,7 +234,7 @@ static bool plan_direct(nnp_planning *p) {
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));
     choose_members(p, &tiling);
     while (!is_accurate(&tiling))
-        double_members(&tiling);
+        double_members(&tiling, LONG_DIRECT_ROW);
     const int team = (int)nnp_tuned(p->options->tuning.team, NNP_MOST_GROUP_SIZE);
     const int team_log2 =
         (int)lesser(lesser(nnp_members_log2(&tiling), ceil_log2(team)), most_team_log2(&tiling));
@@ -244,12 +245,17 @@ static bool plan_direct(nnp_planning *p) {
     return nnp_drive_direct(p, &tiling) && (!constants->writes_parts || plan_merge(p, tiling));
 }
 
-bool nnp_plan_reduce(nnp_planning *p) {
+/* Windows of whole vectors need no staging, and staged they would meet on few banks. The exception
+ * is many windows to a row, of one vector each. */
+static bool is_better_direct(const nnp_planning *p) {
+    enum { FEW_WINDOWS = 4 };
     const Axis *axis = &p->pool.axis[AXIS_W];
-    const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
-    const bool wide_rows =
-        lesser(axis->taps.value, axis->input.value) * value_bytes >= WIDE_ROW_BYTES &&
-        lanes_along_rows(p) > 1;
-    const bool staged = !wide_rows || p->options->tuning.driver == NNP_STAGED_DRIVER;
+    const int lanes = lanes_along_rows(p);
+    return lanes > 1 && (lesser(axis->taps.value, axis->input.value) > lanes ||
+                         axis->output.value <= FEW_WINDOWS);
+}
+
+bool nnp_plan_reduce(nnp_planning *p) {
+    const bool staged = !is_better_direct(p) || p->options->tuning.driver == NNP_STAGED_DRIVER;
     return (staged && nnp_can_stage(p) && plan_staged(p)) || plan_direct(p);
 }

@@ -189,6 +189,8 @@ static nnp_tile staged_strided_tile(const nnp_planning *p) {
     const bool narrow = nnp_element_bytes(p->problem, SOURCE) < 4;
     if (p->problem->dims == 1)
         return (nnp_tile){{1, 1, 7}};
+    if (nnp_routes(p->problem) && overlaps_along(p, AXIS_D))
+        return (nnp_tile){{2, 2, 1}};
     if (nnp_writes_inputs(p->problem->flow))
         return p->problem->dims == 2 ? (nnp_tile){{1, 2, 2}} : (nnp_tile){{1, narrow ? 4 : 2, 1}};
     if (overlaps_along(p, AXIS_D))
@@ -253,14 +255,18 @@ static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int g
     return tiling;
 }
 
+static int staged_residents(const nnp_planning *p) {
+    const bool pairs = nnp_has_pairs(p->problem);
+    static const int long_windows_by_dims[] = {8, 4, 1};
+    if (longest_slide(p) >= LONG_WINDOW)
+        return pairs ? 1 : long_windows_by_dims[p->problem->dims - 1];
+    const bool holds_much = slides(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
+    return holds_much && !nnp_routes(p->problem) ? 1 : 8;
+}
+
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
-    const bool holds_much =
-        longest_slide(p) >= LONG_WINDOW
-            ? p->problem->dims > 1 || nnp_has_pairs(p->problem)
-            : !nnp_routes(p->problem) && (slides(&p->pool.axis[AXIS_D]) ||
-                                          (longest_slide(p) && nnp_has_pairs(p->problem)));
     return with_residents(p, cheapest(p, staged_menu(p), staged_strided_tile(p), true),
-                          holds_much ? 1 : 8);
+                          staged_residents(p));
 }
 
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
