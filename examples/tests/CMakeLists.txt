@@ -13,9 +13,8 @@ endfunction()
 
 add_example_test(clblast_network opencl clblast)
 # PoCL builds every kernel of CLBlast's two programs, in a third of the time if not optimised.
-# CLBlast appends its own options to the variable without a space.
 set_tests_properties(examples.clblast_network PROPERTIES
-                     ENVIRONMENT "CLBLAST_BUILD_OPTIONS=-cl-opt-disable ")
+                     ENVIRONMENT POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable)
 add_example_test(cuda_graph cuda cuda)
 add_example_test(demo host)
 add_example_test(onnx_nodes host)
