@@ -1,5 +1,6 @@
 #include "runner.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,14 +143,22 @@ void *allocate(size_t count, size_t size) {
     return memory;
 }
 
+/* So that "x is NULL" is not found in "dx is NULL". */
+static bool has_phrase(const char *message, const char *phrase) {
+    for (const char *at = strstr(message, phrase); at && *at; at = strstr(at + 1, phrase))
+        if (at == message || !isalpha((unsigned char)*at) || !isalpha((unsigned char)at[-1]))
+            return true;
+    return false;
+}
+
 void check_refusal(const char *what, nnpool_status got, nnpool_status expected,
                    const char *const *phrases) {
     const char *message = got == NNPOOL_OK ? "" : nnpool_last_error();
     ck_assert_msg(got == expected, "%s: expected \"%s\", got \"%s\": %.3000s", what,
                   nnpool_status_name(expected), nnpool_status_name(got), message);
     for (; *phrases; phrases++)
-        ck_assert_msg(strstr(message, *phrases), "%s: \"%s\" is missing from the message: %.3000s",
-                      what, *phrases, message);
+        ck_assert_msg(has_phrase(message, *phrases),
+                      "%s: \"%s\" is missing from the message: %.3000s", what, *phrases, message);
 }
 
 static bool is_listed(const char *variable, const char *name) {

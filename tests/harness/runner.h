@@ -84,7 +84,8 @@ void *allocate(size_t count, size_t size);
                       nnpool_last_error());                                                        \
     } while (0)
 
-/* The call must fail with this status, and a message that holds each of the given strings. */
+/* The call must fail with this status, and a message that holds each of the given strings from
+ * the start of a word. */
 #define assert_refused(call, status, ...) \
     check_refusal(#call, (call), (status), (const char *const[]){__VA_ARGS__, NULL})
 

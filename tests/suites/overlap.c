@@ -52,7 +52,7 @@ START_TEST(slices_that_share_a_channel_are_refused)
     for (int i = 0; i < COUNT_OF(channels); i++) {
         trial *t = slice_trial(_i, channels[i][0], channels[i][1]);
         call *c = stage_slices(t);
-        assert_refused(submit_call(c), NNPOOL_INVALID, "y", "overlaps", "x");
+        assert_refused(submit_call(c), NNPOOL_INVALID, "y overlaps x");
         assert_nothing_written(c);
         destroy_call(c);
         destroy_trial(t);
@@ -81,7 +81,7 @@ START_TEST(one_shared_element_is_an_overlap)
 }
 END_TEST
 
-/* The smaller moves into the larger, where it fits. */
+/* The smaller moves into the larger, where it fits. `named` may be NULL. */
 static void assert_sharing_is_refused(call *c, view *a, view *b, const char *named) {
     bool a_moves = a->allocation.shape[2] < b->allocation.shape[2];
     view *moved = a_moves ? a : b;
@@ -103,7 +103,7 @@ static void assert_overlaps_are_refused(test_case spec) {
         assert_sharing_is_refused(c, other, &c->output,
                                   other == &c->indices   ? "indices"
                                   : other == &c->samples ? "samples"
-                                                         : "");
+                                                         : NULL);
         if (spec.pass == NNPOOL_FORWARD && spec.index_dtype && other != &c->indices)
             assert_sharing_is_refused(c, other, &c->indices, "indices");
     }
@@ -146,7 +146,8 @@ START_TEST(an_output_may_not_overlap_itself)
     for (int i = 0; i < COUNT_OF(strides); i++) {
         memcpy(_i ? c->indices.tensor.strides : c->output.tensor.strides, strides[i],
                sizeof strides[i]);
-        assert_refused(submit_call(c), NNPOOL_INVALID, _i ? "indices" : "y", "overlaps itself");
+        assert_refused(submit_call(c), NNPOOL_INVALID,
+                       _i ? "indices overlaps itself" : "y overlaps itself");
     }
     assert_nothing_written(c);
     destroy_call(c);

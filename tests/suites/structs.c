@@ -50,7 +50,7 @@ START_TEST(a_pass_takes_larger_structs_whose_new_fields_are_zero)
 
     nnpool_status expected;
     for (int way = 0; (expected = spoil(structs[_i], way)) != NNPOOL_OK; way++)
-        assert_refused(nnpool_forward(staged->ctx, pool, args), expected, names[_i]);
+        assert_refused(nnpool_forward(staged->ctx, pool, args), expected, names[_i], "struct_size");
     assert_nothing_written(staged);
     assert_ok(nnpool_forward(staged->ctx, pool, args));
     verify_call(staged);
