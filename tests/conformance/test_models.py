@@ -56,6 +56,7 @@ def training_step(model, x, autocast=False):
 def test_outputs_and_gradients(name, dtype, channels_last):
     original, converted, x = prepare(name, dtype, channels_last)
     for got, want in zip(training_step(converted, x), training_step(original, x), strict=True):
+        assert all(each.isfinite().all() for each in got)  # max() would pass over a NaN
         worst = max(distance([a], [b]) for a, b in zip(got, want, strict=True))
         assert worst <= GAIN * sum_tolerance(dtype)
 

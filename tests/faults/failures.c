@@ -284,6 +284,7 @@ START_TEST(cpu_survives_each_failed_allocation)
         ck_assert_int_eq(live_blocks, 0);
         if (!fault.struck) {
             assert_ok(status);
+            ck_assert_int_gt(spared, 0);
             break;
         }
         assert_refused(status, NNPOOL_OUT_OF_MEMORY, "host memory");
