@@ -241,7 +241,7 @@ void assert_repeatable(call *c) {
     reset_call(c);
     complete_call(c);
     unsigned char *second = download_view(c->ctx, &c->output);
-    bool same = !memcmp(first, second, (size_t)c->output.allocation.shape[2]);
+    bool same = !memcmp(first, second, c->output.bytes);
     free(first);
     free(second);
     if (!same)

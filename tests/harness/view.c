@@ -87,8 +87,7 @@ void broadcast_elements(const view_spec *spec, const extents *shape, void *array
 }
 
 nnpool_tensor allocate_bytes(nnpool_context *ctx, size_t bytes) {
-    nnpool_tensor tensor =
-        NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 3, .shape = {1, 1, (int64_t)bytes});
+    nnpool_tensor tensor = NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 1, .shape = {(int64_t)bytes});
     assert_ok(nnpool_alloc(ctx, &tensor, NNPOOL_CHANNELS_FIRST));
     return tensor;
 }
@@ -104,7 +103,8 @@ view create_view(nnpool_context *ctx, const view_spec *spec, const extents *shap
 
     view v = {.tensor = shaped_tensor(shape, dtype),
               .allocation = allocate_bytes(ctx, bytes),
-              .count = element_count(shape)};
+              .count = element_count(shape),
+              .bytes = bytes};
     copy_shown(shape, strides, v.tensor.strides);
     v.tensor.memory = v.allocation.memory;
     v.tensor.byte_offset = (size_t)first * size;
@@ -121,13 +121,13 @@ void destroy_view(nnpool_context *ctx, view *v) {
 }
 
 unsigned char *download_view(nnpool_context *ctx, const view *v) {
-    unsigned char *bytes = allocate((size_t)v->allocation.shape[2], 1);
+    unsigned char *bytes = allocate(v->bytes, 1);
     assert_ok(nnpool_download(ctx, &v->allocation, bytes));
     return bytes;
 }
 
 bool is_untouched(const view *v, const unsigned char *download, bool is_output) {
-    size_t bytes = (size_t)v->allocation.shape[2], size = element_size(v->tensor.dtype);
+    size_t bytes = v->bytes, size = element_size(v->tensor.dtype);
     unsigned char *expected = memcpy(allocate(bytes, 1), v->image, bytes);
     for (size_t i = 0; is_output && i < v->count; i++)
         memcpy(expected + v->places[i] * size, download + v->places[i] * size, size);

@@ -38,9 +38,10 @@ void broadcast_elements(const view_spec *spec, const extents *shape, void *array
 typedef struct view {
     nnpool_tensor tensor;     /* what a pass is given */
     nnpool_tensor allocation; /* the bytes around it too */
-    size_t count;
-    size_t *places;       /* each element's place in the allocation, in elements */
-    unsigned char *image; /* what was uploaded */
+    size_t count;             /* of the tensor's elements */
+    size_t bytes;             /* of the allocation, and of the image */
+    size_t *places;           /* each element's place in the allocation, in elements */
+    unsigned char *image;     /* what was uploaded */
 } view;
 
 /* Allocates the view. Its image is filled with the byte `poison`, and not yet uploaded. */

@@ -70,7 +70,7 @@ START_TEST(memory_that_the_device_cannot_use_is_refused)
         x.memory = c->input.image;
         assert_refused(submit_call(c), NNPOOL_INVALID, "x.memory", "not CUDA memory");
     } else {
-        x.byte_offset += (size_t)c->input.allocation.shape[2] / 8 * 4;
+        x.byte_offset += c->input.bytes / 8 * 4;
         assert_refused(submit_call(c), NNPOOL_INVALID, "x needs", "its memory has");
         nnpool_context *other = open_context(NULL);
         nnpool_tensor foreign = two_by_three(other);

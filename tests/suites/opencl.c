@@ -151,7 +151,7 @@ static void open_gate(gate *g) {
 static void run_behind_a_gate(call *c, cl_command_queue queue) {
     cl_context context = nnpool_native_context(c->ctx);
     cl_command_queue copy_queue = create_queue(context, 0);
-    size_t bytes = (size_t)c->input.allocation.shape[2];
+    size_t bytes = c->input.bytes;
     cl_mem source = create_buffer(context, bytes, c->input.image);
     void *zeros = allocate(bytes, 1);
     assert_ok(nnpool_upload(c->ctx, &c->input.allocation, zeros));

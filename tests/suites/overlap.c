@@ -83,7 +83,7 @@ END_TEST
 
 /* The smaller moves into the larger, where it fits. `named` may be NULL. */
 static void assert_sharing_is_refused(call *c, view *a, view *b, const char *named) {
-    bool a_moves = a->allocation.shape[2] < b->allocation.shape[2];
+    bool a_moves = a->bytes < b->bytes;
     view *moved = a_moves ? a : b;
     moved->tensor.memory = (a_moves ? b : a)->tensor.memory;
     assert_refused(submit_call(c), NNPOOL_INVALID, "overlaps", named);

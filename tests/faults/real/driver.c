@@ -52,7 +52,7 @@ static void finish(call *c) {
 START_TEST(pinned_and_managed_memory_are_taken)
 {
     call *c = start(&stem_problem, MAX_FORWARD, NULL);
-    const size_t bytes = (size_t)c->input.allocation.shape[2];
+    const size_t bytes = c->input.bytes;
     nnpool_tensor x = c->input.tensor;
     CUdeviceptr managed = 0;
     if (_i) {
