@@ -4,7 +4,6 @@
  * succeeds must launch what it does in a life without faults, or report a fallback. */
 #include "rig.h"
 
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -140,23 +139,13 @@ static bool is_clear(nnpool_status status, fault_kind kind, const char *struck, 
     return status == NNPOOL_OUT_OF_MEMORY && (names_cause || lasting);
 }
 
-static void empty_cache(void) {
-    char pattern[PATH_MAX];
-    glob_t files = {0};
-    snprintf(pattern, sizeof pattern, "%s/*", test_folder());
-    glob(pattern, 0, NULL, &files);
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        remove(files.gl_pathv[i]);
-    globfree(&files);
-}
-
 /* Returns whether the fault struck. Without one, it records the digests. */
 static bool live(job_kind kind, setting how, void *native, fake_fault planned,
                  uint64_t digests[STEPS]) {
     life l = {.setting = how, .native = native};
     describe_job(kind, &l.job);
     if (how == COLD_CACHE)
-        empty_cache();
+        empty_test_folder();
     const long objects_before = fake_live_objects();
     const char *struck = "nothing";
     bool has_struck = false, fell_back = false;

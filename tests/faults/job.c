@@ -1,5 +1,7 @@
 #include "job.h"
 
+#include "call.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -112,10 +114,7 @@ nnpool_status prepare_job(job *j, unsigned flags) {
 }
 
 nnpool_status run_job(job *j) {
-    return (j->pass == NNPOOL_FORWARD    ? nnpool_forward
-            : j->pass == NNPOOL_BACKWARD ? nnpool_backward
-            : j->pass == NNPOOL_UNPOOL   ? nnpool_unpool
-                                         : nnpool_convert_indices)(j->ctx, &j->pool, &j->args);
+    return submit_pass(j->ctx, j->pass, &j->pool, &j->args);
 }
 
 nnpool_status check_job(job *j) {

@@ -41,22 +41,24 @@ const char *test_folder(void) {
     return folder;
 }
 
-static void remove_test_folder(void) {
-    static const char *const deepest_first[] = {"/*/*/*", "/*/*", "/*", ""};
+void empty_test_folder(void) {
+    static const char *const deepest_first[] = {"/*/*/*", "/*/*", "/*"};
     for (int i = 0; *folder && i < COUNT_OF(deepest_first); i++) {
         char pattern[PATH_MAX + 8];
         glob_t found = {0};
         snprintf(pattern, sizeof pattern, "%s%s", folder, deepest_first[i]);
         glob(pattern, 0, NULL, &found);
         for (size_t entry = 0; entry < found.gl_pathc; entry++)
-            ck_assert_int_eq(remove(found.gl_pathv[entry]), 0);
+            if (remove(found.gl_pathv[entry]) != 0)
+                ck_abort_msg("cannot remove %s", found.gl_pathv[entry]);
         globfree(&found);
     }
 }
 
 /* Every test ends with this. */
 static void assert_all_is_well(void) {
-    remove_test_folder();
+    empty_test_folder();
+    ck_assert(!*folder || rmdir(folder) == 0);
     ck_assert_msg(!fake_first_violation(), "%s", fake_first_violation());
     ck_assert_int_eq(fake_live_objects(), 0);
 }

@@ -41,6 +41,7 @@ bool await_child(pid_t child);
 
 /* A folder that lasts as long as the running test. What is left in it is removed. */
 const char *test_folder(void);
+void empty_test_folder(void);
 
 #ifdef NNP_HAS_OPENCL
 /* Another queue of the context's. */

@@ -145,10 +145,6 @@ static void assert_inputs_intact(const call *c) {
     fetch(c, "samples", &c->samples, NULL, NULL);
 }
 
-static bool has_index_output(const call *c) {
-    return c->trial->spec.index_dtype && c->trial->spec.pass == NNPOOL_FORWARD;
-}
-
 /* Rounding keeps order, so a 16-bit result, or one that overflows, lies between the roundings of
  * the bounds. */
 static bool is_right(const trial *t, size_t at, double value) {
@@ -177,7 +173,7 @@ static const char *coordinates(const extents *shape, size_t at) {
 
 void verify_call(call *c) {
     const trial *t = c->trial;
-    bool indexed = has_index_output(c);
+    bool indexed = writes_indices(&t->spec);
     fetch(c, "output", &c->output, c->values, NULL);
     fetch(c, "indices", &c->indices, NULL, indexed ? c->got_indices : NULL);
     assert_inputs_intact(c);
@@ -260,7 +256,7 @@ void assert_calls_agree(const call *a, const call *b) {
         double slack = error > 0 ? 2 * error + is_16_bit_float(t->spec.dtype) * last_place : 0;
         bool close =
             same_value(a->values[i], b->values[i]) || fabs(a->values[i] - b->values[i]) <= slack;
-        if (!close || (has_index_output(a) && a->got_indices[i] != b->got_indices[i]))
+        if (!close || (writes_indices(&t->spec) && a->got_indices[i] != b->got_indices[i]))
             fail_call(a, "at %s: %.17g, but %s on %s gave %.17g or another index",
                       coordinates(&t->output_shape, i), a->values[i], b->report.family,
                       nnpool_context_device(b->ctx)->selector, b->values[i]);

@@ -80,6 +80,10 @@ bool writes_full_tensor(nnpool_pass pass) {
     return pass == NNPOOL_BACKWARD || pass == NNPOOL_UNPOOL;
 }
 
+bool writes_indices(const test_case *c) {
+    return c->pass == NNPOOL_FORWARD && c->index_dtype;
+}
+
 bool reads_x_too(const test_case *c) {
     return c->pass == NNPOOL_BACKWARD && c->pool.op != NNPOOL_AVG && !c->index_dtype;
 }

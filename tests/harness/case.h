@@ -131,6 +131,7 @@ void set_views(test_case *c, view_spec spec);
 nnpool_desc pool_of(const test_case *c);
 
 bool writes_full_tensor(nnpool_pass pass);
+bool writes_indices(const test_case *c);
 
 /* Whether the case is a backward pass that reads x. */
 bool reads_x_too(const test_case *c);

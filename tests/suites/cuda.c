@@ -268,7 +268,6 @@ START_TEST(a_captured_call_takes_memory_that_the_graph_allocates)
     const size_t bytes = t->input_count * sizeof(float);
     nnpool_tensor copy = forward->input.tensor;
     CUdeviceptr memory = 0;
-    CUgraph graph = NULL;
 
     assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     assert_cuda(cuMemAllocAsync(&memory, bytes, stream));
@@ -280,16 +279,12 @@ START_TEST(a_captured_call_takes_memory_that_the_graph_allocates)
     forward->args.stream = stream;
     const nnpool_status status = submit_call(forward);
     assert_cuda(cuMemFreeAsync(memory, stream));
-    assert_cuda(cuStreamEndCapture(stream, &graph));
-    assert_ok(status);
+    CUgraphExec executable = end_capture(stream, status);
 
-    CUgraphExec executable;
-    assert_cuda(cuGraphInstantiateWithFlags(&executable, graph, 0));
     assert_cuda(cuGraphLaunch(executable, stream));
     assert_cuda(cuStreamSynchronize(stream));
     verify_call(forward);
     assert_cuda(cuGraphExecDestroy(executable));
-    assert_cuda(cuGraphDestroy(graph));
     assert_cuda(cuStreamDestroy(stream));
     destroy_call(forward);
     destroy_trial(t);

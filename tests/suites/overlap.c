@@ -104,7 +104,7 @@ static void assert_overlaps_are_refused(test_case spec) {
                                   other == &c->indices   ? "indices"
                                   : other == &c->samples ? "samples"
                                                          : NULL);
-        if (spec.pass == NNPOOL_FORWARD && spec.index_dtype && other != &c->indices)
+        if (writes_indices(&spec) && other != &c->indices)
             assert_sharing_is_refused(c, other, &c->indices, "indices");
     }
     assert_nothing_written(c);

@@ -51,8 +51,7 @@ static void compare_devices(const nnpool_device *device, int index) {
         draw_data(&random, &c);
         compare(here, there, &c);
     }
-    for (int i = 0; c.pass == NNPOOL_FORWARD && c.index_dtype && c.dtype == NNPOOL_F32 && i < 2;
-         i++) {
+    for (int i = 0; writes_indices(&c) && c.dtype == NNPOOL_F32 && i < 2; i++) {
         c.index_dtype = index_types[i];
         c.data = DATA_TIES;
         hand_indices_over(here, there, c);

@@ -164,10 +164,6 @@ static nnpool_args forward_of(const nnpool_args *unpool) {
                        .samples = unpool->samples);
 }
 
-static bool writes_indices(const test_case *c) {
-    return c->pass == NNPOOL_FORWARD && c->index_dtype;
-}
-
 static void compile_ahead(const stack *s, const test_case *c, const nnpool_args *args) {
     const nnpool_args forward = forward_of(args);
     if (c->pass == NNPOOL_UNPOOL)
