@@ -83,6 +83,7 @@ add_public_suite(overlap)
 add_public_suite(structs)
 add_public_suite(devices)
 add_public_suite(shapes ON host)
+add_public_suite(half_floats ON host)
 
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
