@@ -2,6 +2,7 @@
 find_path(NNPOOL_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
 if(NOT NNPOOL_DLPACK_INCLUDE_DIR)
   message(STATUS "nnpool: no tests of nnpool/dlpack.h, which need dlpack/dlpack.h")
+  # This entry is skipped, or fails if $NNPOOL_TEST_REQUIRE lists dlpack.
   add_test(NAME host.dlpack
            COMMAND "${PROJECT_SOURCE_DIR}/examples/tests/run.sh" "${scratch}" dlpack)
   set_tests_properties(host.dlpack PROPERTIES LABELS host SKIP_RETURN_CODE 77)

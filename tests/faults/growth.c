@@ -55,12 +55,12 @@ START_TEST(ever_new_shapes_keep_bounded_memory)
     enum { SHAPES = 10000, MOST_BLOCKS = 2500 };
     job j;
     open_job(STAGED_JOB, NULL, &j);
+    /* Two items of the batch leave room for each call to have them further apart. */
+    j.tensors[FULL].shape[0] = j.tensors[POOLED].shape[0] = j.tensors[JOB_INDICES].shape[0] = 2;
     nnpool_status status = NNPOOL_OK;
     long most_blocks = 0;
     watched = true;
     for (int i = 0; i < SHAPES && status == NNPOOL_OK; i++) {
-        j.tensors[FULL].shape[0] = j.tensors[POOLED].shape[0] = 2;
-        j.tensors[JOB_INDICES].shape[0] = 2;
         j.tensors[FULL].strides[0] += 4;
         status = run_job(&j);
         most_blocks = live_blocks > most_blocks ? live_blocks : most_blocks;

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-const char *const fake_backends[] = {
+static const char *const fake_backends[] = {
 #ifdef NNP_HAS_CUDA
     "cuda",
 #endif

@@ -15,8 +15,7 @@
 #include "opencl/loader.h"
 #endif
 
-/* The selectors of the GPU back ends that this build has. */
-extern const char *const fake_backends[];
+/* How many GPU back ends this build has. */
 extern const int fake_backend_count;
 
 /* Runs the test with _i = 0 .. count - 1 on each of those, whose selector is then `backend`. */

@@ -117,8 +117,8 @@ static void name_tensors(input *in, drawn_call *call) {
     nnpool_args *args = &call->args;
     *args = NNPOOL_ARGS(.x = x, .dx = x, .ddx = x, .y = y, .dy = y, .ddy = y);
     args->accumulate = take_enum(in, 0, 2);
-    if (take_enum(in, call->pool.op == NNPOOL_MAX ? 0 : 1, call->pool.op == NNPOOL_MAX ? 2 : 1) ==
-        0)
+    /* Half of the max pools have indices, and a few of the others. */
+    if ((call->pool.op == NNPOOL_MAX ? take_enum(in, 0, 2) : take_enum(in, 1, 1)) == 0)
         args->indices = add_tensor(call, INDEX_TENSOR, POOLED, take_enum(in, NNPOOL_I64, 4));
     if (call->pass == NNPOOL_BACKWARD && call->pool.op != NNPOOL_AVG && !args->indices)
         args->x = add_tensor(call, SECOND_FULL, FULL, full->dtype);

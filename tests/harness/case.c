@@ -134,7 +134,7 @@ static void append_pool(const nnpool_desc *pool) {
 }
 
 static void append_view(const char *name, const view_spec *spec) {
-    static const char *const orders[] = {"channels-first", "interleaved", "scrambled"};
+    static const char *const orders[] = {"channels-first", "channels-last", "scrambled"};
     append(" %s=%s%s", name, orders[spec->order], spec->bare ? ",bare" : "");
     if (spec->offset)
         append(",offset:%d", spec->offset);

@@ -1,6 +1,6 @@
 #include "draw.h"
 
-#include "reference.h"
+#include "windows.h"
 
 #include <math.h>
 
@@ -129,17 +129,8 @@ void draw_p(rng *random, p_kind kind, test_case *c) {
                                          : 1;
 }
 
-void draw_data(rng *random, test_case *c) {
-    c->seed = random_bits(random) >> 40;
-    c->data = (data_kind)random_between(random, 0, DATA_ONES - 1);
-    c->indices = (index_kind)random_between(random, 0, INDEX_KINDS - 1);
-    if (c->pool.windows == NNPOOL_FRACTIONAL) {
-        c->samples = (sample_kind)random_between(random, 0, SAMPLE_KINDS - 1);
-        c->sample_view = draw_view(random, true);
-    }
-}
-
-view_spec draw_view(rng *random, bool is_input) {
+/* Any view; one of an input may broadcast. */
+static view_spec draw_view(rng *random, bool is_input) {
     view_spec spec = {.order = (view_order)random_between(random, CHANNELS_FIRST, SCRAMBLED)};
     spec.bare = one_in(random, 4);
     if (one_in(random, 2))
@@ -151,6 +142,16 @@ view_spec draw_view(rng *random, bool is_input) {
     if (is_input && one_in(random, 6))
         spec.broadcast_axes = (unsigned)random_between(random, 1, 31);
     return spec;
+}
+
+void draw_data(rng *random, test_case *c) {
+    c->seed = random_bits(random) >> 40;
+    c->data = (data_kind)random_between(random, 0, DATA_ONES - 1);
+    c->indices = (index_kind)random_between(random, 0, INDEX_KINDS - 1);
+    if (c->pool.windows == NNPOOL_FRACTIONAL) {
+        c->samples = (sample_kind)random_between(random, 0, SAMPLE_KINDS - 1);
+        c->sample_view = draw_view(random, true);
+    }
 }
 
 void draw_any_case(rng *random, test_case *c) {

@@ -33,9 +33,6 @@ void draw_p(rng *random, p_kind kind, test_case *c);
 /* Sets the seed, the kinds of data and indices, and the kind and view of any samples. */
 void draw_data(rng *random, test_case *c);
 
-/* Any view; one of an input may broadcast. */
-view_spec draw_view(rng *random, bool is_input);
-
 /* A small case with any window, shape, views and data, for the variant and types already set. Its
  * windows are fractional if the case's were. */
 void draw_any_case(rng *random, test_case *c);

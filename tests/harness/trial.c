@@ -53,8 +53,14 @@ static void work_out_answer(trial *t) {
     /* Below the least normal number a term has no relative accuracy, and a device may flush it. */
     double least_normal = c->dtype == NNPOOL_F64 ? DBL_MIN : FLT_MIN;
     ref_run(&t->geometry, c->pass,
-            &(ref_arrays){t->planes, t->input, t->indices, t->expected, t->magnitude, t->x,
-                          least_normal / relative_error(t), c->converted_layout});
+            &(ref_arrays){.planes = t->planes,
+                          .input = t->input,
+                          .indices = t->indices,
+                          .output = t->expected,
+                          .magnitude = t->magnitude,
+                          .x = t->x,
+                          .underflow = least_normal / relative_error(t),
+                          .converted_layout = c->converted_layout});
     for (size_t i = 0; c->pass == NNPOOL_CONVERT_INDICES && i < t->output_count; i++)
         t->expected[i] = (double)wrap_index(c->converted_dtype, (int64_t)t->expected[i]);
 }

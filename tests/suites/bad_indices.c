@@ -3,8 +3,6 @@
 
 #include "draw.h"
 
-#include <stdlib.h>
-
 static bool has_bad_index(nnpool_context *ctx, const test_case *c) {
     trial *t = create_trial(c);
     call *staged = stage_call(ctx, t);

@@ -232,7 +232,7 @@ static const stacked_case planes[] = {
     {&sliding_rows, MAX_BACKWARD, GENERIC, NNPOOL_F16, NNPOOL_I64},
 };
 
-/* The other tests run beside the one whose turn it is. */
+/* Room for the test whose turn it is, and for the other suites that run beside it. */
 static bool require_large_gpu(void) {
     return require_gigabytes(60, "it needs a GPU with 60 GB of memory");
 }
