@@ -41,10 +41,5 @@ int main(int argc, char **argv) {
         exit_status = bench_check(&settings, NULL) ? EXIT_SUCCESS : EXIT_FAILURE;
     else
         exit_status = run_cells(&settings);
-
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        fputs("nnpool-bench: cannot write the output\n", stderr);
-        return EXIT_FAILURE;
-    }
-    return exit_status;
+    return bench_flush_output() ? exit_status : EXIT_FAILURE;
 }

@@ -15,6 +15,7 @@ typedef struct run_state {
     double copy_gbps;
     bool started; /* the latest process got as far as the cells */
     bool in_cell;
+    bool output_lost;
     size_t next;
     bench_result results[];
 } run_state;
@@ -76,6 +77,7 @@ static void measure_rest(void *state) {
     if (measure_on(&rig, run) != NNPOOL_OK)
         bench_print_error("the copy that sets the floor");
     bench_rig_close(&rig);
+    run->output_lost |= !bench_flush_output();
 }
 
 /* A crash or a lost device costs one cell: a new process takes the rest. */
@@ -116,6 +118,7 @@ bool bench_measure_cells(const bench_settings *settings, const bench_cells *cell
     else
         passed = measure_in_children(run);
 
+    passed = passed && !run->output_lost;
     for (size_t i = 0; i < cells->count; i++)
         passed = passed && run->results[i].timed;
     if (run->next > 0)

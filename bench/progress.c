@@ -28,3 +28,11 @@ void bench_print_error(const char *subject) {
     fprintf(stderr, "nnpool-bench: %s%s%s\n", subject ? subject : "", subject ? ": " : "",
             nnpool_last_error());
 }
+
+bool bench_flush_output(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return true;
+    clearerr(stdout);
+    fputs("nnpool-bench: cannot write the output\n", stderr);
+    return false;
+}

@@ -2,6 +2,7 @@
 #ifndef BENCH_PROGRESS_H
 #define BENCH_PROGRESS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Shows "[3/272] activity subject", in place on a terminal and every few seconds elsewhere. */
@@ -12,5 +13,8 @@ void bench_clear_progress(void);
 
 /* Prints the latest error's message. `subject` may be NULL. */
 void bench_print_error(const char *subject);
+
+/* Flushes stdout. If anything was lost since the last call, says so and returns false. */
+bool bench_flush_output(void);
 
 #endif

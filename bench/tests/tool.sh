@@ -68,6 +68,10 @@ if [[ $backend == cpu ]]; then
     expect 1 '^1 of 2 cells FAILED' --device cpu --dtype f32 --layout last --pass infer \
         --workloads <(sed s/2x16x30x30/99999x99999x99x99/ "$workloads")
     expect_line "^head +f32 +last +infer +$number +$number +$number +$number% +cpu$"
+    # The rows of a CSV are written by a child process alone.
+    output=$("$bench" "${cells[@]}" --pass infer --csv --jobs 2 2>&1 >/dev/full) &&
+        fail "a full disk went unnoticed"
+    expect_line '^nnpool-bench: cannot write the output$'
 else
     expect 0 '^First call, no cache: .* compiles: [1-9]' "${cells[@]}" --latency --name stem --pass infer
     expect_line '^First call, warm disk cache: .* compiles: 0'
