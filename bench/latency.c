@@ -117,6 +117,13 @@ static nnpool_status report_warm_call(bench_rig *rig, bench_cell cell, bench_bar
 
 /* ---- Changing sizes -------------------------------------------------------------------------- */
 
+/* An axis of this size, or of any larger one, has room for the pool's windows. */
+static int64_t size_that_fits(const nnpool_desc *pool, int axis) {
+    if (pool->windows == NNPOOL_FRACTIONAL)
+        return pool->output[axis] + pool->kernel[axis] - 1;
+    return pool->kernel[axis] * (pool->dilation[axis] ? pool->dilation[axis] : 1);
+}
+
 static nnpool_status count_kernels(nnpool_context *ctx, bench_cell cell, int *kernels) {
     static const int64_t steps[NNPOOL_MAX_DIMS] = {5, 383, 631};
     bench_workload resized = *cell.workload;
@@ -125,8 +132,7 @@ static nnpool_status count_kernels(nnpool_context *ctx, bench_cell cell, int *ke
     cell.form.fixed_shape = false;
     for (int64_t i = 0; i < IMAGE_SIZES; i++) {
         for (int axis = 0; axis < pool->dims; axis++) {
-            const int64_t reach =
-                pool->kernel[axis] * (pool->dilation[axis] ? pool->dilation[axis] : 1);
+            const int64_t reach = size_that_fits(pool, axis);
             resized.shape[axis + 2] = (reach > SMALLEST_IMAGE ? reach : SMALLEST_IMAGE) +
                                       i * steps[axis] % IMAGE_SIZE_RANGE;
         }

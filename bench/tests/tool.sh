@@ -77,4 +77,7 @@ else
     expect_line '^First call, warm disk cache: .* compiles: 0'
     expect_line "^Warm call, stem f32 last infer: $number us"
     expect_line '^200 image sizes, stem f32 last infer: [1-8] compiles'
+    # These windows do not fit the smallest of the usual sizes.
+    expect 0 '^200 image sizes, .*: [1-8] compiles' --device "$backend" --latency --dtype f32 \
+        --layout last --pass infer --op fractional_max --shape 1x2x60 --kernel 2 --out 40
 fi
