@@ -15,19 +15,11 @@ import time
 from pathlib import Path
 
 from . import chart, report
-from .cells import (
-    DEFAULT_DTYPES,
-    DEFAULT_PASSES,
-    DTYPES,
-    PASSES,
-    Cell,
-    cells_of,
-    format_workloads,
-    read_workloads,
-)
+from .cells import DEFAULT_DTYPES, DEFAULT_PASSES, DTYPES, PASSES, Cell, cells_of
 from .results import FAILED, Results
 from .schedule import Schedule
 from .worker import PEERS
+from .workload_file import format_workloads, read_workloads
 
 
 def positive(text: str) -> int:
