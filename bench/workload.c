@@ -42,7 +42,8 @@ static nnpool_status require(const char *const *fields, bench_column column) {
 }
 
 /* Reads "3x3" and returns how many numbers it held, or 0 if it is malformed. With `ends`, each may
- * be "begin:end"; without, none may be 0. */
+ * be "begin:end"; without, none may be 0. A lone "3.0" is 3: pandas writes a column with gaps so.
+ */
 static int scan_axes(const char *text, int64_t *values, int64_t *ends) {
     for (int count = 0; count < NNPOOL_MAX_RANK; count++) {
         if (!bench_scan_number(&text, INT32_MAX, &values[count]) || (!ends && values[count] == 0))
@@ -54,7 +55,7 @@ static int scan_axes(const char *text, int64_t *values, int64_t *ends) {
             if (!bench_scan_number(&text, INT32_MAX, &ends[count]))
                 return 0;
         }
-        if (*text == '\0')
+        if (*text == '\0' || (count == 0 && strcmp(text, ".0") == 0))
             return count + 1;
         if (tolower((unsigned char)*text++) != 'x')
             return 0;
@@ -117,7 +118,7 @@ static nnpool_status parse_pad(const char *const *fields, nnpool_desc *pool) {
 }
 
 static nnpool_status parse_modes(const char *const *fields, nnpool_desc *pool) {
-    static const char *const booleans[] = {"0", "1", "false", "true", NULL};
+    static const char *const booleans[] = {"0", "1", "false", "true", "0.0", "1.0", NULL};
     static const char *const divisors[] = {"padding", "input", NULL};
     int boolean = 0, divisor = 0;
     if (is_given(fields[BENCH_CEIL]))

@@ -49,6 +49,20 @@ static char *next_field(char **rest) {
     return field;
 }
 
+/* Whether a field opens a quotation that it does not close. */
+static bool has_open_quote(const char *line) {
+    for (const char *c = line; *c; c += *c == '\t') {
+        c += strspn(c, " ");
+        const bool quoted = *c == '"';
+        bool open = false;
+        for (; *c && *c != '\t'; c++)
+            open ^= *c == '"';
+        if (quoted && open)
+            return true;
+    }
+    return false;
+}
+
 static nnpool_status parse_header(char *line, table_header *header) {
     if (!strchr(line, '\t'))
         return NNP_FAIL(NNPOOL_INVALID, "expected the header, with tabs between its column names "
@@ -74,6 +88,8 @@ static nnpool_status parse_header(char *line, table_header *header) {
 }
 
 static nnpool_status parse_row(char *line, const table_header *header, bench_workloads *list) {
+    NNP_REQUIRE(!has_open_quote(line),
+                "a quoted field is not closed: no field may hold a tab or a line break");
     const char *fields[BENCH_COLUMNS] = {NULL};
     for (int i = 0; i < header->width; i++) {
         const bench_column column = header->columns[i];

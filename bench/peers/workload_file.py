@@ -16,10 +16,13 @@ OPS = (
     *("max", "avg", "lp", "adaptive_max", "adaptive_avg", "adaptive_lp"),
     *("fractional_max", "unpool"),
 )
+BOOLEANS = {"0": False, "1": True, "false": False, "true": True, "0.0": False, "1.0": True}
 
 
 def parse_axes(column: str, text: str, least: int = 1) -> Axes:
     parts = text.lower().split("x")
+    if len(parts) == 1:  # pandas writes a column with gaps as floats
+        parts = [text.removesuffix(".0")]
     if not all(part.isdecimal() and int(part) >= least for part in parts):
         raise ValueError(f"{column} '{text}' is not whole numbers from {least}, as in 3 or 3x3")
     return tuple(map(int, parts))
@@ -71,12 +74,14 @@ def parse_workload(row: dict[str, str]) -> Workload:
         stride=axes("stride", row["kernel"]),
         pad=axes("pad", "0", unit=0),
         dilation=axes("dilation", "1"),
-        ceil=field_of("ceil", "0", choices=["0", "1", "false", "true"]) in ("1", "true"),
+        ceil=BOOLEANS[field_of("ceil", "0", choices=list(BOOLEANS))],
     )
     return replace(workload, window=window)
 
 
 def split_fields(line: str) -> list[str]:
+    if any(text.lstrip(" ").startswith('"') and text.count('"') % 2 for text in line.split("\t")):
+        raise ValueError("a quoted field is not closed: no field may hold a tab or a line break")
     fields = next(csv.reader([line], delimiter="\t", skipinitialspace=True))
     return [text.strip() for text in fields]
 

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define HEADER "name\top\tshape\tkernel\tstride\tpad\tout\n"
+#define NOTED_HEADER "name\top\tshape\tkernel\tstride\tpad\tnote\n"
 #define STEM "stem\tmax\t2x3x8x9\t3x3\t2x2\t1x1\t-"
 
 static const char *const spellings[] = {
@@ -18,6 +19,9 @@ static const char *const spellings[] = {
     "Pad\tSTRIDE\tkernel\t shape \top\tname\tnote\n1\t2\t3\t 2X3x8x9 \tMAX\tstem\n",
     "\"name\"\top\tshape\tkernel\tstride\tpad\tceil\n\"stem\"\tmax\t2x3x8x9\t\"3\"\t2\t1:"
     "1\tFALSE\n",
+    "name\top\tshape\tkernel\tstride\tpad\tceil\nstem\tmax\t2x3x8x9\t3.0\t2.0\t1.0\t0.0\n",
+    NOTED_HEADER "stem\tmax\t2x3x8x9\t3\t2\t1\t\"wide\" windows\n",
+    NOTED_HEADER "stem\tmax\t2x3x8x9\t3\t2\t1\ta 7\" screen\n",
 };
 
 START_TEST(every_spelling_reads_alike)
@@ -78,6 +82,9 @@ static const struct {
     {HEADER "a\tmax\t9999999x9999999x9999999\t2\t-\t-\t-", "line 2:", "2^48"},
     {HEADER "a\tmax\t1x1x8\t-\t-\t-\t-", "line 2:", "kernel is missing"},
     {HEADER "a\tmax\t1x1x8\t2.5\t-\t-\t-", "line 2:", "kernel \"2.5\""},
+    {HEADER "a\tmax\t1x1x8\t2.000\t-\t-\t-", "line 2:", "kernel \"2.000\""},
+    {NOTED_HEADER "a\tmax\t1x1x8\t2\t-\t-\t\"two\nlines\"", "line 2:", "line break"},
+    {NOTED_HEADER "a\tmax\t1x1x8\t2\t-\t-\t\"a\ttab\"", "line 2:", "a tab"},
     {HEADER "a\tmax\t1x1x8\t2x2\t-\t-\t-", "line 2:", "has 2 axes"},
     {HEADER "a\tmax\t1x1x8\t2\t0\t-\t-", "line 2:", "stride \"0\""},
     {HEADER "a\tmax\t1x1x8\t2\t-\t-1\t-", "line 2:", "pad \"-1\""},
@@ -123,6 +130,7 @@ START_TEST(the_shipped_files_read)
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-batch1.tsv"));
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-other.tsv"));
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-family.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-resized.tsv"));
     ck_assert_str_eq(list.items[25].name, "autoformer-trend");
     bench_free_workloads(&list);
 }
