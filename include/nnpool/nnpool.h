@@ -102,8 +102,9 @@ typedef struct nnpool_options {
      * one, which is loaded by preparing any non-empty problem that differs only in sizes, strides,
      * and in windows that are not fractional. */
     int never_compile;
-    /* Plan for at most so many work-items per group and bytes of local memory; 0 is the device's
-     * limit. With no_inline_ptx, these make an NVIDIA GPU run what another vendor's would. */
+    /* Plan for at most so many work-items per group and bytes of local memory (1024 or more); 0
+     * is the device's limit. With no_inline_ptx, these make an NVIDIA GPU run what another vendor's
+     * would. */
     int max_group_size;
     int max_local_bytes;
     int no_inline_ptx;
@@ -200,7 +201,7 @@ NNPOOL_API nnpool_status nnpool_make_dense(nnpool_tensor *tensor, nnpool_layout 
 NNPOOL_API nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor,
                                       nnpool_layout layout);
 
-/* Frees what nnpool_alloc() gave and sets memory to NULL, which it ignores. */
+/* Frees what nnpool_alloc() gave, for all views of it. Sets memory to NULL, which it ignores. */
 NNPOOL_API void nnpool_free(nnpool_context *ctx, nnpool_tensor *tensor);
 
 /* Copy a view without gaps from or to the host, element for element in memory order. They follow
@@ -251,7 +252,8 @@ typedef enum nnpool_index_layout {
     NNPOOL_INTERLEAVED_BATCH_INDICES = 5    /* (n*P + i)*C + c; int64, int32 */
 } nnpool_index_layout;
 
-/* Axes are listed outermost first; fields that do not apply must be zero.
+/* Axes are listed outermost first, and one number does not stand for all: in 2-D, .stride = {2}
+ * leaves the second axis its default. Fields that do not apply must be zero.
  *
  * A zero field is PyTorch's default. ONNX's defaults differ: there the stride is 1 and an average
  * does not count its padding. */
@@ -282,7 +284,8 @@ typedef struct nnpool_desc {
 
 /* The next three need no device, and read only x's rank and shape. */
 
-/* Sets y's rank and shape to those of x pooled. */
+/* Sets y's rank and shape to those of x pooled. y is a tensor that you have made; its dtype and
+ * strides are yours to set. */
 NNPOOL_API nnpool_status nnpool_output_shape(const nnpool_desc *pool, const nnpool_tensor *x,
                                              nnpool_tensor *y);
 
@@ -338,7 +341,8 @@ typedef struct nnpool_args {
     void *event;
 
     /* Device memory of at least nnpool_workspace_size() bytes, 16-byte aligned at its offset.
-     * Without it, the few calls that need some take temporary memory in stream order. */
+     * Without it, the few calls that need some take temporary memory in stream order. It needs no
+     * clearing, and calls that may run at the same time must not share it. */
     void *workspace;
     size_t workspace_offset;
     size_t workspace_size;
