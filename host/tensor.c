@@ -4,6 +4,8 @@
 #include "shared_geometry.h"
 #include "view.h"
 
+#include <string.h>
+
 static const struct {
     const char *name;
     size_t size;
@@ -55,12 +57,16 @@ nnpool_status nnpool_make_dense(nnpool_tensor *tensor, nnpool_layout layout) {
 
 nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor, nnpool_layout layout) {
     NNP_REQUIRE(ctx, "ctx is NULL");
-    NNP_TRY(nnpool_make_dense(tensor, layout));
+    nnpool_tensor dense; /* a copy, so that a failure leaves the caller's as it was */
+    NNP_TRY(nnp_read_shape("tensor", tensor, &dense));
+    NNP_TRY(nnpool_make_dense(&dense, layout));
+    dense.byte_offset = 0;
     nnp_view view;
-    NNP_TRY(nnp_read_view("tensor", tensor, &view));
+    NNP_TRY(nnp_read_view("tensor", &dense, &view));
     void *memory = NULL;
     /* No back end allocates nothing. */
     NNP_TRY(ctx->backend->alloc(ctx->session, (size_t)greater(view.span_bytes, 1), &memory));
+    memcpy(tensor->strides, dense.strides, sizeof dense.strides);
     tensor->memory = memory;
     tensor->byte_offset = 0;
     return NNPOOL_OK;

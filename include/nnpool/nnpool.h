@@ -196,8 +196,8 @@ NNPOOL_API const char *nnpool_dtype_name(nnpool_dtype dtype);
 /* Sets the strides from the shape, leaving no gaps. */
 NNPOOL_API nnpool_status nnpool_make_dense(nnpool_tensor *tensor, nnpool_layout layout);
 
-/* Makes the tensor dense and gives it uninitialised memory on the context's device. Any rank from 1
- * will do, so a row of uint8 can be a workspace. */
+/* Makes the tensor dense and gives it uninitialised memory on the context's device, at byte_offset
+ * 0. Any rank from 1 will do, so a row of uint8 can be a workspace. */
 NNPOOL_API nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor,
                                       nnpool_layout layout);
 

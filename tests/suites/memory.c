@@ -95,6 +95,7 @@ START_TEST(an_allocation_past_the_devices_memory_fails_cleanly)
     assert_refused(nnpool_alloc(ctx, &vast, NNPOOL_CHANNELS_FIRST), NNPOOL_OUT_OF_MEMORY,
                    "1125899906842624 bytes");
     ck_assert_ptr_null(vast.memory);
+    ck_assert_int_eq(vast.strides[1], 0);
     test_case c = make_case(&stem_problem, MAX_FORWARD, SCRAMBLED);
     check_case(ctx, &c);
 }
