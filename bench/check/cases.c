@@ -38,6 +38,9 @@ static const struct {
     {"generic",
      "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
      "--layout last --pass train --generic"},
+    {"trickle", FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
+    {"slope", "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
+              "--layout first --pass backward"},
 
     /* The tiled ones under their other driver. */
     {"slide-direct",
@@ -57,12 +60,10 @@ static const struct {
     {"max backward", "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3"},
     {"sliding Lp", "--op lp " STEM "--p 2.5 --dtype f32 --layout first --pass infer"},
     {"fractional forward", FRACTIONAL "--dtype f32 --layout first --pass train"},
-    {"fractional backward",
-     FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
     {"average double backward",
      "--op avg --shape 3x5x333 --kernel 3 --stride 1 --pad 1 --divisor input --dtype f16 "
      "--layout first --pass double-backward --slice 1:2"},
-    {"global max backward",
+    {"clearing scatter",
      "--op adaptive_max --shape 3x701x11x13 --out 1 --dtype f16 --layout first --pass backward"},
     {"max backward from x", "--op max " STEM "--dtype f32 --layout first --pass backward-from-x"},
     {"unpool backward",
@@ -70,9 +71,6 @@ static const struct {
     {"uint8 unpool",
      "--op unpool " STEM "--dtype uint8 --layout last --pass infer --indices window"},
     {"int8 max", "--op max " STEM "--dtype int8 --layout first --pass train"},
-    {"dilated Lp backward",
-     "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
-     "--layout first --pass backward"},
 };
 
 const size_t bench_core_cases = BENCH_COUNT(core);

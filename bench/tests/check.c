@@ -41,7 +41,7 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
     nnp_plan plan;
     nnp_make_plan(&checked.problem, &options, &plan);
     const char *subject = number < bench_core_cases ? bench_core_subject(number) : "";
-    if (strstr(subject, "-staged") || strstr(subject, "-direct"))
+    if (strstr(subject, "-staged") || strstr(subject, "-direct") || !strcmp(subject, "trickle"))
         ck_assert_str_eq(plan.name, subject);
     covered->slope |= strcmp(plan.name, "slope") == 0;
     for (int i = 0; i < plan.step_count; i++)
@@ -66,6 +66,7 @@ START_TEST(the_core_cases_reach_every_family_pass_and_operator)
     for (int family = 0; family < NNP_FAMILIES; family++)
         ck_assert_msg(covered.families[family][0] || covered.families[family][1],
                       "no core case reaches family %d", family);
+    ck_assert(covered.slope);
     for (int family = NNP_SLIDE; family <= NNP_TALLY; family++)
         ck_assert_msg(covered.families[family][0] && covered.families[family][1],
                       "family %d runs under one driver only", family);
@@ -75,7 +76,6 @@ START_TEST(the_core_cases_reach_every_family_pass_and_operator)
     nnpool_close(cpu);
     ck_assert_uint_eq(covered.ops, (1u << BENCH_OPS) - 1);
     ck_assert_uint_eq(covered.passes, (2u << BENCH_CHECK_INDICES) - 1);
-    ck_assert(covered.slope);
     ck_assert(!(covered.dtypes & 1u << NNPOOL_F64));
 }
 END_TEST

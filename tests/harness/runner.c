@@ -70,6 +70,7 @@ static const nnpool_options *within_group_size(const nnpool_options *options) {
     if (most == 0)
         return options;
     narrowed = options && options->struct_size ? *options : NNPOOL_OPTIONS(.max_group_size = 0);
+    narrowed.struct_size = sizeof narrowed;
     if (narrowed.max_group_size == 0 || narrowed.max_group_size > most)
         narrowed.max_group_size = most;
     return &narrowed;

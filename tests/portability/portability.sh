@@ -56,7 +56,9 @@ part_rusticl() {
     export RUSTICL_ENABLE=llvmpipe NNPOOL_TEST_GROUP_SIZE=32 MESA_SHADER_CACHE_DIR=$tools/mesa-cache
     # These loop more than 65,535 times in one work-item: see probes/rusticl-long-loop.cl.
     local too_long=(long_sums_stay_within_the_bound:{5,8,11,35,38,41}
-        the_largest_window_index_is_an_index:5 extreme_shapes_stay_on_tuned_kernels:8)
+        the_largest_window_index_is_an_index:5 extreme_shapes_stay_on_tuned_kernels:8
+        never_compile_serves_other_windows_of_a_prepared_pass:{0,1,2}
+        the_result_is_right_after_refused_launches:{2,3})
     export NNPOOL_TEST_SKIP=${too_long[*]}
     for probe in "$here"/probes/rusticl-*.cl; do
         echo "${probe##*/}: $("$programs/nnpool-try-kernel" <"$probe" 2>/dev/null || true)"

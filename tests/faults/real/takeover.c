@@ -7,12 +7,14 @@
 #include "error.h"
 
 static const nnp_backend *willing;
-static int refusals_left;
+static bool refuses_next;
+static uint32_t largest_group; /* that it then takes */
 
 static nnpool_status submit_grudgingly(nnp_session *session, const nnp_submission *submission) {
-    if (refusals_left == 0)
+    const nnp_launch *last = &submission->launches[submission->launch_count - 1];
+    if (!refuses_next && last->group_size <= largest_group)
         return willing->submit(session, submission);
-    refusals_left--;
+    refuses_next = false;
     nnp_submission part = *submission;
     part.launch_count--;
     NNP_TRY(willing->submit(session, &part));
@@ -39,10 +41,9 @@ static const struct {
              {&stem_problem, UNPOOL},
              {&stem_problem, MAX_FROM_X_ACCUMULATE}};
 
-/* One refusal leads to the next smaller plan, and so many to the generic kernel in small groups. */
+/* One refusal leads to the next smaller plan, and many to the generic kernel in tiny groups. */
 START_TEST(the_result_is_right_after_refused_launches)
 {
-    enum { MANY = 7 };
     const bool many = _i % 2;
     nnpool_context *ctx = open_grudging_context(&NNPOOL_OPTIONS(.never_compile = many));
     test_case c = make_case(cases[_i / 2].problem, cases[_i / 2].variant, CHANNELS_FIRST);
@@ -52,9 +53,10 @@ START_TEST(the_result_is_right_after_refused_launches)
     call *staged = stage_call(ctx, t);
     if (many)
         assert_ok(nnpool_prepare(ctx, c.pass, &staged->pool, &staged->args, 0));
-    refusals_left = many ? MANY : 1;
+    refuses_next = true;
+    largest_group = many ? 4 : UINT32_MAX;
     complete_call(staged);
-    ck_assert_int_eq(refusals_left, 0);
+    ck_assert(!refuses_next);
     ck_assert(staged->report.fallback);
     assert_repeatable(staged);
     ck_assert(staged->report.fallback);
