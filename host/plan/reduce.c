@@ -55,9 +55,9 @@ static bool is_accurate(const nnp_tiling *tiling) {
 static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
     const bool wide = tiling->constants.lanes * tiling->constants.value_bytes >= 8;
     const bool global = output_volume(&p->pool) == 1;
-    const int longest = !wide ? 12 : global ? 4 : 6;
+    const int longest = !wide ? 12 : global ? 4 : tiling->constants.lanes_along_w ? 3 : 6;
     const int64_t row = share_along(tiling, AXIS_W);
-    int64_t strip = global || row > 6 ? longest : round_up(row, 3);
+    int64_t strip = global || row > 6 ? longest : lesser(round_up(row, 3), longest);
     if (p->options->fixed_shape)
         strip = ceil_div(row, ceil_div(row, longest));
     return (int)nnp_tuned(p->options->tuning.strip, strip);
