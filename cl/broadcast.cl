@@ -1,4 +1,4 @@
-/* The backward and the unpool of a global pool, channels first. */
+/* Backward and unpool for windows that are runs of memory, global ones among them. */
 #include "prelude.cl"
 
 #include "kernel/broadcast.h"

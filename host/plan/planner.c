@@ -65,20 +65,21 @@ static bool has_many_windows(const nnp_planning *p) {
            input_volume(&p->pool) / output_volume(&p->pool) < most_inputs_each;
 }
 
-/* Takes a copy, since the scatter needs the axes as they were. */
-static bool plan_broadcast(nnp_planning p) {
-    if (!is_global(&p.pool) || !nnp_writes_inputs(p.problem->flow))
-        return false;
-    lay_on_one_axis(&p, AXIS_W);
-    return nnp_plan_broadcast(&p);
+/* A compiled window gains by sharing taps, or by staging rows that are ragged. */
+static bool prefers_compiled_window(const nnp_planning *p) {
+    const bool streams = p->problem->flow == NNP_FLOW_POOL && !is_dilated(&p->pool) &&
+                         nnp_windows_per_coordinate(&p->pool.axis[AXIS_W]) == 1 &&
+                         nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) == 1 &&
+                         nnp_has_vector_windows(p);
+    return !is_global(&p->pool) && !overlaps_widely(p) && !streams;
 }
 
 static bool plan_windows(nnp_planning *p) {
     const int routine = p->options->tuning.routine;
     const bool dilated = is_dilated(&p->pool);
-    if (!routine && plan_broadcast(*p))
+    if (!routine && nnp_plan_broadcast(p))
         return true;
-    if (routine ? routine == NNP_COMPILED_WINDOW : !is_global(&p->pool) && !overlaps_widely(p)) {
+    if (routine ? routine == NNP_COMPILED_WINDOW : prefers_compiled_window(p)) {
         let_even_windows_slide(&p->pool);
         if (nnp_plan_sliding(p))
             return true;

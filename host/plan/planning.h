@@ -153,11 +153,12 @@ void nnp_plan_flag_clearing(nnp_planning *p);
 
 /* sliding.c, reduce.c, spread.c, tally.c, broadcast.c */
 bool nnp_plan_sliding(nnp_planning *p);
+bool nnp_has_vector_windows(const nnp_planning *p); /* which the reduce reads without staging */
 bool nnp_plan_reduce(nnp_planning *p);
 bool nnp_plan_spread(nnp_planning *p);
 bool nnp_plan_trickle(nnp_planning *p);
 bool nnp_plan_tally(nnp_planning *p);
-bool nnp_plan_broadcast(nnp_planning *p);
+bool nnp_plan_broadcast(const nnp_planning *p);
 
 /* direct.c and staged.c, the drivers */
 int nnp_direct_lanes(const nnp_planning *p, int most);

@@ -247,7 +247,7 @@ static bool plan_direct(nnp_planning *p) {
 
 /* Windows of whole vectors need no staging, and staged they would meet on few banks. The exception
  * is many windows to a row, of one vector each. */
-static bool is_better_direct(const nnp_planning *p) {
+bool nnp_has_vector_windows(const nnp_planning *p) {
     enum { FEW_WINDOWS = 4 };
     const Axis *axis = &p->pool.axis[AXIS_W];
     const int lanes = lanes_along_rows(p);
@@ -256,6 +256,7 @@ static bool is_better_direct(const nnp_planning *p) {
 }
 
 bool nnp_plan_reduce(nnp_planning *p) {
-    const bool staged = !is_better_direct(p) || p->options->tuning.driver == NNP_STAGED_DRIVER;
+    const bool staged =
+        !nnp_has_vector_windows(p) || p->options->tuning.driver == NNP_STAGED_DRIVER;
     return (staged && nnp_can_stage(p) && plan_staged(p)) || plan_direct(p);
 }

@@ -1,32 +1,36 @@
-/* The broadcast: the backward and the unpool of a global pool, channels first and without gaps.
+/* The broadcast: backward and unpool, channels first and without gaps, where each window is a run
+ * of memory that begins where the one before ends. Global pools are so, and many in 1-D.
  *
- * The result is then one run of planes, and is written as a fill would: in aligned vectors of
- * NNP_LANES values, NNP_STRIP to a work-item. A vector is no longer than a plane, so it lies in one
- * or two, and each lane takes what the window of its own sends. The planner lays a plane along W.
- */
+ * The result is written as a fill would: in aligned vectors of NNP_LANES values, NNP_STRIP to a
+ * work-item. A vector is no longer than a window, so it lies in one or two, and each lane takes
+ * what its own sends. The planner lays a window along W, and a plane's windows along H. */
 #ifndef NNP_KERNEL_BROADCAST_H
 #define NNP_KERNEL_BROADCAST_H
 
 #include "strided.h"
 
-/* A plane, as a vector sees it. Lanes count on past both of the vector's ends. */
+/* A window, as a vector sees it. Lanes count on past both of the vector's ends. */
 typedef struct {
     Score sent;
     Coord first_lane;
-    Coord named_lane; /* by a max's index; negative if that names nothing */
-} Plane;
+    Coord named_lane; /* by a max's index; negative if that is outside the window */
+} Window;
 
-DEVICE Plane read_plane(const Pool *pool, const Buffers *buffers, Coord number, Coord first_lane) {
+DEVICE Window read_window(const Pool *pool, const Buffers *buffers, Coord number,
+                          Coord first_lane) {
     Coord index = 0;
     if (READS_INDICES)
         load_indices(&index, buffers->at[INDICES] + (i64)number * INDEX_BYTES, 1);
     const Real dy = load_value(buffers->at[SOURCE] + (i64)number * NNP_VALUE_BYTES);
-    const Plane plane = {gradient_score(pool, dy, (Real)pool->divisor, index), first_lane,
-                         is_below(index, pool->axis[AXIS_W].input.value) ? first_lane + index : -1};
-    return plane;
+    const Coord taps = pool->axis[AXIS_W].input.value;
+    const Coord row = WINDOW_INDICES ? 0 : take_digit(&number, pool->axis[AXIS_H].output);
+    const Coord tap = (Coord)((UnsignedCoord)index - row * taps);
+    const Window window = {gradient_score(pool, dy, (Real)pool->divisor, index), first_lane,
+                           is_below(tap, taps) ? first_lane + tap : -1};
+    return window;
 }
 
-DEVICE Score sent_to(int lane, Plane first, Plane second) {
+DEVICE Score sent_to(int lane, Window first, Window second) {
     if (!NNP_MAX)
         return lane < second.first_lane ? first.sent : second.sent;
     return lane == first.named_lane    ? first.sent
@@ -43,10 +47,10 @@ DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vecto
     const Divider size = pool->axis[AXIS_W].input;
     Coord number = vector * NNP_LANES;
     const Coord position = take_digit(&number, size);
-    /* A second plane that no lane reaches may not exist, so the first stands for it. */
+    /* A second window that no lane reaches may not exist, so the first stands for it. */
     const bool has_second = size.value - position < NNP_LANES;
-    const Plane first = read_plane(pool, buffers, number, -position);
-    const Plane second = read_plane(pool, buffers, number + has_second, size.value - position);
+    const Window first = read_window(pool, buffers, number, -position);
+    const Window second = read_window(pool, buffers, number + has_second, size.value - position);
     const Bits x =
         READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_LANES) : neutral_bits();
     UNROLL

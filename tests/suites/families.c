@@ -40,6 +40,9 @@ static const test_case wide_overlap = {.pool = {.dims = 2,
 static const test_case many_planes = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 3, .channels = 701, .size = {11, 13}};
 
+static const test_case vector_windows = {
+    .pool = {.dims = 2, .kernel = {3, 8}}, .batch = 2, .channels = 5, .size = {10, 40}};
+
 static const test_case sparse_fractional = {
     .pool = {.dims = 3, .windows = NNPOOL_FRACTIONAL, .kernel = {2, 3, 4}, .output = {2, 3, 2}},
     .batch = 2,
@@ -99,6 +102,7 @@ static const family_case cases[] = {
     {"reduce-direct", &adaptive_problem, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F64, 0},
     {"reduce-direct", &adaptive_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_F16, 0},
     {"reduce-direct", &wide_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I32},
+    {"reduce-direct", &vector_windows, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_U8},
     {"spread-staged", &many_planes, AVG_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, 0},
     {"spread-direct", &adaptive_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_F32, 0},
     {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
