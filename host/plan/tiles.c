@@ -32,26 +32,26 @@ static int64_t volume_of(const int along[AXES]) {
 
 /* ---- What a tiling costs, in about an instruction ---- */
 
-/* Where a staged task's first source lies among those of its group, in elements. */
-static int64_t source_of_task(const nnp_planning *p, const nnp_tiling *tiling, int64_t task) {
+/* Where a staged task's first source or result lies among those of its group, in elements. */
+static int64_t element_of_task(const nnp_planning *p, const nnp_tiling *tiling, int tensor,
+                               int64_t task) {
     int64_t step = p->images.channels;
     int64_t element = task % step;
     task /= step;
     for (int a = AXES - 1; a >= 0; a--) {
-        const Axis *axis = &p->pool.axis[a];
+        const int64_t stride = tensor == SOURCE ? p->pool.axis[a].stride.value : 1;
         const int64_t tile = task % tiling->tiles[a];
         const int64_t phase = tile % tiling->spacing[a];
         const int64_t first = (tile - phase) * tiling->extent[a] + phase;
-        const bool backward = tiling->constants.backward;
-        element += (backward ? first / axis->stride.value : first * axis->stride.value) * step;
-        step *= backward ? axis->output.value : axis->input.value;
+        element += (tiling->constants.backward ? first / stride : first * stride) * step;
+        step *= nnp_size_along(p->problem, tensor, a);
         task /= tiling->tiles[a];
     }
     return element + task * step;
 }
 
 /* The turns that local memory takes to serve one access of a warp, over the first few warps. */
-static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling) {
+static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling, int tensor) {
     enum { BANKS = 32, BANK_BYTES = 4, WARPS = 3 };
     int64_t turns = 0;
     for (int64_t warp = 0; warp < WARPS; warp++) {
@@ -59,8 +59,8 @@ static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling) {
         int64_t previous = -1;
         int64_t most = 0;
         for (int64_t task = warp * NNP_WARP; task < (warp + 1) * NNP_WARP; task++) {
-            const int64_t word =
-                source_of_task(p, tiling, task) * tiling->constants.value_bytes / BANK_BYTES;
+            const int64_t word = element_of_task(p, tiling, tensor, task) *
+                                 tiling->constants.value_bytes / BANK_BYTES;
             if (word != previous)
                 most = greater(most, ++words[word % BANKS]);
             previous = word;
@@ -83,11 +83,12 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
     if (isinf(staging))
         return staging;
     const nnp_constants *constants = &tiling->constants;
-    const double access = staged ? bank_turns(p, tiling) : DIRECT_ACCESS;
+    const double read = staged ? bank_turns(p, tiling, SOURCE) : DIRECT_ACCESS;
+    const double write = staged ? bank_turns(p, tiling, RESULT) : DIRECT_ACCESS;
     const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
     const double per_lane =
-        (double)volume_of(constants->slots) * (PER_SLOT + access) +
-        (double)volume_of(constants->results) * (PER_RESULT + access + PER_OFFER * offers);
+        (double)volume_of(constants->slots) * (PER_SLOT + read) +
+        (double)volume_of(constants->results) * (PER_RESULT + write + PER_OFFER * offers);
     double lanes = (double)(p->images.count * p->images.channels);
     for (int a = 0; a < AXES; a++)
         lanes *= (double)tiling->tiles[a];
@@ -188,7 +189,7 @@ static bool overlaps_along(const nnp_planning *p, int a) {
 static nnp_tile staged_strided_tile(const nnp_planning *p) {
     const bool narrow = nnp_element_bytes(p->problem, SOURCE) < 4;
     if (p->problem->dims == 1)
-        return (nnp_tile){{1, 1, 7}};
+        return (nnp_tile){{1, 1, p->pool.axis[AXIS_W].stride.value < LONG_WINDOW ? 7 : 3}};
     if (nnp_routes(p->problem) && overlaps_along(p, AXIS_D))
         return (nnp_tile){{2, 2, 1}};
     if (nnp_writes_inputs(p->problem->flow))
@@ -208,13 +209,33 @@ static nnp_tile direct_strided_tile(const nnp_planning *p) {
                                                            : (nnp_tile){{1, 1, 1}};
 }
 
+/* On small images, and on rows of a power of two, the usual tile overhangs or meets on few banks.
+ * Estimates are rough, so a short column must be clearly cheaper to replace it. */
+static nnp_tiling cheapest_strided(const nnp_planning *p) {
+    const nnp_tile usual = staged_strided_tile(p);
+    nnp_tiling best = tiling_from(p, usual, usual, true);
+    if (overlaps_along(p, AXIS_D))
+        return best;
+    double least = 0.9 * cost_of(p, &best, true);
+    for (int length = 3; length > 0; length--) {
+        const nnp_tile column = {{1, length, p->problem->dims == 1 ? length : 1}};
+        const nnp_tiling tiling = tiling_from(p, column, column, true);
+        const double cost = cost_of(p, &tiling, true);
+        if (cost < least) {
+            best = tiling;
+            least = cost;
+        }
+    }
+    return best;
+}
+
 static const menu *staged_menu(const nnp_planning *p) {
     /* In a row, odd lengths keep neighbouring tasks on different banks. */
     static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
     static const menu images = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
     static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
-    static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}}};
-    static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}}};
+    static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}, {{1, 4, 1}}}};
+    static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}}}};
     if (p->problem->dims == 1)
         return &rows;
     if (slides(&p->pool.axis[AXIS_D]))
@@ -265,8 +286,10 @@ static int staged_residents(const nnp_planning *p) {
 }
 
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
-    return with_residents(p, cheapest(p, staged_menu(p), staged_strided_tile(p), true),
-                          staged_residents(p));
+    const nnp_tiling tiling = longest_slide(p)
+                                  ? cheapest(p, staged_menu(p), staged_strided_tile(p), true)
+                                  : cheapest_strided(p);
+    return with_residents(p, tiling, staged_residents(p));
 }
 
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
