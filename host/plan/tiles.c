@@ -209,12 +209,13 @@ static nnp_tile direct_strided_tile(const nnp_planning *p) {
                                                            : (nnp_tile){{1, 1, 1}};
 }
 
-/* On small images, and on rows of a power of two, the usual tile overhangs or meets on few banks.
+/* Where a warp's tasks span several short rows, the usual tile may overhang or meet on few banks.
  * Estimates are rough, so a short column must be clearly cheaper to replace it. */
 static nnp_tiling cheapest_strided(const nnp_planning *p) {
+    enum { SHORT_ROW = 2 * NNP_WARP };
     const nnp_tile usual = staged_strided_tile(p);
     nnp_tiling best = tiling_from(p, usual, usual, true);
-    if (overlaps_along(p, AXIS_D))
+    if (overlaps_along(p, AXIS_D) || p->pool.axis[AXIS_W].input.value > SHORT_ROW)
         return best;
     double least = 0.9 * cost_of(p, &best, true);
     for (int length = 3; length > 0; length--) {
