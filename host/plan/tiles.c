@@ -218,7 +218,7 @@ static nnp_tiling cheapest_strided(const nnp_planning *p) {
     if (overlaps_along(p, AXIS_D) || p->pool.axis[AXIS_W].input.value > SHORT_ROW)
         return best;
     double least = 0.9 * cost_of(p, &best, true);
-    for (int length = 3; length > 0; length--) {
+    for (int length = 3; length > 0; length -= 2) {
         const nnp_tile column = {{1, length, p->problem->dims == 1 ? length : 1}};
         const nnp_tiling tiling = tiling_from(p, column, column, true);
         const double cost = cost_of(p, &tiling, true);
