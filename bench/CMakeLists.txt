@@ -14,7 +14,7 @@ set_target_properties(nnpool-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJEC
 if(NNPOOL_INSTALL)
   install(TARGETS nnpool-bench)
   install(FILES workloads.tsv workloads-batch1.tsv workloads-family.tsv workloads-other.tsv
-                workloads-resized.tsv
+                workloads-resized.tsv workloads-small.tsv
           DESTINATION "${CMAKE_INSTALL_DATADIR}/nnpool")
 endif()
 
