@@ -202,19 +202,30 @@ static void run_one(const TTest *test, int index) {
     srunner_free(runner);
 }
 
-void run_test(const TTest *test, int count) {
-    for (int index = 0; index < count; index++) {
-        snprintf(state.running, sizeof state.running, "%s:%d", test->name, index);
-        bool chosen = state.only
-                          ? !strcmp(state.only, test->name) || !strcmp(state.only, state.running)
-                          : state.seen++ % state.shards == state.shard;
-        if (chosen && is_listed("NNPOOL_TEST_SKIP", state.running)) {
-            state.ran++;
-            skip_test("NNPOOL_TEST_SKIP names it");
-        } else if (chosen) {
-            run_one(test, index);
-        }
+static void run_if_chosen(const TTest *test, int index) {
+    snprintf(state.running, sizeof state.running, "%s:%d", test->name, index);
+    bool chosen = state.only ? !strcmp(state.only, test->name) || !strcmp(state.only, state.running)
+                             : state.seen++ % state.shards == state.shard;
+    if (chosen && is_listed("NNPOOL_TEST_SKIP", state.running)) {
+        state.ran++;
+        skip_test("NNPOOL_TEST_SKIP names it");
+    } else if (chosen) {
+        run_one(test, index);
     }
+}
+
+void run_test(const TTest *test, int count) {
+    for (int index = 0; index < count; index++)
+        run_if_chosen(test, index);
+}
+
+void run_costly_test(const TTest *test, int count) {
+    const bool is_pocl = strstr(state.device->driver, "Portable Computing Language");
+    const bool whole = !is_pocl || state.only || test_is_thorough();
+    /* The parity of a row's bits has no period, so it favours no layout or pass that has one. */
+    for (int index = 0; index < count; index++)
+        if (whole || (__builtin_parity((unsigned)index) + base_seed()) % 2)
+            run_if_chosen(test, index);
 }
 
 static void run_on_device(const test_suite *suite, const nnpool_device *device) {

@@ -23,6 +23,10 @@ int run_suites(int argc, char **argv, const test_suite *suites, int count);
 /* Runs a Check test with _i = 0 .. count - 1, as far as those fall into this process's shard. */
 void run_test(const TTest *test, int count);
 
+/* The same, for a table whose rows each build kernels of their own. PoCL takes seconds for one, so
+ * by default it runs half of the rows, and with the next seed the other half. */
+void run_costly_test(const TTest *test, int count);
+
 /* The device under test. */
 const nnpool_device *test_device(void);
 

@@ -34,6 +34,6 @@ START_TEST(forced_layouts_match_the_reference)
 END_TEST
 
 void overrides_suite(void) {
-    run_test(forced_layouts_match_the_reference,
-             test_compiles_freely() ? forced_layout_count : essential_layout_count);
+    run_costly_test(forced_layouts_match_the_reference,
+                    test_compiles_freely() ? forced_layout_count : essential_layout_count);
 }

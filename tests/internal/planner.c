@@ -171,11 +171,14 @@ static int kernels_for_200_sizes(test_case c, int64_t range) {
     return set.count;
 }
 
+/* By default this takes half of the combinations, among which any four of the five choices meet. */
 START_TEST(many_image_sizes_share_few_kernels)
 {
     static const variant_name names[] = {MAX_VALUES,  MAX_FORWARD,  MAX_BACKWARD,
                                          AVG_FORWARD, AVG_BACKWARD, LP_FORWARD};
     for (int n = 0; n < 16 * COUNT_OF(names); n++) {
+        if (test_scale() == 1 && __builtin_parity((unsigned)n))
+            continue;
         test_case c =
             dense_case(common_windows[_i], names[n / 16], n & 1 ? CHANNELS_LAST : CHANNELS_FIRST);
         c.batch = n & 2 ? 1 : 32;

@@ -133,7 +133,7 @@ END_TEST
 
 void extents_suite(void) {
     run_test(no_grid_limit_shows, 1);
-    run_test(extreme_shapes_stay_on_tuned_kernels, COUNT_OF(problems));
+    run_costly_test(extreme_shapes_stay_on_tuned_kernels, COUNT_OF(problems));
     if (test_compiles_freely())
         run_test(extreme_shapes_take_lp_bytes_and_backward_from_x, COUNT_OF(problems));
     run_test(no_grid_limit_shows_on_any_axis, 3);

@@ -188,7 +188,7 @@ END_TEST
 
 void families_suite(void) {
     run_test(one_of_each_family, ONE_OF_EACH);
-    run_test(the_other_rows, COUNT_OF(cases) - ONE_OF_EACH);
+    run_costly_test(the_other_rows, COUNT_OF(cases) - ONE_OF_EACH);
     if (test_device()->backend == NNPOOL_CPU) { /* it has no kernels to limit or specialise */
         run_test(with_the_shape_compiled_in, ONE_OF_EACH);
         return;
@@ -196,6 +196,7 @@ void families_suite(void) {
     const int rows = test_compiles_freely() ? COUNT_OF(cases) : ONE_OF_EACH_ROUTINE;
     if (test_is_thorough()) /* otherwise the next test's largest groups stand for it */
         run_test(with_portable_options, rows);
-    run_test(with_small_groups_and_little_local_memory, test_is_thorough() ? rows : ONE_OF_EACH);
-    run_test(with_the_shape_compiled_in, rows);
+    run_costly_test(with_small_groups_and_little_local_memory,
+                    test_is_thorough() ? rows : ONE_OF_EACH);
+    run_costly_test(with_the_shape_compiled_in, rows);
 }

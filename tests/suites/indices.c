@@ -142,8 +142,8 @@ void indices_suite(void) {
     run_test(window_indices_count_padded_taps, ORDERS);
     run_test(adaptive_window_indices_count_in_the_widest_window, ORDERS);
     run_test(the_largest_window_index_is_an_index, 2 * ORDERS);
-    run_test(bad_indices_are_dropped_or_gather_zero,
-             test_is_thorough() ? 8 * ORDERS * INDEX_TYPES : 8);
+    run_costly_test(bad_indices_are_dropped_or_gather_zero,
+                    test_is_thorough() ? 8 * ORDERS * INDEX_TYPES : 8);
     run_test(unpool_keeps_the_last_of_many_duplicates, 2 * ORDERS);
     run_test(unpool_takes_any_output_size, 2 * ORDERS);
     run_test(generic_unpool_takes_any_output_size, 2);

@@ -136,7 +136,7 @@ START_TEST(max_orders_every_16_bit_value)
 END_TEST
 
 void sums_suite(void) {
-    run_test(long_sums_stay_within_the_bound, WAYS * COUNT_OF(long_sums));
+    run_costly_test(long_sums_stay_within_the_bound, WAYS * COUNT_OF(long_sums));
     run_test(an_f32_average_of_ones_is_one, WAYS);
     run_test(a_16_bit_result_is_rounded_to_nearest_even, 2 * WAYS);
     run_test(accumulating_rounds_once, 4 * WAYS);

@@ -160,7 +160,7 @@ START_TEST(portable_kernels_match_the_reference)
 END_TEST
 
 void tuned_suite(void) {
-    run_test(tuned_kernels_match_the_reference, samples_per_round() * test_scale());
+    run_costly_test(tuned_kernels_match_the_reference, samples_per_round() * test_scale());
     /* At the default scale there are none of these. */
     run_test(portable_kernels_match_the_reference, samples_per_round() * (test_scale() / 2));
 }

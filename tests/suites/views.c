@@ -116,8 +116,8 @@ START_TEST(an_input_may_broadcast_any_axes)
 END_TEST
 
 void views_suite(void) {
-    run_test(slices_offsets_and_odd_channels_stay_on_tuned_kernels,
-             2 * (test_is_thorough() ? COUNT_OF(workloads) : 3));
+    run_costly_test(slices_offsets_and_odd_channels_stay_on_tuned_kernels,
+                    2 * (test_is_thorough() ? COUNT_OF(workloads) : 3));
     run_test(an_unbatched_tensor_stays_on_tuned_kernels, 4);
     run_test(each_tensor_may_have_its_own_layout, VARIANTS);
     run_test(an_input_may_broadcast_any_axes, test_is_thorough() ? 10 : 7);
