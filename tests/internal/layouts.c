@@ -24,6 +24,11 @@ static const test_case volume = {.pool = {.dims = 3,
                                  .batch = 1,
                                  .channels = 8,
                                  .size = {11, 13, 37}};
+static const test_case short_volume = {
+    .pool = {.dims = 3, .kernel = {2, 2, 3}, .stride = {1, 1, 1}},
+    .batch = 2,
+    .channels = 3,
+    .size = {4, 13, 21}};
 static const test_case one_tap_rows = {
     .pool = {.dims = 2, .kernel = {1, 2}}, .batch = 2, .channels = 8, .size = {11, 14}};
 static const test_case tall = {
@@ -287,6 +292,14 @@ const forced_layout forced_layouts[] = {
      0},
     {"broadcast", &global, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64, {0}, 0},
     /* Where compiling is slow, the rest run only in a thorough test. */
+    {"fold-staged",
+     &short_volume,
+     UNPOOL,
+     CHANNELS_FIRST,
+     NNPOOL_F64,
+     NNPOOL_U8,
+     {.tile = {2, 2, 1}, .local_bytes = 6144},
+     0},
     {"slide-staged",
      &dilated,
      LP_FORWARD,
@@ -335,8 +348,10 @@ const forced_layout forced_layouts[] = {
     {"convert", &fractional, CONVERT, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8, {.wide = 1}, 1},
 };
 
+enum { ESSENTIAL_LAYOUTS = 32 };
 const int forced_layout_count = COUNT_OF(forced_layouts);
-const int essential_layout_count = 32;
+const int essential_layout_count = ESSENTIAL_LAYOUTS;
+const forced_layout *const cut_unpool_layout = &forced_layouts[ESSENTIAL_LAYOUTS];
 
 test_case case_of_layout(const forced_layout *layout) {
     test_case c = *layout->problem;

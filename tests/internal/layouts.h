@@ -17,7 +17,8 @@ typedef struct forced_layout {
 
 extern const forced_layout forced_layouts[];
 extern const int forced_layout_count;
-extern const int essential_layout_count; /* these come first */
+extern const int essential_layout_count;             /* these come first */
+extern const forced_layout *const cut_unpool_layout; /* its boxes are several runs each */
 
 test_case case_of_layout(const forced_layout *layout);
 
