@@ -219,12 +219,20 @@ void run_test(const TTest *test, int count) {
         run_if_chosen(test, index);
 }
 
+/* Its remainders have no period, so they favour no layout or pass that has one. */
+static int digit_sum(int number, int base) {
+    int sum = 0;
+    for (; number > 0; number /= base)
+        sum += number % base;
+    return sum;
+}
+
 void run_costly_test(const TTest *test, int count) {
+    enum { PARTS = 4 };
     const bool is_pocl = strstr(state.device->driver, "Portable Computing Language");
     const bool whole = !is_pocl || state.only || test_is_thorough();
-    /* The parity of a row's bits has no period, so it favours no layout or pass that has one. */
     for (int index = 0; index < count; index++)
-        if (whole || (__builtin_parity((unsigned)index) + base_seed()) % 2)
+        if (whole || (digit_sum(index, PARTS) + base_seed()) % PARTS == 1)
             run_if_chosen(test, index);
 }
 

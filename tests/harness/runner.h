@@ -24,7 +24,7 @@ int run_suites(int argc, char **argv, const test_suite *suites, int count);
 void run_test(const TTest *test, int count);
 
 /* The same, for a table whose rows each build kernels of their own. PoCL takes seconds for one, so
- * by default it runs half of the rows, and with the next seed the other half. */
+ * by default it runs a quarter of the rows, which four seeds in a row take in turn. */
 void run_costly_test(const TTest *test, int count);
 
 /* The device under test. */

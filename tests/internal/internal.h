@@ -8,6 +8,7 @@
 
 void planner_suite(void);
 void overrides_suite(void);
+void cuts_suite(void);
 void nvrtc_suite(void);
 
 /* The limits of a large NVIDIA GPU. */

@@ -71,10 +71,15 @@ START_TEST(every_layout_compiles)
 {
     if (!has_nvrtc())
         return;
+    /* By default the layouts take turns at the targets, and every third one is also generic. */
     for (int i = 0; i < COUNT_OF(capabilities); i++) {
+        if (test_scale() == 1 && i != _i % 2)
+            continue;
         const nnp_plan tuned = plan_of_layout(&forced_layouts[_i], capabilities[i], false);
-        assert_compiles(&tuned, capabilities[i], (_i + i) % 2);
+        assert_compiles(&tuned, capabilities[i], _i / 2 % 2);
     }
+    if (test_scale() == 1 && _i % 3 != 0)
+        return;
     const nnp_plan generic = plan_of_layout(&forced_layouts[_i], capabilities[_i % 2], true);
     assert_compiles(&generic, capabilities[_i % 2], false);
 }

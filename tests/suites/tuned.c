@@ -126,7 +126,7 @@ static sample draw_sample(rng *random, int index, int *number) {
     return samplers[which].draw(random, *number);
 }
 
-static void run_sample(nnpool_context *ctx, int index) {
+static void run_sample(context_kind kind, int index) {
     rng random = test_rng();
     int number;
     sample drawn = draw_sample(&random, index, &number);
@@ -141,7 +141,7 @@ static void run_sample(nnpool_context *ctx, int index) {
         draw_p(&random, (p_kind)partner, &c);
         draw_tensors(&random, place, &c);
         trial *t = create_trial(&c);
-        call *done = run_trial(ctx, t);
+        call *done = run_trial(test_context(kind), t);
         if (n % 4 == 0) {
             assert_repeatable(done);
             compare_with_generic(done);
@@ -152,25 +152,15 @@ static void run_sample(nnpool_context *ctx, int index) {
 }
 
 START_TEST(tuned_kernels_match_the_reference)
-{ run_sample(test_context(DEFAULT_CONTEXT), _i); }
+{ run_sample(DEFAULT_CONTEXT, _i); }
 END_TEST
 
 START_TEST(portable_kernels_match_the_reference)
-{ run_sample(test_context(PORTABLE_CONTEXT), _i); }
-END_TEST
-
-/* With so little local memory, small planes are cut into boxes as large ones otherwise are. */
-START_TEST(cramped_kernels_match_the_reference)
-{
-    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.max_local_bytes = 4096));
-    run_sample(ctx, _i);
-    nnpool_close(ctx);
-}
+{ run_sample(PORTABLE_CONTEXT, _i); }
 END_TEST
 
 void tuned_suite(void) {
     run_costly_test(tuned_kernels_match_the_reference, samples_per_round() * test_scale());
     /* At the default scale there are none of these. */
     run_test(portable_kernels_match_the_reference, samples_per_round() * (test_scale() / 2));
-    run_test(cramped_kernels_match_the_reference, samples_per_round() * (test_scale() / 2));
 }
