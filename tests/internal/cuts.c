@@ -62,6 +62,14 @@ static void draw_cut_case(rng *random, const nnpool_context *ctx, test_case *c,
     ck_abort_msg("no box was cut: %s", describe_case(c));
 }
 
+static nnpool_dtype draw_dtype(rng *random, variant_name name, int turn) {
+    if ((name == UNPOOL || name == MAX_FORWARD || name == MAX_VALUES) && one_in(random, 5))
+        return RANDOM_ELEMENT(random, byte_types);
+    const nnpool_dtype dtype = value_types[turn % VALUE_TYPES];
+    /* The planner cuts no box for an Lp's backward in f64. */
+    return name == LP_BACKWARD && dtype == NNPOOL_F64 ? NNPOOL_F32 : dtype;
+}
+
 START_TEST(random_cut_boxes_match_the_reference)
 {
     static const variant_name names[] = {UNPOOL,      MAX_FORWARD,    MAX_BACKWARD, AVG_BACKWARD,
@@ -69,10 +77,7 @@ START_TEST(random_cut_boxes_match_the_reference)
                                          MAX_VALUES,  LP_FORWARD,     UNPOOL};
     rng random = test_rng();
     const variant_name name = names[_i % COUNT_OF(names)];
-    const bool takes_bytes = name == UNPOOL || name == MAX_FORWARD || name == MAX_VALUES;
-    test_case c = {.dtype = takes_bytes && one_in(&random, 5) ? RANDOM_ELEMENT(&random, byte_types)
-                                                              : value_types[_i % VALUE_TYPES],
-                   .family = ANY_TUNED};
+    test_case c = {.dtype = draw_dtype(&random, name, _i), .family = ANY_TUNED};
     if (!require_dtype(c.dtype))
         return;
     set_variant(&c, name, RANDOM_ELEMENT(&random, index_types));
