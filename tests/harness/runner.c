@@ -349,7 +349,8 @@ int run_suites(int argc, char **argv, const test_suite *suites, int count) {
         return state.failed ? EXIT_FAILURE : EXIT_SKIPPED;
 
     printf("%ld tests: %ld failed, %ld skipped\n", state.ran, state.failed, state.skipped);
-    if (state.failed || state.ran == 0)
+    /* A sampled suite may leave a shard empty, which is then skipped. */
+    if (state.failed || (state.ran == 0 && state.seen == 0))
         return EXIT_FAILURE;
     return state.skipped == state.ran ? EXIT_SKIPPED : EXIT_SUCCESS;
 }
