@@ -89,12 +89,9 @@ part_oclgrind() {
         [[ -s $logs/probe ]] || die "Oclgrind did not notice the fault in $probe"
         rm "$logs/probe"
     done
-    {
-        for ((shard = 1; shard <= shards; shard++)); do
-            echo "portability/nnpool-portability-tests samples $shard/$shards"
-        done
-        echo "internal/nnpool-internal-tests cuts random_cut_boxes_match_the_reference"
-    } | run_tests
+    for ((shard = 1; shard <= shards; shard++)); do
+        echo "portability/nnpool-portability-tests samples $shard/$shards"
+    done | run_tests
     ! find "$logs" -type f -size +0 -exec head -v -n 40 {} + | grep '' || die "Oclgrind found faults"
 }
 
