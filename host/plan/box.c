@@ -84,7 +84,6 @@ bool nnp_stages_raw_indices(const nnp_planning *p) {
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
  * lies the pixel that stands for padding, clear of a run of indices widened to whole vectors. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
-    enum { MOST_INDEX_LANES = 4 };
     const int index_bytes = nnp_stages_raw_indices(p) ? 8 : 4;
     const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const int growth = index_bytes / stage_unit(value_bytes);

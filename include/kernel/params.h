@@ -113,6 +113,9 @@ DEVICE int stage_workers(int value_bytes) {
     return value_bytes == 1 ? MOST_STAGE_WORKERS : MOST_STAGE_WORKERS / 2;
 }
 
+/* The most indices in a vector that is copied. */
+enum { MOST_INDEX_LANES = 4 };
+
 /* Local memory begins with the pixel that stands for padding, and then the signal of ptx.h. */
 enum { STAGE_SIGNAL = 8, STAGE_HEADER = 16 };
 

@@ -35,7 +35,7 @@ typedef struct {
 } Portion;
 
 DEVICE int vector_lanes(int tensor) {
-    return tensor != INDICES ? 16 / NNP_VALUE_BYTES : INDEX_BYTES == 8 ? 2 : 4;
+    return tensor != INDICES ? 16 / NNP_VALUE_BYTES : INDEX_BYTES == 8 ? 2 : MOST_INDEX_LANES;
 }
 
 DEVICE int local_bytes(int tensor) {
