@@ -20,6 +20,9 @@ class Inputs(NamedTuple):
     def clone(self) -> "Inputs":
         return Inputs._make(None if tensor is None else tensor.clone() for tensor in self)
 
+    def row_major(self) -> "Inputs":
+        return Inputs._make(None if tensor is None else tensor.contiguous() for tensor in self)
+
 
 Form = Callable[[Inputs], Sequence[Tensor]]
 Call = Callable[[], Sequence[Tensor]]

@@ -5,6 +5,7 @@ import platform
 import statistics
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -84,6 +85,13 @@ def mismatch(cell: Cell, outputs: Sequence[Tensor], reference: Sequence[Tensor])
     return None
 
 
+def references(cell: Cell, inputs: Inputs) -> list[Sequence[Tensor]]:
+    """Eager's results in the cell's layout and with channels first. They differ where eager has a
+    fault in one layout, and either will do, so that no peer loses its time by that."""
+    form = aten.forms(replace(cell, layout="first"))[-1]
+    return [bind(aten.forms(cell)[-1], inputs)(), bind(form, inputs.row_major())()]
+
+
 def compile_cell(peer: Peer, cell: Cell) -> None:
     for build in peer.builders(cell):
         build(input_sets(cell, peer.device))
@@ -93,14 +101,15 @@ def time_cell(peer: Peer, cell: Cell) -> float:
     """Microseconds per call, by the peer's fastest way that gives the right result."""
     builders = peer.builders(cell)
     sets = input_sets(cell, peer.device)
-    reference = bind(aten.forms(cell)[-1], sets[-1])()
+    accepted = references(cell, sets[-1])
     times, faults = [], []
     for build in builders:
         try:
             round_ = build(sets)
             time_us = 1e6 * seconds_per_round(round_, peer.batch_seconds) / len(sets)
-            if fault := mismatch(cell, round_.outputs(), reference):
-                raise RuntimeError(f"took {time_us:.1f} us but {fault}")
+            differences = [mismatch(cell, round_.outputs(), reference) for reference in accepted]
+            if all(differences):
+                raise RuntimeError(f"took {time_us:.1f} us but {differences[0]}")
             times.append(time_us)
         except RuntimeError as error:
             faults.append(error)
