@@ -131,6 +131,7 @@ START_TEST(the_shipped_files_read)
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-other.tsv"));
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-family.tsv"));
     assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-resized.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-small.tsv"));
     ck_assert_str_eq(list.items[25].name, "autoformer-trend");
     bench_free_workloads(&list);
 }

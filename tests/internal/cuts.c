@@ -25,6 +25,7 @@ START_TEST(no_run_reaches_the_padding)
     static const nnpool_dtype values[] = {NNPOOL_F64, NNPOOL_F32, NNPOOL_F16, NNPOOL_I8};
     static const nnpool_dtype indices[] = {NNPOOL_U8, NNPOOL_U16, NNPOOL_I32, NNPOOL_I64};
     forced_layout layout = *cut_unpool_layout;
+    ck_assert_int_eq(layout.variant, UNPOOL);
     layout.dtype = values[_i % 4];
     layout.index_dtype = indices[_i / 4];
     layout.tuning.local_bytes = 3072 + 384 * (int)element_size(layout.dtype);
