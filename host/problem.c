@@ -254,8 +254,8 @@ static nnpool_status check_overlaps(const nnp_call *call) {
         const nnp_view *view = &call->view[i];
         if (!is_written(&call->problem, i))
             continue;
-        NNP_REQUIRE(!nnp_overlaps_itself(view), "%s overlaps itself: its strides %s", view->name,
-                    nnp_lacks_strides(view) ? NNP_NO_STRIDES : "give two elements one address");
+        NNP_REQUIRE(!nnp_overlaps_itself(view),
+                    "%s overlaps itself: its strides give two elements one address", view->name);
         for (int other = 0; other < NNP_CALL_BUFFERS; other++) {
             if (other < i || !is_written(&call->problem, other))
                 NNP_REQUIRE(!nnp_views_overlap(view, &call->view[other]), "%s overlaps %s",

@@ -87,8 +87,7 @@ static nnpool_status read_copied_view(nnpool_context *ctx, const nnpool_tensor *
     NNP_REQUIRE(host || view->elements == 0, "host is NULL");
     NNP_REQUIRE(view->span_bytes == view->elements * (int64_t)nnpool_dtype_size(tensor->dtype) &&
                     !nnp_overlaps_itself(view),
-                "tensor is not dense: its strides %s",
-                nnp_lacks_strides(view) ? NNP_NO_STRIDES : "leave gaps or repeat elements");
+                "tensor is not dense: its strides leave gaps or repeat elements");
     return NNPOOL_OK;
 }
 

@@ -35,6 +35,13 @@ nnpool_status nnp_check_pool_shape(const char *name, const nnpool_tensor *tensor
     return NNPOOL_OK;
 }
 
+static bool lacks_strides(const nnp_view *view) {
+    bool lacks = view->elements > 1 && !(view->tensor.flags & NNPOOL_TENSOR_REPEATS);
+    for (int i = 0; lacks && i < view->tensor.rank; i++)
+        lacks = view->tensor.strides[i] == 0;
+    return lacks;
+}
+
 nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_view *view) {
     nnpool_tensor *tensor = &view->tensor;
     NNP_TRY(nnp_read_shape(name, given, tensor));
@@ -56,6 +63,12 @@ nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_vi
     }
     if (view->elements == 0)
         view->span_bytes = 0;
+    NNP_REQUIRE(tensor->flags <= NNPOOL_TENSOR_REPEATS,
+                "%s.flags = %" PRIu64 " must be 0 or NNPOOL_TENSOR_REPEATS", name, tensor->flags);
+    NNP_REQUIRE(!lacks_strides(view),
+                "%s.strides are all 0; nnpool_make_dense() sets them. For an input that is one "
+                "repeated element, put NNPOOL_TENSOR_REPEATS in its flags",
+                name);
     return NNPOOL_OK;
 }
 

@@ -35,12 +35,6 @@ static inline int nnp_alignment_of(const nnp_view *view) {
     return (int)(bits & (~bits + 1));
 }
 
-/* For a message about a view of several elements whose maker set no strides. */
-#define NNP_NO_STRIDES "are all 0; nnpool_make_dense() sets them"
-static inline bool nnp_lacks_strides(const nnp_view *view) {
-    return view->span_bytes == (int64_t)nnpool_dtype_size(view->tensor.dtype);
-}
-
 /* Each is true only when proven. The search is exact, but gives up on views so tangled that it
  * would take long. */
 bool nnp_overlaps_itself(const nnp_view *view);

@@ -83,6 +83,7 @@ static inline nnpool_status nnpool_from_dlpack(const DLTensor *source, nnpool_ba
                                      "source.dtype must be f32, f64, f16, bf16, int64, int32, "
                                      "int8, uint16 or uint8",
                                      reason);
+    view.flags = NNPOOL_TENSOR_REPEATS; /* DLPack's strides are never unset */
     view.memory = source->data;
     view.byte_offset = source->byte_offset;
     if (view.byte_offset != source->byte_offset)

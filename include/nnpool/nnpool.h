@@ -169,8 +169,7 @@ typedef enum nnpool_dtype {
 } nnpool_dtype;
 
 /* A view of memory. Each tensor of a call may have a layout of its own, and inputs are never
- * written. Strides have no default: left at 0, they repeat one element. nnpool_make_dense() and
- * nnpool_alloc() set them. */
+ * written. Strides have no default: nnpool_make_dense() and nnpool_alloc() set them. */
 typedef struct nnpool_tensor {
     size_t struct_size;
     nnpool_dtype dtype;
@@ -179,7 +178,12 @@ typedef struct nnpool_tensor {
     int64_t strides[NNPOOL_MAX_RANK]; /* in elements, not negative; 0 broadcasts an input */
     void *memory;                     /* a host pointer, a CUDA device pointer or a cl_mem */
     size_t byte_offset;               /* to the first element, which must be aligned to its size */
+    uint64_t flags;                   /* 0 or NNPOOL_TENSOR_REPEATS */
 } nnpool_tensor;
+
+/* Strides that are all 0 are meant: the input is one element, repeated. Without this flag they are
+ * taken for strides that were never set, and refused. It changes nothing for other strides. */
+#define NNPOOL_TENSOR_REPEATS 1u
 
 #define NNPOOL_TENSOR(...) NNPOOL_SIZED(nnpool_tensor, __VA_ARGS__)
 
@@ -311,6 +315,8 @@ typedef struct nnpool_report {
     int fallback;         /* the planner's first choice was not loaded or could not run */
     int kernels_compiled; /* by this call */
     int kernels_loaded;   /* by this call, from the disk cache */
+    int kernels_tested;   /* by this call: an OpenCL kernel proves itself before its first use */
+    int miscompiled;      /* the fallback is for a kernel that failed that test on this driver */
 } nnpool_report;
 
 #define NNPOOL_REPORT(...) NNPOOL_SIZED(nnpool_report, __VA_ARGS__)

@@ -165,6 +165,13 @@ START_TEST(a_pass_reads_a_strided_view_at_an_offset)
     assert_ok(nnpool_download(ctx, &y, found));
     for (int i = 0; i < COUNT_OF(expected); i++)
         ck_assert_float_eq(found[i], expected[i]);
+
+    source.strides = (int64_t[]){0, 0};
+    const nnpool_tensor repeated = accepted(&source, backend);
+    assert_ok(nnpool_forward(ctx, &pool, &NNPOOL_ARGS(.x = &repeated, .y = &y)));
+    assert_ok(nnpool_download(ctx, &y, found));
+    for (int i = 0; i < COUNT_OF(expected); i++)
+        ck_assert_float_eq(found[i], 1);
     nnpool_free(ctx, &buffer);
     nnpool_free(ctx, &y);
 }

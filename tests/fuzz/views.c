@@ -10,6 +10,7 @@ static _Alignas(16) unsigned char arena[ARENA_BYTES], expected[ARENA_BYTES];
 
 static void take_view(input *in, int which, nnpool_tensor *tensor) {
     tensor->memory = arena;
+    tensor->flags = NNPOOL_TENSOR_REPEATS;
     const size_t own_part = (size_t)which * (ARENA_BYTES / 8);
     tensor->byte_offset = (take_choice(in, 2) ? 0 : own_part) +
                           (size_t)take_number(in, 0) * (take_choice(in, 4) < 3 ? 8 : 1);

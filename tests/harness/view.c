@@ -106,6 +106,7 @@ view create_view(nnpool_context *ctx, const view_spec *spec, const extents *shap
               .count = element_count(shape),
               .bytes = bytes};
     copy_shown(shape, strides, v.tensor.strides);
+    v.tensor.flags = spec->broadcast_axes ? NNPOOL_TENSOR_REPEATS : 0;
     v.tensor.memory = v.allocation.memory;
     v.tensor.byte_offset = (size_t)first * size;
     v.places = list_places(shape, strides, first);

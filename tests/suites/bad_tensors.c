@@ -103,14 +103,41 @@ START_TEST(an_empty_tensor_must_have_a_sane_offset)
 }
 END_TEST
 
-START_TEST(an_output_without_strides_is_told_how_to_get_them)
+START_TEST(a_tensor_without_strides_is_told_how_to_get_them)
+{
+    static const struct {
+        variant_name variant;
+        role role;
+        const char *phrase;
+    } rows[] = {
+        {MAX_FORWARD, INPUT, "x.strides"},         {MAX_FORWARD, OUTPUT, "y.strides"},
+        {MAX_FORWARD, INDICES, "indices.strides"}, {MAX_BACKWARD, INDICES, "indices.strides"},
+        {AVG_BACKWARD, INPUT, "dy.strides"},       {LP_BACKWARD, X, "x.strides"},
+        {MAX_VALUES, SAMPLES, "samples.strides"}};
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        call *c = stage_problem(rows[i].role == SAMPLES ? &fractional_problem : &stem_problem,
+                                rows[i].variant);
+        nnpool_tensor *tensor = &view_of_call(c, rows[i].role)->tensor, before = *tensor;
+        memset(tensor->strides, 0, sizeof tensor->strides);
+        ASSERT_INVALID(c, rows[i].phrase, "all 0", "nnpool_make_dense()", "NNPOOL_TENSOR_REPEATS");
+        assert_refused(nnpool_download(c->ctx, tensor, &before), NNPOOL_INVALID,
+                       "nnpool_make_dense()");
+        *tensor = before;
+        finish(c);
+    }
+}
+END_TEST
+
+START_TEST(only_an_input_can_be_one_repeated_element)
 {
     call *c = stage(MAX_FORWARD);
-    nnpool_tensor *output = _i ? &c->indices.tensor : &c->output.tensor, before = *output;
-    memset(output->strides, 0, sizeof output->strides);
-    ASSERT_INVALID(c, _i ? "indices overlaps" : "y overlaps", "all 0", "nnpool_make_dense()");
-    assert_refused(nnpool_download(c->ctx, output, &before), NNPOOL_INVALID, "nnpool_make_dense()");
-    *output = before;
+    nnpool_tensor *y = &c->output.tensor, before = *y;
+    y->flags = 2;
+    ASSERT_INVALID(c, "y.flags = 2");
+    y->flags = NNPOOL_TENSOR_REPEATS;
+    memset(y->strides, 0, sizeof y->strides);
+    ASSERT_INVALID(c, "y overlaps itself");
+    *y = before;
     finish(c);
 }
 END_TEST
@@ -236,7 +263,8 @@ void bad_tensors_suite(void) {
     run_test(the_index_type_must_suit_the_layout_and_the_problem, 1);
     run_test(unpooling_window_indices_needs_the_pooled_size, 1);
     run_test(an_empty_tensor_must_have_a_sane_offset, 1);
-    run_test(an_output_without_strides_is_told_how_to_get_them, 2);
+    run_test(a_tensor_without_strides_is_told_how_to_get_them, 1);
+    run_test(only_an_input_can_be_one_repeated_element, 1);
     run_test(an_unpool_with_x_and_y_swapped_says_so, 2);
     run_test(only_a_max_forward_and_an_unpool_take_bytes, VARIANTS);
     run_test(the_converted_type_must_hold_every_index_and_a_bad_one, 1);

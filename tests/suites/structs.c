@@ -25,7 +25,7 @@ static unsigned char *last_byte(grown g) {
 /* Spoils the struct in each way in turn. Returns the status to expect, or NNPOOL_OK once it is
  * whole again. */
 static nnpool_status spoil(grown g, int way) {
-    const size_t sizes[] = {0, g.known_size - sizeof(size_t)};
+    const size_t sizes[] = {0, g.known_size / 2};
     *g.memory = way < 2 ? sizes[way] : g.known_size + TAIL_BYTES;
     *last_byte(g) = way == 2;
     return way < 2 ? NNPOOL_INVALID : way == 2 ? NNPOOL_UNSUPPORTED : NNPOOL_OK;
@@ -106,7 +106,26 @@ START_TEST(a_larger_struct_that_is_filled_in_keeps_its_size)
 }
 END_TEST
 
+START_TEST(structs_of_the_first_release_are_read_and_written_to_their_end_alone)
+{
+    test_case c = make_case(&stem_problem, MAX_FORWARD, SCRAMBLED);
+    trial *t = create_trial(&c);
+    call *staged = stage_call(test_context(DEFAULT_CONTEXT), t);
+    staged->input.tensor.struct_size = offsetof(nnpool_tensor, flags);
+    staged->input.tensor.flags = UINT64_MAX;
+    staged->report.struct_size = offsetof(nnpool_report, kernels_tested);
+    staged->report.kernels_tested = -1;
+    assert_ok(submit_call(staged));
+    verify_call(staged);
+    ck_assert_ptr_nonnull(staged->report.family);
+    ck_assert_int_eq(staged->report.kernels_tested, -1);
+    destroy_call(staged);
+    destroy_trial(t);
+}
+END_TEST
+
 void structs_suite(void) {
+    run_test(structs_of_the_first_release_are_read_and_written_to_their_end_alone, 1);
     run_test(a_pass_takes_larger_structs_whose_new_fields_are_zero, 5);
     run_test(options_may_be_larger_too, 1);
     run_test(a_larger_struct_that_is_filled_in_keeps_its_size, 1);
