@@ -3,6 +3,7 @@
 #include "call.h"
 #include "context.h"
 #include "cpu/elements.h"
+#include "cpu/threads.h"
 #include "error.h"
 #include "text.h"
 
@@ -17,12 +18,6 @@ typedef int64_t i64;
 #define GLOBAL
 #define DEVICE static inline
 #include "arena.cl"
-
-#ifdef _OPENMP
-#define PARALLEL_FOR _Pragma("omp parallel for")
-#else
-#define PARALLEL_FOR
-#endif
 
 extern const char nnp_text_cl_prelude[], nnp_text_cu_prelude[], bench_text_arena[];
 
@@ -41,6 +36,11 @@ static size_t smaller(size_t a, size_t b) {
 
 static bool on_host(const bench_arena *arena) {
     return !arena->ctx->backend->compile;
+}
+
+static void run_on_host(const bench_arena *arena, size_t turns, nnp_loop_body *body,
+                        const void *state) {
+    nnp_parallel_for((int64_t)turns, arena->ctx->options.cpu_threads, body, state);
 }
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
@@ -156,6 +156,19 @@ int bench_arena_copy_ways(const bench_arena *arena) {
     return on_host(arena) ? 2 : 3;
 }
 
+typedef struct host_copy {
+    u8 *to;
+    const u8 *from;
+    size_t bytes;
+} host_copy;
+
+static void copy_blocks(const void *state, int64_t first, int64_t end) {
+    const host_copy *copy = state;
+    const size_t start = (size_t)first * HOST_COPY_BLOCK;
+    memcpy(copy->to + start, copy->from + start,
+           smaller((size_t)end * HOST_COPY_BLOCK, copy->bytes) - start);
+}
+
 nnpool_status bench_arena_copy(bench_arena *arena, size_t from, size_t to, size_t bytes, int way) {
     if (!on_host(arena)) {
         const copy_args copy = {from, to, bytes / VECTOR_BYTES, (u64)1 << way};
@@ -167,9 +180,8 @@ nnpool_status bench_arena_copy(bench_arena *arena, size_t from, size_t to, size_
         memcpy(memory + to, memory + from, bytes);
         return NNPOOL_OK;
     }
-    PARALLEL_FOR
-    for (size_t done = 0; done < bytes; done += HOST_COPY_BLOCK)
-        memcpy(memory + to + done, memory + from + done, smaller(HOST_COPY_BLOCK, bytes - done));
+    run_on_host(arena, divide_up(bytes, HOST_COPY_BLOCK), copy_blocks,
+                &(host_copy){memory + to, memory + from, bytes});
     return NNPOOL_OK;
 }
 
@@ -227,15 +239,30 @@ static view_args describe_view(const nnpool_tensor *view, const bench_patterns *
                        .infinity = infinity_bits(view->dtype)};
 }
 
+typedef struct host_view {
+    u8 *memory;
+    const view_args *args;
+} host_view;
+
+static void spread_shares(const void *state, int64_t first, int64_t end) {
+    const host_view *view = state;
+    for (u64 item = (u64)first; item < (u64)end; item++)
+        spread_share(view->memory, view->args, item * ELEMENTS_PER_ITEM, 1);
+}
+
+static void compare_shares(const void *state, int64_t first, int64_t end) {
+    const host_view *view = state;
+    for (u64 item = (u64)first; item < (u64)end; item++)
+        compare_share(view->memory, view->args, item, item * ELEMENTS_PER_ITEM, 1);
+}
+
 nnpool_status bench_arena_spread(bench_arena *arena, const nnpool_tensor *view,
                                  const bench_patterns *patterns) {
     const view_args args = describe_view(view, patterns);
     const size_t shares = count_shares(view);
     if (!on_host(arena))
         return enqueue(arena, BENCH_SPREAD_KERNEL, shares, &args, sizeof args);
-    PARALLEL_FOR
-    for (size_t item = 0; item < shares; item++)
-        spread_share(arena->memory, &args, item * ELEMENTS_PER_ITEM, 1);
+    run_on_host(arena, shares, spread_shares, &(host_view){arena->memory, &args});
     return NNPOOL_OK;
 }
 
@@ -302,9 +329,7 @@ nnpool_status bench_arena_compare(bench_arena *arena, const nnpool_tensor *view,
     args.tallies = scratch;
     const size_t shares = count_shares(view);
     if (on_host(arena)) {
-        PARALLEL_FOR
-        for (size_t item = 0; item < shares; item++)
-            compare_share(arena->memory, &args, item, item * ELEMENTS_PER_ITEM, 1);
+        run_on_host(arena, shares, compare_shares, &(host_view){arena->memory, &args});
         return sum_tallies(arena, view->dtype, &args, shares, 1, mismatch);
     }
     nnp_launch launch;

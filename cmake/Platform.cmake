@@ -17,18 +17,6 @@ if(UNIX)
   list(APPEND system_definitions _POSIX_C_SOURCE=200809L)
 endif()
 
-# Compilers find GCC's runtime by its name. Another's is in a folder that only its own searches.
-function(nnpool_append_openmp_runtime libraries)
-  foreach(name IN LISTS OpenMP_C_LIB_NAMES)
-    if(name MATCHES "^(gomp|pthread)$")
-      list(APPEND ${libraries} ${name})
-    else()
-      list(APPEND ${libraries} "${OpenMP_${name}_LIBRARY}")
-    endif()
-  endforeach()
-  set(${libraries} ${${libraries}} PARENT_SCOPE)
-endfunction()
-
 # nnpool_add_archive(TARGET OBJECT_LIBRARY) adds the static library. Hidden symbols still clash with
 # a program's own when linked from an archive, so the objects are joined and those are made local.
 function(nnpool_add_archive target objects)

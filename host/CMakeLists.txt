@@ -5,7 +5,7 @@ add_library(nnpool_objects OBJECT
   plan/box.c plan/broadcast.c plan/direct.c plan/halves.c plan/images.c plan/planner.c
   plan/reduce.c plan/scatter.c plan/sliding.c plan/spread.c plan/staged.c plan/steps.c
   plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c
-  cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c)
+  cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c cpu/threads.c)
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 target_compile_options(nnpool_objects PRIVATE ${exact_math_flags})
@@ -52,13 +52,6 @@ else()
   target_sources(nnpool_objects PRIVATE cuda/absent.c)
 endif()
 
-if(NNPOOL_OPENMP)
-  find_package(OpenMP COMPONENTS C)
-endif()
-if(NNPOOL_OPENMP AND OpenMP_C_FOUND)
-  target_link_libraries(nnpool_objects PUBLIC OpenMP::OpenMP_C)
-  nnpool_append_openmp_runtime(system_libraries)
-endif()
 target_link_libraries(nnpool_objects PUBLIC ${system_libraries})
 
 # nnpool is shared or static, as BUILD_SHARED_LIBS says. nnpool_static is always static.

@@ -1,5 +1,6 @@
 #include "context.h"
 
+#include "cpu/threads.h"
 #include "devices.h"
 #include "dispatch.h"
 #include "error.h"
@@ -31,11 +32,7 @@ static nnpool_status make_context(const nnp_backend *backend, nnp_session *sessi
     }
     *ctx = (nnpool_context){.backend = backend, .session = session, .options = *options};
     ctx->options.cache_dir = NULL;
-    /* OpenMP ends the process if it cannot start a thread. */
-    enum { MOST_THREADS_PER_CORE = 4 };
-    const int most_threads = MOST_THREADS_PER_CORE * session->device.info.compute_units;
-    if (options->cpu_threads > most_threads)
-        ctx->options.cpu_threads = most_threads;
+    ctx->options.cpu_threads = nnp_thread_count(options->cpu_threads);
     const nnpool_status status =
         backend->compile ? nnp_dispatcher_create(backend, session, options, &ctx->dispatcher)
                          : NNPOOL_OK;

@@ -1,4 +1,4 @@
-/* All that is particular to the operating system: locks, libraries and the cache's files. */
+/* All that is particular to the operating system: threads, forks, libraries and files. */
 #ifndef NNP_PLATFORM_H
 #define NNP_PLATFORM_H
 
@@ -8,7 +8,10 @@
 #include <pthread.h>
 
 typedef pthread_mutex_t nnp_mutex;
+typedef pthread_cond_t nnp_condition;
 typedef pthread_once_t nnp_once;
+#define NNP_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#define NNP_CONDITION_INIT PTHREAD_COND_INITIALIZER
 #define NNP_ONCE_INIT PTHREAD_ONCE_INIT
 
 void nnp_mutex_init(nnp_mutex *mutex);
@@ -16,6 +19,36 @@ void nnp_mutex_destroy(nnp_mutex *mutex);
 void nnp_lock(nnp_mutex *mutex);
 void nnp_unlock(nnp_mutex *mutex);
 void nnp_run_once(nnp_once *once, void (*function)(void));
+
+/* A wait may also end for no reason. The timed one returns false if its time ran out. */
+void nnp_condition_init(nnp_condition *condition);
+void nnp_await(nnp_condition *condition, nnp_mutex *held);
+bool nnp_await_for(nnp_condition *condition, nnp_mutex *held, int seconds);
+void nnp_wake_one(nnp_condition *condition);
+void nnp_wake_all(nnp_condition *condition);
+
+/* It must stay in place until it is joined. */
+typedef struct nnp_thread {
+    pthread_t handle;
+    void (*function)(void *argument);
+    void *argument;
+} nnp_thread;
+
+/* Returns false if the system refuses. The thread takes none of the program's signals. */
+bool nnp_start_thread(nnp_thread *thread, void (*function)(void *argument), void *argument);
+void nnp_join_thread(nnp_thread *thread);
+
+/* The cores that the process may run on. */
+int nnp_core_count(void);
+
+/* Marks a function that runs when the library is unloaded or the process exits. */
+#define NNP_AT_UNLOAD __attribute__((destructor))
+
+/* Greater in a forked child than it was in its parent before the fork. It makes no system call. */
+unsigned nnp_fork_count(void);
+
+/* Has each later fork() call `function` in the child. Returns false if the system refuses. */
+bool nnp_call_in_forked_children(void (*function)(void));
 
 #define NNP_OPENCL_LIBRARY "libOpenCL.so.1"
 #define NNP_CUDA_LIBRARY "libcuda.so.1"

@@ -12,5 +12,5 @@ foreach(backend cpu opencl cuda)
   add_test(NAME ${backend}.bench-tool
            COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tool.sh" $<TARGET_FILE:nnpool-bench> ${backend})
   set_tests_properties(${backend}.bench-tool PROPERTIES LABELS "${backend};bench" SKIP_RETURN_CODE 77
-    ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch};OMP_WAIT_POLICY=passive")
+    ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch}")
 endforeach()

@@ -6,23 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 static nnp_session host = {.device = {.info = {.backend = NNPOOL_CPU, .has_f64 = 1},
                                       .selector = "cpu",
                                       .name = "host",
-                                      .vendor = "nnpool"}};
+                                      .vendor = "nnpool",
+                                      .driver = "built in"}};
 
 static void describe_host(void) {
-#ifdef _OPENMP
-    host.device.info.compute_units = omp_get_num_procs();
-    strcpy(host.device.driver, "OpenMP");
-#else
-    host.device.info.compute_units = 1;
-    strcpy(host.device.driver, "one thread");
-#endif
+    host.device.info.compute_units = nnp_core_count();
     nnp_link_device_strings(&host.device);
 }
 

@@ -3,12 +3,9 @@
 
 #include "block.h"
 #include "error.h"
+#include "threads.h"
 
 #include <stdlib.h>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 static double divisor_of(const Pool *pool, const Coord window[AXES]) {
     if (pool->divisor != 0)
@@ -202,31 +199,38 @@ static int64_t block_width(const nnp_problem *problem) {
                : 1;
 }
 
-static void run_job(const job *j, int threads) {
-    const nnp_problem *problem = j->problem;
-    const bool whole_planes = problem->flow == NNP_FLOW_UNPOOL;
-    const int64_t width = block_width(problem);
-    const int64_t blocks = ceil_div(problem->channels, width);
-    const int64_t rows = whole_planes ? 1
-                                      : nnp_size_along(problem, RESULT, AXIS_D) *
-                                            nnp_size_along(problem, RESULT, AXIS_H);
-    const int64_t units = problem->batch * blocks * rows;
-#ifdef _OPENMP
-    enum { WORTH_THREADS = 1 << 14 };
-    const bool large = problem->batch * problem->channels *
-                           (input_volume(&problem->pool) + output_volume(&problem->pool)) >=
-                       WORTH_THREADS;
-#pragma omp parallel for if (large) num_threads(threads > 0 ? threads : omp_get_max_threads())
-#else
-    (void)threads;
-#endif
-    for (int64_t unit = 0; unit < units; unit++) {
+static int64_t blocks_per_item(const nnp_problem *problem) {
+    return ceil_div(problem->channels, block_width(problem));
+}
+
+static int64_t units_per_block(const nnp_problem *problem) {
+    return problem->flow == NNP_FLOW_UNPOOL
+               ? 1
+               : nnp_size_along(problem, RESULT, AXIS_D) * nnp_size_along(problem, RESULT, AXIS_H);
+}
+
+static void run_units(const void *state, int64_t first, int64_t end) {
+    const job *j = state;
+    const int64_t width = block_width(j->problem);
+    const int64_t blocks = blocks_per_item(j->problem);
+    const int64_t rows = units_per_block(j->problem);
+    for (int64_t unit = first; unit < end; unit++) {
         const block b = block_at(j, unit / rows / blocks, unit / rows % blocks * width, width);
-        if (whole_planes)
+        if (j->problem->flow == NNP_FLOW_UNPOOL)
             unpool_planes(&b);
         else
             compute_row(&b, unit % rows);
     }
+}
+
+static void run_job(const job *j, int threads) {
+    enum { WORTH_THREADS = 1 << 14 };
+    const nnp_problem *problem = j->problem;
+    const bool large = problem->batch * problem->channels *
+                           (input_volume(&problem->pool) + output_volume(&problem->pool)) >=
+                       WORTH_THREADS;
+    nnp_parallel_for(problem->batch * blocks_per_item(problem) * units_per_block(problem),
+                     large ? threads : 1, run_units, j);
 }
 
 /* Between the halves of a backward pass: a plane index, or the bits of a double. */
@@ -270,7 +274,7 @@ Finding nnp_cpu_check(const nnp_call *call) {
     const nnp_problem *problem = &call->problem;
     const job j = job_of(call);
     const int64_t width = block_width(problem);
-    const int64_t blocks = ceil_div(problem->channels, width);
+    const int64_t blocks = blocks_per_item(problem);
     Range windows[AXES];
     all_windows(&problem->pool, windows);
     Finding first = no_finding();

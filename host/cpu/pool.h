@@ -4,7 +4,7 @@
 
 #include "problem.h"
 
-/* `threads` is 0 for OpenMP's default. The result does not depend on it. */
+/* `threads` is as for nnp_parallel_for(). The result does not depend on it. */
 nnpool_status nnp_cpu_run(const nnp_call *call, int threads);
 
 size_t nnp_cpu_scratch_bytes(const nnp_problem *problem);

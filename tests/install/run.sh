@@ -195,8 +195,6 @@ route_deb() {
 
     depends=$(dpkg-deb --field "${deb[0]}" Depends)
     [[ $depends == *libc6* && ! $depends =~ nnpool|opencl|cuda|nvidia ]] || fail "Depends: $depends"
-    [[ $(readelf --dynamic root/usr/bin/nnpool-bench) != *libgomp* || $depends == *libgomp1* ]] ||
-        fail "Depends lacks libgomp1: $depends"
     grep -x "libnnpool $major nnpool (>= $version)" root/DEBIAN/shlibs
     # A trigger, or from an older CPack a call in postinst and postrm.
     grep --recursive ldconfig root/DEBIAN || fail "the package does not have ldconfig run"

@@ -12,8 +12,8 @@ function(take_state result)
   # CMake's own notes of any project that is fetched.
   list(FILTER names EXCLUDE REGEX "^(__cmake_|FETCHCONTENT_|GIT_EXECUTABLE|CMAKE_NUMBER_OF_MAKE)")
   list(FILTER names EXCLUDE REGEX "^nnpool_(SOURCE_DIR|BINARY_DIR|POPULATED|IS_TOP_LEVEL)$")
-  # What the searches for headers, threads and OpenMP found.
-  list(FILTER names EXCLUDE REGEX "^NNPOOL_.*_INCLUDE_DIR$|OpenMP|PTHREAD|^FIND_PACKAGE_MESSAGE_")
+  # What the searches for headers and threads found.
+  list(FILTER names EXCLUDE REGEX "^NNPOOL_.*_INCLUDE_DIR$|PTHREAD|^FIND_PACKAGE_MESSAGE_")
   foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
     get_directory_property(${property} ${property})
     list(APPEND names ${property})
