@@ -44,6 +44,7 @@ PASSES = {
 }
 PREPARE_FIXED_SHAPE = 1
 PREPARE_CHECK = 2
+TENSOR_REPEATS = 1
 
 
 def constant(argument: str, name: str, table: Mapping[str, int]) -> int:
@@ -100,7 +101,12 @@ class Tensor(Sized):
         ("strides", c_int64 * MAX_RANK),
         ("memory", c_void_p),
         ("byte_offset", c_size_t),
+        ("flags", c_uint64),
     )
+
+    def __init__(self, **fields: Any) -> None:
+        # Strides come from an array, so zeros are a broadcast and never an oversight.
+        super().__init__(flags=TENSOR_REPEATS, **fields)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -136,6 +142,8 @@ class Report(Sized):
         ("fallback", c_int),
         ("kernels_compiled", c_int),
         ("kernels_loaded", c_int),
+        ("kernels_tested", c_int),
+        ("miscompiled", c_int),
     )
 
 

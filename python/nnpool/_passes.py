@@ -36,6 +36,8 @@ class Report:
     fallback: bool = False
     kernels_compiled: int = 0
     kernels_loaded: int = 0
+    kernels_tested: int = 0
+    miscompiled: bool = False
 
 
 class CallOptions(TypedDict, total=False):
@@ -138,6 +140,8 @@ class _Pass:
             report.fixed_shape, report.fallback = bool(outcome.fixed_shape), bool(outcome.fallback)
             report.kernels_compiled = outcome.kernels_compiled
             report.kernels_loaded = outcome.kernels_loaded
+            report.kernels_tested = outcome.kernels_tested
+            report.miscompiled = bool(outcome.miscompiled)
 
 
 def _index_type(pool: Pool, shape: Sequence[int], dtype: DTypeLike | None, out: Array) -> str:

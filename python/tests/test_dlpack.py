@@ -69,6 +69,11 @@ def test_views_are_used_in_place(torch, device):
     assert_array_equal(whole.cpu(), np.pad(Y[:, 1:], [(0, 0), (1, 2), (0, 0), (0, 0)]))
 
 
+def test_input_of_one_repeated_element(torch, device):
+    x = torch.tensor(5.0, device=device).expand(X.shape)
+    assert_array_equal(nnpool.forward(MAX, x).cpu(), np.full_like(Y, 5))
+
+
 def test_host_arrays_reach_another_device(torch, opencl):
     assert_array_equal(nnpool.forward(MAX, torch.tensor(X), device=opencl), Y)
 

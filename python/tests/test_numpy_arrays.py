@@ -69,6 +69,11 @@ def test_broadcast_input():
     assert nnpool.forward(MAX, x).flags.c_contiguous
 
 
+def test_input_of_one_repeated_element():
+    x = np.broadcast_to(np.float32(5), X.shape)
+    assert_array_equal(nnpool.forward(MAX, x), maxima(x))
+
+
 def test_read_only_output():
     out = maxima(X)
     out.flags.writeable = False

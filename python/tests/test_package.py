@@ -1,6 +1,7 @@
 """The package as installed, and its ctypes against the C header."""
 
 import ctypes
+import dataclasses
 import doctest
 import os
 import re
@@ -22,6 +23,7 @@ def c_constants():
     yield from {"MAX_DIMS": _c.MAX_DIMS, "MAX_RANK": _c.MAX_RANK}.items()
     yield "PREPARE_FIXED_SHAPE", _c.PREPARE_FIXED_SHAPE
     yield "PREPARE_CHECK", _c.PREPARE_CHECK
+    yield "TENSOR_REPEATS", _c.TENSOR_REPEATS
     for table in (_c.BACKENDS, _c.OPS, _c.WINDOWS, _c.PASSES):
         yield from table.items()
     yield from ((f"PAD_{name}", value) for name, value in _c.SAME_PADDINGS.items())
@@ -51,6 +53,11 @@ def test_ctypes_match_the_header():
     command = [os.environ.get("CC", "cc"), "-fsyntax-only", f"-I{INCLUDE}", "-xc", "-"]
     done = subprocess.run(command, input=source, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_report_has_every_field():
+    shown = [field.name for field in dataclasses.fields(nnpool.Report)]
+    assert shown == ["device", *(name for name, _ in _c.Report._fields_[1:])]
 
 
 def test_version_and_types():
