@@ -20,6 +20,24 @@
 #define UNROLL _Pragma("unroll")
 #endif
 
+/* Some versions of Mesa do not count the copying of a struct as reading it. Where a loop is
+ * unrolled, they drop the stores that made one turn's struct, since the next turn's overwrite them.
+ * They look no further than a branch, so each turn gets one that they cannot see through. */
+#ifdef NNP_LOSES_COPIED_STORES
+DEVICE bool hidden_false(void) {
+    struct {
+        int value;
+    } original, copy;
+    original.value = 0;
+    copy = original;
+    return copy.value;
+}
+
+/* clang-format off */
+#define for(...) for (__VA_ARGS__) if (hidden_false()) {} else
+/* clang-format on */
+#endif
+
 typedef uchar u8;
 typedef ushort u16;
 typedef uint u32;

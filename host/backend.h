@@ -23,6 +23,9 @@ enum { NNP_EARLY_PTX = 90 };
 typedef struct nnp_device {
     nnpool_device info; /* its strings point into the arrays below */
     nnp_limits limits;
+    uint64_t largest_buffer; /* OpenCL only, in bytes */
+    int loop_turns; /* after so many in all, the device ends a work-item's loops; 0 for never */
+    const char *compile_options;
     bool discrete;
     int number;      /* in its selector */
     intptr_t handle; /* a CUdevice or cl_device_id */
@@ -117,7 +120,6 @@ typedef struct nnp_backend {
 
     /* The rest is NULL on the host. `compile` also gives a binary for `load`, if asked. Both give
      * NNPOOL_UNSUPPORTED for a kernel that needs more resources than the device has. */
-    const char *compile_options;
     nnpool_status (*compile)(nnp_session *session, const char *source, const char *entry,
                              nnp_kernel **kernel, nnp_binary *binary);
     nnpool_status (*load)(nnp_session *session, const nnp_binary *binary, const char *entry,
@@ -127,6 +129,9 @@ typedef struct nnp_backend {
     int (*group_limit)(const nnp_kernel *kernel);
     int (*local_limit)(const nnp_kernel *kernel);
     nnpool_status (*submit)(nnp_session *session, const nnp_submission *submission);
+    /* Only where compilers are not trusted, and so kernels are tested: a session that shares the
+     * kernels, and has a stream that none of the caller's work can hold up. */
+    nnpool_status (*open_aside)(nnp_session *session, nnp_session **aside);
 } nnp_backend;
 
 extern const nnp_backend nnp_cpu_backend;

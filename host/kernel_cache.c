@@ -86,7 +86,7 @@ static nnpool_status build(const nnp_kernel_cache *cache, const nnp_step *step, 
     const nnp_device *device = &cache->session->device;
     nnp_text key = {0};
     nnp_append(&key, "%s\n%s\n%s\n%s\n", device->vendor, device->name, device->driver,
-               cache->backend->compile_options);
+               device->compile_options);
     const size_t source_start = key.length;
     nnp_append_constants(&key, step, fixed);
     nnp_append_program(&key, step->family, device->info.backend);

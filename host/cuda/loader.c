@@ -57,6 +57,7 @@ static nnpool_status describe(int number, nnp_device *device) {
     CUdevice id;
     NNP_TRY(NNP_CU(cuDeviceGet, &id, number));
     *device = (nnp_device){.info = {.backend = NNPOOL_CUDA, .is_gpu = 1, .has_f64 = 1},
+                           .compile_options = NNP_NVRTC_OPTIONS,
                            .number = number,
                            .handle = id,
                            .vendor = "NVIDIA"};

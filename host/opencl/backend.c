@@ -43,6 +43,15 @@ static nnpool_status join_queue(void *queue, nnp_session **joined) {
     return status;
 }
 
+static nnpool_status open_queue(cl_context context, cl_device_id device, nnp_session **session) {
+    cl_int code;
+    cl_command_queue queue = nnp_cl.clCreateCommandQueue(context, device, 0, &code);
+    NNP_TRY(nnp_opencl_check(code, "clCreateCommandQueue"));
+    const nnpool_status status = join_queue(queue, session);
+    nnp_cl.clReleaseCommandQueue(queue);
+    return status;
+}
+
 static nnpool_status open_device(const nnp_device *device, nnp_session **session) {
     cl_device_id id = (cl_device_id)device->handle;
     cl_platform_id platform;
@@ -53,21 +62,23 @@ static nnpool_status open_device(const nnp_device *device, nnp_session **session
     cl_int code;
     cl_context context = nnp_cl.clCreateContext(properties, 1, &id, NULL, NULL, &code);
     NNP_TRY(nnp_opencl_check(code, "clCreateContext"));
-    cl_command_queue queue = nnp_cl.clCreateCommandQueue(context, id, 0, &code);
-    nnpool_status status = nnp_opencl_check(code, "clCreateCommandQueue");
-    if (status == NNPOOL_OK) {
-        status = join_queue(queue, session);
-        nnp_cl.clReleaseCommandQueue(queue);
-    }
+    const nnpool_status status = open_queue(context, id, session);
     nnp_cl.clReleaseContext(context);
     return status;
 }
 
+static nnpool_status open_aside(nnp_session *session, nnp_session **aside) {
+    return open_queue(session->native_context, nnp_opencl_device(session), aside);
+}
+
 nnpool_status nnp_opencl_alloc(nnp_session *session, size_t bytes, void **memory) {
-    /* NVIDIA's driver would accept any size, and fail at the buffer's first use. */
-    if (bytes > session->device.info.memory_bytes)
-        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "cannot allocate %zu bytes: %s has %" PRIu64, bytes,
-                        session->device.name, session->device.info.memory_bytes);
+    /* Some drivers accept any size, and fail or wrap around at the buffer's use. */
+    const nnp_device *device = &session->device;
+    if (bytes > device->largest_buffer)
+        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY,
+                        "cannot allocate %zu bytes: %s has %" PRIu64 ", and at most %" PRIu64
+                        " in one buffer",
+                        bytes, device->name, device->info.memory_bytes, device->largest_buffer);
     cl_int code;
     *memory = nnp_cl.clCreateBuffer(session->native_context, CL_MEM_READ_WRITE, bytes, NULL, &code);
     const nnpool_status status = nnp_opencl_check(code, "clCreateBuffer");
@@ -153,10 +164,10 @@ const nnp_backend nnp_opencl_backend = {.name = "opencl",
                                         .upload = upload,
                                         .download = download,
                                         .wait = wait_for_stream,
-                                        .compile_options = NNP_OPENCL_OPTIONS,
                                         .compile = nnp_opencl_compile,
                                         .load = nnp_opencl_load,
                                         .unload = nnp_opencl_unload,
                                         .group_limit = nnp_opencl_group_limit,
                                         .local_limit = nnp_opencl_local_limit,
-                                        .submit = nnp_opencl_submit};
+                                        .submit = nnp_opencl_submit,
+                                        .open_aside = open_aside};

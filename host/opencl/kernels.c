@@ -20,7 +20,8 @@ static nnpool_status check_build(cl_int code, const char *function) {
 
 static nnpool_status build(const nnp_session *session, cl_program program, const char *entry) {
     cl_device_id device = nnp_opencl_device(session);
-    const cl_int code = nnp_cl.clBuildProgram(program, 1, &device, NNP_OPENCL_OPTIONS, NULL, NULL);
+    const cl_int code =
+        nnp_cl.clBuildProgram(program, 1, &device, session->device.compile_options, NULL, NULL);
     /* NVIDIA's driver reports its assembler's errors as an invalid binary. */
     if (code != CL_BUILD_PROGRAM_FAILURE && code != CL_INVALID_BINARY)
         return check_build(code, "clBuildProgram");

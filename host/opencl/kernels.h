@@ -4,9 +4,6 @@
 
 #include "loader.h"
 
-/* Some drivers print warnings that nobody asked for, unless told -w. */
-#define NNP_OPENCL_OPTIONS "-cl-std=CL1.2 -w"
-
 static inline cl_device_id nnp_opencl_device(const nnp_session *session) {
     return (cl_device_id)session->device.handle;
 }

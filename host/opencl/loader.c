@@ -1,6 +1,7 @@
 #include "loader.h"
 
 #include "error.h"
+#include "quirks.h"
 
 #include <CL/cl_ext.h>
 
@@ -175,6 +176,7 @@ static nnpool_status describe_kind(cl_device_id id, nnp_device *device) {
     NNP_TRY(ASK(id, CL_DEVICE_TYPE, type));
     NNP_TRY(ASK(id, CL_DEVICE_DOUBLE_FP_CONFIG, f64));
     NNP_TRY(ASK(id, CL_DEVICE_GLOBAL_MEM_SIZE, device->info.memory_bytes));
+    NNP_TRY(ASK(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, device->largest_buffer));
     NNP_TRY(ASK(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, device->info.cache_bytes));
     NNP_TRY(ask_if_known(id, CL_DEVICE_HOST_UNIFIED_MEMORY, &unified_memory));
     device->info.is_gpu = (type & CL_DEVICE_TYPE_GPU) != 0;
@@ -193,6 +195,7 @@ nnpool_status nnp_opencl_describe(cl_device_id id, nnp_device *device) {
     NNP_TRY(describe_driver(id, device));
     NNP_TRY(describe_kind(id, device));
     device->info.compute_units = device->limits.compute_units;
+    nnp_opencl_apply_quirks(device);
     for (const nnp_device *listed = found.devices; listed < found.devices + found.count; listed++) {
         if (listed->handle == device->handle) {
             device->number = listed->number;

@@ -2,6 +2,23 @@
  * portable form. */
 #ifndef NNP_KERNEL_PTX_H
 #define NNP_KERNEL_PTX_H
+
+/* A bulk copy's destination. For sm_120, one to `cluster` memory compiles to a call into the
+ * driver. `cta` does not, but came with CUDA 12.8, so under an older NVRTC the GPUs after sm_90 do
+ * without bulk copies. */
+#if NNP_PTX >= 100 && \
+    (!defined(__CUDACC__) || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208)
+#define BULK_SPACE "shared::cta"
+#elif NNP_PTX >= 90 && NNP_PTX < 100
+#define BULK_SPACE "shared::cluster"
+#endif
+
+#ifdef BULK_SPACE
+#define HAS_BULK_COPIES 1
+#else
+#define HAS_BULK_COPIES 0
+#endif
+
 #if NNP_PTX >= 80
 
 /* Unlike fmax, these three give NaN if either side is NaN. */
@@ -68,7 +85,7 @@ DEVICE void ptx_finish_copies(void) {
     ASM volatile("cp.async.wait_all;" : : : "memory");
 }
 
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
 
 /* One instruction copies a whole run of aligned vectors. A work-item hears of incoming ones
  * through 8 bytes of local memory, the `signal`. */
@@ -83,7 +100,7 @@ DEVICE void ptx_expect_runs(LOCAL u8 *signal) {
 
 DEVICE void ptx_start_run_in(LOCAL u8 *to, GLOBAL const u8 *from, u32 bytes, LOCAL u8 *signal) {
     ASM volatile("mbarrier.expect_tx.shared::cta.b64 [%3], %2;\n\t"
-                 "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                 "cp.async.bulk." BULK_SPACE ".global.mbarrier::complete_tx::bytes "
                  "[%0], [%1], %2, [%3];"
                  :
                  : "r"(shared_address(to)), "l"((u64)from), "r"(bytes), "r"(shared_address(signal))

@@ -48,7 +48,7 @@ DEVICE bool is_verbatim(int tensor) {
 }
 
 DEVICE bool moves_in_bulk(int tensor) {
-    return NNP_PTX >= 90 && is_verbatim(tensor);
+    return HAS_BULK_COPIES && is_verbatim(tensor);
 }
 
 /* A box is one run of each tensor, so the first work-item starts all bulk copies. */
@@ -120,7 +120,7 @@ DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
 
 DEVICE void copy_vectors_in(const Run *run, Portion portion) {
     const int tensor = run->tensor;
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
     if (moves_in_bulk(tensor)) {
         if (run->worker == 0 && portion.head < portion.end)
             ptx_start_run_in(near_element(run, portion.head), far_element(run, portion.head),
@@ -156,7 +156,7 @@ DEVICE void copy_vectors_in(const Run *run, Portion portion) {
 /* The first work-item hears of all runs. Where others start some, barriers keep those between its
  * two uses of the signal. */
 DEVICE void expect_copies_in(LOCAL u8 *signal) {
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
     if (local_id() == 0)
         ptx_expect_runs(signal);
     if (!is_one_run())
@@ -180,7 +180,7 @@ DEVICE void start_copy_in(const Run *run) {
 }
 
 DEVICE void finish_copies_in(LOCAL u8 *signal) {
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
     if (!is_one_run())
         local_barrier();
     if (local_id() == 0)
@@ -195,7 +195,7 @@ DEVICE void finish_copies_in(LOCAL u8 *signal) {
 /* ---- Out ---- */
 
 DEVICE void publish_results(void) {
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
     ptx_publish_writes();
 #endif
     local_barrier();
@@ -216,7 +216,7 @@ DEVICE void copy_vector_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
 }
 
 DEVICE void copy_vectors_out(const Run *run, Portion portion) {
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
     if (moves_in_bulk(run->tensor)) {
         if (run->worker == 0 && portion.head < portion.end)
             ptx_start_run_out(far_element(run, portion.head), near_element(run, portion.head),
@@ -243,7 +243,7 @@ DEVICE void start_copy_out(const Run *run) {
 }
 
 DEVICE void finish_copies_out(void) {
-#if NNP_PTX >= 90
+#if HAS_BULK_COPIES
     ptx_finish_runs_out();
 #endif
 }

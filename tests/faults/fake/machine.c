@@ -7,6 +7,8 @@
 
 fake_machine fake = {.opencl = {.platforms = 1,
                                 .devices = 1,
+                                .memory_bytes = 1 << 30,
+                                .platform = "Fake",
                                 .name = "Fake OpenCL GPU",
                                 .version = "OpenCL 1.2 fake",
                                 .driver = "1.0",

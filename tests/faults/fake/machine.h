@@ -29,7 +29,8 @@ typedef struct fake_machine {
     struct {
         int platforms; /* only the last has devices */
         int devices;
-        const char *name, *version, *driver, *profile, *extensions;
+        uint64_t memory_bytes; /* a buffer can have a quarter */
+        const char *platform, *name, *version, *driver, *profile, *extensions;
         bool lacks_f64, lacks_compiler, makes_images;
     } opencl;
     struct {

@@ -45,7 +45,7 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t 
     MAY_FAIL();
     if (platform != last_platform())
         return CL_INVALID_PLATFORM;
-    return what == CL_PLATFORM_NAME ? answer_text((reply){room, value, size}, "Fake")
+    return what == CL_PLATFORM_NAME ? answer_text((reply){room, value, size}, fake.opencl.platform)
                                     : CL_INVALID_VALUE;
 }
 
@@ -102,7 +102,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
     case CL_DEVICE_LOCAL_MEM_SIZE:
         return ANSWER(to, cl_ulong, FAKE_LOCAL_BYTES);
     case CL_DEVICE_GLOBAL_MEM_SIZE:
-        return ANSWER(to, cl_ulong, 1 << 30);
+        return ANSWER(to, cl_ulong, fake.opencl.memory_bytes);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
+        return ANSWER(to, cl_ulong, fake.opencl.memory_bytes / 4);
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE:
         return ANSWER(to, cl_ulong, 1 << 20);
     default:
