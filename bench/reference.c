@@ -8,7 +8,7 @@
 #include <float.h>
 #include <math.h>
 
-/* What nnpool promises of an f32 sum, as a share of the sum of its terms' magnitudes. */
+/* What an f32 sum of random data keeps to, as a share of the sum of its terms' magnitudes. */
 #define F32_SUM_BOUND 2e-6
 #define F64_SUM_BOUND (F32_SUM_BOUND / FLT_EPSILON * DBL_EPSILON)
 

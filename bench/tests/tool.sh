@@ -62,6 +62,12 @@ if grep -q '^Driver .*\(PoCL\|Portable Computing\)' <<<"$output"; then
     expect_line '^- max f32 first infer: wrong result from generic: .* position [0-9]+ is .*nan'
 fi
 
+# The reference's own long sums must be right.
+if [[ $backend == opencl ]] && ! grep -q '^Limits .*no f64' <<<"$output"; then
+    expect 0 '^PASSED' --device opencl --check --op adaptive_lp --p 2 --out 1 --shape 1x4x512x512 \
+        --dtype f64 --layout first --pass infer
+fi
+
 if [[ $backend == cpu ]]; then
     expect 2 'line 3: op "mean"' --workloads <(sed s/adaptive_avg/mean/ "$workloads")
     # A cell that no memory can hold fails alone.

@@ -38,6 +38,14 @@ static inline uint16_t bf16_of_float(float value) {
     return isnan(value) ? 0x7fc0U : (uint16_t)shift_rounding(bits_of_float(value), 16);
 }
 
+/* The neighbouring float whose last bit is set, unless a float holds the value. Rounding that to 16
+ * bits equals rounding the double itself, whereas the nearest float may be a tie that it is not. */
+static inline float rounded_to_odd(double value) {
+    const float nearest = (float)value;
+    const uint32_t toward_zero = bits_of_float(nearest) - (fabsf(nearest) > fabs(value));
+    return float_of_bits(toward_zero | (nearest != value));
+}
+
 static inline double load_value(nnpool_dtype dtype, const void *first, int64_t offset) {
     switch (dtype) {
     case NNPOOL_F32:
@@ -63,8 +71,8 @@ static inline void store_value(nnpool_dtype dtype, void *first, int64_t offset, 
     else if (dtype == NNPOOL_I8 || dtype == NNPOOL_U8)
         ((uint8_t *)first)[offset] = (uint8_t)(int)value;
     else
-        ((uint16_t *)first)[offset] =
-            dtype == NNPOOL_F16 ? f16_of_float((float)value) : bf16_of_float((float)value);
+        ((uint16_t *)first)[offset] = dtype == NNPOOL_F16 ? f16_of_float(rounded_to_odd(value))
+                                                          : bf16_of_float(rounded_to_odd(value));
 }
 
 static inline int64_t load_index(int bytes, const void *first, int64_t offset) {

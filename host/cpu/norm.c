@@ -1,6 +1,7 @@
 /* Lp pooling on the host. A window is divided by its largest magnitude, so no power leaves a
  * double's range. Up to p = 1 none can. */
 #include "block.h"
+#include "sum.h"
 
 static double power_of(const block *b) {
     return b->problem->norm == NORM_1   ? 1
@@ -22,9 +23,10 @@ static double raised(double base, double p) {
 void nnp_cpu_take_norm(const block *b, const Coord window[AXES], const Range inputs[AXES]) {
     const double p = power_of(b);
     double scale[BLOCK_CHANNELS];
-    double sum[BLOCK_CHANNELS];
     for (int c = 0; c < b->channels; c++)
-        scale[c] = sum[c] = 0;
+        scale[c] = 0;
+    block_sums sums;
+    clear_sums(b, &sums);
     Coord at[AXES];
     for (bool live = p > 1 && enter(inputs, at); live; live = advance(inputs, at)) {
         for (int c = 0; c < b->channels; c++)
@@ -34,10 +36,10 @@ void nnp_cpu_take_norm(const block *b, const Coord window[AXES], const Range inp
         scale[c] = scale_of(scale[c], p);
     for (bool live = enter(inputs, at); live; live = advance(inputs, at)) {
         for (int c = 0; c < b->channels; c++)
-            sum[c] += raised(fabs(source_at(b, c, at)) / scale[c], p);
+            add_to(b, &sums, c, raised(fabs(source_at(b, c, at)) / scale[c], p));
     }
     for (int c = 0; c < b->channels; c++) {
-        const double norm = scale[c] * raised(sum[c], 1 / p);
+        const double norm = scale[c] * raised(total_of(b, &sums, c), 1 / p);
         if (b->problem->indices_only)
             set_index(b, c, window, (int64_t)bits_of_double(norm));
         else
@@ -53,15 +55,16 @@ static double slope_of(double magnitude, double norm, double p) {
 void nnp_cpu_take_norm_gradients(const block *b, const Coord element[AXES],
                                  const Range windows[AXES]) {
     const double p = power_of(b);
+    block_sums sums;
+    clear_sums(b, &sums);
     for (int c = 0; c < b->channels; c++) {
         const double x = x_at(b, c, element);
-        double sum = 0;
         Coord at[AXES];
         for (bool live = enter(windows, at); live; live = advance(windows, at)) {
             const double slope =
                 p == 1 ? 1 : slope_of(fabs(x), double_of_bits((uint64_t)index_at(b, c, at)), p);
-            sum += source_at(b, c, at) * slope;
+            add_to(b, &sums, c, source_at(b, c, at) * slope);
         }
-        set_result(b, c, element, with_sign_of(x, sum));
+        set_result(b, c, element, with_sign_of(x, total_of(b, &sums, c)));
     }
 }

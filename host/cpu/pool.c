@@ -1,8 +1,9 @@
-/* Walks a problem a row of results in a block at a time. Sums are kept in doubles. */
+/* Walks a problem a row of results in a block at a time. */
 #include "pool.h"
 
 #include "block.h"
 #include "error.h"
+#include "sum.h"
 #include "threads.h"
 
 #include <stdlib.h>
@@ -49,37 +50,46 @@ static void take_max(const block *b, const Coord window[AXES], const Range input
 }
 
 static void take_average(const block *b, const Coord window[AXES], const Range inputs[AXES]) {
-    double sum[BLOCK_CHANNELS];
-    memset(sum, 0, (size_t)b->channels * sizeof *sum);
+    block_sums sums;
+    clear_sums(b, &sums);
     Coord at[AXES];
     for (bool live = enter(inputs, at); live; live = advance(inputs, at)) {
-        for (int c = 0; c < b->channels; c++)
-            sum[c] += source_at(b, c, at);
+        if (is_compensated(b)) { /* compilers do not move this test out of the loop */
+            for (int c = 0; c < b->channels; c++)
+                add_to(b, &sums, c, source_at(b, c, at));
+        } else {
+            for (int c = 0; c < b->channels; c++)
+                sums.rounded[c] += source_at(b, c, at);
+        }
     }
     const double divisor = divisor_of(&b->pool, window);
     for (int c = 0; c < b->channels; c++)
-        set_result(b, c, window, sum[c] / divisor);
+        set_result(b, c, window, total_of(b, &sums, c) / divisor);
 }
 
 static void take_gradients(const block *b, const Coord element[AXES], const Range windows[AXES]) {
     const nnp_problem *problem = b->problem;
-    double sum[BLOCK_CHANNELS];
-    memset(sum, 0, (size_t)b->channels * sizeof *sum);
+    block_sums sums;
+    clear_sums(b, &sums);
     Coord at[AXES];
     for (bool live = enter(windows, at); live; live = advance(windows, at)) {
         if (nnp_takes_max(problem)) {
             const Coord name = index_of(&b->pool, nnp_has_window_indices(problem), at, element);
-            for (int c = 0; c < b->channels; c++)
-                sum[c] += index_at(b, c, at) == name ? source_at(b, c, at) : 0;
+            for (int c = 0; c < b->channels; c++) {
+                if (index_at(b, c, at) == name)
+                    add_to(b, &sums, c, source_at(b, c, at));
+            }
         } else {
             const double divisor = divisor_of(&b->pool, at);
             for (int c = 0; c < b->channels; c++)
-                sum[c] += source_at(b, c, at) / divisor;
+                add_to(b, &sums, c, source_at(b, c, at) / divisor);
         }
     }
-    for (int c = 0; c < b->channels; c++)
+    for (int c = 0; c < b->channels; c++) {
+        const double total = total_of(b, &sums, c);
         set_result(b, c, element,
-                   problem->op == NNPOOL_LP ? with_sign_of(x_at(b, c, element), sum[c]) : sum[c]);
+                   problem->op == NNPOOL_LP ? with_sign_of(x_at(b, c, element), total) : total);
+    }
 }
 
 static bool find_named(const block *b, int c, const Coord window[AXES], Coord element[AXES]) {

@@ -5,8 +5,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-static void add_term(const ref_arrays *arrays, int64_t at, double term) {
-    arrays->output[at] += term;
+/* The sum is *total + *remainder, to twice a double's precision, and *total is the nearest to it.
+ */
+static void add_finely(double *total, double *remainder, double term) {
+    const bool term_leads = fabs(term) > fabs(*total);
+    const double large = term_leads ? term : *total, small = term_leads ? *total : term;
+    const double rough = large + small;
+    const double rest = isfinite(rough) ? *remainder + (small - (rough - large)) : 0;
+    *total = rough + rest;
+    *remainder = isfinite(*total) ? rest - (*total - rough) : 0;
+}
+
+/* Here and below, `remainders` has one for each output. */
+static void add_term(const ref_arrays *arrays, double *remainders, int64_t at, double term) {
+    add_finely(&arrays->output[at], &remainders[at], term);
     arrays->magnitude[at] += fabs(term);
 }
 
@@ -16,13 +28,13 @@ static int64_t plane_start(const ref_geometry *geometry, const ref_window *windo
 }
 
 static void average(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays,
-                    const ref_window *window) {
+                    double *remainders, const ref_window *window) {
     for (int64_t i = 0; i < window->count; i++) {
         int64_t element = plane_start(geometry, window) + window->cells[i].in_plane;
         if (pass == NNPOOL_BACKWARD)
-            add_term(arrays, element, arrays->input[window->pooled] / window->divisor);
+            add_term(arrays, remainders, element, arrays->input[window->pooled] / window->divisor);
         else
-            add_term(arrays, window->pooled, arrays->input[element] / window->divisor);
+            add_term(arrays, remainders, window->pooled, arrays->input[element] / window->divisor);
     }
 }
 
@@ -51,7 +63,7 @@ static void maximum(const ref_geometry *geometry, const ref_arrays *arrays,
 }
 
 static void follow_index(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays,
-                         const ref_window *window) {
+                         double *remainders, const ref_window *window) {
     int64_t start = plane_start(geometry, window), pooled = window->pooled;
     int64_t in_plane = arrays->x ? winner(arrays->x + start, window, as_it_is)
                                  : ref_element_of(geometry, pass, window, arrays->indices[pooled]);
@@ -59,11 +71,11 @@ static void follow_index(const ref_geometry *geometry, nnpool_pass pass, const r
         return;
     int64_t element = start + in_plane;
     if (pass == NNPOOL_BACKWARD)
-        add_term(arrays, element, arrays->input[pooled]);
+        add_term(arrays, remainders, element, arrays->input[pooled]);
     else if (pass == NNPOOL_UNPOOL)
         arrays->output[element] = arrays->input[pooled];
     else if (arrays->magnitude[pooled] != 0) /* accumulating makes the gather a sum */
-        add_term(arrays, pooled, arrays->input[element]);
+        add_term(arrays, remainders, pooled, arrays->input[element]);
     else
         arrays->output[pooled] = arrays->input[element];
 }
@@ -89,21 +101,21 @@ typedef struct norm {
 
 static norm norm_of(const ref_geometry *geometry, const double *plane, const ref_window *window) {
     int64_t best = winner(plane, window, fabs);
-    double p = geometry->pool.p, largest = fabs(plane[best]), sum = 0;
+    double p = geometry->pool.p, largest = fabs(plane[best]), sum = 0, remainder = 0;
     if (ref_p_is_infinite(geometry) || largest == 0 || !isfinite(largest))
         return (norm){best, largest, 1};
     for (int64_t i = 0; i < window->count; i++)
-        sum += pow(fabs(plane[window->cells[i].in_plane]) / largest, p);
+        add_finely(&sum, &remainder, pow(fabs(plane[window->cells[i].in_plane]) / largest, p));
     return (norm){best, largest, pow(sum, 1 / p)};
 }
 
-static void lp_forward(const ref_geometry *geometry, const ref_arrays *arrays,
+static void lp_forward(const ref_geometry *geometry, const ref_arrays *arrays, double *remainders,
                        const ref_window *window) {
     norm y = norm_of(geometry, arrays->input + plane_start(geometry, window), window);
     if (ref_p_is_infinite(geometry))
         arrays->output[window->pooled] = y.largest;
     else
-        add_term(arrays, window->pooled, y.largest * y.factor);
+        add_term(arrays, remainders, window->pooled, y.largest * y.factor);
 }
 
 /* At p = 1 and infinity the slope is the element's sign, whatever its window. */
@@ -112,7 +124,7 @@ static bool slope_is_sign(const ref_geometry *geometry) {
 }
 
 /* `at_nans` sums the gradients that reach each NaN where the slope is a sign. */
-static void lp_backward(const ref_geometry *geometry, const ref_arrays *arrays,
+static void lp_backward(const ref_geometry *geometry, const ref_arrays *arrays, double *remainders,
                         const ref_window *window, double *at_nans) {
     int64_t start = plane_start(geometry, window);
     norm y = norm_of(geometry, arrays->x + start, window);
@@ -123,45 +135,53 @@ static void lp_backward(const ref_geometry *geometry, const ref_arrays *arrays,
         if (x == 0 || (ref_p_is_infinite(geometry) && element != start + y.winner))
             continue;
         if (!slope_is_sign(geometry)) {
-            add_term(arrays, element,
+            add_term(arrays, remainders, element,
                      signed_dy * pow(fabs(x) / y.largest / y.factor, geometry->pool.p - 1));
             arrays->magnitude[element] += arrays->underflow * fmax(1, fabs(dy));
         } else if (isnan(x)) {
             at_nans[element] += dy;
         } else {
-            add_term(arrays, element, signed_dy);
+            add_term(arrays, remainders, element, signed_dy);
         }
     }
 }
 
-static void run_lp_backward(const ref_geometry *geometry, const ref_arrays *arrays) {
+static void run_lp_backward(const ref_geometry *geometry, const ref_arrays *arrays,
+                            double *remainders) {
     int64_t count = arrays->planes * geometry->plane;
     double *at_nans = allocate((size_t)count, sizeof *at_nans);
     for (ref_window window = {0}; ref_next_window(geometry, arrays->planes, &window);)
-        lp_backward(geometry, arrays, &window, at_nans);
+        lp_backward(geometry, arrays, remainders, &window, at_nans);
     for (int64_t i = 0; i < count; i++)
         if (at_nans[i] != 0)
-            add_term(arrays, i, NAN);
+            add_term(arrays, remainders, i, NAN);
     free(at_nans);
 }
 
-void ref_run(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays) {
-    if (geometry->pool.op == NNPOOL_LP && pass == NNPOOL_BACKWARD) {
-        run_lp_backward(geometry, arrays);
-        return;
-    }
+static void run_windows(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays,
+                        double *remainders) {
     for (ref_window window = {0}; ref_next_window(geometry, arrays->planes, &window);) {
         if (geometry->pool.op == NNPOOL_AVG)
-            average(geometry, pass, arrays, &window);
+            average(geometry, pass, arrays, remainders, &window);
         else if (geometry->pool.op == NNPOOL_LP)
-            lp_forward(geometry, arrays, &window);
+            lp_forward(geometry, arrays, remainders, &window);
         else if (pass == NNPOOL_FORWARD)
             maximum(geometry, arrays, &window);
         else if (pass == NNPOOL_CONVERT_INDICES)
             convert(geometry, arrays, &window);
         else
-            follow_index(geometry, pass, arrays, &window);
+            follow_index(geometry, pass, arrays, remainders, &window);
     }
+}
+
+void ref_run(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays) {
+    const int64_t sums_per_plane = pass == NNPOOL_BACKWARD ? geometry->plane : geometry->windows;
+    double *remainders = allocate((size_t)(arrays->planes * sums_per_plane), sizeof *remainders);
+    if (geometry->pool.op == NNPOOL_LP && pass == NNPOOL_BACKWARD)
+        run_lp_backward(geometry, arrays, remainders);
+    else
+        run_windows(geometry, pass, arrays, remainders);
+    free(remainders);
 }
 
 int64_t ref_first_bad_index(const ref_geometry *geometry, nnpool_pass pass, int64_t planes,

@@ -3,6 +3,7 @@
 
 #include "numbers.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -30,21 +31,120 @@ static const long_sum long_sums[] = {
     {LP_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {300, 401}, .p = 3}, 2, {2, 3}},
 };
 
-START_TEST(long_sums_stay_within_the_bound)
-{
-    const long_sum *sum = &long_sums[_i / WAYS];
+static test_case case_of(const long_sum *sum, int index) {
     test_case problem = {.pool = sum->pool,
                          .batch = 1,
                          .channels = sum->channels,
                          .size = {sum->size[0], sum->size[1], sum->size[2]}};
-    test_case c = make_case(&problem, sum->variant, order_of(_i));
+    test_case c = make_case(&problem, sum->variant, order_of(index));
     if (c.pool.op == NNPOOL_LP && !test_compiles_freely()) /* one layout's kernels will do */
         set_views(&c, (view_spec){.order = CHANNELS_FIRST});
+    return c;
+}
+
+START_TEST(long_sums_stay_within_the_bound)
+{
+    test_case c = case_of(&long_sums[_i / WAYS], _i);
     rng random = test_rng();
     for (c.data = DATA_SIGNED; c.data <= DATA_POSITIVE; c.data++) {
         c.seed = random_bits(&random) >> 40;
         check_case(context_of(_i), &c);
     }
+}
+END_TEST
+
+/* What docs/semantics.md promises for all data, as a share of the sum of the terms' magnitudes. */
+static double bound_of(const test_case *c, double terms) {
+    const bool on_cpu = test_device()->backend == NNPOOL_CPU;
+    const double unit = epsilon_of(c->dtype) / 2, p = c->pool.p;
+    const double sum = fmin((on_cpu ? 0 : terms) + 12, 1200) * unit;
+    if (c->pool.op != NNPOOL_LP)
+        return sum;
+    return c->pass == NNPOOL_BACKWARD ? (2 * sum + 34 * unit) * fmax(p, 1 / p)
+                                      : (sum + 34 * unit) * fmax(1, 1 / p);
+}
+
+/* Each plane that the pass reads is `first`, and then `rest` throughout. No sum has more terms. */
+static void check_planes(nnpool_context *ctx, test_case c, double first, double rest) {
+    ref_geometry geometry;
+    const nnpool_desc pool = pool_of(&c);
+    ck_assert(ref_lay_out(&pool, c.size, &geometry));
+    const int64_t plane = c.pass == NNPOOL_BACKWARD ? geometry.windows : geometry.plane;
+    double *input = allocate((size_t)(c.channels * plane), sizeof *input);
+    for (int64_t i = 0; i < c.channels * plane; i++)
+        input[i] = i % plane ? rest : first;
+    c.given_input = input;
+    trial *t = create_trial(&c);
+    /* The harness allows a share of each magnitude that suits random data. */
+    const double bound = bound_of(&c, (double)plane);
+    for (size_t i = 0; i < t->output_count; i++)
+        if (t->magnitude[i] > 0)
+            t->magnitude[i] *= bound * t->magnitude[i] / allowed_error(t, i);
+    destroy_call(run_trial(ctx, t));
+    destroy_trial(t);
+    free(input);
+}
+
+/* Equal terms round the same way again and again. After a large one, those of just under half its
+ * last place vanish. */
+static void check_worst_data(nnpool_context *ctx, const test_case *c) {
+    check_planes(ctx, *c, 0.1, 0.1);
+    check_planes(ctx, *c, 1, 0.499 * epsilon_of(c->dtype));
+}
+
+/* All 961 windows choose the middle, which is nearly the most that a kernel adds one by one. */
+START_TEST(a_pile_of_max_gradients_stays_within_the_bound)
+{
+    enum { SIDE = 31, PLANE = SIDE * SIDE, CHANNELS = 2 };
+    const long_sum pile = {
+        MAX_BACKWARD,
+        {.dims = 2, .kernel = {SIDE, SIDE}, .stride = {1, 1}, .padding = NNPOOL_PAD_SAME_UPPER},
+        CHANNELS,
+        {SIDE, SIDE}};
+    int64_t indices[CHANNELS * PLANE];
+    for (int i = 0; i < COUNT_OF(indices); i++)
+        indices[i] = PLANE / 2;
+    test_case c = case_of(&pile, _i);
+    c.given_indices = indices;
+    check_worst_data(context_of(_i), &c);
+}
+END_TEST
+
+static const long_sum worst_sums[] = {
+    {AVG_FORWARD, {.dims = 2, .windows = NNPOOL_GLOBAL}, 16, {31, 33}},
+    {AVG_FORWARD, {.dims = 1, .windows = NNPOOL_GLOBAL}, 2, {300001}},
+    {AVG_FORWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {2, 3}}, 4, {201, 200}},
+    {AVG_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {60, 60}}, 4, {2, 2}},
+    {AVG_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {200, 301}}, 4, {2, 3}},
+    {LP_FORWARD, {.dims = 1, .windows = NNPOOL_GLOBAL, .p = 2}, 2, {100001}},
+    {LP_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {100, 101}, .p = 3}, 2, {2, 3}},
+};
+
+START_TEST(sums_of_the_worst_data_stay_within_the_bound)
+{
+    const test_case c = case_of(&worst_sums[_i / WAYS], _i);
+    check_worst_data(context_of(_i), &c);
+}
+END_TEST
+
+/* One for each way of summing. */
+static const long_sum f64_sums[] = {
+    {AVG_FORWARD, {.dims = 2, .windows = NNPOOL_GLOBAL}, 1, {1024, 1024}},
+    {AVG_DOUBLE_BACKWARD, {.dims = 2, .windows = NNPOOL_GLOBAL}, 1, {256, 256}},
+    {AVG_ACCUMULATE, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {256, 256}}, 1, {1, 1}},
+    {MAX_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {100, 101}}, 1, {1, 1}},
+    {LP_FORWARD, {.dims = 2, .windows = NNPOOL_GLOBAL, .p = 2}, 4, {512, 512}},
+    {LP_FORWARD, {.dims = 2, .windows = NNPOOL_GLOBAL, .p = 0.5}, 1, {256, 256}},
+    {LP_BACKWARD, {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {256, 256}, .p = 3}, 1, {1, 1}},
+};
+
+START_TEST(f64_sums_do_not_drift)
+{
+    if (!require_dtype(NNPOOL_F64))
+        return;
+    test_case c = case_of(&f64_sums[_i], 0);
+    c.dtype = NNPOOL_F64;
+    check_planes(test_context(DEFAULT_CONTEXT), c, 0.1, 0.1);
 }
 END_TEST
 
@@ -97,6 +197,54 @@ START_TEST(a_16_bit_result_is_rounded_to_nearest_even)
 }
 END_TEST
 
+/* f32 on a GPU, and f64 on cpu. Compensating a sum must not make NaN of an infinity. */
+START_TEST(a_sum_overflows_in_the_type_that_holds_it)
+{
+    const bool on_cpu = test_device()->backend == NNPOOL_CPU;
+    const int way = _i ? WAYS - 1 : 0;
+    test_case c = line_case(way, AVG_FORWARD, 2, 8);
+    c.dtype = on_cpu && _i ? NNPOOL_F64 : NNPOOL_F32;
+    const double most = c.dtype == NNPOOL_F64 ? DBL_MAX : FLT_MAX;
+    const double x[] = {most, most, -INFINITY, 1, INFINITY, -INFINITY, most, -most};
+    const double averages[] = {on_cpu && !_i ? most : INFINITY, -INFINITY, NAN, 0};
+    double *input = repeat_line(x, COUNT_OF(x));
+    c.given_input = input;
+    check_exactly(context_of(way), &c, averages, COUNT_OF(averages));
+    free(input);
+}
+END_TEST
+
+/* Sums whose nearest f32 is halfway between two 16-bit values, though they are not. */
+static const struct {
+    nnpool_dtype dtype;
+    double terms[3], rounded;
+} near_ties[] = {
+    {NNPOOL_F16, {2048, 1, 0x1p-14}, 2050},
+    {NNPOOL_F16, {2050, 1, -0x1p-14}, 2050},
+    {NNPOOL_F16, {-2048, -1, -0x1p-14}, -2050},
+    {NNPOOL_F16, {65504, 16, -0x1p-14}, 65504},
+    {NNPOOL_BF16, {256, 1, 0x1p-20}, 258},
+    {NNPOOL_BF16, {258, 1, -0x1p-20}, 258},
+    {NNPOOL_BF16, {0x1.fep127, 0x1p119, -0x1p90}, 0x1.fep127},
+};
+
+START_TEST(cpu_rounds_a_16_bit_result_once)
+{
+    double *input = repeat_line(near_ties[_i].terms, 3);
+    test_case forward = line_case(0, AVG_FORWARD, 1, 3);
+    forward.pool.kernel[0] = 3;
+    test_case backward = line_case(0, AVG_BACKWARD, 1, 1);
+    backward.pool =
+        (nnpool_desc){.op = NNPOOL_AVG, .dims = 1, .windows = NNPOOL_ADAPTIVE, .output = {3}};
+    forward.pool.divisor_override = 1;
+    forward.dtype = backward.dtype = near_ties[_i].dtype;
+    forward.given_input = backward.given_input = input;
+    check_exactly(test_context(DEFAULT_CONTEXT), &forward, &near_ties[_i].rounded, 1);
+    check_exactly(test_context(DEFAULT_CONTEXT), &backward, &near_ties[_i].rounded, 1);
+    free(input);
+}
+END_TEST
+
 /* The middle element gets half a last place and a little. If the two gradients were rounded before
  * they were added to dx, the little would be lost and the tie would round down. */
 START_TEST(accumulating_rounds_once)
@@ -137,8 +285,14 @@ END_TEST
 
 void sums_suite(void) {
     run_costly_test(long_sums_stay_within_the_bound, WAYS * COUNT_OF(long_sums));
+    run_test(a_pile_of_max_gradients_stays_within_the_bound, WAYS);
+    run_costly_test(sums_of_the_worst_data_stay_within_the_bound, WAYS * COUNT_OF(worst_sums));
+    run_test(f64_sums_do_not_drift, test_compiles_freely() ? COUNT_OF(f64_sums) : 1);
+    run_test(a_sum_overflows_in_the_type_that_holds_it, 2);
     run_test(an_f32_average_of_ones_is_one, WAYS);
     run_test(a_16_bit_result_is_rounded_to_nearest_even, 2 * WAYS);
+    if (test_device()->backend == NNPOOL_CPU)
+        run_test(cpu_rounds_a_16_bit_result_once, COUNT_OF(near_ties));
     run_test(accumulating_rounds_once, 4 * WAYS);
     run_test(max_orders_every_16_bit_value, 4 * WAYS);
 }
