@@ -1,9 +1,19 @@
-/* Many threads on one context. They only call the library; the main thread does the asserting. */
+/* Many threads on one context, and cpu's own threads. Only the main thread asserts. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for the size of threads' stacks */
+
 #include "suites.h"
 
+#include <dirent.h>
+#include <fenv.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { THREADS = 8, ROUNDS = 20 };
 
@@ -102,7 +112,209 @@ START_TEST(each_thread_has_its_own_message)
 }
 END_TEST
 
+/* ---- cpu's own threads ----------------------------------------------------------------------- */
+
+/* A call that is large enough for threads, and its right result. */
+typedef struct checked_call {
+    trial *trial;
+    call *call;
+    unsigned char *right;
+} checked_call;
+
+static checked_call run_large_call(int threads) {
+    const test_case c = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
+    trial *t = create_trial(&c);
+    call *done = run_trial(open_context(&NNPOOL_OPTIONS(.cpu_threads = threads)), t);
+    return (checked_call){t, done, download_view(done->ctx, &done->output)};
+}
+
+static void finish_large_call(checked_call large) {
+    nnpool_context *ctx = large.call->ctx;
+    destroy_call(large.call);
+    destroy_trial(large.trial);
+    free(large.right);
+    nnpool_close(ctx);
+}
+
+static bool repeats_on(nnpool_context *ctx, const checked_call *large) {
+    const view *output = &large->call->output;
+    memcpy(output->allocation.memory, output->image, output->bytes);
+    return nnpool_forward(ctx, &large->call->pool, &large->call->args) == NNPOOL_OK &&
+           memcmp(output->allocation.memory, large->right, output->bytes) == 0;
+}
+
+static bool repeats_with_threads(int threads, const checked_call *large) {
+    nnpool_context *ctx = NULL;
+    const bool repeats =
+        nnpool_open_with("cpu", &NNPOOL_OPTIONS(.cpu_threads = threads), &ctx) == NNPOOL_OK &&
+        repeats_on(ctx, large);
+    nnpool_close(ctx);
+    return repeats;
+}
+
+static int count_threads(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    int count = 0;
+    for (const struct dirent *task; tasks && (task = readdir(tasks));)
+        count += task->d_name[0] != '.';
+    if (tasks)
+        closedir(tasks);
+    return count;
+}
+
+/* Whether `task` returns true in a forked child, which an alarm ends if it hangs. */
+static bool holds_in_child(bool (*task)(const checked_call *), const checked_call *large) {
+    enum { PATIENCE_SECONDS = 30 };
+    const pid_t child = fork();
+    if (child == 0) {
+        signal(SIGALRM, SIG_DFL);
+        alarm(PATIENCE_SECONDS);
+        _exit(task(large) ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int end = 0;
+    return child > 0 && waitpid(child, &end, 0) == child && end == 0;
+}
+
+static bool runs_on_three_threads(const checked_call *large) {
+    return repeats_with_threads(3, large) && count_threads() == 3;
+}
+
+static bool runs_here_and_in_a_grandchild(const checked_call *large) {
+    return runs_on_three_threads(large) && holds_in_child(runs_on_three_threads, large);
+}
+
+static bool runs_on_the_parents_context(const checked_call *large) {
+    return repeats_on(large->call->ctx, large);
+}
+
+START_TEST(cpu_has_threads_in_a_forked_child)
+{
+    const checked_call large = run_large_call(3);
+    ck_assert(repeats_with_threads(2, &large)); /* a context that is closed again */
+    ck_assert(
+        holds_in_child(_i ? runs_on_the_parents_context : runs_here_and_in_a_grandchild, &large));
+    ck_assert(repeats_on(large.call->ctx, &large));
+    finish_large_call(large);
+}
+END_TEST
+
+static atomic_bool forking;
+
+static void *submit_while_forking(void *busy) {
+    while (forking && submit_call(busy) == NNPOOL_OK) {
+    }
+    return NULL;
+}
+
+START_TEST(cpu_survives_a_fork_amid_another_threads_calls)
+{
+    const checked_call busy = run_large_call(3), large = run_large_call(3);
+    pthread_t thread;
+    forking = true;
+    ck_assert_int_eq(pthread_create(&thread, NULL, submit_while_forking, busy.call), 0);
+    bool survives = true;
+    for (int round = 0; round < ROUNDS && survives; round++)
+        survives = holds_in_child(runs_on_three_threads, &large);
+    forking = false;
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    ck_assert(survives);
+    verify_call(busy.call);
+    finish_large_call(busy);
+    finish_large_call(large);
+}
+END_TEST
+
+/* The setting for OMP_NUM_THREADS, and the threads that it gives: 0 for one per core. */
+static const struct thread_setting {
+    const char *value;
+    int threads;
+} thread_settings[] = {{"1", 1}, {"3", 3}, {"3,2", 3}, {NULL, 0}, {"", 0}, {"-2", 0}, {"many", 0}};
+
+static int expected_threads;
+
+static bool runs_on_the_expected_threads(const checked_call *large) {
+    return repeats_with_threads(0, large) && count_threads() == expected_threads;
+}
+
+START_TEST(cpu_follows_omp_num_threads_or_else_the_cores)
+{
+    const checked_call large = run_large_call(1);
+    const struct thread_setting *setting = &thread_settings[_i];
+    set_test_variable("OMP_NUM_THREADS", setting->value);
+    expected_threads = setting->threads ? setting->threads : test_device()->compute_units;
+    ck_assert(holds_in_child(runs_on_the_expected_threads, &large));
+    ck_assert(holds_in_child(runs_on_three_threads, &large)); /* cpu_threads comes first */
+    finish_large_call(large);
+}
+END_TEST
+
+static bool set_stack_size(size_t bytes) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    const bool set = pthread_attr_setstacksize(&attributes, bytes) == 0 &&
+                     pthread_setattr_default_np(&attributes) == 0;
+    pthread_attr_destroy(&attributes);
+    return set;
+}
+
+/* No machine has room for such a stack. */
+static bool runs_where_no_thread_can_start(const checked_call *large) {
+    return set_stack_size((size_t)1 << 60) && repeats_with_threads(3, large) &&
+           count_threads() == 1 && set_stack_size((size_t)8 << 20) && runs_on_three_threads(large);
+}
+
+START_TEST(cpu_works_without_the_threads_that_it_cannot_start)
+{
+    const checked_call large = run_large_call(1);
+    ck_assert(holds_in_child(runs_where_no_thread_can_start, &large));
+    finish_large_call(large);
+}
+END_TEST
+
+/* A process ends with its last thread, so idle ones must not stay for ever. */
+static bool runs_again_once_its_threads_retire(const checked_call *large) {
+    if (!runs_on_three_threads(large))
+        return false;
+    while (count_threads() > 1)
+        nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
+    return runs_on_three_threads(large);
+}
+
+START_TEST(idle_cpu_threads_retire)
+{
+    const checked_call large = run_large_call(1);
+    ck_assert(holds_in_child(runs_again_once_its_threads_retire, &large));
+    finish_large_call(large);
+}
+END_TEST
+
+/* The threads start before the mode changes. */
+static bool rounds_as_the_caller_does(const checked_call *large) {
+    bool same = repeats_with_threads(3, large) && fesetround(FE_UPWARD) == 0 &&
+                !repeats_with_threads(1, large);
+    memcpy(large->right, large->call->output.allocation.memory, large->call->output.bytes);
+    for (int round = 0; round < 10 * ROUNDS && same; round++)
+        same = repeats_with_threads(3, large);
+    return same;
+}
+
+START_TEST(cpu_threads_take_the_callers_rounding_mode)
+{
+    const checked_call large = run_large_call(1);
+    ck_assert(holds_in_child(rounds_as_the_caller_does, &large));
+    finish_large_call(large);
+}
+END_TEST
+
 void threads_suite(void) {
     run_test(threads_share_a_cold_context, 1);
     run_test(each_thread_has_its_own_message, 1);
+    if (test_device()->backend != NNPOOL_CPU)
+        return;
+    run_test(cpu_has_threads_in_a_forked_child, 2);
+    run_test(cpu_survives_a_fork_amid_another_threads_calls, 1);
+    run_test(cpu_follows_omp_num_threads_or_else_the_cores, COUNT_OF(thread_settings));
+    run_test(cpu_works_without_the_threads_that_it_cannot_start, 1);
+    run_test(idle_cpu_threads_retire, 1);
+    run_test(cpu_threads_take_the_callers_rounding_mode, 1);
 }
