@@ -47,12 +47,17 @@ DEVICE Divider divider_of(Coord value) {
     return divider;
 }
 
+/* For 0 <= n < 2^31. */
+DEVICE Coord divide_by_multiplying(Coord n, Divider by) {
+    return (Coord)((u64)(u32)n * (u32)by.multiplier >> by.shift);
+}
+
 /* For n >= 0, as are the next two. */
 DEVICE Coord divide(Coord n, Divider by) {
 #if NNP_WIDE
     return by.value == 1 ? n : n / by.value;
 #else
-    return (Coord)((u64)(u32)n * (u32)by.multiplier >> by.shift);
+    return divide_by_multiplying(n, by);
 #endif
 }
 

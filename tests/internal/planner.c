@@ -2,6 +2,7 @@
 #include "internal.h"
 
 #include "draw.h"
+#include "plan/planning.h"
 
 #include <string.h>
 
@@ -71,29 +72,112 @@ START_TEST(plans_keep_to_the_limits)
 }
 END_TEST
 
+/* Whether a kernel numbers the elements of a whole tensor, or has a work-item for nearly each. */
+static bool counts_past_planes(const nnp_step *step) {
+    return step->family == NNP_GATHER || step->family == NNP_SCATTER ||
+           step->family == NNP_CONVERT || step->groups * step->group_size >= INT32_MAX / 2;
+}
+
 START_TEST(only_huge_planes_count_in_64_bits)
 {
     static const nnpool_desc pools[] = {{.dims = 2, .kernel = {2, 2}},
                                         {.dims = 2, .windows = NNPOOL_GLOBAL}};
+    enum { HUGE_PLANE, LARGE_TENSOR, HUGE_TENSOR, SIZES };
+    static const struct {
+        int64_t batch, channels, side;
+    } sizes[SIZES] = {{1, 1, 50000}, {24, 32, 1000}, {160, 32, 1000}};
     const nnp_plan_options options = {.limits = large_gpu};
-    for (int n = 0; n < 2 * COUNT_OF(pools); n++) {
-        test_case c =
-            dense_case(pools[n / 2], (variant_name)_i, n % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
-        c.batch = c.channels = 1;
-        c.size[0] = c.size[1] = 50000;
-        nnp_plan plan = plan_of(&c, &options);
-        assert_within(&plan, large_gpu, &c);
-        const int main_step = c.pass == NNPOOL_UNPOOL;
-        ck_assert_msg(plan.steps[main_step].constants.wide, "%s", describe_case(&c));
-        ck_assert_str_ne(plan.name, "generic");
-
-        c.batch = 160;
-        c.channels = 32;
-        c.size[0] = c.size[1] = 1000;
-        plan = plan_of(&c, &options);
+    for (int n = 0; n < SIZES * 2 * COUNT_OF(pools); n++) {
+        const int size = n % SIZES;
+        test_case c = dense_case(pools[n / SIZES / 2], (variant_name)_i,
+                                 n / SIZES % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+        c.batch = sizes[size].batch;
+        c.channels = sizes[size].channels;
+        c.size[0] = c.size[1] = sizes[size].side;
+        const nnp_plan plan = plan_of(&c, &options);
         assert_within(&plan, large_gpu, &c);
         ck_assert_str_ne(plan.name, "generic");
+        if (size == HUGE_PLANE) {
+            const int main_step = c.pass == NNPOOL_UNPOOL;
+            ck_assert_msg(plan.steps[main_step].constants.wide, "%s", describe_case(&c));
+            continue;
+        }
+        for (const nnp_step *step = plan.steps; step < plan.steps + plan.step_count; step++) {
+            /* The kernel that stands by for stray indices is one for every size. */
+            const bool may_be_wide =
+                step->family == NNP_UNPOOL || (size == HUGE_TENSOR && counts_past_planes(step));
+            ck_assert_msg(may_be_wide || !step->constants.wide, "%s counts in 64 bits: %s",
+                          plan.name, describe_case(&c));
+        }
     }
+}
+END_TEST
+
+/* The most additions between a term and its sum in kernel/reduce.h. */
+static int64_t reduce_depth(const nnp_step *step) {
+    const nnp_constants *constants = &step->constants;
+    const Layer *layer =
+        constants->staged ? &step->params.staged.layer : &step->params.direct.layer;
+    if (constants->reads_parts)
+        return (INT64_C(1) << (layer->parts_log2 - layer->team_log2)) + layer->team_log2;
+    const int lanes = constants->lanes_along_w ? constants->lanes : 1;
+    int64_t share[AXES];
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &layer->pool.axis[a];
+        share[a] = ceil_div(lesser(axis->taps.value, axis->input.value),
+                            (int64_t)(a == AXIS_W ? lanes : 1) << layer->members_log2[a]);
+    }
+    return constants->strip + share[AXIS_D] * share[AXIS_H] +
+           ceil_div(share[AXIS_W], constants->strip) + lanes + layer->team_log2;
+}
+
+/* 0 for a kernel that compensates its sums, or has none. */
+static int64_t sum_depth(const nnp_step *step) {
+    const int *slots = step->constants.slots;
+    switch (step->family) {
+    case NNP_REDUCE:
+        return reduce_depth(step);
+    case NNP_SLIDE:
+    case NNP_FOLD:
+    case NNP_SPREAD:
+        return (int64_t)slots[AXIS_D] * slots[AXIS_H] * slots[AXIS_W];
+    case NNP_TALLY:
+        return nnp_windows_per_input(step->constants.staged ? &step->params.staged.layer.pool
+                                                            : &step->params.direct.layer.pool);
+    default:
+        return 0;
+    }
+}
+
+/* The error bound of docs/semantics.md is 1,200 roundings, of which a division may take 12. */
+START_TEST(no_sum_is_deeper_than_the_error_bound_allows)
+{
+    static const variant_name names[] = {AVG_FORWARD, AVG_FORWARD, LP_FORWARD, AVG_BACKWARD,
+                                         MAX_BACKWARD};
+    rng random = test_rng();
+    int64_t deepest = 0;
+    for (int n = 0; n < 3000; n++) {
+        test_case c = dense_case((nnpool_desc){.dims = 1 + n % 3}, RANDOM_ELEMENT(&random, names),
+                                 one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST);
+        c.dtype = RANDOM_ELEMENT(&random, value_types);
+        c.batch = INT64_C(1) << random_between(&random, 0, 6);
+        c.channels = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 8));
+        for (int a = 0; a < c.pool.dims; a++) {
+            const int64_t most = INT64_C(1) << random_between(&random, 1, 30 / c.pool.dims);
+            c.pool.kernel[a] = random_between(&random, 1, most / 2);
+            c.pool.stride[a] = one_in(&random, 2) ? 1 : c.pool.kernel[a];
+            c.size[a] = one_in(&random, 2) ? c.pool.kernel[a] : most;
+        }
+        const nnp_plan plan = plan_of(
+            &c, &(nnp_plan_options){.limits = devices[_i], .fixed_shape = one_in(&random, 4)});
+        int64_t depth = 0;
+        for (int step = 0; step < plan.step_count; step++)
+            depth += sum_depth(&plan.steps[step]);
+        if (depth > 1200 - 12)
+            ck_abort_msg("%s adds %lld deep: %s", plan.name, (long long)depth, describe_case(&c));
+        deepest = greater(deepest, depth);
+    }
+    ck_assert_int_gt(deepest, 500);
 }
 END_TEST
 
@@ -204,11 +288,6 @@ START_TEST(few_huge_planes_fill_the_device)
 }
 END_TEST
 
-/* As a 32-bit kernel divides. */
-static int64_t quotient_by_multiplying(uint32_t n, Divider by) {
-    return (int64_t)((uint64_t)n * (uint32_t)by.multiplier >> by.shift);
-}
-
 START_TEST(dividers_are_exact_below_2_to_the_31)
 {
     rng random = test_rng();
@@ -220,7 +299,7 @@ START_TEST(dividers_are_exact_below_2_to_the_31)
         const int64_t multiple = INT32_MAX / value * value;
         const int64_t dividends[] = {0, value - 1, value, multiple - 1, multiple, INT32_MAX};
         for (int i = 0; i < COUNT_OF(dividends); i++)
-            ck_assert_int_eq(quotient_by_multiplying((uint32_t)dividends[i], divider_of(value)),
+            ck_assert_int_eq(divide_by_multiplying(dividends[i], divider_of(value)),
                              dividends[i] / value);
     }
 }
@@ -229,6 +308,7 @@ END_TEST
 void planner_suite(void) {
     run_test(plans_keep_to_the_limits, COUNT_OF(devices));
     run_test(only_huge_planes_count_in_64_bits, VARIANTS);
+    run_test(no_sum_is_deeper_than_the_error_bound_allows, COUNT_OF(devices));
     run_test(evening_out_boxes_keeps_to_the_local_memory, 1);
     run_test(the_grid_follows_the_tensor_and_not_the_dilation, VARIANTS);
     run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
