@@ -14,3 +14,9 @@ foreach(backend cpu opencl cuda)
   set_tests_properties(${backend}.bench-tool PROPERTIES LABELS "${backend};bench" SKIP_RETURN_CODE 77
     ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch}")
 endforeach()
+
+add_test(NAME opencl.tune-tool
+         COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tune.sh" $<TARGET_FILE:nnpool-tune>
+                 $<TARGET_FILE:nnpool-bench>)
+set_tests_properties(opencl.tune-tool PROPERTIES LABELS "opencl;bench" SKIP_RETURN_CODE 77
+  ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch}")

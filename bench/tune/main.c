@@ -67,6 +67,8 @@ static nnpool_status run_trial(bench_rig *rig, const tune_trial *t, bool check, 
         NNP_TRY(bench_trial_set_up(rig, &t->cell, check, trial));
     NNP_TRY(bench_prepare(rig->ctx, &t->cell, NULL));
     NNP_TRY(bench_trial_run(trial));
+    if (trial->report.miscompiled)
+        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "the trial's kernel failed its self-test");
     if (check)
         NNP_TRY(bench_trial_compare(trial));
     double time_us = 0;
@@ -83,17 +85,21 @@ static nnpool_status run_trials(const sweep *s, bench_rig *rig) {
            nnpool_context_device(rig->ctx)->name, rig->copy_gbps);
     bench_trial trial;
     const bench_cell *in_arena = NULL;
+    size_t failures = 0;
     for (size_t i = 0; i < s->trials.count; i++) {
         const tune_trial *t = &s->trials.items[i];
         const bool set_up = !in_arena || !is_same_cell(in_arena, &t->cell);
         const bool ran = run_trial(rig, t, s->settings->check, set_up, &trial) == NNPOOL_OK;
         in_arena = ran ? &t->cell : NULL;
         if (!ran) {
+            failures++;
             bench_print_error(t->line);
             NNP_TRY(nnpool_wait(rig->ctx, NULL));
         }
-        fflush(stdout);
+        NNP_REQUIRE(fflush(stdout) == 0 && !ferror(stdout), "cannot write the output");
     }
+    if (failures)
+        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "%zu of %zu trials FAILED", failures, s->trials.count);
     return NNPOOL_OK;
 }
 
@@ -111,6 +117,7 @@ static nnpool_status tune(const bench_settings *settings, bench_workloads *workl
     s->settings = settings;
     NNP_TRY(bench_load_cells(settings, workloads, cells));
     NNP_TRY(tune_read_trials(stdin, cells, &s->trials));
+    NNP_REQUIRE(s->trials.count > 0, "standard input holds no trial");
     return run_sweep(s);
 }
 
