@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from . import _c
 from ._context import Context, shared_context
+from ._footprint import Footprint
 
 
 class Call:
@@ -31,8 +31,18 @@ class Call:
 
     def run(self, check: bool = False) -> None:
         if check:
-            _c.check_indices(self.context, _c.PASSES[self.name], self.desc, self.args)
+            self.check_indices()
         _c.passes[self.name](self.context, self.desc, self.args)
+
+    def check_indices(self) -> None:
+        _c.check_indices(self.context, _c.PASSES[self.name], self.desc, self.args)
+
+    def on_cpu(self) -> Call:
+        """The same pass on the same host tensors. Raises if it breaks a rule."""
+        call = Call(shared_context("cpu"), self.name, self.desc, self.tensors)
+        call.args.converted_layout = self.args.converted_layout
+        call.workspace_size()
+        return call
 
     def prepare(self, flags: int) -> None:
         _c.prepare(self.context, _c.PASSES[self.name], self.desc, self.args, flags)
@@ -48,15 +58,12 @@ class Call:
 
         Without `copy` they have no memory, which is enough to plan with.
         """
-        # The copies would hide what is wrong with the views, such as an overlap.
-        on_host = Call(shared_context("cpu"), self.name, self.desc, self.tensors)
-        on_host.args.converted_layout = self.args.converted_layout
-        on_host.workspace_size()
+        self.on_cpu()  # the copies would hide what is wrong with the views, such as an overlap
         with ExitStack() as cleanup:
             downloads = []
             for role, tensor in self.tensors.items():
                 cleanup.callback(setattr, self.args, role, ctypes.pointer(tensor))
-                view = _elements_of(tensor)
+                view = Footprint.of_tensor(tensor).elements()
                 dense = view if _is_dense(view) else np.empty_like(view)
                 remote = _c.Tensor(dtype=tensor.dtype, rank=tensor.rank, shape=tensor.shape)
                 if copy and view.size and tensor.memory:
@@ -76,19 +83,6 @@ class Call:
                 _c.download(self.context, remote, dense.ctypes.data)
                 if dense is not view:
                     view[...] = dense
-
-
-def _elements_of(tensor: _c.Tensor) -> NDArray[np.unsignedinteger]:
-    """A host tensor's memory, whichever library owns it. Without any, it must not be touched."""
-    size = _c.dtype_size(tensor.dtype)
-    interface = {
-        "version": 3,
-        "typestr": np.dtype(f"u{size}").str,
-        "shape": tensor.sizes,
-        "strides": tuple(step * size for step in tensor.strides[: tensor.rank]),
-        "data": (tensor.memory or size, False),
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
 def _is_dense(array: NDArray[Any]) -> bool:

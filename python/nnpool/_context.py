@@ -84,8 +84,6 @@ def _write_options(options: ContextOptions) -> _c.Options:
     reject_unknown(options, ContextOptions)
     folder = options.pop("cache_dir", None)
     numbers = {name: _c.integer(name, value, 32) for name, value in options.items()}
-    if _drivers.is_forked():
-        numbers["cpu_threads"] = 1  # OpenMP would wait for ever for the parent's threads
     return _c.Options(cache_dir=None if folder is None else os.fsencode(folder), **numbers)
 
 
@@ -144,8 +142,8 @@ class Context:
     def _require_open(self) -> Context:
         if not self._finalizer.alive:
             raise InvalidError("the context is closed")
-        if self._process != os.getpid():
-            raise InvalidError("a context does not survive fork(): open another in this process")
+        if self._process != os.getpid() and self.device.backend != "cpu":
+            raise InvalidError(f"a context on {self.device.backend} does not survive fork()")
         return self
 
     @property

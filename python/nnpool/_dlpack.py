@@ -17,13 +17,15 @@ from math import prod
 from typing import Any
 
 from . import _c
-from ._errors import InvalidError
+from ._errors import InvalidError, UnsupportedError
 
 HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
 CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
 
 _LEGACY_DEFAULT_STREAM = 1
-_READ_ONLY_OR_COPIED = 0b11
+_VERSION = (1, 0)
+_READ_ONLY = 1
+_COPIED = 2
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 
 
@@ -62,22 +64,31 @@ def export(array: Any, cuda_stream: int | None) -> object:
     """A capsule of the array, whose library makes `cuda_stream` wait for the work pending on it."""
     stream = _LEGACY_DEFAULT_STREAM if cuda_stream == 0 else cuda_stream
     try:
-        return array.__dlpack__(stream=stream, max_version=(1, 0))
+        return array.__dlpack__(stream=stream, max_version=_VERSION)
     except TypeError:  # how a producer from before DLPack 1.0 declines
         return array.__dlpack__(stream=stream)
 
 
-def borrow(name: str, capsule: object, written: bool) -> _c.Tensor:
+def borrow(name: str, capsule: object, written: bool, is_new: bool) -> _c.Tensor:
     """The capsule's tensor, valid while it lives. It stays unconsumed, and so cleans up itself."""
     kind = _capsule_name(capsule)
     address = _capsule_pointer(capsule, kind)
     if kind == b"dltensor_versioned":
         managed = _DLManagedTensorVersioned.from_address(address)
-        if written and managed.flags & _READ_ONLY_OR_COPIED:
+        major, minor = managed.version
+        if major != _VERSION[0]:  # every other field may then lie elsewhere
+            raise UnsupportedError(
+                f"{name} comes as DLPack {major}.{minor}, and nnpool reads version {_VERSION[0]}"
+            )
+        if written and managed.flags & _COPIED:
+            raise InvalidError(f"{name} is written, but its library exports only a copy of it")
+        if written and managed.flags & _READ_ONLY and not is_new:
             raise InvalidError(f"{name} is written, but its array is read-only")
         found = managed.dl_tensor
-    else:
+    elif kind == b"dltensor":
         found = _DLTensor.from_address(address)
+    else:
+        raise InvalidError(f"{name}.__dlpack__() gave a capsule named {kind!r}, not an unused one")
     shape = found.shape[: found.ndim]
     if found.strides:
         strides = [

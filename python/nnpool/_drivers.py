@@ -8,12 +8,7 @@ from pathlib import Path
 
 from ._errors import NoDeviceError
 
-_FIRST_PROCESS = os.getpid()
 _started_in: int | None = None
-
-
-def is_forked() -> bool:
-    return os.getpid() != _FIRST_PROCESS
 
 
 @functools.cache

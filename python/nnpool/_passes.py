@@ -17,6 +17,7 @@ from ._arrays import Arrays
 from ._call import Call
 from ._context import Context, Device, host_selector, reject_unknown, resolve, stream_address
 from ._errors import InvalidError
+from ._index_check import check_host_indices
 from ._pool import IndexLayout, Pool, describe
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ class CallOptions(TypedDict, total=False):
     samples: Array
     """Fractional windows' numbers in [0, 1), shaped N x C x dims or C x dims."""
     check: bool | None
-    """Raise for a bad index, which waits for the device. By default, to unpool host arrays."""
+    """Raise for a bad index, which waits for the device. By default, with host arrays."""
     workspace: Array
     """A flat array of at least `workspace_size()` bytes, on the device that runs the call."""
     report: Report | None
@@ -86,9 +87,10 @@ class _Pass:
     ) -> Array:
         if out is None and shape is None:
             raise InvalidError(f"{role}'s shape is not known: give shape, x or out")
-        if out is None and shape is not None:
+        is_new = out is None
+        if is_new and shape is not None:
             out = self.arrays.empty(self.full_shape(shape), self.pool.dims, dtype)
-        self.arrays.write(role, out)
+        self.arrays.write(role, out, is_new)
         found = self.arrays.tensors[role].sizes
         if shape is not None and found != self.full_shape(shape):
             raise InvalidError(f"out's shape {found} must be {self.full_shape(shape)}")
@@ -103,37 +105,49 @@ class _Pass:
             raise InvalidError(f"the arrays are on cuda:{gpu}, not on {context.device.selector}")
         return context
 
-    def _workspace(self, staged: bool) -> dict[str, int]:
+    def _workspace(self, staged: bool) -> _c.Tensor | None:
         if self.options.get("workspace") is None:
-            return {}
+            return None
         if staged:
             raise InvalidError("workspace must be None: host arrays are copied to this device")
         found = self.arrays.view("workspace", self.options["workspace"], written=True)
         if found.rank != 1 or (found.shape[0] > 1 and found.strides[0] != 1):
             raise InvalidError("workspace must have one axis and no gaps")
-        size = found.shape[0] * _c.dtype_size(found.dtype)
-        return {"workspace": found.memory, "workspace_size": size}
+        return found
+
+    def _used_tensors(self, workspace: _c.Tensor | None) -> dict[str, _c.Tensor]:
+        """Backward may be given x for its shape alone, and can then write over it."""
+        used = self.arrays.tensors | ({"workspace": workspace} if workspace else {})
+        if self.name == "backward" and (self.pool.op == "avg" or "indices" in used):
+            used.pop("x", None)
+        return used
 
     def _checks(self) -> bool:
         """Only indices that the pass reads can be bad."""
         check = self.options.get("check")
-        if check is None:
-            return self.arrays.gpu is None and self.name == "unpool"
-        return bool(check) and "indices" in self.arrays.tensors and self.name != "forward"
+        wanted = self.arrays.gpu is None if check is None else bool(check)
+        return wanted and "indices" in self.arrays.tensors and self.name != "forward"
 
     def run(self, **args: int) -> None:
         arrays, context, outcome = self.arrays, self._context(), _c.Report()
         on_host = arrays.gpu is None
         staged = on_host and context.device.backend != "cpu"
-        args |= self._workspace(staged)
+        workspace = self._workspace(staged)
+        arrays.refuse_hidden_overlaps(self._used_tensors(workspace))
         call = Call(context, self.name, describe(self.pool), arrays.tensors, **args)
         call.args.stream, call.args.report = self.stream, ctypes.pointer(outcome)
-        instead = _instead.get()
+        if workspace:
+            call.args.workspace = workspace.memory
+            call.args.workspace_size = workspace.shape[0] * _c.dtype_size(workspace.dtype)
+        instead, checks = _instead.get(), self._checks()
+        if checks and on_host and not instead:
+            check_host_indices(call)
         with call.staged(arrays.results, copy=not instead) if staged else nullcontext():
-            (instead or Call.run)(call, self._checks())
+            (instead or Call.run)(call, checks and not on_host)
         if not on_host and self.options.get("stream") is None:
             context.wait()
-        arrays.finish()
+        if not instead:
+            arrays.finish_writing()
         report = self.options.get("report")
         if report is not None and outcome.family:
             report.device, report.family = context.device, outcome.family.decode()

@@ -160,9 +160,58 @@ FORKING = """
 
 def test_fork_after_threads_on_cpu(run_python):
     printed = run_python(FORKING, NNPOOL_DEVICE="cpu", OMP_NUM_THREADS="2")
-    assert printed.splitlines() == ["1.0", "InvalidError True", "1.0", "0 1.0"]
+    assert printed.splitlines() == ["1.0", "1.0", "1.0", "0 1.0"]
 
 
 def test_fork_after_opencl(run_python, opencl):
     printed = run_python(FORKING, NNPOOL_DEVICE=opencl)
     assert printed.splitlines() == ["NoDeviceError True", "InvalidError True", "1.0", "0 1.0"]
+
+
+def test_child_is_the_first_to_import_after_threaded_pytorch(run_python):
+    pytest.importorskip("torch")
+    program = """
+        import os, signal, numpy, torch
+        torch.set_num_threads(2)
+        torch.ones(1 << 22).exp()
+        if os.fork() == 0:
+            signal.alarm(60)
+            import nnpool
+            before, x = len(os.listdir("/proc/self/task")), numpy.ones((8, 8, 128, 128), "f4")
+            y = nnpool.forward(nnpool.Pool("max", (2, 2)), x)
+            print(y.min(), len(os.listdir("/proc/self/task")) - before, flush=True)
+            os._exit(0)
+        print(os.wait()[1])
+    """
+    printed = run_python(program, NNPOOL_DEVICE="cpu", OMP_NUM_THREADS="2")
+    assert printed.splitlines() == ["1.0 1", "0"]
+
+
+def test_unloading_the_library_ends_its_threads(run_python):
+    program = """
+        import _ctypes, os, pathlib, time, numpy, nnpool
+        def count_threads():
+            return len(os.listdir("/proc/self/task"))
+        before = count_threads()
+        with nnpool.Context("cpu", cpu_threads=3) as cpu:
+            nnpool.forward(nnpool.Pool("max", (2, 2)), numpy.ones((8, 128, 128)), device=cpu)
+        started = count_threads() - before
+        _ctypes.dlclose(nnpool._c._library._handle)
+        while count_threads() > before:  # one that was left would crash on waking
+            time.sleep(0.01)
+        print(started, "libnnpool" in pathlib.Path("/proc/self/maps").read_text())
+    """
+    assert run_python(program) == "2 False"
+
+
+def test_exit_while_a_thread_pools(run_python):
+    program = """
+        import threading, numpy, nnpool
+        pool, x, ran = nnpool.Pool("avg", (3, 3), 1), numpy.ones((8, 256, 256)), threading.Event()
+        def work():
+            while nnpool.forward(pool, x).all():
+                ran.set()
+        threading.Thread(target=work, daemon=True).start()
+        print(ran.wait())
+    """
+    assert run_python(program, NNPOOL_DEVICE="cpu", OMP_NUM_THREADS="3") == "True"

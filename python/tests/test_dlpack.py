@@ -1,13 +1,16 @@
 """Other libraries' arrays: read in place, with results of their own kind."""
 
+import ctypes
 import gc
 import weakref
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import nnpool
+from nnpool import _dlpack
 
 pytest.importorskip("numpy", "2.1", reason="the stand-in producers need NumPy's DLPack 1.0")
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -25,6 +28,17 @@ def torch():
 @pytest.fixture
 def cupy(cuda):
     return pytest.importorskip("cupy")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def to_jax(request):
+    """A function that makes a JAX array of a NumPy one."""
+    jax = pytest.importorskip("jax")
+    try:
+        device = jax.devices(request.param)[0]
+    except RuntimeError as error:
+        pytest.skip(str(error))
+    return lambda array: jax.device_put(array, device) * 1
 
 
 @pytest.fixture(params=["torch-cpu", "torch-cuda", "jax-cpu", "jax-cuda", "cupy-cuda"])
@@ -91,6 +105,103 @@ def test_arrays_are_let_go(torch, device):
     assert storage() is None
 
 
+def negated(torch, values, device):
+    """A tensor of these values, whose memory holds their negatives."""
+    values = torch.tensor(values, device=device)
+    return torch.complex(values, -values).conj().imag
+
+
+def test_lazily_negated_inputs(torch, device):
+    line, x = nnpool.Pool("max", [2]), negated(torch, [[-1.0, -2, -3, -4]], device)
+    assert x.is_neg()
+    assert nnpool.forward(line, x).tolist() == [[-1, -3]]
+    assert nnpool.backward(line, x[:, :2], x=x).tolist() == [[-1, 0, -2, 0]]
+
+
+def test_lazily_negated_input_on_another_stream(torch, cuda):
+    x, another = negated(torch, X, cuda), torch.cuda.Stream()
+    out = torch.empty(Y.shape, device=cuda)
+    nnpool.forward(MAX, x, out=out)
+    with torch.cuda.stream(another):
+        torch.cuda._sleep(200_000_000)
+    nnpool.forward(MAX, x, out=out.zero_(), stream=another)
+    torch.zeros(X.shape, device=cuda)  # would take over the copy's memory
+    another.synchronize()
+    assert_array_equal(out.cpu(), Y)
+
+
+def test_lazily_negated_tensor_is_not_written_or_written_over(torch, device):
+    with pytest.raises(nnpool.InvalidError, match=r"y is written, .* lazily negated"):
+        nnpool.forward(MAX, torch.tensor(X, device=device), out=negated(torch, Y, device))
+    pairs = torch.zeros(X.shape, dtype=torch.complex64, device=device)
+    with pytest.raises(nnpool.InvalidError, match="y overlaps x"):
+        nnpool.forward(MAX, pairs.conj().imag, out=pairs.imag[..., :3, :4])
+
+
+def test_zeros_without_memory(torch, device):
+    y = nnpool.forward(MAX, torch._efficientzerotensor(X.shape, device=device)[1:])
+    assert_array_equal(y.cpu(), np.zeros_like(Y[1:]))
+
+
+@pytest.mark.filterwarnings("ignore:.*prototype stage")
+def test_tensors_that_are_more_than_their_memory(torch):
+    class Computed(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, *_):
+            raise NotImplementedError
+
+    x = torch.tensor(X)
+    with pytest.raises(nnpool.InvalidError, match="x has a mask"):
+        nnpool.forward(MAX, torch.masked.masked_tensor(x, x > 0))
+    with pytest.raises(nnpool.UnsupportedError, match="x is a Computed"):
+        nnpool.forward(MAX, torch.Tensor._make_subclass(Computed, x), out=torch.tensor(Y))
+    forward_mode = torch.autograd.forward_ad
+    with forward_mode.dual_level(), pytest.raises(nnpool.UnsupportedError, match="x has a tangent"):
+        nnpool.forward(MAX, forward_mode.make_dual(x, x))
+    assert_array_equal(nnpool.forward(MAX, torch.nn.Parameter(x, requires_grad=False)), Y)
+
+
+@pytest.mark.parametrize("role", ["y", "indices", "workspace"])
+def test_autograd_notices_a_write(torch, device, role):
+    x = torch.tensor(X, device=device)
+    y, indices = nnpool.forward(MAX, x, return_indices=True)
+    saved = {"y": y, "indices": indices, "workspace": torch.ones(4096, device=device)}[role]
+    weight = torch.ones((), device=device, requires_grad=True)
+    loss = (weight * saved).sum()
+    arguments = {"return_indices": True, "out": (y.detach(), indices)}
+    if role == "workspace":
+        arguments = {"workspace": saved}
+    nnpool.prepare(nnpool.forward, MAX, x, **arguments)
+    nnpool.unpool(MAX, y, indices)
+    loss.backward(retain_graph=True)  # neither of those wrote it
+    nnpool.forward(MAX, x, **arguments)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_inference_mode(torch, device):
+    with torch.inference_mode():
+        out = torch.empty(Y.shape, device=device)
+        assert_array_equal(nnpool.forward(MAX, torch.tensor(X, device=device), out=out).cpu(), Y)
+
+
+def test_jax_array_is_never_written(to_jax):
+    x, out = to_jax(X), to_jax(np.zeros_like(Y))
+    for arguments in ({"out": out}, {"workspace": out.reshape(-1)}):
+        with pytest.raises(nnpool.InvalidError, match="immutable"):
+            nnpool.forward(MAX, x, **arguments)
+    assert not (out + 0).any()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_jax_results_are_arrays_of_their_own(to_jax, dtype):
+    x = to_jax(X).astype(dtype)
+    results = [nnpool.forward(MAX, x * scale) for scale in (1, 2, 4)]
+    for scale, y in zip((1, 2, 4), results, strict=True):
+        assert_array_equal(y, scale * to_jax(Y).astype(dtype), strict=True)
+    assert not x.__array_namespace__().zeros(Y.shape, dtype, device=x.device).any()
+
+
 class Wrapped:
     """An array of a library that has nothing but DLPack."""
 
@@ -140,6 +251,87 @@ def test_producer_is_told_the_stream(stream, told):
 def test_refused(x, out, message):
     with pytest.raises(nnpool.Error, match=message):
         nnpool.forward(MAX, x, out=out)
+
+
+@pytest.mark.parametrize("package", ["jaxlib", "pyarrow", "tensorflow"])
+def test_immutable_array_whose_capsule_does_not_say_so(package):
+    out = np.zeros_like(Y)
+    immutable = type("Array", (OldWrapped,), {"__module__": f"{package}.arrays"})
+    with pytest.raises(nnpool.InvalidError, match=r"y is written, .* immutable"):
+        nnpool.forward(MAX, X, out=immutable(out))
+    assert not out.any()
+
+
+class Edited(Wrapped):
+    """Its capsules have these fields changed."""
+
+    def __init__(self, array, **fields):
+        super().__init__(array)
+        self.fields = fields
+
+    def __dlpack__(self, **arguments):
+        capsule = super().__dlpack__(**arguments)
+        address = _dlpack._capsule_pointer(capsule, b"dltensor_versioned")
+        for name, value in self.fields.items():
+            setattr(_dlpack._DLManagedTensorVersioned.from_address(address), name, value)
+        return capsule
+
+
+def test_capsules_version_and_flags():
+    version, out = ctypes.c_uint32 * 2, np.empty_like(Y)
+    nnpool.forward(MAX, Edited(X, version=version(1, 99), flags=2), out=out)
+    assert_array_equal(out, Y)
+    with pytest.raises(nnpool.UnsupportedError, match=r"x comes as DLPack 2\.0"):
+        nnpool.forward(MAX, Edited(X, version=version(2, 0)), out=out)
+    with pytest.raises(nnpool.InvalidError, match=r"y is written, .* only a copy"):
+        nnpool.forward(MAX, X, out=Edited(out, flags=2))
+
+
+def test_capsule_that_was_used():
+    class Cached(Wrapped):
+        capsule = X.__dlpack__()
+
+        def __dlpack__(self, **_):
+            return self.capsule
+
+    np.from_dlpack(Cached(X))
+    with pytest.raises(nnpool.InvalidError, match="used_dltensor"):
+        nnpool.forward(MAX, Cached(X), out=Y.copy())
+
+
+@pytest.mark.parametrize("package", ["torch", "cupy"])
+def test_arrays_device_is_current_for_its_export(request, monkeypatch, package):
+    """With stand-ins for arrays on a second GPU."""
+    current, seen = [0], []
+
+    @contextmanager
+    def device(number):
+        current.append(number)
+        yield
+        current.pop()
+
+    def export(*_, **__):
+        seen.append(current[-1])
+        return Y.copy().__dlpack__()
+
+    methods = {"__dlpack__": export, "__dlpack_device__": lambda _: (2, 1)}
+    if package == "torch":
+        torch = request.getfixturevalue("torch")
+        monkeypatch.setattr(torch.cuda, "device", device)
+        array = torch.tensor(Y).as_subclass(type("Tensor", (torch.Tensor,), methods))
+    else:
+        methods |= {"__module__": "cupy", "device": property(lambda _: device(1))}
+        array = type("ndarray", (), methods)()
+    with pytest.raises(nnpool.InvalidError, match="on cuda:1, not on cpu"):
+        nnpool.forward(nnpool.Pool("max", (1, 1)), array, out=array, device="cpu")
+    assert (seen, current) == ([1, 1], [0])
+
+
+def test_tensor_on_a_gpu_that_is_not_current(torch, cuda):
+    if torch.cuda.device_count() < 2:
+        pytest.skip("there is one GPU")
+    assert_array_equal(nnpool.forward(MAX, torch.tensor(X, device="cuda:1")).cpu(), Y)
+    assert torch.cuda.current_device() == 0
 
 
 @pytest.mark.parametrize("given", ["none", "current", "another"])

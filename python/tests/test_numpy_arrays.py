@@ -102,3 +102,94 @@ def test_empty(x):
 @pytest.mark.usefixtures("on_cpu")
 def test_lists():
     assert nnpool.forward(MAX, [[[1.0, 4.0], [3.0, 2.0]]]).tolist() == [[[4.0]]]
+
+
+class ReadsMasked:
+    """As a netCDF variable does."""
+
+    def __array__(self, *_, **__):
+        return np.ma.masked_equal([[2.0, -9999, 4, 6]], -9999)
+
+
+MASKED = ReadsMasked().__array__()
+PLAIN = MASKED.filled(0)
+MEAN = nnpool.Pool("avg", [2])
+
+
+@pytest.mark.parametrize(
+    ("role", "call"),
+    [
+        ("x", lambda: nnpool.forward(MEAN, MASKED)),
+        ("x", lambda: nnpool.forward(MEAN, np.ma.array(PLAIN))),
+        ("x", lambda: nnpool.forward(MEAN, [MASKED, MASKED])),
+        ("x", lambda: nnpool.forward(MEAN, ([2.0, np.ma.masked, 4, 6],))),
+        ("x", lambda: nnpool.forward(MEAN, ReadsMasked())),
+        ("y", lambda: nnpool.forward(MEAN, PLAIN, out=np.ma.masked_all((1, 2)))),
+        ("x", lambda: nnpool.backward(nnpool.Pool("max", [2]), PLAIN[:, :2], x=MASKED)),
+        ("indices", lambda: nnpool.unpool(nnpool.Pool("max", [2]), [[1.0]], np.ma.array([[0]]))),
+    ],
+)
+def test_masked_array(role, call):
+    with pytest.raises(nnpool.InvalidError, match=f"^{role} has a mask"):
+        call()
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_subclass_without_a_mask():
+    assert nnpool.forward(MEAN, PLAIN.view(np.recarray)).tolist() == [[1, 5]]
+
+
+def as_bytes(memory, offset, dtype, count):
+    return np.ndarray((1, count), dtype, memory, offset)
+
+
+# Each gives 4-byte elements that begin within the first 20 bytes, and that must be copied.
+COPIED = {
+    "reversed": lambda memory, dtype, count: as_bytes(memory, 0, dtype, count)[:, ::-1],
+    "unaligned": lambda memory, dtype, count: as_bytes(memory, 1, dtype, count),
+    "swapped bytes": lambda memory, dtype, count: as_bytes(
+        memory, 0, np.dtype(dtype).newbyteorder(), count
+    ),
+}
+LINE = nnpool.Pool("max", [2])
+
+
+@pytest.mark.parametrize("copied", COPIED.values(), ids=list(COPIED))
+def test_overlap_that_a_copy_would_hide(copied):
+    memory, x = np.zeros(64, np.uint8), np.array([[1, 5, 8, 2]], np.float32)
+    y, indices = as_bytes(memory, 4, np.float32, 2), as_bytes(memory, 4, np.int32, 2)
+    calls = [
+        ("y overlaps indices", x, (y, copied(memory, np.int32, 2))),
+        ("y overlaps indices", x, (copied(memory, np.float32, 2), indices)),
+        ("y overlaps x", copied(memory, np.float32, 4), (y, None)),
+        ("y overlaps x", as_bytes(memory, 4, np.float32, 4), (copied(memory, np.float32, 2), None)),
+    ]
+    for message, source, out in calls:
+        with pytest.raises(nnpool.InvalidError, match=message):
+            nnpool.forward(LINE, source, return_indices=True, out=out)
+    with pytest.raises(nnpool.InvalidError, match="dx overlaps workspace"):
+        out = copied(memory, np.float32, 4)
+        nnpool.backward(LINE, x[:, :2], x=x, out=out, workspace=memory, device="cpu")
+    assert not memory.any()
+
+
+@pytest.mark.parametrize("strides", [(0, -4), (4, -4), (8, 2)])
+def test_copied_output_that_overlaps_itself(strides):
+    out = np.ndarray((2, 2), np.float32, np.zeros(32, np.uint8), 4, strides)
+    with pytest.raises(nnpool.InvalidError, match="y overlaps itself"):
+        nnpool.forward(LINE, zeros(2, 4), out=out)
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_copied_outputs_may_interleave():
+    whole = np.zeros((1, 2, 2), np.int32)
+    out = (whole[:, ::-1, 0].view(np.float32), whole[..., 1])
+    nnpool.forward(LINE, np.array([[1, 5, 8, 2]], np.float32), return_indices=True, out=out)
+    assert [each.tolist() for each in out] == [[[5, 8]], [[1, 2]]]
+
+
+@pytest.mark.usefixtures("on_cpu")
+def test_backward_may_write_over_an_x_that_it_does_not_read():
+    x = zeros(1, 4)[:, ::-1]
+    nnpool.backward(MEAN, np.array([[2, 4]], np.float32), x=x, out=x)
+    assert x.tolist() == [[1, 1, 2, 2]]

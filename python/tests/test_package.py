@@ -71,7 +71,6 @@ def test_example_in_the_docstring():
 
 @pytest.mark.usefixtures("on_cpu")
 def test_examples_in_the_manual():
-    pytest.importorskip("torch")
     examples = re.findall("```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     names = {}
     exec("".join(examples), names)

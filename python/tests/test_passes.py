@@ -140,9 +140,57 @@ def test_bad_indices():
         nnpool.unpool(MAX, Y, bad, out=out)
     assert_same(out, row(9, 9, 9, 9))
     assert_same(nnpool.unpool(MAX, Y, bad, check=False), row(0, 5, 0, 0))
-    assert_same(nnpool.backward(MAX, Y, [4], indices=bad), row(0, 5, 0, 0))
-    with pytest.raises(nnpool.InvalidError, match=str(2**32 + 3)):
-        nnpool.backward(MAX, Y, [4], indices=bad, check=True)
+    assert_same(nnpool.backward(MAX, Y, [4], indices=bad, check=False), row(0, 5, 0, 0))
+    for check in (None, True):
+        with pytest.raises(nnpool.InvalidError, match=str(2**32 + 3)):
+            nnpool.backward(MAX, Y, [4], indices=bad, check=check)
+
+
+SQUARE = Pool("max", (2, 2))
+GIVEN_A_SHAPE = {
+    "backward": lambda y, i, full, **more: nnpool.backward(
+        SQUARE, y, full.shape, indices=i, **more
+    ),
+    "double": lambda y, i, full, **more: nnpool.double_backward(SQUARE, full, indices=i, **more),
+    "convert": lambda y, i, full, **more: nnpool.convert_indices(
+        SQUARE, i, full.shape, "tensor_column_major", **more
+    ),
+    "unpool": lambda y, i, full, **more: nnpool.unpool(SQUARE, y, i, full.shape, **more),
+    "gather": lambda y, i, full, **more: nnpool.unpool_backward(SQUARE, full, i, **more),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "true", "given"),
+    [(name, 9, 8) for name in GIVEN_A_SHAPE]
+    + [(name, 8, 9) for name in ("backward", "double", "convert")],
+)
+@pytest.mark.usefixtures("on_cpu")
+def test_plane_indices_with_a_wrong_shape(name, true, given):
+    x, call = (
+        np.arange(true * true, dtype=np.float32).reshape(1, 1, true, true),
+        GIVEN_A_SHAPE[name],
+    )
+    y, indices = nnpool.forward(SQUARE, x, return_indices=True)
+    assert_same(call(y, indices, x), call(y, indices, x, check=False))
+    with pytest.raises(nnpool.InvalidError, match=rf"made from the shape \(1, 1, {given}, {given}"):
+        call(y, indices, np.zeros((1, 1, given, given), np.float32))
+
+
+def test_wrong_shape_is_found_before_another_device_runs(opencl):
+    with pytest.raises(nnpool.InvalidError, match="made from the shape"):
+        nnpool.backward(MAX, Y, [5], indices=row(1, 4, dtype=np.int64), device=opencl)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+@pytest.mark.usefixtures("on_cpu")
+def test_fractional_indices_are_held_to_their_own_windows(dtype):
+    pool, x = Pool("max", [2], output=3), np.arange(14, dtype=dtype).reshape(2, 7)
+    samples = np.array([[0], [0.3]], np.promote_types(dtype, np.float32))
+    y, indices = nnpool.forward(pool, x, samples=samples, return_indices=True)
+    assert_same(nnpool.double_backward(pool, x, indices=indices, samples=samples), y)
+    with pytest.raises(nnpool.InvalidError, match="no element of its window"):
+        nnpool.double_backward(pool, x, indices=indices[::-1], samples=samples)
 
 
 def test_check_concerns_only_indices_that_are_read():
