@@ -24,6 +24,37 @@ def on_cpu(monkeypatch):
 
 
 @pytest.fixture
+def calls(monkeypatch):
+    """The passes that the library runs, as they are made."""
+    from nnpool._call import Call
+
+    made, run = [], Call.run
+
+    def recorded(call, *args, **kwargs):
+        made.append(call)
+        return run(call, *args, **kwargs)
+
+    monkeypatch.setattr(Call, "run", recorded)
+    return made
+
+
+@pytest.fixture
+def never_hands_over(monkeypatch):
+    """A call that nnpool.torch left to PyTorch would compare PyTorch with itself."""
+
+    def fail(theirs, _args, _kwargs, refusal):
+        raise refusal or AssertionError(f"{theirs.__name__} was left to PyTorch")
+
+    monkeypatch.setattr("nnpool.torch._routing.hand_over", fail)
+
+
+@pytest.fixture
+def torchscript():
+    if not hasattr(pytest.importorskip("torch").jit, "script"):
+        pytest.skip("this PyTorch has no TorchScript")
+
+
+@pytest.fixture
 def cuda():
     if not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("PyTorch finds no CUDA GPU")

@@ -1,6 +1,7 @@
 """What nnpool.torch saves, and its derivatives in every mode."""
 
 import weakref
+from functools import partial
 
 import pytest
 
@@ -9,11 +10,9 @@ import torch.nn.functional as F
 from torch.autograd import forward_ad
 from torch.testing import assert_close
 
-import nnpool
 import nnpool.torch as P
-from nnpool.torch import _launch
 
-pytestmark = pytest.mark.usefixtures("on_cpu")
+pytestmark = pytest.mark.usefixtures("on_cpu", "never_hands_over")
 
 
 def saved_by(function, x):
@@ -21,14 +20,6 @@ def saved_by(function, x):
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
         function(x)
     return [tensor.dtype for tensor in saved]
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    """The library's calls, as they are made."""
-    made, run = [], _launch.Call.run
-    monkeypatch.setattr(_launch.Call, "run", lambda *args: made.append(args[0]) or run(*args))
-    return made
 
 
 @pytest.mark.parametrize(
@@ -60,7 +51,8 @@ def test_no_indices_without_gradients(device, calls, mode):
     x = torch.randn(2, 3, 8, 8, device=device, requires_grad=True)
     with mode():
         assert_close(P.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, 1))
-    assert [sorted(call.tensors) for call in calls] == [["x", "y"]]
+        assert_close(torch.vmap(P.max_pool2d, (0, None))(x, 2), F.max_pool2d(x, 2))
+    assert [sorted(call.tensors) for call in calls] == [["x", "y"]] * 2
 
 
 @pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
@@ -151,6 +143,29 @@ def test_function_transforms(device, function):
     assert_close(transformed(P), transformed(F))
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+@each_function
+def test_batched_derivatives_in_both_modes(device, function):
+    x = torch.randn(1, 2, 4, 4, dtype=torch.float64, device=device, requires_grad=True)
+    jacobian = partial(torch.autograd.functional.jacobian, partial(function, P), x, vectorize=True)
+    assert_close(jacobian(), torch.func.jacrev(partial(function, F))(x))
+    assert_close(jacobian(strategy="forward-mode"), torch.func.jacfwd(partial(function, F))(x))
+
+
+def test_derivative_that_only_an_outer_transform_takes(device):
+    def outer(M, x):
+        return torch.func.grad(lambda w: (M.max_pool2d(x, 2) * w).sum())(x.new_ones(()))
+
+    def mapped(M, x):
+        return torch.vmap(lambda w: M.max_pool2d(x, 2) * w)(x.new_ones(2)).sum()
+
+    x = torch.randn(2, 3, 4, 4, device=device, requires_grad=True)
+    for function in (outer, mapped):
+        expected = torch.func.grad(partial(function, F))(x)
+        assert_close(torch.func.grad(partial(function, P))(x), expected)
+        assert_close(torch.autograd.grad(function(P, x), x)[0], expected)
+
+
 def test_checkpointing(device):
     from torch.utils.checkpoint import checkpoint
 
@@ -164,18 +179,6 @@ def test_lazily_negated_input(device):
     x = torch.randn(2, 3, 8, 8, dtype=torch.complex64, device=device).conj().imag
     assert x.is_neg()
     assert_close(P.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, 1))
-
-
-def test_bad_unpool_index(device):
-    values = torch.ones(1, 1, 2, device=device)
-    indices = torch.tensor([[[1, 2**32 + 3]]], device=device)
-    with P.checking_indices(), pytest.raises(nnpool.InvalidError, match=str(2**32 + 3)):
-        P.max_unpool1d(values, indices, 2)
-    if device == "cpu":
-        with pytest.raises(RuntimeError, match=str(2**32 + 3)):
-            P.max_unpool1d(values, indices, 2)
-    else:
-        assert P.max_unpool1d(values, indices, 2).tolist() == [[[0, 1, 0, 0]]]
 
 
 def test_second_derivative_of_repeated_indices_rounds_once(device):

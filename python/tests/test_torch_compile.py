@@ -1,4 +1,4 @@
-"""nnpool.torch under torch.compile and the other tracers."""
+"""nnpool.torch under torch.compile, which calls its operators."""
 
 import itertools
 
@@ -20,7 +20,7 @@ from nnpool.torch._window import (
     traced_output_size,
 )
 
-pytestmark = pytest.mark.usefixtures("on_cpu")
+pytestmark = pytest.mark.usefixtures("on_cpu", "never_hands_over")
 
 
 @pytest.fixture(autouse=True)
@@ -79,22 +79,24 @@ def test_inductor_runs_a_converted_model(device):
     assert_close(results(lambda x: [compiled(x)], x), expected)
 
 
-@pytest.mark.parametrize("inside", ["jvp", "dual", "grad"])
-def test_transforms_in_a_compiled_function(inside):
-    def transformed(M, x, tangent):
-        def function(x):
-            return M.max_unpool2d(*M.max_pool2d(x, 2, return_indices=True), 2)
-
-        if inside == "dual":
-            with forward_ad.dual_level():
-                return forward_ad.unpack_dual(function(forward_ad.make_dual(x, tangent))).tangent
-        if inside == "jvp":
-            return torch.func.jvp(function, (x,), (tangent,))
-        return torch.func.grad(lambda x: (function(x) * tangent).sum())(x)
+def test_forward_mode_in_a_compiled_function():
+    def derivative(M, x, tangent):
+        with forward_ad.dual_level():
+            dual = M.max_pool2d(forward_ad.make_dual(x, tangent), 3, 1, 1)
+            dual = M.max_unpool2d(*M.max_pool2d(dual, 2, return_indices=True), 2)
+            return forward_ad.unpack_dual(dual).tangent
 
     x, tangent = torch.randn(2, 3, 8, 8), torch.randn(2, 3, 8, 8)
-    compiled = torch.compile(transformed, backend="aot_eager")
-    assert_close(compiled(P, x, tangent), transformed(F, x, tangent))
+    compiled = torch.compile(derivative, backend="aot_eager", fullgraph=True)
+    assert_close(compiled(P, x, tangent), derivative(F, x, tangent))
+
+
+def test_functions_do_not_share_a_limit_on_recompiling():
+    x = torch.randn(2, 3, 8)
+    with torch._dynamo.config.patch(recompile_limit=1):
+        for name in ("max_pool1d", "avg_pool1d", "adaptive_avg_pool2d"):
+            compiled = torch.compile(getattr(P, name), backend="eager", fullgraph=True)
+            assert_close(compiled(x, 2), getattr(F, name)(x, 2))
 
 
 def test_compiled_graph_saves_narrow_indices_alone(device):
@@ -120,36 +122,6 @@ def test_opcheck(device, name):
     window = Window("max", (2, 2), (2, 2), (0, 0), (1, 1))
     fields = [list(field) if isinstance(field, tuple) else field for field in window]
     torch.library.opcheck(getattr(torch.ops.nnpool, name).default, (*arguments, *fields))
-
-
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore::DeprecationWarning")
-@pytest.mark.parametrize(
-    "trace",
-    [
-        lambda model, x: torch.export.export(model, (x,)).module(),
-        lambda model, x: torch.fx.symbolic_trace(model),
-        torch.jit.trace,
-    ],
-    ids=["export", "fx", "jit"],
-)
-def test_traced_model_follows_its_input_and_trains(trace):
-    model = torch.nn.Sequential(torch.nn.MaxPool2d(3, 2, 1), torch.nn.AdaptiveAvgPool2d(1))
-    example, x = torch.randn(2, 2, 3, 8, 8).unbind()
-    expected = results(lambda x: [model(x)], x.requires_grad_())
-    traced = trace(P.convert(model), example)
-    assert_close(results(lambda x: [traced(x)], x), expected)
-
-
-def test_bare_module_exports_with_dynamic_shapes():
-    sizes = {"input": dict.fromkeys(range(4), torch.export.Dim.DYNAMIC)}
-    module, x = P.convert(torch.nn.MaxPool2d(3, 2, 1)), torch.randn(3, 5, 11, 16)
-    exported = torch.export.export(module, (torch.randn(2, 3, 8, 9),), dynamic_shapes=sizes)
-    assert_close(exported.module()(x), F.max_pool2d(x, 3, 2, 1))
-
-
-def test_meta_tensors():
-    y, indices = P.max_pool3d(torch.empty(2, 3, 8, 9, 10, device="meta"), 2, return_indices=True)
-    assert (y.shape, y.is_meta, indices.dtype) == ((2, 3, 4, 4, 5), True, torch.int64)
 
 
 def test_traced_sizes_are_the_librarys():

@@ -17,7 +17,7 @@ from torch.testing import assert_close
 import nnpool
 import nnpool.torch as P
 
-pytestmark = pytest.mark.usefixtures("on_cpu")
+pytestmark = pytest.mark.usefixtures("on_cpu", "never_hands_over")
 
 MODULES = {
     f"{family}{dims}d": (dims, arguments)
@@ -87,6 +87,7 @@ def test_every_function_has_pytorchs_arguments():
     "call",
     [
         lambda M, x: M.max_pool2d(x, (2,), [], [1]),
+        lambda M, x: M.max_pool2d(kernel_size=2, input=x),
         lambda M, x: M.max_pool2d(x, np.int64(2), torch.tensor(2)),
         lambda M, x: M.max_pool2d(x[:0], 2, return_indices=True),
         lambda M, x: M.max_pool2d(x.mul(50).to(torch.int8), 2),
@@ -104,40 +105,6 @@ def test_every_function_has_pytorchs_arguments():
 def test_forms_of_argument(call):
     x = torch.rand(2, 3, 7, 9)
     assert_close(call(P, x), call(F, x))
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda M, x: M.max_pool2d(x, 2.0),
-        lambda M, x: M.max_pool2d(x, (2, 2, 2)),
-        lambda M, x: M.max_pool2d(x, 0),
-        lambda M, x: M.max_pool2d(x, 2, 0),
-        lambda M, x: M.max_pool2d(x, 2, dilation=0),
-        lambda M, x: M.max_pool2d(x, 3, padding=2),
-        lambda M, x: M.max_pool2d(x, 8),
-        lambda M, x: M.max_pool2d(x[0, 0], 2),
-        lambda M, x: M.max_pool2d(x[:, :0], 2),
-        lambda M, x: M.max_pool2d(x.numpy(), 2),
-        lambda M, x: M.avg_pool2d(x, 2, divisor_override=0),
-        lambda M, x: M.avg_pool2d(x.to(torch.int8), 2),
-        lambda M, x: M.adaptive_avg_pool2d(x, (2,)),
-        lambda M, x: M.adaptive_avg_pool2d(x, -1),
-        lambda M, x: M.fractional_max_pool2d(x, 2),
-        lambda M, x: M.fractional_max_pool2d(x, 2, 7),
-        lambda M, x: M.fractional_max_pool2d(x, 2, 3, _random_samples=torch.rand(2, 2, 2)),
-        lambda M, x: M.max_unpool2d(x, x.int(), 2),
-        lambda M, x: M.max_unpool2d(x, x[0].long(), 2),
-        lambda M, x: M.max_unpool2d(x, x.long(), 2, output_size=(14, 20)),
-        lambda M, x: M.max_unpool2d(x, x.long(), 2, output_size=(14,)),
-    ],
-)
-def test_raises_pytorchs_exception(call):
-    x = torch.rand(2, 3, 7, 9)
-    with pytest.raises((RuntimeError, TypeError, ValueError)) as theirs:
-        call(F, x)
-    with pytest.raises(theirs.type):
-        call(P, x)
 
 
 def test_cpu_tensors_follow_nnpool_device(monkeypatch, opencl):
@@ -242,6 +209,38 @@ def test_converted_model_compiles_with_dynamic_shapes():
     assert_close(compiled(x), expected)
 
 
-def test_convert_takes_only_modules():
+@pytest.mark.parametrize("duplicate", [lambda model: model, copy.deepcopy, saved_and_loaded])
+def test_revert_undoes_convert(calls, duplicate):
+    model, x = small_model(), torch.randn(2, 3, 8, 8)
+    model[2].label = "kept"
+    kinds, expected = [type(module) for module in model.modules()], model(x)
+    model = duplicate(P.convert(model))
+    modules = list(model.modules())
+    assert P.revert(P.revert(model)) is model
+    assert list(model.modules()) == modules and [type(module) for module in modules] == kinds
+    assert model[2].label == "kept"
+    assert torch.equal(model(x), expected) and not calls
+    assert b"nnpool" not in pickle.dumps(model)
+    assert runs_on_nnpool(P.convert(model)[1])
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_every_module_reverts(name):
+    assert type(P.revert(P.convert(getattr(nn, name)(*MODULES[name][1])))) is getattr(nn, name)
+
+
+def test_a_forward_set_on_an_instance_is_left_alone():
+    module = nn.MaxPool2d(2)
+    module.forward = F.relu
+    assert P.revert(P.convert(module)).forward is F.relu and type(module) is nn.MaxPool2d
+
+
+def test_a_default_device_changes_nothing(device):
+    with torch.device(device):
+        assert runs_on_nnpool(P.convert(nn.MaxPool2d(2)))
+
+
+@pytest.mark.parametrize("name", ["convert", "revert"])
+def test_only_modules_are_converted(name):
     with pytest.raises(TypeError, match="not function"):
-        P.convert(F.relu)
+        getattr(P, name)(F.relu)

@@ -11,6 +11,7 @@ from torch import distributed, nn
 import nnpool.torch
 
 from .target import SEED, TENSORS
+from .watch import watching
 
 STEPS = 3
 
@@ -45,11 +46,11 @@ def main(folder, rank, ranks):
     ).to(TENSORS, torch.float64)
     torch.manual_seed(SEED + 1 + rank)
     batches = torch.randn(STEPS, 4, 3, 22, 22, dtype=torch.float64).to(TENSORS)
-    weights = {
-        "initial": [weight.detach().cpu().clone() for weight in model.parameters()],
-        "converted": train(nnpool.torch.convert(copy.deepcopy(model)), batches),
-        "original": train(model, batches),
-    }
+    weights = {"initial": [weight.detach().cpu().clone() for weight in model.parameters()]}
+    with watching() as seen:
+        weights["converted"] = train(nnpool.torch.convert(copy.deepcopy(model)), batches)
+    seen.assert_nnpool_alone_ran()
+    weights["original"] = train(model, batches)
     torch.save(weights, folder / f"{rank}.pt")
     distributed.barrier()
     distributed.destroy_process_group()

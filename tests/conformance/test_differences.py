@@ -39,12 +39,12 @@ def test_index_of_a_window_of_minus_infinity():
     expect_of_peer("PyTorch", functional.max_pool3d(x, 2, return_indices=True)[1], first_elements)
 
 
+@pytest.mark.runs_no_pass
 def test_window_without_an_input_element():
-    options = {"stride": 1, "padding": 1, "dilation": 3, "return_indices": True}
     with pytest.raises(nnpool.InvalidError, match="no input element"):
-        nnpool.torch.max_pool1d(row(1, 2), 2, **options)
+        nnpool.forward(nnpool.Pool("max", (2,), 1, 1, 3), row(1, 2))
     try:
-        index = functional.max_pool1d(row(1, 2).cpu(), 2, **options)[1].item()
+        index = functional.max_pool1d(row(1, 2).cpu(), 2, 1, 1, 3, return_indices=True)[1].item()
     except RuntimeError:
         return
     pytest.xfail(f"PyTorch gives index {index} on an axis of 2")
@@ -86,10 +86,10 @@ def test_the_two_meanings_of_lp():
     assert_equal("y", nnpool.forward(nnpool.Pool("lp", (2,), ceil_mode=True, p=1), x), row(7, 5))
 
 
-@pytest.mark.parametrize("dtype", [torch.int16, torch.int32, torch.int64], ids=str)
-def test_wide_integers(dtype):
-    with pytest.raises(nnpool.UnsupportedError, match=str(dtype)):
-        nnpool.torch.max_pool2d(row(1, 2, dtype=dtype), 1)
+def test_lp_of_infinite_p():
+    x = row(3, -4)
+    assert_equal("y", nnpool.torch.lp_pool1d(x, inf, 2), row(4))
+    expect_of_peer("PyTorch", functional.lp_pool1d(x, inf, 2), 4)
 
 
 @pytest.mark.skipif(BACKEND != "cuda", reason="about PyTorch's CUDA kernel")

@@ -44,6 +44,7 @@ def check(case):
             assert_within(case.name, got, want, case.atol + case.rtol * want.abs())
 
 
+@pytest.mark.runs_no_pass
 def test_no_operator_is_missed():
     assert CASES_IN_1_21.keys() <= set(MODULES)
 

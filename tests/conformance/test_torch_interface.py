@@ -11,7 +11,7 @@ import nnpool.torch
 
 from . import draw
 from .calls import FUNCTIONS, Call, plain_call
-from .compare import assert_sum
+from .compare import assert_equal, assert_sum
 from .target import BACKEND, TENSORS
 
 host_logic = pytest.mark.skipif(BACKEND == "opencl", reason="as on cpu, but for the compiling")
@@ -33,6 +33,7 @@ def pytorch_parameters(name):
     return pairs
 
 
+@pytest.mark.runs_no_pass
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_parameters_and_defaults(name):
     parameters = inspect.signature(getattr(nnpool.torch, name)).parameters.values()
@@ -107,9 +108,13 @@ def outcome(call, library, x):
         return error
 
 
+@pytest.mark.runs_no_pass
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_nonsense_is_refused(name):
-    """PyTorch refuses most of it too, but unpools with a negative padding, for one."""
+def test_nonsense_is_left_to_pytorch(name):
+    """PyTorch refuses most of it, but unpools with a negative padding, for one.
+
+    The tensors are on the host, since on a GPU PyTorch may answer with a failed assertion.
+    """
     call = plain_call(name)
     dims = call.dims
     sizes = (-1, 2.0, "2", (2,) * (dims + 1))
@@ -126,11 +131,13 @@ def test_nonsense_is_refused(name):
     if call.kind == "max_un":
         indices = call.options["indices"]
         tried["indices"] = [indices.int(), indices.float(), indices[:1], indices[..., 1:]]
-        if TENSORS == "cpu":  # a GPU's are checked only on request
-            tried["indices"] += [indices - 1000, indices + 10_000]
+        tried["indices"] += [indices - 1000, indices + 10_000]
     for shown, each in variations(call, tried):
-        got = outcome(each, nnpool.torch, torch.rand(each.shape, device=TENSORS))
-        assert isinstance(got, nnpool.InvalidError | TypeError), f"{shown} gives {got!r}"
+        x = torch.rand(each.shape)
+        got, want = outcome(each, nnpool.torch, x), outcome(each, functional, x)
+        assert isinstance(got, type(want)), f"{shown} gives {got!r}, not {want!r}"
+        if isinstance(want, torch.Tensor):
+            assert_equal(shown, got, want)
 
 
 @host_logic

@@ -1,10 +1,11 @@
-"""PyTorch's pooling functions, run by nnpool.
+"""PyTorch's pooling functions, run by nnpool. What it does not serve goes to PyTorch's own.
 
 >>> import nnpool.torch
 >>> y = nnpool.torch.max_pool2d(x, 3, stride=2, padding=1)
 >>> model = nnpool.torch.convert(model)
 """
 
+from ._bad_indices import check_indices, checking_indices
 from ._functional import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
@@ -27,8 +28,8 @@ from ._functional import (
     max_unpool2d,
     max_unpool3d,
 )
-from ._launch import checking_indices, device_of
-from ._modules import convert
+from ._modules import convert, revert
+from ._routing import device_of
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -40,6 +41,7 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "check_indices",
     "checking_indices",
     "convert",
     "device_of",
@@ -54,4 +56,5 @@ __all__ = [
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
+    "revert",
 ]

@@ -1,4 +1,11 @@
-"""Reads arguments as torch.nn.functional does, for any number of spatial axes, and pools."""
+"""Reads arguments as torch.nn.functional does, for any number of spatial axes, and pools.
+
+What is refused here goes to PyTorch. Under torch.compile the library sees a call too late for that,
+so whatever it refuses and PyTorch takes is refused here first.
+
+Stored torch.fx graphs name this file and its public functions, which therefore keep their names and
+parameters.
+"""
 
 from collections.abc import Sequence
 from math import inf, prod
@@ -9,6 +16,7 @@ from torch import Tensor
 
 from .._errors import InvalidError, UnsupportedError
 from . import _autograd
+from ._routing import serves_tensor
 from ._window import Sizes, Window
 
 PerAxis = int | Sequence[int]
@@ -17,6 +25,7 @@ Ratio = float | Sequence[float]
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 _FLOATS_AND_BYTES = (*_FLOATS, torch.uint8, torch.int8)
+_LIMIT = 2**31
 
 
 def _integer(name: str, value: Any) -> Any:
@@ -28,31 +37,36 @@ def _integer(name: str, value: Any) -> Any:
 
 
 def _per_axis(name: str, value: Any, dims: int, least: int) -> Sizes:
-    if type(value) is int and value >= least:
+    if type(value) is int and least <= value < _LIMIT:
         return (value,) * dims
     if isinstance(value, (tuple, list)):
         if len(value) not in (1, dims):
-            raise InvalidError(f"{name} = {value} must be one int or a tuple of {dims}")
+            raise InvalidError(f"{name} must be one int or a tuple of {dims}")
         values = tuple([_integer(name, entry) for entry in value])
     else:
         values = (_integer(name, value),)
     for entry in values:
-        if entry < least:
-            raise InvalidError(f"{name} = {value} must be at least {least}")
+        if entry < least or entry >= _LIMIT:
+            raise InvalidError(f"{name} must be at least {least} and below 2^31")
     return values if len(values) == dims else values * dims
 
 
 def _check_input(input: Tensor, dims: int, op: str, may_lack_channels: bool = False) -> None:
-    if not isinstance(input, Tensor):
-        raise TypeError(f"input must be a Tensor, not {type(input).__name__}")
     shape = input.shape
     if len(shape) not in (dims + 1, dims + 2):
         raise InvalidError(f"input must have {dims + 1} or {dims + 2} axes, not {len(shape)}")
     for size in shape[-dims:] if may_lack_channels else shape[-dims - 1 :]:
         if size == 0:
             raise InvalidError(f"input has shape {tuple(shape)}, but only the batch may be empty")
+        if size >= _LIMIT:
+            raise UnsupportedError("an axis must be shorter than 2^31")
     if input.dtype not in (_FLOATS_AND_BYTES if op == "max" else _FLOATS):
         raise UnsupportedError(f"{op} pooling is not implemented for {input.dtype}")
+
+
+def _check_served(name: str, tensor: Tensor) -> None:
+    if not serves_tensor(tensor):
+        raise UnsupportedError(f"{name} is not an ordinary tensor on one of nnpool's devices")
 
 
 def _widened_under_cpu_autocast(input: Tensor) -> Tensor:
@@ -122,6 +136,9 @@ def max_pool(
     gaps = _per_axis("dilation", dilation, dims, 1)
     _check_padding(kernel, pads)
     _check_input(input, dims, "max")
+    for axis in range(dims):
+        if pads[axis] > 0 and gaps[axis] > input.shape[axis - dims]:
+            raise UnsupportedError("a padded window whose dilation exceeds the axis may be empty")
     keeps_format = dims == 3 or _keeps_format(input, dims)
     if dims == 1 and input.is_cpu and not return_indices:  # a kernel of its own in PyTorch
         keeps_format = keeps_format and input.requires_grad and torch.is_grad_enabled()
@@ -163,6 +180,9 @@ def lp_pool(
     ceil_mode: bool,
 ) -> Tensor:
     """PyTorch's takes no absolute value and rescales clipped windows, unlike the library's Lp."""
+    _check_input(input, dims, "avg")
+    if norm_type == 0:
+        raise InvalidError("norm_type must not be 0")
     if isinstance(norm_type, float) and norm_type in (inf, -inf):
         sign = 1 if norm_type > 0 else -1
         return sign * max_pool(
@@ -197,6 +217,7 @@ def adaptive_pool(
 
 def _read_samples(dims: int, input: Tensor, samples: Tensor) -> Tensor:
     """PyTorch's `_random_samples` in the library's shape, type and order of axes."""
+    _check_served("_random_samples", samples)
     batch = input.shape[0] if input.dim() == dims + 2 else 1
     shape = (batch, input.shape[-dims - 1], dims)
     if samples.dim() != 3 or samples.shape[0] < batch or samples.shape[1:] != shape[1:]:
@@ -229,6 +250,9 @@ def fractional_max_pool(
         output_size = [torch.sym_int(input.shape[i] * ratios[i]) for i in range(-dims, 0)]
     kernel = _per_axis("kernel_size", kernel_size, dims, 1)
     output = _per_axis("output_size", output_size, dims, 0)
+    for axis in range(dims):  # before samples are drawn, or PyTorch would draw others
+        if max(output[axis], 1) + kernel[axis] - 1 > input.shape[axis - dims]:
+            raise InvalidError("output_size + kernel_size - 1 must not exceed the input's size")
     if samples is None:
         batch = input.shape[0] if input.dim() == dims + 2 else 1
         dtype = input.dtype if input.is_floating_point() else torch.float32
@@ -249,6 +273,7 @@ def max_unpool(
 ) -> Tensor:
     kernel, steps, pads = _sliding(dims, kernel_size, stride, padding)
     _check_input(input, dims, "max")
+    _check_served("indices", indices)
     if indices.dtype != torch.int64:
         raise InvalidError(f"indices must be torch.int64, not {indices.dtype}")
     if indices.shape != input.shape:

@@ -1,27 +1,26 @@
 """The passes' derivatives, and the way that a call takes.
 
 Plain tensors in eager mode go straight to the library, since an operator written in Python costs
-several times the launch. Tracers, modes and tensor subclasses are shown the operators.
+several times the launch. torch.compile, torch.func and stored programs call the operators, as does
+a backward pass whose gradient is not plain.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import (
-    _are_functorch_transforms_active,
-    _has_storage,
-    _is_tracing,
-    _len_torch_dispatch_stack,
-)
 from torch.autograd import Function, forward_ad
 
-from . import _window
+from . import _private, _window
 from ._launch import launch
-from ._ops import LINEAR_PASSES, forward_op, library, linear_ops
+from ._ops import LINEAR_PASSES, forward_op, library, linear_ops, no_indices
+from ._private import has_storage, is_transforming
+from ._routing import PLAIN_TYPES, is_functionalizing
 from ._window import Sizes, Window, window_from
 
 _ADJOINTS = {
@@ -29,27 +28,31 @@ _ADJOINTS = {
     "double_backward": "backward",
     "unpool": "unpool_backward",
 }
-_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 
 def _is_plain(source: Tensor, other: Tensor | None = None) -> bool:
     """Whether the tensors are just their memory, and nothing is watching."""
     return (
-        type(source) in _PLAIN_TYPES
-        and (other is None or (type(other) in _PLAIN_TYPES and _has_storage(other)))
-        and not (_len_torch_dispatch_stack() or _is_tracing() or _are_functorch_transforms_active())
-        and _has_storage(source)
-        and not (source.is_meta or source.is_neg() or source._is_zerotensor())
+        type(source) in PLAIN_TYPES
+        and (other is None or (type(other) in PLAIN_TYPES and has_storage(other)))
+        and not (_private.count_dispatch_modes() or _private.is_jit_tracing() or is_transforming())
+        and has_storage(source)
+        and not (source.is_meta or source.is_neg() or _private.is_zero_tensor(source))
     )
 
 
-def _has_tangents() -> bool:
-    return forward_ad._current_level >= 0
+def _is_tracked(source: Tensor, dual_level: int | None = None) -> bool:
+    """Whether a derivative is recorded, in either mode."""
+    if source.requires_grad and torch.is_grad_enabled():
+        return True
+    return forward_ad.unpack_dual(source, level=dual_level).tangent is not None
 
 
-def _is_transformed() -> bool:
-    """The operators have only a backward: they would drop a tangent in silence."""
-    return _has_tangents() or _are_functorch_transforms_active()
+def _may_be_tracked(source: Tensor) -> bool:
+    """Under torch.func, a tensor shows only what the innermost transform does with it."""
+    if any(each.key() != _private.VMAP for each in _private.transforms() or ()):
+        return True
+    return _is_tracked(torch.func.debug_unwrap(source), dual_level=0)
 
 
 def _remember(
@@ -70,8 +73,7 @@ def _remember(
     ctx.window, ctx.size, ctx.channels_last = window, shape[-dims:], channels_last
     ctx.save_for_backward(indices, samples)
     ctx.set_materialize_grads(False)
-    if not plain or _has_tangents():
-        ctx.save_for_forward(indices, samples)
+    ctx.save_for_forward(indices, samples)
 
 
 def _apply_remembered(ctx: Any, name: str, source: Tensor | None, size: Sizes) -> Tensor | None:
@@ -139,9 +141,8 @@ class _Forward(Function):
     def vmap(info: Any, axes: Any, *inputs: Any) -> tuple[Any, int]:
         x, samples, index_dtype, window, _ = inputs
         batch, (x, samples) = _fold(info.batch_size, axes, (x, samples), window.dims)
-        plain = _is_plain(x, samples)
-        results = _entry(_Forward, plain, _is_tracked(x))(x, samples, index_dtype, window, plain)
-        return tuple(each.unflatten(0, batch) for each in results), 0
+        results = _forward_with(index_dtype, window, x, samples)
+        return tuple(each.unflatten(0, batch) for each in results[: 2 if index_dtype else 1]), 0
 
 
 class _Linear(Function):
@@ -186,68 +187,30 @@ class _Linear(Function):
         return result.unflatten(0, batch), 0
 
 
-def _register(op: Any, function: Any, *constants: str) -> None:
-    """Gives an operator the derivative of the function, which takes the window in one piece."""
-    fields = len(Window._fields)
-
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        packed = (*inputs[:-fields], window_from(inputs[-fields:]), False, *constants)
-        function.setup_context(ctx, packed, output)
-
-    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
-        others = len(op._schema.arguments) - 1
-        return function.backward(ctx, *gradients)[0], *(None,) * others
-
-    torch.library.register_autograd(op, backward, setup_context=setup_context, lib=library)
-
-
-_register(forward_op, _Forward)
-for _name in LINEAR_PASSES:
-    _register(linear_ops[_name], _Linear, _name)
-
 # Function.apply() first inspects the signature, for longer than the rest of the call takes.
-_QUICK_APPLY = {
-    _Forward: super(Function, _Forward).apply,
-    _Linear: super(Function, _Linear).apply,
-}
+_quick_forward = super(Function, _Forward).apply
+_quick_linear = super(Function, _Linear).apply
 
 
-def _entry(function: Any, plain: bool, tracked: bool) -> Any:
-    """The cheapest way into the function that still records what must be."""
-    if plain:
-        return _QUICK_APPLY[function] if tracked else function.forward
-    return function.apply if _is_transformed() else function.forward
-
-
-def _is_tracked(source: Tensor) -> bool:
-    return (source.requires_grad and torch.is_grad_enabled()) or _has_tangents()
+def _forward_with(
+    index_dtype: torch.dtype | None, window: Window, x: Tensor, samples: Tensor | None
+) -> tuple[Tensor, ...]:
+    plain = _is_plain(x, samples)
+    if not (plain and _is_tracked(x)):
+        return _Forward.forward(x, samples, index_dtype, window, plain)
+    if index_dtype is None and window.op == "max":
+        index_dtype = _window.index_dtype(window, x.shape[-window.dims :])
+    return _quick_forward(x, samples, index_dtype, window, plain)
 
 
 def forward(
     window: Window, x: Tensor, samples: Tensor | None, return_indices: bool
 ) -> tuple[Tensor, ...]:
-    """Returns y, then the indices if they are asked for or backward needs them."""
-    compiling = torch.compiler.is_dynamo_compiling()
-    if compiling and _is_transformed():
-        return _forward_outside_graphs(window, x, samples, return_indices)
-    plain = not compiling and _is_plain(x, samples)
-    tracked = _is_tracked(x)
-    index_dtype = None
-    if return_indices:
-        index_dtype = torch.int64
-    elif window.op == "max" and (tracked or (not plain and _may_be_tracked_later(compiling))):
-        narrowest = _window.index_dtype if plain else _window.traced_index_dtype
-        index_dtype = narrowest(window, x.shape[-window.dims :])
-    if compiling:
+    """Returns y, then the indices if they are asked for, and maybe if they are not."""
+    index_dtype = torch.int64 if return_indices else None
+    if torch.compiler.is_dynamo_compiling():
         return forward_op(x, samples, index_dtype, *window)
-    return _entry(_Forward, plain, tracked)(x, samples, index_dtype, window, plain)
-
-
-def _may_be_tracked_later(compiling: bool) -> bool:
-    """A saved program can be trained whatever it was traced on, and vmap hides requires_grad."""
-    if torch.compiler.is_exporting() or _are_functorch_transforms_active():
-        return torch.is_grad_enabled()
-    return not compiling and _is_tracing()
+    return _forward_with(index_dtype, window, x, samples)
 
 
 def linear(
@@ -261,13 +224,52 @@ def linear(
 ) -> Tensor:
     arguments = (source, indices, samples, size, channels_last)
     if torch.compiler.is_dynamo_compiling():
-        if _is_transformed():
-            return _linear_outside_graphs(name, window, *arguments)
         return linear_ops[name](*arguments, *window)
     plain = _is_plain(source, indices)
-    return _entry(_Linear, plain, _is_tracked(source))(*arguments, window, plain, name)
+    entry = _quick_linear if plain and _is_tracked(source) else _Linear.forward
+    return entry(*arguments, window, plain, name)
 
 
-# Unlike torch.compiler.disable(), this does not import Dynamo, which takes seconds.
-_forward_outside_graphs: Any = torch._disable_dynamo(forward)
-_linear_outside_graphs: Any = torch._disable_dynamo(linear)
+def _record_forward(
+    x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, *fields: Any
+) -> tuple[Tensor, Tensor]:
+    """Keeps indices for the derivatives even if the operator's caller wants none."""
+    window, kept = window_from(fields), index_dtype
+    if kept is None and window.op == "max" and _may_be_tracked(x):
+        kept = _window.traced_index_dtype(window, x.shape[-window.dims :])
+    y, *indices = _Forward.apply(x, samples, kept, window, False)
+    return y, no_indices(x) if index_dtype is None else indices[0]
+
+
+def _record_linear(name: str, *arguments: Any) -> Tensor:
+    source, indices, samples, size, channels_last, *fields = arguments
+    window = window_from(fields)
+    return _Linear.apply(source, indices, samples, tuple(size), channels_last, window, False, name)
+
+
+def _differentiate(op: Any, record: Callable[..., Any]) -> None:
+    """Gives the operator every derivative. register_autograd() would drop a tangent in silence."""
+
+    def under_autograd(keys: Any, source: Tensor, *others: Any) -> Any:
+        # A compiled graph enters PyTorch's one dual level without telling forward_ad.
+        if _is_tracked(source, dual_level=0):
+            return record(source, *others)
+        return op.redispatch(keys.remove(keys.highestPriorityTypeId()), source, *others)
+
+    library.impl(op, under_autograd, "Autograd", with_keyset=True)
+    if _private.TRANSFORMS_KEY is None:
+        return
+    by_default = torch.library.get_kernel(op, _private.TRANSFORMS_KEY)
+
+    # A Function must be entered before torch.func has peeled off a transform.
+    def under_transforms(keys: Any, *arguments: Any) -> Any:
+        if is_functionalizing():  # which takes no Function
+            return by_default.call_boxed(keys, *arguments)
+        return record(*arguments)
+
+    library.impl(op, under_transforms, _private.TRANSFORMS_KEY.name, with_keyset=True)
+
+
+_differentiate(forward_op, _record_forward)
+for _name in LINEAR_PASSES:
+    _differentiate(linear_ops[_name], partial(_record_linear, _name))

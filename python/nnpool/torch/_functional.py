@@ -10,8 +10,10 @@ from torch import Tensor
 
 from . import _arguments
 from ._arguments import OutputSize, PerAxis, Ratio
+from ._routing import or_pytorch
 
 
+@or_pytorch
 def max_pool1d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -27,6 +29,7 @@ def max_pool1d(
     )
 
 
+@or_pytorch
 def max_pool2d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -42,6 +45,7 @@ def max_pool2d(
     )
 
 
+@or_pytorch
 def max_pool3d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -57,6 +61,7 @@ def max_pool3d(
     )
 
 
+@or_pytorch
 def avg_pool1d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -71,6 +76,7 @@ def avg_pool1d(
     )
 
 
+@or_pytorch
 def avg_pool2d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -86,6 +92,7 @@ def avg_pool2d(
     )
 
 
+@or_pytorch
 def avg_pool3d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -101,6 +108,7 @@ def avg_pool3d(
     )
 
 
+@or_pytorch
 def lp_pool1d(
     input: Tensor,
     norm_type: float,
@@ -112,6 +120,7 @@ def lp_pool1d(
     return _arguments.lp_pool(1, input, norm_type, kernel_size, stride, ceil_mode)
 
 
+@or_pytorch
 def lp_pool2d(
     input: Tensor,
     norm_type: float,
@@ -123,6 +132,7 @@ def lp_pool2d(
     return _arguments.lp_pool(2, input, norm_type, kernel_size, stride, ceil_mode)
 
 
+@or_pytorch
 def lp_pool3d(
     input: Tensor,
     norm_type: float,
@@ -134,6 +144,7 @@ def lp_pool3d(
     return _arguments.lp_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
 
 
+@or_pytorch
 def adaptive_max_pool1d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
@@ -141,6 +152,7 @@ def adaptive_max_pool1d(
     return _arguments.adaptive_pool("max", 1, input, output_size, return_indices)
 
 
+@or_pytorch
 def adaptive_max_pool2d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
@@ -148,6 +160,7 @@ def adaptive_max_pool2d(
     return _arguments.adaptive_pool("max", 2, input, output_size, return_indices)
 
 
+@or_pytorch
 def adaptive_max_pool3d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
 ) -> Any:
@@ -155,21 +168,25 @@ def adaptive_max_pool3d(
     return _arguments.adaptive_pool("max", 3, input, output_size, return_indices)
 
 
+@or_pytorch
 def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
     """As torch.nn.functional.adaptive_avg_pool1d."""
     return _arguments.adaptive_pool("avg", 1, input, output_size)
 
 
+@or_pytorch
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
     """As torch.nn.functional.adaptive_avg_pool2d."""
     return _arguments.adaptive_pool("avg", 2, input, output_size)
 
 
+@or_pytorch
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
     """As torch.nn.functional.adaptive_avg_pool3d."""
     return _arguments.adaptive_pool("avg", 3, input, output_size)
 
 
+@or_pytorch
 def fractional_max_pool2d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -184,6 +201,7 @@ def fractional_max_pool2d(
     )
 
 
+@or_pytorch
 def fractional_max_pool3d(
     input: Tensor,
     kernel_size: PerAxis,
@@ -198,6 +216,7 @@ def fractional_max_pool3d(
     )
 
 
+@or_pytorch
 def max_unpool1d(
     input: Tensor,
     indices: Tensor,
@@ -210,6 +229,7 @@ def max_unpool1d(
     return _arguments.max_unpool(1, input, indices, kernel_size, stride, padding, output_size)
 
 
+@or_pytorch
 def max_unpool2d(
     input: Tensor,
     indices: Tensor,
@@ -222,6 +242,7 @@ def max_unpool2d(
     return _arguments.max_unpool(2, input, indices, kernel_size, stride, padding, output_size)
 
 
+@or_pytorch
 def max_unpool3d(
     input: Tensor,
     indices: Tensor,

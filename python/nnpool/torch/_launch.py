@@ -7,9 +7,6 @@ sets addresses and enters the library.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from math import prod
 from threading import get_ident
 from typing import NamedTuple
@@ -19,9 +16,10 @@ from torch import Tensor
 
 from .. import _c
 from .._call import Call
-from .._context import Context, Device, host_selector, shared_context
+from .._context import Context, host_selector, shared_context
 from .._errors import InvalidError, UnsupportedError
 from .._pool import describe
+from . import _bad_indices, _private
 from ._window import (
     CACHE_SIZE,
     WINDOW_INDEX_DTYPES,
@@ -40,31 +38,14 @@ _SOURCE_AND_RESULT = {
     "unpool_backward": ("dy", "dx"),
 }
 
-_checking = ContextVar("checking", default=False)
 
-
-@contextmanager
-def checking_indices(enabled: bool = True) -> Iterator[None]:
-    """Makes max_unpool raise for a bad index in GPU tensors too, which waits for the device."""
-    token = _checking.set(enabled)
-    try:
-        yield
-    finally:
-        _checking.reset(token)
-
-
-def _context_of(device: torch.device, on_gpu: bool) -> Context:
+def context_of(device: torch.device, on_gpu: bool) -> Context:
     if on_gpu:
         return shared_context(f"cuda:{device.index}")
     if device.type != "cpu":
         raise UnsupportedError(f"nnpool takes CPU and CUDA tensors, not one on {device}")
     selector = host_selector()
     return shared_context(selector, torch.get_num_threads() if selector == "cpu" else 0)
-
-
-def device_of(tensor: Tensor) -> Device:
-    """The device that pools the tensor: its GPU, or for a CPU tensor $NNPOOL_DEVICE or cpu."""
-    return _context_of(tensor.device, tensor.is_cuda).device
 
 
 class _Layout(NamedTuple):
@@ -142,6 +123,7 @@ class _Plan:
         self.views = list(tensors.values())
         self.device = source.device
         self.workspace_size: int | None = None
+        self.dims, self.plane = dims, prod(shape[-dims:])
 
     def run(self, inputs: list[Tensor], on_gpu: bool) -> tuple[Tensor, ...]:
         call = self.call
@@ -151,25 +133,34 @@ class _Plan:
         results = [_empty(layout) for layout in self.results.values()]
         for view, tensor in zip(self.views, inputs + results, strict=True):
             view.memory = tensor.data_ptr()
-        check = call.name == "unpool" and (not on_gpu or _checking.get())
         if on_gpu:
-            self._enqueue(check)
+            self._enqueue(inputs)
         elif call.context.device.backend == "cpu":
-            call.run(check)
+            call.run(check=call.name == "unpool")
         else:
             with call.staged(self.results):
-                call.run(check)
+                call.run(check=call.name == "unpool")
         return tuple(results)
 
-    def _enqueue(self, check: bool) -> None:
-        args = self.call.args
-        args.stream = torch._C._cuda_getCurrentRawStream(self.device.index)
+    def _enqueue(self, inputs: list[Tensor]) -> None:
+        _bad_indices.raise_if_any_was_found()
+        call, args = self.call, self.call.args
+        args.stream = _private.current_stream(self.device.index)
         if self.workspace_size is None:
-            self.workspace_size = args.workspace_size = self.call.workspace_size()
+            self.workspace_size = args.workspace_size = call.workspace_size()
         if self.workspace_size:
             workspace = torch.empty(self.workspace_size, dtype=torch.uint8, device=self.device)
             args.workspace = workspace.data_ptr()
-        self.call.run(check)
+        if call.name != "unpool":
+            call.run()
+        elif _bad_indices.is_checking():
+            try:
+                call.run(check=True)
+            except InvalidError as error:  # all else passed when the workspace was sized
+                raise _bad_indices.BadIndexError(*error.args) from None
+        else:
+            call.run()
+            _bad_indices.alarm_of(self.device).watch(inputs[1], self.dims, self.plane)
 
 
 def _empty(layout: _Layout) -> Tensor:
@@ -211,7 +202,7 @@ def launch(
     on_gpu = source.is_cuda
     plan = _plan(
         get_ident(),
-        _context_of(source.device, on_gpu),
+        context_of(source.device, on_gpu),
         name,
         window,
         size,

@@ -1,88 +1,73 @@
-"""convert(), and the pooling modules that it swaps in.
+"""convert() and revert(), and the pooling modules that they swap in and out.
 
-Pickled models name this file, its classes and _forward(), which therefore keep their names.
+Pickled models name this file, its classes, _blank() and _forward(), which therefore keep their
+names.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, TypeVar
 
-from torch import Tensor, fx, nn
+import torch.nn.functional as F  # noqa: F401 (TorchScript looks it up here: see _converted_class)
+from torch import Tensor, nn
 
-from ._arguments import adaptive_pool, avg_pool, fractional_max_pool, lp_pool, max_pool, max_unpool
-
-# torch.fx records each as one node, as it does PyTorch's own.
-fx.wrap("adaptive_pool")
-fx.wrap("avg_pool")
-fx.wrap("fractional_max_pool")
-fx.wrap("lp_pool")
-fx.wrap("max_pool")
-fx.wrap("max_unpool")
+from . import _functional
 
 _Model = TypeVar("_Model", bound=nn.Module)
 
-
-def _max(dims: int, pool: Any, input: Tensor) -> Any:
-    window = (pool.kernel_size, pool.stride, pool.padding, pool.dilation, pool.ceil_mode)
-    return max_pool(dims, input, *window, pool.return_indices)
-
-
-def _avg(dims: int, pool: Any, input: Tensor) -> Tensor:
-    window = (pool.kernel_size, pool.stride, pool.padding, pool.ceil_mode)
-    divisor = pool.divisor_override if dims > 1 else None
-    return avg_pool(dims, input, *window, pool.count_include_pad, divisor)
-
-
-def _lp(dims: int, pool: Any, input: Tensor) -> Tensor:
-    return lp_pool(
-        dims, input, float(pool.norm_type), pool.kernel_size, pool.stride, pool.ceil_mode
-    )
-
-
-def _adaptive_max(dims: int, pool: Any, input: Tensor) -> Any:
-    return adaptive_pool("max", dims, input, pool.output_size, pool.return_indices)
-
-
-def _adaptive_avg(dims: int, pool: Any, input: Tensor) -> Tensor:
-    return adaptive_pool("avg", dims, input, pool.output_size)
-
-
-def _fractional(dims: int, pool: Any, input: Tensor) -> Any:
-    window = (pool.kernel_size, pool.output_size, pool.output_ratio)
-    return fractional_max_pool(dims, input, *window, pool.return_indices, pool._random_samples)
-
-
-def _unpool(
-    dims: int, pool: Any, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None
-) -> Tensor:
-    return max_unpool(
-        dims, input, indices, pool.kernel_size, pool.stride, pool.padding, output_size
-    )
-
-
-_FAMILIES: dict[str, Callable[..., Any]] = {
-    "MaxPool": _max,
-    "AvgPool": _avg,
-    "LPPool": _lp,
-    "AdaptiveMaxPool": _adaptive_max,
-    "AdaptiveAvgPool": _adaptive_avg,
-    "FractionalMaxPool": _fractional,
-    "MaxUnpool": _unpool,
+_UNPOOLS = (nn.MaxUnpool1d, nn.MaxUnpool2d, nn.MaxUnpool3d)
+_SLIDING = ("kernel_size", "stride", "padding")
+# For each family of modules: its function, and the attributes that are that function's arguments.
+_FAMILIES = {
+    "MaxPool": ("max_pool", (*_SLIDING, "dilation", "ceil_mode", "return_indices")),
+    "AvgPool": ("avg_pool", (*_SLIDING, "ceil_mode", "count_include_pad", "divisor_override")),
+    "LPPool": ("lp_pool", ("norm_type", "kernel_size", "stride", "ceil_mode")),
+    "AdaptiveMaxPool": ("adaptive_max_pool", ("output_size", "return_indices")),
+    "AdaptiveAvgPool": ("adaptive_avg_pool", ("output_size",)),
+    "FractionalMaxPool": (
+        "fractional_max_pool",
+        ("kernel_size", "output_size", "output_ratio", "return_indices", "_random_samples"),
+    ),
+    "MaxUnpool": ("max_unpool", _SLIDING),
 }
-_RUNS = {
-    getattr(nn, f"{family}{dims}d"): run
-    for family, run in _FAMILIES.items()
-    for dims in ((2, 3) if run is _fractional else (1, 2, 3))
+_CALLS: dict[type[nn.Module], tuple[Callable[..., Any], tuple[str, ...]]] = {
+    getattr(nn, f"{family}{dims}d"): (
+        getattr(_functional, f"{function}{dims}d"),
+        tuple(name for name in attributes if (name, dims) != ("divisor_override", 1)),
+    )
+    for family, (function, attributes) in _FAMILIES.items()
+    for dims in (1, 2, 3)
+    if (family, dims) != ("FractionalMaxPool", 1)
 }
 
 
-def _forward(base: type[nn.Module], pool: nn.Module, *args: Any, **kwargs: Any) -> Any:
-    dims = int(base.__name__[-2])  # torch.compile would make a number that is kept symbolic
-    return _RUNS[base](dims, pool, *args, **kwargs)
+def _forward(
+    base: type[nn.Module],
+    pool: nn.Module,
+    input: Tensor,
+    indices: Tensor | None = None,
+    output_size: Sequence[int] | None = None,
+) -> Any:
+    function, attributes = _CALLS[base]
+    arguments = [getattr(pool, name) for name in attributes]
+    if base in _UNPOOLS:
+        return function(input, indices, *arguments, output_size)
+    if attributes[0] == "norm_type":
+        arguments[0] = float(arguments[0])
+    return function(input, *arguments)
 
 
-def _subclass(base: type[nn.Module]) -> type[nn.Module]:
-    """Its forward has the base's parameters, by which torch.export and torch.fx know inputs."""
+def _base_of(kind: type[nn.Module]) -> Any:
+    return next((each for each in kind.__mro__ if each in _CALLS), None)
+
+
+_converted_classes: dict[type[nn.Module], type[nn.Module]] = {}
+
+
+def _converted_class(kind: type[nn.Module]) -> type[nn.Module]:
+    """The subclass of one of PyTorch's pools, or of a user's subclass, that runs on nnpool."""
+    if kind in _converted_classes:
+        return _converted_classes[kind]
+    base = _base_of(kind)
 
     def pool(self: nn.Module, input: Tensor) -> Any:
         return _forward(base, self, input)
@@ -92,12 +77,36 @@ def _subclass(base: type[nn.Module]) -> type[nn.Module]:
     ) -> Any:
         return _forward(base, self, input, indices, output_size)
 
-    forward = unpool if _RUNS[base] is _unpool else pool
-    return type(base.__name__, (base,), {"forward": forward, "__module__": __name__})
+    def reduce(self: nn.Module, _protocol: int) -> Any:
+        return _blank, (kind,), self.__getstate__()
+
+    forward: Any = unpool if base in _UNPOOLS else pool
+    # TorchScript compiles the source of the wrapped function, which is PyTorch's own forward.
+    forward.__wrapped__ = base.forward
+    members = {"forward": forward, "__reduce_ex__": reduce, "__module__": __name__}
+    return _converted_classes.setdefault(kind, type(kind.__name__, (kind,), members))
 
 
-_SUBCLASSES = {base: _subclass(base) for base in _RUNS}
-globals().update({subclass.__name__: subclass for subclass in _SUBCLASSES.values()})
+def _blank(kind: type[nn.Module]) -> nn.Module:
+    """What a converted module is unpickled into, since its class may have no name to import."""
+    return object.__new__(_converted_class(kind))
+
+
+globals().update({base.__name__: _converted_class(base) for base in _CALLS})
+
+
+def revert(model: _Model) -> _Model:
+    """Undoes convert(), in place, and returns the model, which then needs no nnpool."""
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
+    for module in model.modules():
+        kind: Any = type(module)
+        if _converted_classes.get(kind.__base__) is kind:
+            module.__class__ = kind.__base__
+        # Models that the first release stored have this in the instances of a user's subclass.
+        if getattr(vars(module).get("forward"), "func", None) is _forward:
+            del module.forward
+    return model
 
 
 def convert(model: _Model) -> _Model:
@@ -106,15 +115,9 @@ def convert(model: _Model) -> _Model:
     Each stays the same object, with its hooks and attributes, and an instance of its class. Those
     with a `forward` of their own are left alone, as are calls of torch.nn.functional.
     """
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
-    for module in model.modules():
-        kind: Any = type(module)
-        base: Any = next((each for each in kind.__mro__ if each in _RUNS), None)
-        if base is None or kind.forward is not base.forward or "forward" in vars(module):
-            continue
-        if kind is base:
-            module.__class__ = _SUBCLASSES[base]
-        else:  # a class made here for the user's would not unpickle
-            module.forward = partial(_forward, base, module)
+    for module in revert(model).modules():
+        kind = type(module)
+        base = _base_of(kind)
+        if base is not None and kind.forward is base.forward and "forward" not in vars(module):
+            module.__class__ = _converted_class(kind)
     return model

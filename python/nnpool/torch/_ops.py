@@ -1,4 +1,7 @@
-"""The passes as PyTorch operators, with the fake kernels that tracers use."""
+"""The passes as PyTorch operators, with the fake kernels that tracers use.
+
+Stored programs name these operators, which therefore keep their names and schemas.
+"""
 
 from functools import partial
 from typing import Any
@@ -26,7 +29,7 @@ def _forward(
     x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, *fields: Any
 ) -> tuple[Tensor, Tensor]:
     y, *indices = launch("forward", window_from(fields), x, None, samples, index_dtype=index_dtype)
-    return y, indices[0] if indices else _no_indices(x)
+    return y, indices[0] if indices else no_indices(x)
 
 
 def _linear(
@@ -42,7 +45,7 @@ def _linear(
     return launch(name, window, source, indices, samples, tuple(size), channels_last)[0]
 
 
-def _no_indices(x: Tensor) -> Tensor:
+def no_indices(x: Tensor) -> Tensor:
     return x.new_empty(0, dtype=torch.uint8)
 
 
@@ -61,7 +64,7 @@ def _fake_forward(
 ) -> tuple[Tensor, Tensor]:
     window = window_from(fields)
     size = traced_output_size(window, x.shape[-window.dims :])
-    indices = _no_indices(x) if index_dtype is None else _fake_result(x, size, None, index_dtype)
+    indices = no_indices(x) if index_dtype is None else _fake_result(x, size, None, index_dtype)
     return _fake_result(x, size, None), indices
 
 

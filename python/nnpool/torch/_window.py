@@ -9,10 +9,10 @@ from math import prod
 from typing import Any, NamedTuple
 
 import torch
-from torch._prims_common import suggest_memory_format
 
 from .._errors import InvalidError
 from .._pool import Pool
+from ._private import suggest_memory_format
 
 Sizes = tuple[int, ...]
 

@@ -1,0 +1,71 @@
+"""Every private name of PyTorch's that nnpool uses, since any release may drop one.
+
+A missing name gets a cautious stand-in, which is enough for the operators in stored programs. All
+other calls then go to PyTorch.
+"""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+missing: list[str] = []
+
+
+def _find(name: str) -> Any:
+    try:
+        return pkgutil.resolve_name(name)
+    except (AttributeError, ImportError):
+        return None
+
+
+def _need(name: str, stand_in: Any) -> Any:
+    found = _find(name)
+    if found is None:
+        missing.append(name.replace(":", "."))
+    return stand_in if found is None else found
+
+
+has_storage = _need("torch._C:_has_storage", lambda _tensor: False)
+is_zero_tensor = _need("torch:Tensor._is_zerotensor", lambda _tensor: True)
+count_dispatch_modes = _need("torch._C:_len_torch_dispatch_stack", lambda: 1)
+function_modes = _need("torch.overrides:_get_current_function_mode_stack", list)
+DefaultDeviceMode = _need("torch.utils._device:DeviceContext", ())
+is_transforming = _need("torch._C:_are_functorch_transforms_active", lambda: False)
+transforms = _need("torch._C._functorch:get_interpreter_stack", list)
+VMAP = _need("torch._C._functorch:TransformType.Vmap", None)
+FUNCTIONALIZE = _need("torch._C._functorch:TransformType.Functionalize", None)
+TRANSFORMS_KEY = _need("torch:DispatchKey.FuncTorchDynamicLayerFrontMode", None)
+storage_at = _need("torch._C:_construct_storage_from_data_pointer", None)
+suggest_memory_format = _need(
+    "torch._prims_common:suggest_memory_format", lambda _tensor: torch.contiguous_format
+)
+
+# Those below have a slower or narrower substitute, or serve TorchScript alone.
+is_jit_tracing = _find("torch._C:_is_tracing") or _find("torch.jit:is_tracing") or (lambda: False)
+current_stream = _find("torch._C:_cuda_getCurrentRawStream") or (
+    lambda index: torch.cuda.current_stream(index).cuda_stream
+)
+unpool2d = _find("torch._C._nn:max_unpool2d") or torch.ops.aten.max_unpool2d
+unpool3d = _find("torch._C._nn:max_unpool3d") or torch.ops.aten.max_unpool3d
+_script_overloads = _find("torch._jit_internal:boolean_dispatched")
+_find_script_builtin = _find("torch.jit._builtins:_find_builtin")
+_add_script_builtin = _find("torch.jit._builtins:_register_builtin")
+
+
+def script_as(ours: Any, theirs: Callable[..., Any]) -> None:
+    """Makes torch.jit.script compile a call of `ours` as one of `theirs`."""
+    operator = _find_script_builtin and _find_script_builtin(theirs)
+    if operator and _add_script_builtin:
+        _add_script_builtin(ours, operator)
+    elif _script_overloads is not None and theirs in _script_overloads:
+        _script_overloads[ours] = _script_overloads[theirs]
+    else:
+        ours.__prepare_scriptable__ = lambda: theirs
+
+
+def constant_when_compiled(function: Any) -> Any:
+    """torch.compiler.assume_constant_result(), without the seconds that importing Dynamo takes."""
+    function._dynamo_marked_constant = True
+    return function

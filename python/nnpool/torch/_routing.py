@@ -1,0 +1,138 @@
+"""Decides who pools: nnpool where it serves the call, and otherwise PyTorch's own function."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from .._context import Device
+from .._errors import InvalidError, NoDeviceError, UnsupportedError
+from . import _private
+from ._bad_indices import BadIndexError
+from ._jit_unpool import trace_unpool
+from ._launch import context_of
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+_has_names = getattr(Tensor, "has_names", lambda _tensor: False)
+
+if _private.missing:
+    warnings.warn(
+        f"PyTorch {torch.__version__} lacks {', '.join(_private.missing)}, so nnpool.torch leaves "
+        "all pooling to PyTorch",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+
+
+@functools.cache
+def _can_open(device: torch.device) -> bool:
+    if device.type != "cuda" or torch.version.hip:  # ROCm's devices are called "cuda" too
+        return False
+    try:
+        context_of(device, on_gpu=True)
+    except NoDeviceError as error:
+        message = f"nnpool leaves the pooling on {device} to PyTorch: {error}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return False
+    return True
+
+
+@_private.constant_when_compiled
+def serves_accelerator(device: torch.device) -> bool:
+    """Dynamo would look through the cache, and so must not trace this."""
+    return _can_open(device)
+
+
+def serves_tensor(tensor: Any) -> bool:
+    """Whether it is an ordinary dense tensor on one of nnpool's devices, of whichever dtype."""
+    if type(tensor) not in PLAIN_TYPES or _private.missing:
+        return False
+    if not torch.compiler.is_dynamo_compiling():
+        if _private.is_transforming():
+            tensor = torch.func.debug_unwrap(tensor)
+        if type(tensor) not in PLAIN_TYPES or _has_names(tensor):
+            return False
+    if tensor.layout != torch.strided or tensor.is_nested:
+        return False
+    return bool(tensor.is_cpu or serves_accelerator(tensor.device))
+
+
+def is_functionalizing() -> bool:
+    return any(each.key() == _private.FUNCTIONALIZE for each in _private.transforms() or ())
+
+
+@_private.constant_when_compiled
+def _is_exporting() -> bool:
+    """Run rather than traced, since Dynamo in 2.11 takes is_exporting() to be always true."""
+    return bool(torch.compiler.is_exporting())
+
+
+def _is_recorded(input: Tensor) -> bool:
+    """Whether a tracer or a mode is watching, which should see PyTorch's own operators."""
+    if torch.compiler.is_dynamo_compiling():
+        return bool(_is_exporting() or _private.is_transforming())
+    if _private.count_dispatch_modes() or _private.is_jit_tracing():
+        return True
+    if torch.overrides.has_torch_function_unary(input) and not all(
+        isinstance(mode, _private.DefaultDeviceMode) for mode in _private.function_modes()
+    ):
+        return True
+    return bool(_private.is_transforming() and is_functionalizing())
+
+
+def hand_over(
+    theirs: Callable[..., Any], args: Any, kwargs: Any, refusal: InvalidError | None
+) -> Any:
+    """Where PyTorch refuses too, nnpool's error is raised if it is also of PyTorch's class."""
+    if torch.compiler.is_dynamo_compiling():
+        return theirs(*args, **kwargs)
+    try:
+        return theirs(*args, **kwargs)
+    except TypeError:
+        if _private.is_jit_tracing() and theirs.__name__.startswith("max_unpool"):
+            return trace_unpool(int(theirs.__name__[-2]), *args, **kwargs)
+        raise
+    except (RuntimeError, ValueError) as error:
+        if refusal is not None and isinstance(refusal, type(error)):
+            raise refusal from error
+        raise
+
+
+def or_pytorch(ours: _Function) -> _Function:
+    """Gives each call that the function does not serve to its namesake in torch.nn.functional."""
+    theirs = getattr(functional, ours.__name__)
+
+    @functools.wraps(ours)
+    def routed(*args: Any, **kwargs: Any) -> Any:
+        input: Any = args[0] if args else kwargs.get("input")
+        if not _is_recorded(input) and serves_tensor(input):
+            try:
+                return ours(*args, **kwargs)
+            except BadIndexError:  # PyTorch would answer it with an assertion that ends CUDA
+                raise
+            except InvalidError as refusal:
+                return hand_over(theirs, args, kwargs, refusal)
+            except (TypeError, UnsupportedError):
+                pass
+        return hand_over(theirs, args, kwargs, None)
+
+    # torch.compile limits the recompilations of a code object, so the functions must not share one.
+    function = cast(_Function, routed)
+    function.__code__ = function.__code__.replace(co_name=ours.__name__)
+    _private.script_as(function, theirs)
+    return function
+
+
+def device_of(tensor: Tensor) -> Device:
+    """The device that pools the tensor: its GPU, or for a CPU tensor $NNPOOL_DEVICE or cpu."""
+    if not serves_tensor(tensor):
+        raise UnsupportedError(
+            f"nnpool leaves this {type(tensor).__name__} on {tensor.device} to PyTorch"
+        )
+    return context_of(tensor.device, tensor.is_cuda).device
