@@ -1,10 +1,11 @@
 add_library(nnpool_objects OBJECT
   context.c derived.c desc.c devices.c disk_cache.c dispatch.c error.c hash.c index_check.c
-  index_layouts.c kernel_cache.c overlap.c passes.c plan_cache.c platform.c problem.c roles.c
-  shapes.c sized.c source.c tensor.c text.c view.c window_rules.c
-  plan/box.c plan/broadcast.c plan/direct.c plan/halves.c plan/images.c plan/planner.c
-  plan/reduce.c plan/scatter.c plan/sliding.c plan/spread.c plan/staged.c plan/steps.c
-  plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c
+  index_layouts.c kernel_cache.c launch.c overlap.c passes.c plan_cache.c platform.c problem.c
+  readying.c roles.c shapes.c sized.c source.c tensor.c text.c view.c window_rules.c
+  plan/box.c plan/broadcast.c plan/choices.c plan/direct.c plan/halves.c plan/images.c
+  plan/planner.c plan/reduce.c plan/scatter.c plan/sliding.c plan/spread.c plan/staged.c
+  plan/steps.c plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c plan/turns.c
+  self_test/buffers.c self_test/self_test.c self_test/specimen.c
   cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c cpu/threads.c)
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
@@ -45,7 +46,8 @@ if(NNPOOL_CUDA AND NOT NNPOOL_CUDA_INCLUDE_DIR)
     DOC "The folder or folders of cuda.h and nvrtc.h, from CUDA 12 or later")
 endif()
 if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
-  target_sources(nnpool_objects PRIVATE cuda/backend.c cuda/compiler.c cuda/loader.c)
+  target_sources(nnpool_objects PRIVATE
+    cuda/backend.c cuda/compiler.c cuda/launches.c cuda/loader.c cuda/temporaries.c)
   target_include_directories(nnpool_objects SYSTEM PUBLIC ${NNPOOL_CUDA_INCLUDE_DIR})
   target_compile_definitions(nnpool_objects PUBLIC NNP_HAS_CUDA)
 else()

@@ -86,8 +86,14 @@ nnpool_status nnpool_join_opencl(void *queue, const nnpool_options *options, nnp
     return join(NNPOOL_OPENCL, queue, options, ctx);
 }
 
+nnpool_status nnp_check_context(const nnpool_context *ctx) {
+    NNP_REQUIRE(ctx, "ctx is NULL");
+    return nnp_check_process(ctx->session->device.info.backend);
+}
+
+/* A forked child leaves the parent's objects alone, since releasing them could hang. */
 void nnpool_close(nnpool_context *ctx) {
-    if (!ctx)
+    if (!ctx || nnp_check_context(ctx) != NNPOOL_OK)
         return;
     if (ctx->idle_findings)
         ctx->backend->free(ctx->session, ctx->idle_findings);
@@ -109,6 +115,6 @@ void *nnpool_native_stream(const nnpool_context *ctx) {
 }
 
 nnpool_status nnpool_wait(nnpool_context *ctx, void *stream) {
-    NNP_REQUIRE(ctx, "ctx is NULL");
+    NNP_TRY(nnp_check_context(ctx));
     return ctx->backend->wait(ctx->session, stream);
 }

@@ -12,4 +12,7 @@ struct nnpool_context {
     _Atomic(void *) idle_findings; /* device memory that an index check has done with, or NULL */
 };
 
+/* Refuses NULL, and a GPU's context in a forked child. */
+nnpool_status nnp_check_context(const nnpool_context *ctx);
+
 #endif

@@ -13,16 +13,23 @@ static int64_t next_stride(int64_t *stride, int64_t size) {
     return taken;
 }
 
-static Strides dense_window_strides(const nnp_problem *problem) {
-    const bool channels_last = nnp_runs_along_channels(problem);
+Strides nnp_strides_with_gaps(const nnp_problem *problem, bool input_shaped, bool channels_last,
+                              int64_t inner_gap, int64_t item_gap) {
     Strides strides = {0};
     int64_t stride = 1;
-    if (channels_last)
+    if (channels_last) {
         strides.channel = next_stride(&stride, problem->channels);
-    for (int a = AXES - 1; a >= 0; a--)
-        strides.spatial[a] = next_stride(&stride, problem->pool.axis[a].output.value);
+        stride += inner_gap;
+    }
+    for (int a = AXES - 1; a >= 0; a--) {
+        const Axis *axis = &problem->pool.axis[a];
+        strides.spatial[a] =
+            next_stride(&stride, input_shaped ? axis->input.value : axis->output.value);
+        stride += a == AXIS_W && !channels_last ? inner_gap : 0;
+    }
     if (!channels_last)
         strides.channel = next_stride(&stride, problem->channels);
+    stride += item_gap;
     strides.batch = next_stride(&stride, problem->batch);
     return strides;
 }
@@ -31,7 +38,8 @@ void nnp_split_problem(const nnp_problem *problem, int index_bytes, nnp_problem 
                        nnp_problem *backward) {
     *backward = *problem;
     backward->index_bytes = index_bytes;
-    backward->strides[INDICES] = dense_window_strides(problem);
+    backward->strides[INDICES] =
+        nnp_strides_with_gaps(problem, false, nnp_runs_along_channels(problem), 0, 0);
     backward->alignment[INDICES] = 16;
 
     *forward = *backward;

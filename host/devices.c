@@ -1,8 +1,10 @@
 #include "devices.h"
 
 #include "error.h"
+#include "platform.h"
 #include "text.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,11 +18,34 @@ const nnp_backend *nnp_backend_of(nnpool_backend backend) {
                                       : &nnp_cpu_backend;
 }
 
+/* For each back end, 1 plus the fork count of the process that found its devices; or 0. */
+static atomic_uint found_in[BACKENDS];
+
+/* A driver that has started has threads and mappings, which a forked child lacks. */
+nnpool_status nnp_check_process(nnpool_backend backend) {
+    const unsigned process = atomic_load_explicit(&found_in[backend], memory_order_relaxed);
+    if (backend == NNPOOL_CPU || process == 0 || process == 1 + nnp_fork_count())
+        return NNPOOL_OK;
+    return NNP_FAIL(NNPOOL_NO_DEVICE,
+                    "%s cannot be used in this process: its driver was started before a fork(). "
+                    "Use cpu here, or fork before the first nnpool call, or start a new program "
+                    "(in Python, the \"spawn\" method)",
+                    nnp_backend_of(backend)->name);
+}
+
+static nnpool_status list_devices(nnpool_backend backend, const nnp_device **devices,
+                                  size_t *count) {
+    NNP_TRY(nnp_check_process(backend));
+    NNP_TRY(nnp_backend_of(backend)->list(devices, count));
+    atomic_store_explicit(&found_in[backend], 1 + nnp_fork_count(), memory_order_relaxed);
+    return NNPOOL_OK;
+}
+
 const nnpool_device *nnpool_device_at(size_t index) {
     for (int i = 0; i < BACKENDS; i++) {
         const nnp_device *devices;
         size_t count;
-        if (nnp_backend_of(preference[i])->list(&devices, &count) != NNPOOL_OK)
+        if (list_devices(preference[i], &devices, &count) != NNPOOL_OK)
             continue;
         if (index < count)
             return &devices[index].info;
@@ -33,7 +58,7 @@ nnpool_status nnpool_probe(nnpool_backend backend) {
     NNP_REQUIRE((unsigned)backend < BACKENDS, "backend = %d is no nnpool_backend", (int)backend);
     const nnp_device *devices;
     size_t count;
-    return nnp_backend_of(backend)->list(&devices, &count);
+    return list_devices(backend, &devices, &count);
 }
 
 /* Part of a selector. */
@@ -93,11 +118,11 @@ static int merit(const nnp_device *device) {
 }
 
 /* Succeeds with NULL if the back end is there but none of its devices matches. */
-static nnpool_status find_best(const nnp_backend *backend, word wanted, const nnp_device **best) {
+static nnpool_status find_best(nnpool_backend backend, word wanted, const nnp_device **best) {
     const nnp_device *devices;
     size_t count;
     *best = NULL;
-    NNP_TRY(backend->list(&devices, &count));
+    NNP_TRY(list_devices(backend, &devices, &count));
     int most_merit = -1;
     for (size_t i = 0; i < count; i++) {
         if (matches(&devices[i], wanted) && merit(&devices[i]) > most_merit) {
@@ -110,11 +135,10 @@ static nnpool_status find_best(const nnp_backend *backend, word wanted, const nn
 
 static nnpool_status find_automatically(const nnp_device **device) {
     for (int i = 0; preference[i] != NNPOOL_CPU; i++) {
-        if (find_best(nnp_backend_of(preference[i]), trimmed("gpu", 3), device) == NNPOOL_OK &&
-            *device)
+        if (find_best(preference[i], trimmed("gpu", 3), device) == NNPOOL_OK && *device)
             return NNPOOL_OK;
     }
-    return find_best(&nnp_cpu_backend, trimmed("", 0), device);
+    return find_best(NNPOOL_CPU, trimmed("", 0), device);
 }
 
 static nnpool_status fail_with_list(nnpool_status status, const char *origin, const char *selector,
@@ -146,8 +170,8 @@ nnpool_status nnp_select_device(const char *selector, const nnp_device **device)
     const size_t colon = strcspn(selector, ":");
     const char *rest = selector + colon + (selector[colon] == ':');
     for (int i = 0; i < BACKENDS; i++) {
-        const nnp_backend *backend = nnp_backend_of(preference[i]);
-        if (!equals(backend->name, trimmed(selector, colon)))
+        const nnpool_backend backend = preference[i];
+        if (!equals(nnp_backend_of(backend)->name, trimmed(selector, colon)))
             continue;
         const nnpool_status status = find_best(backend, trimmed(rest, strlen(rest)), device);
         if (status != NNPOOL_OK)

@@ -1,5 +1,5 @@
-/* A file is the binary, then the whole key, then a hash of both. It is named by the key's hash, but
- * used only if its key is the same to the byte. */
+/* A file is the binary, a byte for the verdict, the whole key, and a hash of those three. It is
+ * named by the key's hash, but used only if its key is the same to the byte. */
 #include "disk_cache.h"
 
 #include "hash.h"
@@ -17,7 +17,7 @@ static nnp_text path_of(const char *folder, const nnp_text *key) {
 
 static bool is_intact(const char *file, size_t size, const nnp_text *key) {
     uint64_t hash;
-    if (size <= key->length + sizeof hash)
+    if (size <= 1 + key->length + sizeof hash)
         return false;
     const size_t hashed = size - sizeof hash;
     memcpy(&hash, file + hashed, sizeof hash);
@@ -25,7 +25,8 @@ static bool is_intact(const char *file, size_t size, const nnp_text *key) {
            memcmp(file + hashed - key->length, key->chars, key->length) == 0;
 }
 
-bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *binary) {
+bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *binary,
+                         nnp_verdict *verdict) {
     const nnp_text path = path_of(folder, key);
     size_t size = 0;
     char *file = path.failed ? NULL : nnp_read_own_file(path.chars, &size);
@@ -34,18 +35,21 @@ bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *bi
         free(file);
         return false;
     }
-    *binary = (nnp_binary){file, size - key->length - sizeof(uint64_t)};
+    *binary = (nnp_binary){file, size - 1 - key->length - sizeof(uint64_t)};
+    *verdict = (nnp_verdict)file[binary->size];
     file[binary->size] = '\0'; /* for a driver whose binary is text */
     return true;
 }
 
-void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_binary *binary) {
+void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_binary *binary,
+                          nnp_verdict verdict) {
     const nnp_text path = path_of(folder, key);
-    const size_t hashed = binary->size + key->length;
+    const size_t hashed = binary->size + 1 + key->length;
     char *file = malloc(hashed + sizeof(uint64_t));
     if (file && !path.failed) {
         memcpy(file, binary->data, binary->size);
-        memcpy(file + binary->size, key->chars, key->length);
+        file[binary->size] = (char)verdict;
+        memcpy(file + binary->size + 1, key->chars, key->length);
         const uint64_t hash = nnp_hash(file, hashed);
         memcpy(file + hashed, &hash, sizeof hash);
         nnp_write_own_file(path.chars, file, hashed + sizeof hash);

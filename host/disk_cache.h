@@ -5,8 +5,13 @@
 #include "backend.h"
 #include "text.h"
 
+/* What a kernel's self-test found. */
+typedef enum nnp_verdict { NNP_UNTESTED, NNP_SOUND, NNP_MISCOMPILED } nnp_verdict;
+
 /* `key` is everything that the binary depends on. The binary's data is the caller's to free. */
-bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *binary);
-void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_binary *binary);
+bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *binary,
+                         nnp_verdict *verdict);
+void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_binary *binary,
+                          nnp_verdict verdict);
 
 #endif

@@ -2,37 +2,8 @@
 #ifndef NNP_PLAN_CACHE_H
 #define NNP_PLAN_CACHE_H
 
-#include "plan/plan.h"
+#include "launch.h"
 #include "platform.h"
-
-/* A step with its kernel, and its arguments as that kernel takes them. */
-typedef struct nnp_ready_step {
-    nnp_kernel *kernel;
-    uint32_t groups;
-    uint32_t group_size;
-    uint32_t local_bytes;
-    uint32_t params_bytes;
-    bool accumulates;
-    bool early;
-    nnp_binding binding;
-    union {
-        int32_t narrow[sizeof(nnp_params) / sizeof(Coord)];
-        nnp_params wide;
-    } params;
-} nnp_ready_step;
-
-typedef struct nnp_ready_plan {
-    const char *name;
-    size_t scratch_bytes;
-    bool fixed_shape;
-    bool fallback;
-    bool after_refusal; /* the device would not launch a plan that aimed higher */
-    bool generic_only;  /* these two are what it was planned for */
-    nnp_limits limits;
-    unsigned era; /* of the cache, when it had no plan for the problem */
-    int step_count;
-    nnp_ready_step steps[NNP_MOST_STEPS];
-} nnp_ready_plan;
 
 enum { NNP_PLAN_BUCKETS = 1024 };
 

@@ -267,7 +267,7 @@ static nnpool_status check_overlaps(const nnp_call *call) {
 
 nnpool_status nnp_read_call(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
                             const nnpool_args *args, bool ahead, nnp_call *call) {
-    NNP_REQUIRE(ctx, "ctx is NULL");
+    NNP_TRY(nnp_check_context(ctx));
     nnpool_desc desc;
     nnp_roles roles;
     NNP_TRY(nnp_read_desc(pool, &desc));

@@ -65,6 +65,11 @@ bool nnp_has_halves(const nnp_problem *problem);
 void nnp_split_problem(const nnp_problem *problem, int index_bytes, nnp_problem *forward,
                        nnp_problem *backward);
 
+/* The strides of a tensor that is dense but for so many elements after each row (channels last,
+ * each pixel) and after each batch item. */
+Strides nnp_strides_with_gaps(const nnp_problem *problem, bool input_shaped, bool channels_last,
+                              int64_t inner_gap, int64_t item_gap);
+
 /* The check of a problem's indices. */
 nnp_problem nnp_check_problem(const nnp_problem *problem);
 

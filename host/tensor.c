@@ -56,7 +56,7 @@ nnpool_status nnpool_make_dense(nnpool_tensor *tensor, nnpool_layout layout) {
 }
 
 nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor, nnpool_layout layout) {
-    NNP_REQUIRE(ctx, "ctx is NULL");
+    NNP_TRY(nnp_check_context(ctx));
     nnpool_tensor dense; /* a copy, so that a failure leaves the caller's as it was */
     NNP_TRY(nnp_read_shape("tensor", tensor, &dense));
     NNP_TRY(nnpool_make_dense(&dense, layout));
@@ -74,14 +74,15 @@ nnpool_status nnpool_alloc(nnpool_context *ctx, nnpool_tensor *tensor, nnpool_la
 
 void nnpool_free(nnpool_context *ctx, nnpool_tensor *tensor) {
     if (ctx && tensor && tensor->memory) {
-        ctx->backend->free(ctx->session, tensor->memory);
+        if (nnp_check_context(ctx) == NNPOOL_OK)
+            ctx->backend->free(ctx->session, tensor->memory);
         tensor->memory = NULL;
     }
 }
 
 static nnpool_status read_copied_view(nnpool_context *ctx, const nnpool_tensor *tensor,
                                       const void *host, nnp_view *view) {
-    NNP_REQUIRE(ctx, "ctx is NULL");
+    NNP_TRY(nnp_check_context(ctx));
     NNP_TRY(nnp_read_view("tensor", tensor, view));
     NNP_TRY(nnp_locate_view(ctx, NULL, view, false));
     NNP_REQUIRE(host || view->elements == 0, "host is NULL");

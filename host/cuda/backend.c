@@ -1,83 +1,10 @@
 /* The CUDA back end, through the driver API. */
 #include "compiler.h"
-#include "error.h"
-#include "loader.h"
+#include "session.h"
 
 #include <stdlib.h>
 
-typedef struct cuda_session {
-    nnp_session base;
-    bool retains_primary;
-    CUmemoryPool temporaries; /* NULL on a device without stream-ordered memory */
-} cuda_session;
-
-typedef struct cuda_kernel {
-    CUmodule module;
-    CUfunction function;
-    int group_limit;
-    int local_limit;
-} cuda_kernel;
-
-/* Driver calls that need a context stand between these two, which leave the caller's as it
- * was. leave() passes a status through. What only releases something is tried even if enter()
- * fails. */
-
-static nnpool_status enter(void *context, bool *pushed) {
-    CUcontext current = NULL;
-    *pushed = false;
-    NNP_TRY(NNP_CU(cuCtxGetCurrent, &current));
-    if (current != context)
-        NNP_TRY(NNP_CU(cuCtxPushCurrent, context));
-    *pushed = current != context;
-    return NNPOOL_OK;
-}
-
-static nnpool_status leave(bool pushed, nnpool_status status) {
-    CUcontext popped;
-    if (pushed)
-        nnp_cu.cuCtxPopCurrent(&popped);
-    return status;
-}
-
-/* While any thread captures a graph, CUDA by default forbids calls that a replay might miss, and
- * such a call ruins the capture. No graph depends on those that stand between these two. */
-
-typedef struct capture_rules {
-    CUstreamCaptureMode mode;
-    bool swapped;
-} capture_rules;
-
-static capture_rules relax_capture_rules(void) {
-    capture_rules rules = {.mode = CU_STREAM_CAPTURE_MODE_RELAXED};
-    rules.swapped = nnp_cu.cuThreadExchangeStreamCaptureMode(&rules.mode) == CUDA_SUCCESS;
-    return rules;
-}
-
-static nnpool_status restore_capture_rules(capture_rules rules, nnpool_status status) {
-    if (rules.swapped)
-        nnp_cu.cuThreadExchangeStreamCaptureMode(&rules.mode);
-    return status;
-}
-
 /* ---- Sessions ---- */
-
-/* The default pool would hand its memory back at every wait, and is the caller's to tune. */
-static nnpool_status make_pool(const nnp_device *device, CUmemoryPool *made) {
-    const CUmemPoolProps properties = {
-        .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->number}};
-    cuuint64_t kept_bytes = UINT64_MAX;
-    int supported = 0;
-    NNP_TRY(NNP_CU(cuDeviceGetAttribute, &supported, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
-                   (CUdevice)device->handle));
-    if (!supported)
-        return NNPOOL_OK;
-    CUmemoryPool pool;
-    NNP_TRY(NNP_CU(cuMemPoolCreate, &pool, &properties));
-    nnp_cu.cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &kept_bytes);
-    *made = pool;
-    return NNPOOL_OK;
-}
 
 static nnpool_status join_current(CUcontext context, nnp_session **joined) {
     CUdevice id;
@@ -95,14 +22,9 @@ static nnpool_status join_current(CUcontext context, nnp_session **joined) {
         return NNP_FAIL_NO_MEMORY("a context");
     *session = (cuda_session){.base = {.device = devices[count - 1], .native_context = context}};
     nnp_link_device_strings(&session->base.device);
-    const capture_rules rules = relax_capture_rules();
-    const nnpool_status status =
-        restore_capture_rules(rules, make_pool(&session->base.device, &session->temporaries));
-    if (status == NNPOOL_OK)
-        *joined = &session->base;
-    else
-        free(session);
-    return status;
+    nnp_mutex_init(&session->temporaries.mutex);
+    *joined = &session->base;
+    return NNPOOL_OK;
 }
 
 static nnpool_status join_context(void *native, nnp_session **session) {
@@ -128,8 +50,10 @@ static nnpool_status open_device(const nnp_device *device, nnp_session **session
 
 static void close_session(nnp_session *base) {
     cuda_session *session = (cuda_session *)base;
-    if (session->temporaries)
-        nnp_cu.cuMemPoolDestroy(session->temporaries);
+    bool pushed;
+    enter(base->native_context, &pushed);
+    nnp_cuda_free_temporaries(&session->temporaries);
+    leave(pushed, NNPOOL_OK);
     if (session->retains_primary)
         nnp_cu.cuDevicePrimaryCtxRelease((CUdevice)base->device.handle);
     free(session);
@@ -281,64 +205,6 @@ static int local_limit(const nnp_kernel *kernel) {
     return ((const cuda_kernel *)kernel)->local_limit;
 }
 
-static CUresult launch_one(const nnp_launch *launch, CUstream stream, CUdeviceptr temporary) {
-    void *arguments[NNP_MAX_ARGS];
-    for (int i = 0; i < launch->arg_count; i++) {
-        const nnp_arg *arg = &launch->args[i];
-        arguments[i] = arg->kind == NNP_ARG_VALUE    ? (void *)arg->value
-                       : arg->kind == NNP_ARG_MEMORY ? (void *)&arg->memory
-                                                     : (void *)&temporary;
-    }
-    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                               .value = {.programmaticStreamSerializationAllowed = 1}};
-    const CUlaunchConfig config = {.gridDimX = launch->groups,
-                                   .gridDimY = 1,
-                                   .gridDimZ = 1,
-                                   .blockDimX = launch->group_size,
-                                   .blockDimY = 1,
-                                   .blockDimZ = 1,
-                                   .sharedMemBytes = launch->local_bytes,
-                                   .hStream = stream,
-                                   .attrs = &early,
-                                   .numAttrs = launch->early};
-    return nnp_cu.cuLaunchKernelEx(&config, ((const cuda_kernel *)launch->kernel)->function,
-                                   arguments, NULL);
-}
-
-static nnpool_status launch_all(const nnp_submission *submission, CUdeviceptr temporary) {
-    for (int i = 0; i < submission->launch_count; i++) {
-        const CUresult code = launch_one(&submission->launches[i], submission->stream, temporary);
-        if (code == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES && submission->refused)
-            *submission->refused = i;
-        NNP_TRY(nnp_cuda_check(code, "cuLaunchKernelEx"));
-    }
-    return NNPOOL_OK;
-}
-
-static nnpool_status launch_with_temporary(const cuda_session *session,
-                                           const nnp_submission *submission) {
-    if (!session->temporaries)
-        return NNP_FAIL(NNPOOL_UNSUPPORTED,
-                        "%s has no stream-ordered memory, so this call needs a workspace",
-                        session->base.device.name);
-    CUdeviceptr temporary;
-    NNP_TRY(NNP_CU(cuMemAllocFromPoolAsync, &temporary, submission->temporary_bytes,
-                   session->temporaries, submission->stream));
-    const nnpool_status status = launch_all(submission, temporary);
-    nnp_cu.cuMemFreeAsync(temporary, submission->stream);
-    return status;
-}
-
-static nnpool_status submit(nnp_session *session, const nnp_submission *submission) {
-    bool pushed;
-    NNP_TRY(enter(session->native_context, &pushed));
-    if (!submission->temporary_bytes)
-        return leave(pushed, launch_all(submission, 0));
-    const capture_rules rules = relax_capture_rules();
-    return leave(pushed, restore_capture_rules(
-                             rules, launch_with_temporary((cuda_session *)session, submission)));
-}
-
 const nnp_backend nnp_cuda_backend = {.name = "cuda",
                                       .list = nnp_cuda_list,
                                       .open = open_device,
@@ -355,4 +221,4 @@ const nnp_backend nnp_cuda_backend = {.name = "cuda",
                                       .unload = unload,
                                       .group_limit = group_limit,
                                       .local_limit = local_limit,
-                                      .submit = submit};
+                                      .submit = nnp_cuda_submit};

@@ -25,6 +25,10 @@
     X(cuCtxGetDevice)                    \
     X(cuStreamSynchronize)               \
     X(cuStreamIsCapturing)               \
+    X(cuStreamWaitEvent)                 \
+    X(cuEventCreate)                     \
+    X(cuEventRecord)                     \
+    X(cuEventDestroy)                    \
     X(cuThreadExchangeStreamCaptureMode) \
     X(cuMemAlloc)                        \
     X(cuMemFree)                         \
@@ -36,6 +40,7 @@
     X(cuMemPoolSetAttribute)             \
     X(cuMemPoolDestroy)                  \
     X(cuMemAllocFromPoolAsync)           \
+    X(cuMemAllocAsync)                   \
     X(cuMemFreeAsync)                    \
     X(cuModuleLoadData)                  \
     X(cuModuleGetFunction)               \

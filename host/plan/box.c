@@ -102,17 +102,23 @@ static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS]
     s->params.local_offset[SCRATCH] = s->local_bytes;
 }
 
+int nnp_cut_axis(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {
+    int a = AXES - 1;
+    while (a > nnp_first_axis(p) && b->tiles[a] >= tiling->tiles[a])
+        a--;
+    return a;
+}
+
 void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b, nnp_staging *s) {
     int64_t tasks = b->images * p->images.channels << tiling->layer.team_log2;
-    s->cut_axis = nnp_first_axis(p);
-    for (int a = 0; a < AXES; a++) {
+    for (int a = 0; a < AXES; a++)
         tasks *= b->tiles[a];
-        if (b->tiles[a] < tiling->tiles[a])
-            s->cut_axis = a;
-    }
     const int64_t most = greater(tiling->group_size / NNP_WARP, 1) * NNP_WARP;
+    s->cut_axis = nnp_cut_axis(p, tiling, b);
     s->params.box_tasks = tasks;
-    s->group_size = round_up(ceil_div(tasks, ceil_div(tasks, most)), NNP_WARP);
+    s->group_size = p->options->tuning.group_size
+                        ? most
+                        : round_up(ceil_div(tasks, ceil_div(tasks, most)), NNP_WARP);
 
     const nnp_region source = nnp_region_of(tiling, b, true);
     const nnp_region result = nnp_region_of(tiling, b, false);

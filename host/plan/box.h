@@ -28,6 +28,9 @@ bool nnp_stages_raw_indices(const nnp_planning *p);
 
 nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool sources);
 
+/* NNP_CUT_AXIS. */
+int nnp_cut_axis(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b);
+
 /* Fills in the group's size and all that concerns local memory. */
 void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b, nnp_staging *s);
 

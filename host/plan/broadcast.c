@@ -48,7 +48,7 @@ static nnp_planning with_windows_as_rows(const nnp_planning *p) {
 
 bool nnp_plan_broadcast(const nnp_planning *p) {
     enum { STRIP = 2 };
-    if (!suits(p))
+    if (nnp_is_barred(p, NNP_BROADCAST) || !suits(p))
         return false;
     const nnp_problem *problem = p->problem;
     const int64_t results = p->images.count * input_volume(&p->pool);

@@ -28,7 +28,7 @@ bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t places_per_group = tiling->group_size / chunk / team * team;
     const int64_t chunks = ceil_div(ceil_div(images->channels, tiling->constants.lanes), chunk);
     const int64_t places = nnp_place_count(p, tiling);
-    if (places_per_group == 0 || places > UINT32_MAX)
+    if (nnp_is_barred(p, tiling->family) || places_per_group == 0 || places > UINT32_MAX)
         return false;
     const int64_t groups = capped_product(ceil_div(places, places_per_group), chunks);
     const int group_size = (int)(places_per_group * chunk);

@@ -23,19 +23,24 @@ static void bind_half(nnp_step *step, bool forward, int64_t kept) {
 }
 
 void nnp_plan_halves(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
-    const int bytes = kept_bytes(problem, options->generic_only);
+    const int bytes =
+        (int)greater(kept_bytes(problem, options->generic_only), options->tuning.kept_bytes);
     const int64_t kept = round_up(nnp_window_count(problem) * bytes, 16);
     nnp_problem forward;
     nnp_problem backward;
     nnp_split_problem(problem, bytes, &forward, &backward);
+    nnp_plan_options forward_options = *options;
+    if (options->forward_half)
+        forward_options.tuning = *options->forward_half;
     nnp_plan second;
-    nnp_plan_whole(&forward, options, plan);
+    nnp_plan_whole(&forward, &forward_options, plan);
     nnp_plan_whole(&backward, options, &second);
-    const int forward_steps = plan->step_count;
-    for (int i = 0; i < second.step_count; i++)
-        plan->steps[plan->step_count++] = second.steps[i];
     for (int i = 0; i < plan->step_count; i++)
-        bind_half(&plan->steps[i], i < forward_steps, kept);
+        bind_half(&plan->steps[i], true, kept);
+    for (int i = 0; i < second.step_count; i++) {
+        bind_half(&second.steps[i], false, kept);
+        *nnp_next_step(plan) = second.steps[i];
+    }
     plan->name = second.name;
     plan->scratch_bytes =
         (size_t)(kept + greater((int64_t)plan->scratch_bytes, (int64_t)second.scratch_bytes));

@@ -111,13 +111,20 @@ typedef struct nnp_plan {
     const char *name; /* nnpool_report.family */
     size_t scratch_bytes;
     int step_count;
-    nnp_step steps[NNP_MOST_STEPS];
+    /* Steps past the most all land in the spare one, and the generic plan then takes over. */
+    nnp_step steps[NNP_MOST_STEPS + 1];
 } nnp_plan;
 
-/* Overrides the planner's choices, for the tuning tool and for tests. 0 leaves a choice to it. */
+/* Overrides the planner's choices, for the tuning tool and self-tests. 0 leaves a choice to it. */
 typedef struct nnp_tuning {
     enum { NNP_ANY_DRIVER, NNP_DIRECT_DRIVER, NNP_STAGED_DRIVER } driver;
-    enum { NNP_ANY_ROUTINE, NNP_COMPILED_WINDOW, NNP_ARGUMENT_WINDOW, NNP_TALLY_ROUTINE } routine;
+    enum {
+        NNP_ANY_ROUTINE,
+        NNP_COMPILED_WINDOW,
+        NNP_ARGUMENT_WINDOW,
+        NNP_TALLY_ROUTINE,
+        NNP_GENERIC_ROUTINE
+    } routine;
     int lanes;
     int tile[AXES];
     int group_size;
@@ -126,19 +133,32 @@ typedef struct nnp_tuning {
     int strip;
     int team; /* a power of two, as is the next */
     int parts;
-    int resident; /* 1 bounds no registers */
-    int span;     /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
-    int wide;     /* count in 64 bits */
+    int resident;   /* 1 bounds no registers */
+    int span;       /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
+    int wide;       /* count in 64 bits */
+    int wide_fill;  /* likewise in the fill of a result */
+    int cut;        /* 1 plus the innermost axis along which a staged box is cut */
+    int kept_bytes; /* per window, between the halves of a backward pass: no fewer than it needs */
 } nnp_tuning;
 
 typedef struct nnp_plan_options {
     nnp_limits limits;
     bool generic_only;
     bool fixed_shape; /* the kernels will serve this problem alone */
+    unsigned barred;  /* a bit per family to do without, as far as another can stand in */
+    int loop_turns;   /* as in nnp_device */
     nnp_tuning tuning;
+    const nnp_tuning *forward_half; /* if set, the tuning of a backward pass's forward half */
 } nnp_plan_options;
 
 /* Every checked problem has a plan; an empty one has no steps. */
 void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
+
+/* The overrides under which a problem of other sizes gets the kernels that a plan has for one
+ * direction, where those can serve it. The plan is not empty. */
+nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward);
+
+/* At most so many turns are taken by the loops of one of the step's work-items. */
+double nnp_loop_turns(const nnp_step *step);
 
 #endif

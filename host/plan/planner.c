@@ -134,7 +134,9 @@ static nnp_planning start(const nnp_problem *problem, const nnp_plan_options *op
 
 void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
     nnp_planning planning = start(problem, options, plan);
-    if (nnp_is_empty(problem) || (!options->generic_only && plan_tuned(&planning)))
+    const bool tunes = !options->generic_only && options->tuning.routine != NNP_GENERIC_ROUTINE;
+    if (nnp_is_empty(problem) ||
+        (tunes && plan_tuned(&planning) && plan->step_count <= NNP_MOST_STEPS))
         return;
     planning = start(problem, options, plan);
     if (nnp_reads_x(problem) && !options->generic_only)
@@ -144,8 +146,14 @@ void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options,
 }
 
 void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
-    if (nnp_has_halves(problem) && !nnp_is_empty(problem))
-        nnp_plan_halves(problem, options, plan);
-    else
+    if (!nnp_has_halves(problem) || nnp_is_empty(problem)) {
         nnp_plan_whole(problem, options, plan);
+        return;
+    }
+    nnp_plan_halves(problem, options, plan);
+    if (plan->step_count > NNP_MOST_STEPS) {
+        nnp_plan_options generic = *options;
+        generic.generic_only = true;
+        nnp_plan_halves(problem, &generic, plan);
+    }
 }

@@ -73,6 +73,25 @@ static inline bool nnp_reads_x(const nnp_problem *problem) {
     return problem->norm != NO_NORM && problem->flow == NNP_FLOW_BACKWARD;
 }
 
+static inline bool nnp_is_barred(const nnp_planning *p, nnp_family family) {
+    return (p->options->barred >> family & 1) != 0;
+}
+
+static inline bool nnp_is_tiled(const nnp_step *step) {
+    return step->family == NNP_SLIDE || step->family == NNP_FOLD || step->family == NNP_REDUCE ||
+           step->family == NNP_SPREAD || step->family == NNP_TALLY;
+}
+
+/* Of a tiled step. */
+static inline const Layer *nnp_layer_of(const nnp_step *step) {
+    return step->constants.staged ? &step->params.staged.layer : &step->params.direct.layer;
+}
+
+/* The place for a plan's next step. */
+static inline nnp_step *nnp_next_step(nnp_plan *plan) {
+    return &plan->steps[lesser(plan->step_count++, NNP_MOST_STEPS)];
+}
+
 /* ---- planner.c and halves.c ---- */
 
 /* For a problem without halves, and for one with. */

@@ -73,16 +73,19 @@ bool nnp_plan_scatter(nnp_planning *p) {
     const int64_t windows = nnp_window_count(p->problem);
     /* Each window looks at all that share its element: with more windows than inputs, that is
      * more work than the generic kernel's. */
-    if (output_volume(&p->pool) > input_volume(&p->pool) ||
+    if (nnp_is_barred(p, NNP_SCATTER) || output_volume(&p->pool) > input_volume(&p->pool) ||
         windows > (int64_t)NNP_MOST_GROUPS * nnp_group_limit(p))
         return false;
     p->plan->name = "scatter";
     if (plan_clearing_scatter(p))
         return true;
-    if (!p->problem->accumulate &&
-        add_result_fill(p)->groups * nnp_group_limit(p) > UINT32_MAX / 2) {
-        p->plan->step_count--;
-        return false;
+    if (!p->problem->accumulate) {
+        nnp_step *fill = add_result_fill(p);
+        fill->constants.wide |= p->options->tuning.wide_fill;
+        if (fill->groups * nnp_group_limit(p) > UINT32_MAX / 2) {
+            p->plan->step_count--;
+            return false;
+        }
     }
     const nnp_constants constants = nnp_strided_constants(p, windows);
     nnp_add_strided(p, NNP_SCATTER, &constants, windows, 1);

@@ -24,6 +24,17 @@ static int64_t most_local_bytes(const nnp_planning *p) {
                   p->options->limits.local_bytes);
 }
 
+/* In tiles. A box that the tuning cuts has half of that axis, and all of those within it.
+ * Fractional windows are never cut. */
+static int64_t least_side(const nnp_planning *p, const nnp_tiling *tiling, int a) {
+    const int cut = p->options->tuning.cut - 1;
+    if (cut < 0 || a < cut)
+        return tiling->spacing[a];
+    return a > cut || has_fractional_windows(&p->pool)
+               ? tiling->tiles[a]
+               : round_up(ceil_div(tiling->tiles[a], 2), tiling->spacing[a]);
+}
+
 /* A small problem is better spread over the device than packed into large boxes. */
 static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
     enum { FEWEST_TASKS = 2 * NNP_WARP, MOST_TASKS = 1 << 14 };
@@ -32,7 +43,7 @@ static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
     int64_t least = per_tile;
     for (int a = 0; a < AXES; a++) {
         tasks *= tiling->tiles[a];
-        least *= tiling->spacing[a];
+        least *= least_side(p, tiling, a);
     }
     tasks /= nnp_busy_groups(p);
     const int64_t most =
@@ -173,6 +184,16 @@ static nnp_box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
                : modest;
 }
 
+static nnp_box with_tuned_cut(const nnp_planning *p, const nnp_tiling *tiling, nnp_box b) {
+    const int cut = p->options->tuning.cut - 1;
+    if (cut < 0 || cut == nnp_cut_axis(p, tiling, &b))
+        return b;
+    b = smallest_box(tiling, most_local_bytes(p));
+    for (int a = 0; a < AXES; a++)
+        b.tiles[a] = least_side(p, tiling, a);
+    return b;
+}
+
 double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
     if (!can_lay_out(p, tiling))
         return INFINITY;
@@ -181,9 +202,9 @@ double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
 }
 
 bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
-    if (!can_lay_out(p, tiling))
+    if (nnp_is_barred(p, tiling->family) || !can_lay_out(p, tiling))
         return false;
-    const nnp_box b = choose_box(p, tiling);
+    const nnp_box b = with_tuned_cut(p, tiling, choose_box(p, tiling));
     /* Nothing bounds where a wild sample puts the windows of part of an image. */
     if (has_fractional_windows(&p->pool) && !is_whole(tiling, &b))
         return false;

@@ -55,7 +55,7 @@ static nnp_binding plain_binding(const nnp_problem *problem) {
 
 nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
                        size_t params_bytes) {
-    nnp_step *step = &p->plan->steps[p->plan->step_count++];
+    nnp_step *step = nnp_next_step(p->plan);
     *step = (nnp_step){.family = family,
                        .constants = *constants,
                        .param_words = (int)(params_bytes / sizeof(Coord)),

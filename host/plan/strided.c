@@ -64,8 +64,9 @@ static void add_unpool(nnp_planning *p, bool if_flagged) {
     nnp_constants constants = generic_constants(p);
     constants.if_flagged = if_flagged;
     nnp_step *step = nnp_add_strided(p, NNP_UNPOOL, &constants, plane_count(p->problem), 1);
-    /* Few enough to come and go quickly when there is no work. */
-    step->groups = lesser(plane_count(p->problem), nnp_busy_groups(p));
+    /* Few enough to come and go quickly when there is no work, unless loops must be short. */
+    step->groups = lesser(plane_count(p->problem),
+                          p->options->loop_turns ? NNP_MOST_GROUPS : nnp_busy_groups(p));
     give_local_memory(p, step, sizeof(Coord));
 }
 

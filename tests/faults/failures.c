@@ -172,7 +172,8 @@ static bool live(job_kind kind, setting how, void *native, fake_fault planned,
         /* The check reports no fallback. */
         EXPECT(trace.digest == digests[step] || fell_back ||
                (steps[step].take == check_step && planned.kind == VENDOR_RESOURCES));
-        EXPECT(!fell_back || planned.kind == VENDOR_RESOURCES);
+        /* Without the memory to test a fixed shape, a call does without one. */
+        EXPECT(!fell_back || planned.kind == VENDOR_RESOURCES || (how == PREPARED && !on_cuda()));
         EXPECT(trace.unordered == 0);
         EXPECT(fake_first_violation() == NULL);
         EXPECT(step < STEPS - 1 || (live_blocks == 0 && fake_live_objects() == objects_before));
@@ -208,12 +209,16 @@ static void sweep(job_kind kind, setting how) {
 }
 
 START_TEST(every_kind_of_plan_survives_each_failure)
-{ sweep((job_kind)_i, JOINED); }
+{
+    skips_self_tests = _i != UNPOOL_JOB;
+    sweep((job_kind)_i, JOINED);
+}
 END_TEST
 
 START_TEST(every_setting_survives_each_failure)
 {
     static const setting settings[] = {PLAIN, PREPARED, COLD_CACHE, WARM_CACHE};
+    skips_self_tests = settings[_i] == PLAIN;
     sweep(INDEXED_JOB, settings[_i]);
 }
 END_TEST

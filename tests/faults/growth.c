@@ -75,7 +75,7 @@ END_TEST
 
 START_TEST(closing_gives_back_all_that_a_context_took)
 {
-    enum { CYCLES = 1000 };
+    enum { CYCLES = 1000 }; /* the first of each kind tests its kernels */
     const nnpool_options options = NNPOOL_OPTIONS(.cache_dir = test_folder());
     for (int i = 0; i < CYCLES; i++) {
         job j;

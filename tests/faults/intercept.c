@@ -1,6 +1,8 @@
 #include "intercept.h"
 
+#include "cpu/pool.h"
 #include "fake/machine.h"
+#include "self_test/self_test.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -16,6 +18,7 @@
 _Thread_local bool watched;
 _Thread_local long live_blocks;
 long disk_room = -1;
+bool skips_self_tests;
 
 static bool fails(void) {
     return watched && fake_strikes(false, "host memory");
@@ -60,4 +63,33 @@ INTERCEPT(ssize_t, write, int file, const void *data, size_t size) {
     size = size < (size_t)disk_room ? size : (size_t)disk_room;
     disk_room -= (long)size;
     return real_write(file, data, size);
+}
+
+/* The fakes run no kernel. While cpu does nothing either, a self-test finds that they agree. */
+static _Thread_local bool self_testing;
+
+INTERCEPT(nnpool_status, nnp_cpu_run, const nnp_call *call, int threads) {
+    return self_testing ? NNPOOL_OK : real_nnp_cpu_run(call, threads);
+}
+
+INTERCEPT(Finding, nnp_cpu_check, const nnp_call *call) {
+    if (!self_testing)
+        return real_nnp_cpu_check(call);
+    const nnpool_tensor *untouched = &call->view[RESULT].tensor;
+    return *(const Finding *)((const char *)untouched->memory + untouched->byte_offset);
+}
+
+/* The trace is of the caller's work. */
+INTERCEPT(nnpool_status, nnp_run_self_test, nnp_self_test *test) {
+    test->outcome = NNP_TEST_PASSED;
+    if (skips_self_tests)
+        return NNPOOL_OK;
+    fake_trace callers = trace;
+    trace = (fake_trace){.forbidden_queue = test->session->native_stream};
+    self_testing = true;
+    const nnpool_status status = real_nnp_run_self_test(test);
+    self_testing = false;
+    callers.self_tests++;
+    trace = callers;
+    return status;
 }

@@ -9,10 +9,17 @@
 static const struct {
     const char *name;
     void (*fill)(Suite *suite);
-} suites[] = {{"absence", absence_suite},     {"failures", failures_suite},
-              {"resources", resources_suite}, {"misuse", misuse_suite},
-              {"disk", disk_suite},           {"threads", threads_suite},
-              {"growth", growth_suite}};
+} suites[] = {
+    {"absence", absence_suite}, {"failures", failures_suite}, {"resources", resources_suite},
+    {"misuse", misuse_suite},   {"disk", disk_suite},         {"threads", threads_suite},
+    {"growth", growth_suite},
+#ifdef NNP_HAS_OPENCL
+    {"opencl", opencl_suite},
+#endif
+#ifdef NNP_HAS_CUDA
+    {"cuda", cuda_suite},
+#endif
+};
 
 static int run_suite(int index) {
     setenv("NNPOOL_CACHE_DIR", "", 1);

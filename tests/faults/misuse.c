@@ -2,6 +2,8 @@
 #include "problem.h"
 #include "rig.h"
 
+#include <string.h>
+
 static void assert_job_refused(job *j, const char *phrase) {
     assert_refused(trace_job(j), NNPOOL_INVALID, phrase);
     ck_assert_int_eq(trace.launches, 0);
@@ -179,6 +181,46 @@ END_TEST
 
 #endif
 
+static job inherited;
+
+static bool use_after_fork(long closed) {
+    nnpool_context *ctx = NULL;
+    trace = (fake_trace){0};
+    assert_refused(nnpool_open(backend, &ctx), NNPOOL_NO_DEVICE, "fork()", backend);
+    assert_refused(nnpool_probe(on_cuda() ? NNPOOL_CUDA : NNPOOL_OPENCL), NNPOOL_NO_DEVICE,
+                   "fork()");
+    if (!closed) {
+        const long objects = fake_live_objects();
+        assert_refused(run_job(&inherited), NNPOOL_NO_DEVICE, "fork()");
+        assert_refused(nnpool_wait(inherited.ctx, NULL), NNPOOL_NO_DEVICE, "fork()");
+        assert_refused(nnpool_alloc(inherited.ctx, &inherited.tensors[FULL], NNPOOL_CHANNELS_FIRST),
+                       NNPOOL_NO_DEVICE, "fork()");
+        assert_refused(nnpool_upload(inherited.ctx, &inherited.tensors[FULL], &ctx),
+                       NNPOOL_NO_DEVICE, "fork()");
+        finish_job(&inherited);
+        ck_assert_int_eq(fake_live_objects(), objects);
+    }
+    ck_assert_int_eq(trace.objects_made + trace.launches, 0);
+    /* The other GPU back end has not been started, and cpu needs no starting. */
+    const char *started = backend;
+    assert_ok(nnpool_open("auto", &ctx));
+    return strncmp(nnpool_context_device(ctx)->selector, started, strlen(started)) != 0;
+}
+
+START_TEST(a_forked_child_is_refused_the_parents_driver)
+{
+    open_job(STAGED_JOB, NULL, &inherited);
+    assert_ok(run_job(&inherited));
+    if (_i)
+        finish_job(&inherited);
+    ck_assert(await_child(start_child(use_after_fork, _i)));
+    if (_i)
+        open_job(STAGED_JOB, NULL, &inherited);
+    assert_ok(run_job(&inherited));
+    finish_job(&inherited);
+}
+END_TEST
+
 START_TEST(more_threads_than_a_machine_can_start_do_no_harm)
 {
     backend = "cpu";
@@ -193,6 +235,7 @@ void misuse_suite(Suite *suite) {
     add_on_each_backend(suite, a_host_pointer_is_refused, 1);
     add_on_each_backend(suite, a_workspace_of_no_possible_size_is_refused, 1);
     add_on_each_backend(suite, memory_of_another_device_is_refused, 1);
+    add_on_each_backend(suite, a_forked_child_is_refused_the_parents_driver, 2);
 #ifdef NNP_HAS_CUDA
     add_test(suite, memory_of_a_peer_is_taken, 1);
 #endif

@@ -150,6 +150,7 @@ START_TEST(what_takes_over_follows_a_half_launched_plan)
 {
     backend = "opencl";
     fake.flaw = (fake_flaw){"nnpool_fold", .never_launches = true};
+    skips_self_tests = true; /* which would meet the refusal first */
     job j;
     open_job(UNPOOL_JOB, NULL, &j);
     j.args.stream = create_queue(j.ctx, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);

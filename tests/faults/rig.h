@@ -54,5 +54,7 @@ void misuse_suite(Suite *suite);
 void disk_suite(Suite *suite);
 void threads_suite(Suite *suite);
 void growth_suite(Suite *suite);
+void opencl_suite(Suite *suite);
+void cuda_suite(Suite *suite);
 
 #endif

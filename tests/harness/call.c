@@ -201,6 +201,9 @@ void verify_family(const call *c) {
         expected = "cpu";
     if (!ran)
         fail_call(c, "the report names no family");
+    if (c->report.miscompiled != c->trial->spec.miscompiled)
+        fail_call(c, "the result is right, but %s kernel failed its self-test",
+                  c->report.miscompiled ? "a" : "no");
     if (!expected)
         return;
     bool tuned = strcmp(ran, "generic") != 0 && strcmp(ran, "cpu") != 0 && strcmp(ran, "none") != 0;

@@ -68,6 +68,7 @@ typedef struct test_case {
     const double *given_prior;
 
     const char *family; /* how the family that runs on CUDA and OpenCL must begin; NULL: any */
+    bool miscompiled;   /* a fault has been planted; else a fallback would hide a real one */
 } test_case;
 
 /* A pass with its operator and options: what selects a kernel, apart from types and geometry. */

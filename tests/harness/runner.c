@@ -177,6 +177,11 @@ bool is_required(const char *name) {
     return is_listed("NNPOOL_TEST_REQUIRE", name);
 }
 
+/* That refusal is right on an old llvmpipe, and a failure anywhere else. */
+static bool is_refusal_of_long_loops(const char *message) {
+    return strstr(message, "ends a work-item's loops") && strstr(message, "(rusticl 22.");
+}
+
 /* Each case has a Check runner of its own, so that its failure is out before the next can crash. */
 static void run_one(const TTest *test, int index) {
     Suite *suite = suite_create(state.suite);
@@ -190,15 +195,17 @@ static void run_one(const TTest *test, int index) {
     srunner_run(runner, state.suite, state.backend, CK_SILENT);
     restore_variables();
     state.ran++;
-    if (srunner_ntests_failed(runner) > 0) {
-        TestResult **failures = srunner_failures(runner);
+    TestResult **failures = srunner_failures(runner);
+    if (srunner_ntests_failed(runner) > 0 && is_refusal_of_long_loops(tr_msg(failures[0]))) {
+        skip_test("nnpool refuses it, since the device would cut its loops short");
+    } else if (srunner_ntests_failed(runner) > 0) {
         printf("FAILED %s at %s:%d\n  %s\n", state.running, tr_lfile(failures[0]),
                tr_lno(failures[0]), tr_msg(failures[0]));
         printf("  replay: NNPOOL_TEST_SEED=%ld NNPOOL_TEST_SCALE=%d %s %s %s %s\n", base_seed(),
                test_scale(), state.program, state.suite, state.backend, state.running);
-        free(failures);
         state.failed++;
     }
+    free(failures);
     srunner_free(runner);
 }
 

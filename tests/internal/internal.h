@@ -7,6 +7,7 @@
 #include "plan/plan.h"
 
 void planner_suite(void);
+void specimens_suite(void);
 void overrides_suite(void);
 void cuts_suite(void);
 void nvrtc_suite(void);
@@ -14,8 +15,9 @@ void nvrtc_suite(void);
 /* The limits of a large NVIDIA GPU. */
 extern const nnp_limits large_gpu;
 
-/* The plan for a case with dense tensors in the order of its input view, or of its x view. It needs
- * no device, and no memory however large the case is. */
+/* A case with dense tensors in the order of its input view, or of its x view, and its plan. They
+ * need no device, and no memory however large the case is. */
+nnp_problem problem_of(const test_case *c);
 nnp_plan plan_of(const test_case *c, const nnp_plan_options *options);
 
 /* Likewise for the check of the case's indices. */

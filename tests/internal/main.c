@@ -2,9 +2,8 @@
 
 int main(int argc, char **argv) {
     static const test_suite suites[] = {
-        {"planner", planner_suite},
-        {"overrides", overrides_suite},
-        {"cuts", cuts_suite},
+        {"planner", planner_suite},     {"specimens", specimens_suite},
+        {"overrides", overrides_suite}, {"cuts", cuts_suite},
 #ifdef NNP_HAS_CUDA
         {"nvrtc", nvrtc_suite},
 #endif

@@ -37,19 +37,21 @@ static nnp_plan plan_of_layout(const forced_layout *layout, int capability, bool
     return plan_with(plan_of, layout, capability, generic);
 }
 
+static nnp_binary compile(const nnp_step *step, int capability, bool fixed) {
+    nnp_text source = {0};
+    nnp_append_constants(&source, step, fixed);
+    nnp_append_program(&source, step->family, NNPOOL_CUDA);
+    ck_assert(!source.failed);
+    nnp_binary cubin = {0};
+    assert_ok(nnp_nvrtc_compile(source.chars, nnp_entry_name(step->family), capability, &cubin));
+    ck_assert_uint_gt(cubin.size, 0);
+    free(source.chars);
+    return cubin;
+}
+
 static void assert_compiles(const nnp_plan *plan, int capability, bool fixed) {
-    for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        nnp_text source = {0};
-        nnp_append_constants(&source, step, fixed);
-        nnp_append_program(&source, step->family, NNPOOL_CUDA);
-        ck_assert(!source.failed);
-        nnp_binary cubin = {0};
-        assert_ok(
-            nnp_nvrtc_compile(source.chars, nnp_entry_name(step->family), capability, &cubin));
-        ck_assert_uint_gt(cubin.size, 0);
-        free(cubin.data);
-        free(source.chars);
-    }
+    for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        free(compile(step, capability, fixed).data);
 }
 
 START_TEST(the_layouts_hold_every_family)
@@ -96,7 +98,26 @@ START_TEST(the_check_compiles)
 }
 END_TEST
 
+/* Such a call has been reported to make the driver hold gigabytes. */
+START_TEST(a_bulk_copy_for_sm_120_calls_no_driver_function)
+{
+    enum { CAPABILITY = 120 };
+    static const char call_prefix[] = "__cuda_syscall";
+    if (!has_nvrtc())
+        return;
+    const nnp_plan plan = plan_of_layout(&forced_layouts[0], CAPABILITY, false);
+    ck_assert(plan.steps[0].constants.staged);
+    const nnp_binary cubin = compile(&plan.steps[0], CAPABILITY, false);
+    bool calls = false;
+    for (size_t i = 0; i + strlen(call_prefix) <= cubin.size; i++)
+        calls |= memcmp((const char *)cubin.data + i, call_prefix, strlen(call_prefix)) == 0;
+    free(cubin.data);
+    ck_assert(!calls);
+}
+END_TEST
+
 void nvrtc_suite(void) {
+    run_test(a_bulk_copy_for_sm_120_calls_no_driver_function, 1);
     run_test(the_layouts_hold_every_family, 1);
     run_test(every_layout_compiles, forced_layout_count);
     run_test(the_check_compiles, 3);

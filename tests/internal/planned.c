@@ -7,7 +7,7 @@ static nnpool_layout layout_of(const view_spec *spec) {
     return spec->order == CHANNELS_LAST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;
 }
 
-static nnp_problem problem_of(const test_case *c) {
+nnp_problem problem_of(const test_case *c) {
     const nnpool_desc pool = pool_of(c);
     nnpool_tensor full =
         NNPOOL_TENSOR(.dtype = c->dtype, .rank = pool.dims + 2,

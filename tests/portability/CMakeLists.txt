@@ -1,10 +1,12 @@
-# What `./run portability` needs. Of these, CTest runs the test of inexact arithmetic alone.
+# What `./run portability` needs. Of these, CTest runs those that stand in for a faulty compiler.
 set(layouts ../internal/layouts.c ../internal/planned.c)
 
 if(NNPOOL_OPENCL AND NNPOOL_OPENCL_INCLUDE_DIR)
-  add_executable(nnpool-portability-tests main.c inexact.c samples.c ${layouts})
+  add_executable(nnpool-portability-tests
+    main.c inexact.c miscompiles.c rewriting.c samples.c ../suites/problems.c ${layouts})
   target_link_libraries(nnpool-portability-tests PRIVATE nnpool_harness nnpool_internal)
   nnpool_add_suite(nnpool-portability-tests inexact ON opencl)
+  nnpool_add_suite(nnpool-portability-tests miscompiles ON opencl SHARDS 2)
 endif()
 
 if(OpenCL_FOUND)

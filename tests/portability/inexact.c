@@ -2,31 +2,7 @@
  * kernels with a division that is as wrong as it may be. */
 #include "suites.h"
 
-#include "opencl/loader.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-static __typeof__(clCreateProgramWithSource) *create_program;
-static int error_in_ulp;
-static int programs_changed;
-
-static cl_program CL_API_CALL create_inexact_program(cl_context context, cl_uint count,
-                                                     const char **strings, const size_t *lengths,
-                                                     cl_int *code) {
-    static const char division[] = "1.0f / value";
-    const char *source = strings[0];
-    const char *found = strstr(source, division);
-    if (!found || count != 1)
-        return create_program(context, count, strings, lengths, code);
-    nnp_text changed = {0};
-    nnp_append(&changed, "%.*sas_float(as_int(%s) + %d)%s", (int)(found - source), source, division,
-               error_in_ulp, found + strlen(division));
-    cl_program program = create_program(context, 1, (const char **)&changed.chars, NULL, code);
-    free(changed.chars);
-    programs_changed++;
-    return program;
-}
+#include "rewriting.h"
 
 static void assert_ones_average_to_one(nnpool_context *ctx, test_case c) {
     c.data = DATA_ONES;
@@ -50,8 +26,10 @@ START_TEST(averages_need_no_exact_division)
                   .pad_end = {2, 4}},
          .size = {9, 14}},
         {.pool = {.dims = 2, .windows = NNPOOL_ADAPTIVE, .output = {3, 4}}, .size = {20, 43}}};
-    error_in_ulp = _i % 2 ? 2 : -2; /* and half of one from rounding */
-    programs_changed = 0;
+    /* And half an ulp from rounding. */
+    rewrite_programs(&(rewriting){"nnpool_", "1.0f / value",
+                                  _i % 2 ? "as_float(as_int(1.0f / value) + 2)"
+                                         : "as_float(as_int(1.0f / value) - 2)"});
     nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.no_inline_ptx = 1, .cache_dir = ""));
     test_case c = problems[_i / 2];
     c.batch = 2;
@@ -65,13 +43,11 @@ START_TEST(averages_need_no_exact_division)
     set_variant(&c, AVG_BACKWARD, 0);
     check_case(ctx, &c);
     nnpool_close(ctx);
-    ck_assert_int_ge(programs_changed, 2);
+    ck_assert_int_ge(programs_rewritten(), 2);
 }
 END_TEST
 
 void inexact_suite(void) {
-    create_program = nnp_cl.clCreateProgramWithSource;
-    nnp_cl.clCreateProgramWithSource = create_inexact_program;
     run_test(averages_need_no_exact_division, 4);
-    nnp_cl.clCreateProgramWithSource = create_program;
+    rewrite_programs(NULL);
 }

@@ -1,6 +1,7 @@
 #include "suites.h"
 
 int main(int argc, char **argv) {
-    static const test_suite suites[] = {{"inexact", inexact_suite}, {"samples", samples_suite}};
+    static const test_suite suites[] = {
+        {"inexact", inexact_suite}, {"miscompiles", miscompiles_suite}, {"samples", samples_suite}};
     return run_suites(argc, argv, suites, COUNT_OF(suites));
 }

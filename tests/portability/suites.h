@@ -4,6 +4,7 @@
 #include "../internal/layouts.h"
 
 void inexact_suite(void);
+void miscompiles_suite(void);
 void samples_suite(void);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,9 @@
     X(cuMemAllocAsync)             \
     X(cuMemFreeAsync)              \
     X(cuMemcpyDtoDAsync)           \
+    X(cuMemsetD8Async)             \
+    X(cuMemcpyDtoH)                \
+    X(cuGraphClone)                \
     X(cuStreamCreate)              \
     X(cuStreamDestroy)             \
     X(cuStreamSynchronize)         \
@@ -192,7 +196,7 @@ static CUgraphExec end_capture(CUstream stream, nnpool_status status) {
 }
 
 /* Backward reads the indices that forward writes in the same graph. The second problem takes
- * temporary memory, which becomes nodes of the graph. */
+ * temporary memory. */
 START_TEST(a_graph_captures_forward_and_backward)
 {
     start();
@@ -291,7 +295,105 @@ START_TEST(a_captured_call_takes_memory_that_the_graph_allocates)
 }
 END_TEST
 
+/* The producer is slow, and the consumer does not wait for nnpool's own context. */
+START_TEST(a_call_keeps_its_place_in_the_current_contexts_default_stream)
+{
+    enum { BALLAST_BYTES = 1 << 30, ROUNDS = 10 };
+    start();
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    CUcontext own = create_context();
+    CUdeviceptr ballast;
+    assert_cuda(cuMemAlloc(&ballast, BALLAST_BYTES));
+    const nnpool_desc pool = NNPOOL_DESC(.op = NNPOOL_MAX, .dims = 1, .windows = NNPOOL_GLOBAL);
+    nnpool_tensor x = NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 2, .shape = {1, 1 << 28});
+    nnpool_tensor y = NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 2, .shape = {1, 1});
+    assert_ok(nnpool_alloc(ctx, &x, NNPOOL_CHANNELS_FIRST));
+    assert_ok(nnpool_alloc(ctx, &y, NNPOOL_CHANNELS_FIRST));
+    for (int round = 1; round <= ROUNDS; round++) {
+        unsigned char found = 0;
+        for (int i = 0; i < ROUNDS; i++)
+            assert_cuda(cuMemsetD8Async(ballast, 0, BALLAST_BYTES, NULL));
+        assert_cuda(
+            cuMemsetD8Async((uintptr_t)x.memory, (unsigned char)round, (size_t)x.shape[1], NULL));
+        assert_ok(nnpool_forward(ctx, &pool, &NNPOOL_ARGS(.x = &x, .y = &y)));
+        assert_cuda(cuMemcpyDtoH(&found, (uintptr_t)y.memory, 1));
+        ck_assert_int_eq(found, round);
+    }
+    nnpool_free(ctx, &x);
+    nnpool_free(ctx, &y);
+    assert_cuda(cuCtxDestroy(own));
+}
+END_TEST
+
+/* An unpool's flag, and the parts of a window. */
+START_TEST(a_graph_of_a_call_that_needs_a_few_bytes_can_be_cloned)
+{
+    start();
+    nnpool_context *ctx = test_context(DEFAULT_CONTEXT);
+    CUstream stream = create_stream(ctx);
+    test_case c =
+        make_case(_i ? &wide_problem : &stem_problem, _i ? AVG_FORWARD : UNPOOL, CHANNELS_FIRST);
+    c.indices = INDICES_STRAY;
+    trial *t = create_trial(&c);
+    call *staged = run_trial(ctx, t);
+    size_t bytes = 0;
+    assert_ok(nnpool_workspace_size(ctx, c.pass, &staged->pool, &staged->args, &bytes));
+    ck_assert_uint_gt(bytes, 0);
+    staged->args.stream = stream;
+    CUgraph graph;
+    CUgraph clone;
+    assert_cuda(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    const nnpool_status status = submit_call(staged);
+    assert_cuda(cuStreamEndCapture(stream, &graph));
+    assert_ok(status);
+    assert_cuda(cuGraphClone(&clone, graph));
+    CUgraphExec executables[3];
+    for (int i = 0; i < COUNT_OF(executables); i++)
+        assert_cuda(cuGraphInstantiateWithFlags(&executables[i], i ? graph : clone, 0));
+    for (int i = 0; i < COUNT_OF(executables); i++) {
+        reset_call(staged);
+        assert_cuda(cuGraphLaunch(executables[i], stream));
+        assert_cuda(cuStreamSynchronize(stream));
+        verify_call(staged);
+        assert_cuda(cuGraphExecDestroy(executables[i]));
+    }
+    assert_cuda(cuGraphDestroy(clone));
+    assert_cuda(cuGraphDestroy(graph));
+    assert_cuda(cuStreamDestroy(stream));
+    destroy_call(staged);
+    destroy_trial(t);
+}
+END_TEST
+
+static double address_space_bytes(void) {
+    enum { PAGE_BYTES = 4096 };
+    char line[128] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    ck_assert(file && fgets(line, sizeof line, file) && fclose(file) == 0);
+    return strtod(line, NULL) * PAGE_BYTES;
+}
+
+/* A pool without a bound reserves twice the device's memory. */
+START_TEST(contexts_reserve_little_address_space)
+{
+    nnpool_context *contexts[8];
+    const test_case c = make_case(&wide_problem, AVG_FORWARD, CHANNELS_FIRST);
+    check_case(test_context(DEFAULT_CONTEXT), &c);
+    const double before = address_space_bytes();
+    for (int i = 0; i < COUNT_OF(contexts); i++) {
+        contexts[i] = open_context(NULL);
+        check_case(contexts[i], &c);
+    }
+    ck_assert_double_lt(address_space_bytes() - before, (double)test_device()->memory_bytes);
+    for (int i = 0; i < COUNT_OF(contexts); i++)
+        nnpool_close(contexts[i]);
+}
+END_TEST
+
 void cuda_suite(void) {
+    run_test(a_call_keeps_its_place_in_the_current_contexts_default_stream, 1);
+    run_test(a_graph_of_a_call_that_needs_a_few_bytes_can_be_cloned, 2);
+    run_test(contexts_reserve_little_address_space, 1);
     run_test(the_current_context_is_left_as_found, 2);
     run_test(a_joined_context_runs_on_the_callers_memory, 2);
     run_test(joining_needs_a_context, 1);

@@ -1,4 +1,5 @@
-/* A fake CUDA driver. Each GPU has only its primary context, and no stream is ever captured. */
+/* A fake CUDA driver. Each GPU has its primary context and one other, and the only stream besides
+ * the default ones is always being captured. */
 #include "machine.h"
 
 #include <cuda.h>
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MODULE = 0x0cda0001, POOL, ALLOCATION };
+enum { MODULE = 0x0cda0001, POOL, ALLOCATION, EVENT };
 enum { MOST_PUSHES = 8, MOST_ALLOCATIONS = 256, SLOT_SHIFT = 36 };
 
 typedef struct module_object {
@@ -22,7 +23,7 @@ typedef struct allocation_object {
 } allocation_object;
 
 /* A context is the count of its references. A pointer's high bits are its slot's number plus 1. */
-static atomic_int contexts[FAKE_MOST_GPUS];
+static atomic_int contexts[2 * FAKE_MOST_GPUS];
 static _Atomic(allocation_object *) slots[MOST_ALLOCATIONS];
 static atomic_bool slot_is_taken[MOST_ALLOCATIONS];
 
@@ -117,7 +118,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     MAY_FAIL();
     atomic_fetch_add_explicit(&contexts[device], 1, memory_order_relaxed);
     fake_count_objects(1);
-    *context = (CUcontext)&contexts[device];
+    contexts[FAKE_MOST_GPUS + device] = 1;
+    *context = (CUcontext)&contexts[fake.cuda.gives_other_context * FAKE_MOST_GPUS + device];
     return CUDA_SUCCESS;
 }
 
@@ -129,7 +131,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 }
 
 static CUdevice current_device(void) {
-    return (CUdevice)((atomic_int *)stack[depth - 1] - contexts);
+    return (CUdevice)((atomic_int *)stack[depth - 1] - contexts) % FAKE_MOST_GPUS;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context) {
@@ -175,6 +177,10 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     return CUDA_SUCCESS;
 }
 
+static bool is_stream(CUstream stream) {
+    return !stream || stream == FAKE_CAPTURING_STREAM;
+}
+
 CUresult cuStreamSynchronize(CUstream stream) {
     MAY_FAIL_IN_CONTEXT();
     return stream ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
@@ -182,8 +188,45 @@ CUresult cuStreamSynchronize(CUstream stream) {
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
     MAY_FAIL_IN_CONTEXT();
-    *status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return stream ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
+    *status = stream ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return is_stream(stream) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+/* An event knows its context, and how many of the trace's launches it follows. */
+typedef struct event_object {
+    int tag;
+    CUcontext context;
+    int follows;
+} event_object;
+
+CUresult cuEventCreate(CUevent *made, unsigned flags) {
+    MAY_FAIL_IN_CONTEXT();
+    event_object *event = fake_create(sizeof *event, EVENT);
+    event->context = stack[depth - 1];
+    *made = (CUevent)event;
+    return flags == CU_EVENT_DISABLE_TIMING ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuEventRecord(CUevent handle, CUstream stream) {
+    MAY_FAIL_IN_CONTEXT();
+    event_object *event = (event_object *)handle;
+    event->follows = trace.launches;
+    return !stream && event->context == stack[depth - 1] ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent handle, unsigned flags) {
+    MAY_FAIL_IN_CONTEXT();
+    const event_object *event = (event_object *)handle;
+    if (stream || flags || event->context == stack[depth - 1] ||
+        trace.wait_count == FAKE_MOST_WAITS)
+        return CUDA_ERROR_INVALID_VALUE;
+    trace.waits[trace.wait_count++] = (fake_wait){stack[depth - 1], event->follows};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+    fake_destroy(event);
+    return injected(__func__);
 }
 
 /* ---- Memory ---- */
@@ -240,6 +283,7 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
     if (fake.cuda.lacks_pools || properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE)
         return CUDA_ERROR_NOT_SUPPORTED;
     *pool = fake_create(sizeof(int), POOL);
+    trace.pool_bytes = properties->maxSize;
     return CUDA_SUCCESS;
 }
 
@@ -253,14 +297,22 @@ CUresult cuMemPoolDestroy(CUmemoryPool pool) {
     return injected(__func__);
 }
 
+CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t size, CUstream stream) {
+    MAY_FAIL_IN_CONTEXT();
+    trace.stream_allocations++;
+    return is_stream(stream) ? allocate(pointer, size) : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *pointer, size_t size, CUmemoryPool pool,
                                  CUstream stream) {
     MAY_FAIL_IN_CONTEXT();
-    return fake_is(pool, POOL) && !stream ? allocate(pointer, size) : CUDA_ERROR_INVALID_HANDLE;
+    trace.stream_allocations++;
+    return fake_is(pool, POOL) && is_stream(stream) ? allocate(pointer, size)
+                                                    : CUDA_ERROR_INVALID_HANDLE;
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
-    return stream ? CUDA_ERROR_INVALID_HANDLE : release(pointer, __func__);
+    return is_stream(stream) ? release(pointer, __func__) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 static CUresult copy(CUdeviceptr pointer, size_t size, const void *from, void *to) {
@@ -348,7 +400,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute what, CUfunction fu
 }
 
 static CUresult launch(const CUlaunchConfig *config, CUfunction function, bool has_arguments) {
-    if (config->hStream || !fake_is(function, MODULE))
+    if (!is_stream(config->hStream) || !fake_is(function, MODULE))
         return CUDA_ERROR_INVALID_HANDLE;
     if (config->gridDimX > INT32_MAX || !has_arguments ||
         config->gridDimY * config->gridDimZ * config->blockDimY * config->blockDimZ != 1)

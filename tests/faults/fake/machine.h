@@ -20,6 +20,7 @@ typedef struct fake_flaw {
     int launch_group_limit; /* and these show only in a launch */
     int launch_local_limit;
     bool never_launches;
+    bool miscompiled; /* on OpenCL, a launch then spoils its result */
 } fake_flaw;
 
 typedef struct fake_machine {
@@ -38,6 +39,7 @@ typedef struct fake_machine {
         int init_error;
         int capabilities[FAKE_MOST_GPUS]; /* 0: no GPU */
         bool lacks_pools, has_peer_access;
+        bool gives_other_context; /* than the primary one, to whoever retains that */
     } cuda;
 } fake_machine;
 
@@ -60,12 +62,28 @@ typedef struct fake_fault {
     const char *struck; /* the first function that failed */
 } fake_fault;
 
+#define FAKE_CAPTURING_STREAM ((void *)&fake)
+
+/* A CUDA context's default stream waits for another's, which held so many launches. */
+typedef struct fake_wait {
+    const void *context;
+    int launches;
+} fake_wait;
+
+enum { FAKE_MOST_WAITS = 2 };
+
 /* What the fakes have done since a test cleared it. */
 typedef struct fake_trace {
-    int builds, launches, refusals;
+    int builds, launches, refusals, self_tests;
     int objects_made;
-    const void *copy_queue; /* of the latest OpenCL copy */
-    int unordered;          /* launches that may overtake the one before */
+    int stream_allocations;
+    size_t pool_bytes; /* the bound of the latest CUDA memory pool */
+    fake_wait waits[FAKE_MOST_WAITS];
+    int wait_count;
+    const void *copy_queue;      /* of the latest OpenCL copy */
+    const void *forbidden_queue; /* to launches and copies */
+    char options[128];           /* of the latest OpenCL build */
+    int unordered;               /* launches that may overtake the one before */
     int barrier_after;
     bool unflushed;
     uint64_t digest; /* of the launches' kernels and grids */

@@ -51,4 +51,7 @@ cl_int answer(reply to, const void *value, size_t size);
 
 #define ANSWER(to, type, value) answer(to, &(type){value}, sizeof(type))
 
+/* Changes all that has been copied into it. */
+void spoil_buffer(cl_mem handle);
+
 #endif

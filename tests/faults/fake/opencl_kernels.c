@@ -1,9 +1,10 @@
 /* The fake ICD loader's programs, kernels and events. */
 #include "opencl.h"
 
+#include <stdio.h>
 #include <string.h>
 
-enum { MOST_ARGUMENTS = 16, LEAST_PARAMETER_BYTES = 1024 };
+enum { MOST_ARGUMENTS = 16, LEAST_PARAMETER_BYTES = 1024, RESULT_ARGUMENT = 2 };
 
 typedef struct program_object {
     object base;
@@ -17,6 +18,7 @@ typedef struct kernel_object {
     object base;
     cl_device_id device;
     fake_code code;
+    cl_mem result;
     struct {
         const fake_trace *setter; /* each thread has its own */
         size_t size;
@@ -61,6 +63,7 @@ cl_int clBuildProgram(cl_program handle, cl_uint num_devices, const cl_device_id
     if (num_devices != 1 || !options || notify || user_data)
         return CL_INVALID_VALUE;
     program->device = devices[0];
+    snprintf(trace.options, sizeof trace.options, "%s", options);
     if (program->source)
         program->log = fake_build(program->source, "opencl", &program->code);
     return program->log ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
@@ -134,6 +137,8 @@ cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t size, const void *
     kernel->arguments[index].setter = &trace;
     kernel->arguments[index].size = size;
     kernel->arguments[index].is_local = !value;
+    if (index == RESULT_ARGUMENT && value)
+        kernel->result = *(const cl_mem *)value;
     return CL_SUCCESS;
 }
 
@@ -212,6 +217,10 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue handle, cl_kernel kernel_handle, 
     if (!fake_launch(&kernel->code, *work_items / *group_size, (unsigned)*group_size,
                      checked_local_bytes(kernel)))
         return CL_OUT_OF_RESOURCES;
+    if (handle == trace.forbidden_queue)
+        fake_violate("a self-test must keep off the caller's queue");
+    if (kernel->code.flawed && fake.flaw.miscompiled)
+        spoil_buffer(kernel->result);
     trace.unordered += follows < trace.launches - 1;
     return give_event(queue, trace.launches, event);
 }

@@ -150,11 +150,19 @@ cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info what, size_t room, void *va
                                                  : CL_INVALID_VALUE;
 }
 
+void spoil_buffer(cl_mem handle) {
+    fake_memory *memory = &((buffer_object *)handle)->memory;
+    for (size_t i = 0; memory->bytes && i < memory->size; i++)
+        memory->bytes[i] = 0x40;
+}
+
 static cl_int copy(cl_command_queue queue, cl_mem handle, size_t offset, size_t size,
                    const void *from, void *to) {
     buffer_object *buffer = (buffer_object *)handle;
     if (!fake_is(buffer, BUFFER))
         return CL_INVALID_MEM_OBJECT;
+    if (queue == trace.forbidden_queue)
+        fake_violate("a self-test must keep off the caller's queue");
     trace.copy_queue = queue;
     return fake_copy(&buffer->memory, offset, size, from, to) ? flush(queue) : CL_INVALID_VALUE;
 }

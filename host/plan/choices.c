@@ -1,0 +1,63 @@
+/* Reads the planner's choices back from a plan, as the overrides that repeat them. */
+#include "planning.h"
+
+static int routine_of(const nnp_step *step) {
+    if (step->family == NNP_GENERIC || step->constants.windows == ANY_WINDOWS)
+        return NNP_GENERIC_ROUTINE;
+    if (step->family == NNP_SLIDE || step->family == NNP_FOLD)
+        return NNP_COMPILED_WINDOW;
+    if (step->family == NNP_TALLY)
+        return NNP_TALLY_ROUTINE;
+    const bool trickles = step->family == NNP_SPREAD && step->constants.fractional;
+    return trickles || step->family == NNP_BROADCAST ? NNP_ANY_ROUTINE : NNP_ARGUMENT_WINDOW;
+}
+
+/* What is no constant of the kernel is made small, so that a small problem has several of it. */
+static void read_tiling(const nnp_step *step, nnp_tuning *tuning) {
+    enum { SMALL_PATCH = 4, FEW_PARTS = 4, SMALL_CHUNK = 2 };
+    const nnp_constants *constants = &step->constants;
+    const Layer *layer = nnp_layer_of(step);
+    tuning->driver = constants->staged ? NNP_STAGED_DRIVER : NNP_DIRECT_DRIVER;
+    tuning->lanes = constants->lanes;
+    tuning->resident = (int)greater(constants->resident, 1);
+    for (int a = 0; a < AXES; a++) {
+        const int results_each = constants->backward ? constants->stride[a] : 1;
+        tuning->tile[a] = constants->stride[a] ? constants->results[a] / results_each
+                                               : (int)lesser(layer->patch[a], SMALL_PATCH);
+    }
+    if (step->family == NNP_REDUCE && !constants->taps[AXIS_W])
+        tuning->team = 1 << layer->team_log2;
+    tuning->parts = constants->writes_parts ? FEW_PARTS : 0;
+    if (constants->staged) {
+        tuning->cut = 1 + constants->cut_axis;
+    } else {
+        const Coord chunk = step->params.direct.chunk.value;
+        tuning->chunk = chunk % SMALL_CHUNK ? (int)chunk : SMALL_CHUNK;
+    }
+}
+
+/* The first step in that direction, but for the clearing that may go before it. */
+static const nnp_step *main_step(const nnp_plan *plan, bool backward) {
+    const nnp_step *step = plan->steps;
+    while (step < plan->steps + plan->step_count - 1 &&
+           (step->family == NNP_FILL || (step->constants.backward != 0) != backward))
+        step++;
+    return step;
+}
+
+nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward) {
+    enum { SMALL_SPAN_BYTES = 1024 };
+    const nnp_step *step = main_step(plan, backward);
+    const nnp_constants *constants = &step->constants;
+    nnp_tuning tuning = {.routine = routine_of(step),
+                         .group_size = step->group_size,
+                         .strip = constants->strip,
+                         .span = constants->clears ? SMALL_SPAN_BYTES : 1,
+                         .wide = constants->wide,
+                         .wide_fill = step > plan->steps && step[-1].family == NNP_FILL &&
+                                      step[-1].constants.wide,
+                         .kept_bytes = constants->index_bytes};
+    if (nnp_is_tiled(step))
+        read_tiling(step, &tuning);
+    return tuning;
+}
