@@ -1,5 +1,5 @@
 /* The planner, as the pure function that it is. */
-#include "internal.h"
+#include "layouts.h"
 
 #include "draw.h"
 #include "plan/planning.h"
@@ -305,7 +305,26 @@ START_TEST(dividers_are_exact_below_2_to_the_31)
 }
 END_TEST
 
+START_TEST(a_step_too_many_overwrites_nothing)
+{
+    const test_case c = case_of_layout(&forced_layouts[0]);
+    const nnp_problem problem = problem_of(&c);
+    const nnp_plan_options options = {.limits = large_gpu};
+    nnp_plan plans[2] = {0};
+    const nnp_plan untouched = {0};
+    nnp_planning p = {.problem = &problem, .options = &options, .plan = plans};
+    for (int i = 0; i < 2 * NNP_MOST_STEPS; i++)
+        nnp_add_step(&p, NNP_FILL, &(nnp_constants){.lanes = 1 + i}, sizeof(FillParams));
+    ck_assert_int_gt(plans[0].step_count, NNP_MOST_STEPS);
+    ck_assert_int_eq(plans[0].steps[NNP_MOST_STEPS - 1].constants.lanes, NNP_MOST_STEPS);
+    ck_assert_mem_eq(&plans[1].steps[0].constants, &untouched.steps[0].constants,
+                     sizeof(nnp_constants));
+    ck_assert_int_eq(plans[1].step_count, 0);
+}
+END_TEST
+
 void planner_suite(void) {
+    run_test(a_step_too_many_overwrites_nothing, 1);
     run_test(plans_keep_to_the_limits, COUNT_OF(devices));
     run_test(only_huge_planes_count_in_64_bits, VARIANTS);
     run_test(no_sum_is_deeper_than_the_error_bound_allows, COUNT_OF(devices));

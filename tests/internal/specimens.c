@@ -2,10 +2,7 @@
 #include "layouts.h"
 
 #include "draw.h"
-#include "self_test/buffers.h"
-
-#include <stdio.h>
-#include <string.h>
+#include "self_test/specimen.h"
 
 static const nnp_limits devices[] = {
     {.group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .ptx = 90},
@@ -20,7 +17,7 @@ static double taps_visited(const nnp_problem *problem) {
 }
 
 static void assert_has_small_specimens(const test_case *c, const nnp_plan_options *options) {
-    const double most_taps = 1 << 25;
+    const double most_taps = 1 << 26; /* a second or less on cpu; most take a thousandth of that */
     const nnp_problem problem = problem_of(c);
     const nnp_plan plan = plan_of(c, options);
     for (nnp_specimen_kind kind = 0; kind < NNP_SPECIMEN_KINDS; kind++) {
@@ -30,17 +27,6 @@ static void assert_has_small_specimens(const test_case *c, const nnp_plan_option
         for (int i = 0; i < plan.step_count; i++)
             ck_assert_mem_eq(&specimen.plan.steps[i].constants, &plan.steps[i].constants,
                              sizeof(nnp_constants));
-        if (test_is_verbose()) {
-            const Axis *x = specimen.problem.pool.axis;
-            printf("S %.0f %s %d %d | %ld %ld %ldx%ldx%ld k %ldx%ldx%ld | %s\n",
-                   taps_visited(&specimen.problem), plan.name,
-                   specimen.plan.steps[0].group_size == plan.steps[0].group_size,
-                   !memcmp(&specimen.problem.pool, &problem.pool, sizeof(Pool)),
-                   specimen.problem.batch, specimen.problem.channels, x[0].input.value,
-                   x[1].input.value, x[2].input.value, x[0].taps.value, x[1].taps.value,
-                   x[2].taps.value, describe_case(c));
-            continue;
-        }
         ck_assert_msg(taps_visited(&specimen.problem) <= most_taps, "%s visits %.0f taps for %s",
                       plan.name, taps_visited(&specimen.problem), describe_case(c));
     }

@@ -1,12 +1,14 @@
-# What `./run portability` needs. Of these, CTest runs those that stand in for a faulty compiler.
+# What `./run portability` needs. Of these, CTest runs the tests of faulty drivers.
 set(layouts ../internal/layouts.c ../internal/planned.c)
 
 if(NNPOOL_OPENCL AND NNPOOL_OPENCL_INCLUDE_DIR)
   add_executable(nnpool-portability-tests
-    main.c inexact.c miscompiles.c rewriting.c samples.c ../suites/problems.c ${layouts})
+    main.c inexact.c long_loops.c miscompiles.c rewriting.c samples.c ../suites/problems.c
+    ${layouts})
   target_link_libraries(nnpool-portability-tests PRIVATE nnpool_harness nnpool_internal)
   nnpool_add_suite(nnpool-portability-tests inexact ON opencl)
   nnpool_add_suite(nnpool-portability-tests miscompiles ON opencl SHARDS 2)
+  nnpool_add_suite(nnpool-portability-tests long_loops ON opencl)
 endif()
 
 if(OpenCL_FOUND)

@@ -29,7 +29,8 @@ sm_*)
     output=$(nnpool-compile-cuda "${gpu#sm_}" <"$program" 2>&1) || fail "$output"
     ;;
 *)
-    output=$(ocloc compile -file "$program" -device "$gpu" -options '-cl-std=CL1.2 -w' \
+    output=$(ocloc compile -file "$program" -device "$gpu" \
+        -options '-cl-std=CL1.2 -w -cl-intel-greater-than-4GB-buffer-required' \
         -out_dir "$program.out" 2>&1) || fail "$output"
     rm -r "$program.out"
     ;;

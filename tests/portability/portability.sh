@@ -7,7 +7,7 @@ here=$root/tests/portability
 programs=$build/tests/portability
 tools=$build/portability
 logs=$tools/oclgrind-logs
-parts=(sources rusticl intel-cpu oclgrind amd intel-gpu nvrtc)
+parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd intel-gpu nvrtc)
 
 # shellcheck source=tests/portability/install.sh
 source "$here/install.sh"
@@ -26,12 +26,13 @@ select_implementation() {
 
 # Reads lines of PROGRAM SUITE SELECTION, and runs them side by side. Each has a log for Oclgrind.
 run_tests() {
-    local program suite selection
+    local program suite selection launcher
+    read -r -a launcher <<<"${NNPOOL_TEST_LAUNCHER:-}"
     while read -r program suite selection; do
-        printf '%s\0' "OCLGRIND_LOG=$logs/$suite-${selection%/*}" "$build/tests/$program" \
-            "$suite" opencl "$selection"
-    done | xargs -0 -n 5 -P "$jobs" env 2>&1 |
-        grep --line-buffered -v 'warnings\? generated\|^MESA: warning'
+        printf '%s\0' "OCLGRIND_LOG=$logs/$suite-${selection%/*}" "${launcher[@]}" \
+            "$build/tests/$program" "$suite" opencl "$selection"
+    done | xargs -0 -n $((5 + ${#launcher[@]})) -P "$jobs" env 2>&1 |
+        grep --line-buffered -v 'warnings\? generated\|^MESA: warning\|^=== Rusticl warning'
 }
 
 # The selection holds every family under each driver, and its tests check which one ran.
@@ -48,22 +49,32 @@ nnpool-tests parity backward_is_the_adjoint_on_tuned_kernels
 TESTS
 }
 
-part_rusticl() {
+# run_on_rusticl NAME shows which of the known faults it has, and runs the tests.
+run_on_rusticl() {
     local probe
-    provide_rusticl
-    select_implementation rusticl opencl:rusticl
-    # It runs no kernel in groups of more than 32.
-    export RUSTICL_ENABLE=llvmpipe NNPOOL_TEST_GROUP_SIZE=32 MESA_SHADER_CACHE_DIR=$tools/mesa-cache
-    # These loop more than 65,535 times in one work-item: see probes/rusticl-long-loop.cl.
-    local too_long=(long_sums_stay_within_the_bound:{5,8,11,35,38,41}
-        the_largest_window_index_is_an_index:5 extreme_shapes_stay_on_tuned_kernels:8
-        never_compile_serves_other_windows_of_a_prepared_pass:{0,1,2}
-        the_result_is_right_after_refused_launches:{2,3})
-    export NNPOOL_TEST_SKIP=${too_long[*]}
+    select_implementation "$1" opencl:rusticl
+    export RUSTICL_ENABLE=llvmpipe MESA_SHADER_CACHE_DIR=$tools/mesa-cache
     for probe in "$here"/probes/rusticl-*.cl; do
-        echo "${probe##*/}: $("$programs/nnpool-try-kernel" <"$probe" 2>/dev/null || true)"
+        echo "${probe##*/}: $(${NNPOOL_TEST_LAUNCHER:-} "$programs/nnpool-try-kernel" <"$probe" 2>/dev/null || true)"
     done
     run_suite
+}
+
+part_rusticl() {
+    provide_rusticl
+    export NNPOOL_TEST_GROUP_SIZE=32 # it runs no kernel in larger groups
+    run_on_rusticl rusticl
+    echo portability/nnpool-portability-tests long_loops a_long_window_is_right_or_refused:0 | run_tests
+}
+
+part_rusticl_25() {
+    provide_rusticl_of trixie
+    run_on_rusticl rusticl-trixie
+}
+
+part_rusticl_newest() {
+    provide_rusticl_of sid
+    run_on_rusticl rusticl-sid
 }
 
 part_intel_cpu() {

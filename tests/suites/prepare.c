@@ -102,6 +102,31 @@ START_TEST(never_compile_falls_back_on_the_prepared_generic_kernel)
 }
 END_TEST
 
+/* Only a call that reports a fallback can get another plan, and so other bits. */
+START_TEST(preparing_others_changes_no_call_that_ran_its_first_choice)
+{
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.never_compile = 1));
+    test_case stem = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
+    test_case adaptive = make_case(&adaptive_problem, AVG_FORWARD, CHANNELS_FIRST);
+    prepare_case(ctx, &stem, 0, false);
+    trial *t = create_trial(&stem);
+    call *before = run_trial(ctx, t);
+    ck_assert(!before->report.fallback);
+    assert_runs_without_compiling(ctx, adaptive, "generic", true);
+
+    test_case sibling = adaptive;
+    sibling.batch++;
+    prepare_case(ctx, &sibling, 0, false);
+    assert_runs_without_compiling(ctx, adaptive, ANY_TUNED, false);
+    call *after = run_trial(ctx, t);
+    ck_assert_mem_eq(after->values, before->values, t->output_count * sizeof *after->values);
+    destroy_call(before);
+    destroy_call(after);
+    destroy_trial(t);
+    nnpool_close(ctx);
+}
+END_TEST
+
 /* These have two halves, or a kernel that takes any view, so only the outcome is laid down. */
 START_TEST(never_compile_serves_other_windows_of_a_prepared_pass)
 {
@@ -213,6 +238,7 @@ void prepare_suite(void) {
     run_test(two_hundred_image_sizes_need_at_most_eight_kernels, test_is_thorough() ? 8 : 4);
     run_test(a_fixed_shape_serves_that_very_problem_alone, 2);
     run_test(never_compile_falls_back_on_the_prepared_generic_kernel, 3);
+    run_test(preparing_others_changes_no_call_that_ran_its_first_choice, 1);
     run_test(never_compile_serves_other_windows_of_a_prepared_pass, 4);
     run_test(never_compile_needs_the_check_prepared_too, 2);
     run_test(other_exponents_need_no_other_kernel, 2);
