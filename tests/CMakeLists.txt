@@ -38,8 +38,7 @@ function(nnpool_add_suite program suite)
       add_test(NAME ${name}
                COMMAND sh -c "exec $NNPOOL_TEST_LAUNCHER \"$@\"" sh
                        $<TARGET_FILE:${program}> ${suite} ${backend} ${shard}/${shards})
-      set_tests_properties(${name} PROPERTIES LABELS "${backend};${arg_LABELS}"
-                           SKIP_RETURN_CODE 77 ENVIRONMENT OMP_WAIT_POLICY=passive)
+      set_tests_properties(${name} PROPERTIES LABELS "${backend};${arg_LABELS}" SKIP_RETURN_CODE 77)
     endforeach()
   endforeach()
 endfunction()

@@ -7,7 +7,8 @@
  * streams stay yours, and must live until the work enqueued on them has finished.
  *
  * Threads. Any number of threads may share a context. Only nnpool_close() needs it to itself.
- * A context does not survive fork().
+ * After fork(), the child can use cpu. A GPU back end that the parent had started, even by listing
+ * its devices, gives NNPOOL_NO_DEVICE there.
  *
  * Structs that you fill begin with their size, so that they can grow. Make them with the
  * NNPOOL_DESC, NNPOOL_TENSOR, NNPOOL_ARGS, NNPOOL_OPTIONS and NNPOOL_REPORT macros, which set it
@@ -47,7 +48,7 @@ typedef enum nnpool_status {
     NNPOOL_UNSUPPORTED = 2, /* a valid request that this device or this version cannot serve */
     NNPOOL_NO_DEVICE = 3,   /* the back end is missing, or no device matches */
     NNPOOL_OUT_OF_MEMORY = 4,
-    NNPOOL_COMPILE_FAILED = 5, /* the message holds the compiler's log */
+    NNPOOL_COMPILE_FAILED = 5, /* with the compiler's log, or the driver that miscompiled */
     NNPOOL_DEVICE_ERROR = 6
 } nnpool_status;
 
@@ -94,7 +95,7 @@ typedef struct nnpool_options {
     /* Where compiled kernels are kept between runs; "" keeps none. NULL means $NNPOOL_CACHE_DIR if
      * that is set, else $XDG_CACHE_HOME/nnpool, else ~/.cache/nnpool. */
     const char *cache_dir;
-    /* The cpu back end's threads. 0 is OpenMP's default. */
+    /* The cpu back end's threads. 0 is $OMP_NUM_THREADS if that is set, else one per core. */
     int cpu_threads;
     /* Run only the generic kernels: slow, but simple enough to rule out a driver's fault. */
     int generic_only;
@@ -359,8 +360,12 @@ typedef struct nnpool_args {
 #define NNPOOL_ARGS(...) NNPOOL_SIZED(nnpool_args, __VA_ARGS__)
 
 /* On a GPU back end a pass enqueues its work and returns; once warm it neither waits nor compiles.
- * On cpu it returns when done. Every pass is repeatable bit for bit on one device. An index that
- * names no element of its plane is dropped by scatters and gathers 0. */
+ * On cpu it returns when done. An index that names no element of its plane is dropped by scatters
+ * and gathers 0.
+ *
+ * A call repeats bit for bit in one context, until its shape is fixed by nnpool_prepare() or the
+ * device refuses a launch. Under never_compile, one that reports a fallback also changes to its own
+ * kernel, and so may change a sum's last bits, once any nnpool_prepare() has loaded that. */
 
 /* x -> y, and for max optionally indices. Other operators take none, in any pass. */
 NNPOOL_API nnpool_status nnpool_forward(nnpool_context *ctx, const nnpool_desc *pool,

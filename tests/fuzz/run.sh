@@ -14,7 +14,7 @@ if [[ ! $seconds =~ ^[1-9][0-9]*$ ]]; then
 fi
 
 cmake -S "$root" -B "$build" -DNNPOOL_FUZZ=ON -DNNPOOL_TOOLS=OFF -DNNPOOL_CUDA=OFF \
-    -DNNPOOL_OPENCL=OFF -DNNPOOL_OPENMP=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang \
+    -DNNPOOL_OPENCL=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang \
     -DCMAKE_C_FLAGS="-O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all" \
     ${NNPOOL_WERROR:+"-DNNPOOL_WERROR=$NNPOOL_WERROR"} >&2
 cmake --build "$build" --parallel "$(nproc)" --target fuzzers >&2
