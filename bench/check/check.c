@@ -93,6 +93,7 @@ static nnpool_status check_cell(checker *c, const bench_cell *cell, bool generic
     const nnpool_status status = bench_mirror_cell(&c->host, device, cell, &report);
     COPY_TEXT(outcome->traits[BENCH_FAMILY_TRAIT], report.family);
     outcome->fallback |= report.fallback != 0;
+    outcome->miscompiled |= report.miscompiled != 0;
     if (status == NNPOOL_UNSUPPORTED && cell->dtype == NNPOOL_F64 &&
         !nnpool_context_device(device->ctx)->has_f64)
         outcome->verdict = BENCH_UNSUPPORTED;

@@ -128,9 +128,13 @@ static void print_fallbacks(FILE *out, const bench_findings *findings) {
     fprintf(out, "\nFallbacks: %zu%s\n", count, count > MOST_SHOWN ? ", of which the first:" : "");
     for (size_t i = 0, shown = 0; i < findings->count && shown < MOST_SHOWN; i++) {
         const bench_outcome *outcome = &findings->outcomes[i];
-        if (outcome->fallback)
-            print_case(out, findings, outcome, outcome->traits[BENCH_FAMILY_TRAIT]);
-        shown += outcome->fallback;
+        if (!outcome->fallback)
+            continue;
+        char text[96];
+        snprintf(text, sizeof text, "%s%s", outcome->traits[BENCH_FAMILY_TRAIT],
+                 outcome->miscompiled ? ", in place of a kernel that the driver miscompiled" : "");
+        print_case(out, findings, outcome, text);
+        shown++;
     }
 }
 

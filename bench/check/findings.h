@@ -24,6 +24,7 @@ typedef struct bench_outcome {
     char flags[BENCH_LINE_BYTES];  /* of a self-test's case */
     bench_data data;               /* the last that it ran on */
     char message[1024];
+    bool miscompiled; /* the fallback is for a kernel that failed the library's own test */
 } bench_outcome;
 
 enum { BENCH_MOST_CASES = 2000 };
