@@ -175,6 +175,13 @@ static bool holds_in_child(bool (*task)(const checked_call *), const checked_cal
     return child > 0 && waitpid(child, &end, 0) == child && end == 0;
 }
 
+/* Where the task would spoil this process, or must count threads from none. */
+static void assert_holds_in_child(bool (*task)(const checked_call *)) {
+    const checked_call large = run_large_call(1);
+    ck_assert(holds_in_child(task, &large));
+    finish_large_call(large);
+}
+
 static bool runs_on_three_threads(const checked_call *large) {
     return repeats_with_threads(3, large) && count_threads() == 3;
 }
@@ -238,13 +245,11 @@ static bool runs_on_the_expected_threads(const checked_call *large) {
 
 START_TEST(cpu_follows_omp_num_threads_or_else_the_cores)
 {
-    const checked_call large = run_large_call(1);
     const struct thread_setting *setting = &thread_settings[_i];
     set_test_variable("OMP_NUM_THREADS", setting->value);
     expected_threads = setting->threads ? setting->threads : test_device()->compute_units;
-    ck_assert(holds_in_child(runs_on_the_expected_threads, &large));
-    ck_assert(holds_in_child(runs_on_three_threads, &large)); /* cpu_threads comes first */
-    finish_large_call(large);
+    assert_holds_in_child(runs_on_the_expected_threads);
+    assert_holds_in_child(runs_on_three_threads); /* cpu_threads comes first */
 }
 END_TEST
 
@@ -263,14 +268,6 @@ static bool runs_where_no_thread_can_start(const checked_call *large) {
            count_threads() == 1 && set_stack_size((size_t)8 << 20) && runs_on_three_threads(large);
 }
 
-START_TEST(cpu_works_without_the_threads_that_it_cannot_start)
-{
-    const checked_call large = run_large_call(1);
-    ck_assert(holds_in_child(runs_where_no_thread_can_start, &large));
-    finish_large_call(large);
-}
-END_TEST
-
 /* A process ends with its last thread, so idle ones must not stay for ever. */
 static bool runs_again_once_its_threads_retire(const checked_call *large) {
     if (!runs_on_three_threads(large))
@@ -279,14 +276,6 @@ static bool runs_again_once_its_threads_retire(const checked_call *large) {
         nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
     return runs_on_three_threads(large);
 }
-
-START_TEST(idle_cpu_threads_retire)
-{
-    const checked_call large = run_large_call(1);
-    ck_assert(holds_in_child(runs_again_once_its_threads_retire, &large));
-    finish_large_call(large);
-}
-END_TEST
 
 /* The threads start before the mode changes. */
 static bool rounds_as_the_caller_does(const checked_call *large) {
@@ -298,11 +287,13 @@ static bool rounds_as_the_caller_does(const checked_call *large) {
     return same;
 }
 
-START_TEST(cpu_threads_take_the_callers_rounding_mode)
+static bool (*const hardships[])(const checked_call *) = {
+    runs_where_no_thread_can_start, runs_again_once_its_threads_retire, rounds_as_the_caller_does};
+
+START_TEST(cpu_threads_may_be_refused_retire_or_change_rounding_mode)
 {
-    const checked_call large = run_large_call(1);
-    ck_assert(holds_in_child(rounds_as_the_caller_does, &large));
-    finish_large_call(large);
+    set_test_variable("OMP_NUM_THREADS", "1"); /* cpu_threads comes first */
+    assert_holds_in_child(hardships[_i]);
 }
 END_TEST
 
@@ -314,7 +305,5 @@ void threads_suite(void) {
     run_test(cpu_has_threads_in_a_forked_child, 2);
     run_test(cpu_survives_a_fork_amid_another_threads_calls, 1);
     run_test(cpu_follows_omp_num_threads_or_else_the_cores, COUNT_OF(thread_settings));
-    run_test(cpu_works_without_the_threads_that_it_cannot_start, 1);
-    run_test(idle_cpu_threads_retire, 1);
-    run_test(cpu_threads_take_the_callers_rounding_mode, 1);
+    run_test(cpu_threads_may_be_refused_retire_or_change_rounding_mode, COUNT_OF(hardships));
 }
