@@ -12,6 +12,7 @@ enum {
     MOST_WORKERS = 1023,
     MOST_THREADS_PER_CORE = 4,
     SHARES_PER_THREAD = 8, /* so that a late or slow thread holds up little */
+    SPINS = 1 << 17,       /* about as long as it takes to sleep and be woken */
     IDLE_SECONDS = 1       /* then a worker retires, or it would outlive a program's own threads */
 };
 
@@ -23,7 +24,7 @@ typedef struct loop {
     _Atomic int64_t next_turn;
     fenv_t float_modes; /* the caller's, so that no result depends on the thread that computes it */
     int threads;
-    int helpers;
+    atomic_uint helpers;
     struct loop *next;
 } loop;
 
@@ -32,7 +33,7 @@ typedef struct worker {
     enum { ABSENT, LIVE, RETIRED /* and not yet joined */ } state;
 } worker;
 
-/* The mutex guards all of this, and each posted loop's `helpers` and `next`. */
+/* The mutex guards changes to all of this, and to each posted loop's `helpers` and `next`. */
 static struct worker_pool {
     nnp_mutex mutex;
     nnp_condition room_made, helper_left;
@@ -43,6 +44,7 @@ static struct worker_pool {
     int helpers;
     int live_workers;
     int slots_used;
+    atomic_uint posts;
     atomic_bool stopping;
 } pool = {
     .mutex = NNP_MUTEX_INIT, .room_made = NNP_CONDITION_INIT, .helper_left = NNP_CONDITION_INIT};
@@ -76,10 +78,20 @@ static int room_for_helpers(const loop *l) {
 
 static loop *loop_to_help(void) {
     loop *l = pool.posted;
-    while (l && (l->next_turn >= l->turns || l->helpers == l->threads - 1 ||
+    while (l && (l->next_turn >= l->turns || (int)l->helpers == l->threads - 1 ||
                  pool.helpers >= room_for_helpers(l)))
         l = l->next;
     return l;
+}
+
+/* Lets go of the mutex until the count changes, or for a moment. Returns whether it did change. */
+static bool spin_on(const atomic_uint *count) {
+    const unsigned before = *count;
+    nnp_unlock(&pool.mutex);
+    for (int i = 0; i < SPINS && atomic_load_explicit(count, memory_order_relaxed) == before; i++) {
+    }
+    nnp_lock(&pool.mutex);
+    return *count != before;
 }
 
 static void help(loop *l) {
@@ -99,10 +111,13 @@ static void work(void *slot) {
     nnp_lock(&pool.mutex);
     for (bool needed = true; !pool.stopping;) {
         loop *l = loop_to_help();
-        if (l)
+        if (l) {
             help(l);
-        else if (!needed)
+            if (!loop_to_help())
+                spin_on(&pool.posts);
+        } else if (!needed) {
             break;
+        }
         needed = l || nnp_await_for(&pool.room_made, &pool.mutex, IDLE_SECONDS);
     }
     ((worker *)slot)->state = RETIRED;
@@ -131,6 +146,7 @@ static void post(loop *l) {
         pool.cores = nnp_core_count();
     l->next = pool.posted;
     pool.posted = l;
+    pool.posts++;
     pool.callers++;
     pool.seats += l->threads - 1;
     const int room = room_for_helpers(l);
@@ -153,6 +169,8 @@ static void withdraw(loop *l) {
     pool.seats -= l->threads - 1;
     if (loop_to_help())
         nnp_wake_one(&pool.room_made);
+    while (l->helpers > 0 && spin_on(&l->helpers)) {
+    }
     while (l->helpers > 0)
         nnp_await(&pool.helper_left, &pool.mutex);
 }
