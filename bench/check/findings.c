@@ -132,7 +132,7 @@ static void print_fallbacks(FILE *out, const bench_findings *findings) {
             continue;
         char text[96];
         snprintf(text, sizeof text, "%s%s", outcome->traits[BENCH_FAMILY_TRAIT],
-                 outcome->miscompiled ? ", in place of a kernel that the driver miscompiled" : "");
+                 outcome->miscompiled ? ", in place of a miscompiled kernel" : "");
         print_case(out, findings, outcome, text);
         shown++;
     }

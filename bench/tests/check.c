@@ -104,34 +104,20 @@ END_TEST
 
 START_TEST(the_report_tells_all)
 {
-    static const bench_outcome outcomes[] = {{BENCH_PASSED,
-                                              true,
-                                              {"generic", "max", "train", "f16", "last", "window"},
-                                              "--op a",
-                                              0,
-                                              "",
-                                              true},
-                                             {BENCH_UNSUPPORTED,
-                                              false,
-                                              {"", "avg", "infer", "f64", "last", ""},
-                                              "--op b",
-                                              0,
-                                              "no",
-                                              false},
-                                             {BENCH_FAILED,
-                                              false,
-                                              {"fold", "lp", "backward", "f32", "last", ""},
-                                              "--op c",
-                                              2,
-                                              "wrong",
-                                              false},
-                                             {BENCH_PASSED,
-                                              false,
-                                              {"generic", "max", "infer", "f32", "first", ""},
-                                              "--op d",
-                                              0,
-                                              "",
-                                              false}};
+    static const bench_outcome outcomes[] = {
+        {BENCH_PASSED,
+         true,
+         {"generic", "max", "train", "f16", "last", "window"},
+         .flags = "--op a"},
+        {BENCH_UNSUPPORTED, false, {"", "avg", "infer", "f64", "last", ""}, .flags = "--op b"},
+        {BENCH_FAILED,
+         false,
+         {"fold", "lp", "backward", "f32", "last", ""},
+         "--op c",
+         2,
+         .message = "wrong"},
+        {BENCH_PASSED, false, {"generic", "max", "infer", "f32", "first", ""}, .flags = "--op d"},
+    };
     bench_findings *findings = allocate(1, sizeof *findings);
     findings->device = (nnp_device){.info = {NNPOOL_OPENCL, .is_gpu = 1, .compute_units = 8},
                                     .limits = {256, 32768, 8, 0},
@@ -140,6 +126,7 @@ START_TEST(the_report_tells_all)
                                     .vendor = "Maker",
                                     .driver = "Driver 1.0"};
     memcpy(findings->outcomes, outcomes, sizeof outcomes);
+    findings->outcomes[0].miscompiled = true;
     strcpy(findings->left_out, "gather, int8 max");
     findings->seconds = 61;
     findings->count = 2;
@@ -154,33 +141,32 @@ START_TEST(the_report_tells_all)
     fclose(out);
     free(findings);
     ck_assert_ptr_eq(strstr(text, "nnpool " NNPOOL_VERSION " self-test\nSystem "), text);
-    ck_assert_pstr_eq(
-        strstr(text, "Device "),
-        "Device     Card (opencl:1, a GPU)\n"
-        "Vendor     Maker\n"
-        "Driver     Driver 1.0\n"
-        "Limits     8 compute units, no f64, groups of 256, 32 KiB of local memory\n"
-        "\n"
-        "Family             Cases Failed  Passes\n"
-        "fold                   1      1  backward 1\n"
-        "generic                2      0  infer 1, train 1\n"
-        "\n"
-        "Operators  lp 1, max 2\n"
-        "Passes     backward 1, infer 1, train 1\n"
-        "Types      f16 1, f32 2\n"
-        "Layouts    first 1, last 2\n"
-        "Indices    window 1\n"
-        "\n"
-        "Fallbacks: 1\n"
-        "- max f16 last train: generic, in place of a kernel that the driver miscompiled\n"
-        "  nnpool-bench --check --device opencl:1 --op a --data random\n"
-        "Unsupported: 1 (the device has no f64)\n"
-        "Left out for lack of time (--seconds 0 runs them): gather, int8 max\n"
-        "Failures: 1\n"
-        "- lp f32 last backward: wrong\n"
-        "  nnpool-bench --check --device opencl:1 --op c --data special\n"
-        "\n"
-        "FAILED: 2 of 3 cases agree with the cpu back end (61 s)\n");
+    ck_assert_pstr_eq(strstr(text, "Device "),
+                      "Device     Card (opencl:1, a GPU)\n"
+                      "Vendor     Maker\n"
+                      "Driver     Driver 1.0\n"
+                      "Limits     8 compute units, no f64, groups of 256, 32 KiB of local memory\n"
+                      "\n"
+                      "Family             Cases Failed  Passes\n"
+                      "fold                   1      1  backward 1\n"
+                      "generic                2      0  infer 1, train 1\n"
+                      "\n"
+                      "Operators  lp 1, max 2\n"
+                      "Passes     backward 1, infer 1, train 1\n"
+                      "Types      f16 1, f32 2\n"
+                      "Layouts    first 1, last 2\n"
+                      "Indices    window 1\n"
+                      "\n"
+                      "Fallbacks: 1\n"
+                      "- max f16 last train: generic, in place of a miscompiled kernel\n"
+                      "  nnpool-bench --check --device opencl:1 --op a --data random\n"
+                      "Unsupported: 1 (the device has no f64)\n"
+                      "Left out for lack of time (--seconds 0 runs them): gather, int8 max\n"
+                      "Failures: 1\n"
+                      "- lp f32 last backward: wrong\n"
+                      "  nnpool-bench --check --device opencl:1 --op c --data special\n"
+                      "\n"
+                      "FAILED: 2 of 3 cases agree with the cpu back end (61 s)\n");
 }
 END_TEST
 

@@ -59,7 +59,7 @@ if grep -q '^Driver .*\(PoCL\|Portable Computing\)' <<<"$output"; then
     NNPOOL_CACHE_DIR='' POCL_EXTRA_BUILD_FLAGS=-cl-finite-math-only \
         expect 1 '^FAILED: 0 of 1 cases' --device "$backend" --check --data special --generic \
         --op max --shape 2x9x99 --kernel 3 --dtype f32 --layout first --pass infer
-    expect_line '^- max f32 first infer: wrong result from generic: .* position [0-9]+ is .*nan'
+    expect_line '^- max f32 first infer: the driver .* miscompiles nnpool_generic'
 fi
 
 # The reference's own long sums must be right.
