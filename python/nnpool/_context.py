@@ -87,11 +87,6 @@ def _write_options(options: ContextOptions) -> _c.Options:
     return _c.Options(cache_dir=None if folder is None else os.fsencode(folder), **numbers)
 
 
-def _close(handle: ctypes.c_void_p, process: int) -> None:
-    if os.getpid() == process:
-        _c.close(handle)
-
-
 class Context:
     """An open device with its compiled kernels. Threads may share it."""
 
@@ -127,9 +122,8 @@ class Context:
 
     def _open(self, function: Any, what: bytes | int, options: ContextOptions) -> None:
         self._handle = ctypes.c_void_p()
-        self._process = os.getpid()
         function(what, _write_options(options), self._handle)
-        self._finalizer = weakref.finalize(self, _close, self._handle, self._process)
+        self._finalizer = weakref.finalize(self, _c.close, self._handle)
         # At exit, daemon threads may still be at work.
         self._finalizer.atexit = False  # type: ignore[misc]
         self.device = _read_device(_c.context_device(self._handle).contents)
@@ -142,8 +136,6 @@ class Context:
     def _require_open(self) -> Context:
         if not self._finalizer.alive:
             raise InvalidError("the context is closed")
-        if self._process != os.getpid() and self.device.backend != "cpu":
-            raise InvalidError(f"a context on {self.device.backend} does not survive fork()")
         return self
 
     @property

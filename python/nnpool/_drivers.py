@@ -1,14 +1,10 @@
-"""What a process must see to before the library starts the vendors' drivers, and after a fork."""
+"""What a process must see to before the library starts the vendors' drivers."""
 
 import ctypes
 import functools
 import os
 import sys
 from pathlib import Path
-
-from ._errors import NoDeviceError
-
-_started_in: int | None = None
 
 
 @functools.cache
@@ -25,12 +21,5 @@ def _load_nvrtc_from_wheels() -> None:
 
 def start() -> None:
     """Call before anything that may reach CUDA or OpenCL."""
-    global _started_in
-    if _started_in not in (None, os.getpid()):
-        raise NoDeviceError(
-            "CUDA and OpenCL do not survive fork(), and the parent process has used them: "
-            'use the device "cpu" here, or the start method "spawn"'
-        )
-    _started_in = os.getpid()
     if not os.environ.get("NNPOOL_NVRTC"):
         _load_nvrtc_from_wheels()

@@ -165,7 +165,7 @@ def test_fork_after_threads_on_cpu(run_python):
 
 def test_fork_after_opencl(run_python, opencl):
     printed = run_python(FORKING, NNPOOL_DEVICE=opencl)
-    assert printed.splitlines() == ["NoDeviceError True", "InvalidError True", "1.0", "0 1.0"]
+    assert printed.splitlines() == ["NoDeviceError True", "NoDeviceError True", "1.0", "0 1.0"]
 
 
 def test_child_is_the_first_to_import_after_threaded_pytorch(run_python):
