@@ -9,6 +9,25 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+bool find_gpu(const char *name, gpu *found) {
+    enum { LOCAL = 64 * 1024 - 64 };
+    static const gpu gpus[] = {
+        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0}, true}, /* Instinct MI210 */
+        {"gfx1030", NNPOOL_OPENCL, {256, LOCAL, 40, 0}, true}, /* Radeon RX 6900 XT */
+        {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0}, false},  /* Arc A770 */
+        {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0}, false},  /* Iris Xe */
+    };
+    for (int i = 0; i < COUNT_OF(gpus); i++) {
+        *found = gpus[i];
+        if (!strcmp(name, found->name))
+            return true;
+    }
+    *found = (gpu){name, NNPOOL_CUDA, large_gpu, true};
+    found->limits.ptx = strncmp(name, "sm_", 3) ? 0 : (int)strtol(name + 3, NULL, 10);
+    return found->limits.ptx > 0;
+}
 
 static void add_step(catalogue *list, const nnp_step *step, bool fixed_shape, const char *origin) {
     nnp_text constants = {0};
@@ -28,27 +47,28 @@ static void add_step(catalogue *list, const nnp_step *step, bool fixed_shape, co
     snprintf(added->origin, sizeof added->origin, "%s", origin);
 }
 
-static void add_plan(catalogue *list, const nnp_plan *plan, bool fixed_shape, const char *origin) {
+static void add_plan(void *state, const nnp_plan *plan, bool fixed_shape, const char *origin) {
+    catalogue *list = state;
     for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (list->device->has_f64 || step->constants.value_bytes < 8)
             add_step(list, step, fixed_shape && nnp_takes_fixed_shape(step), origin);
     }
 }
 
-static void add_cell(catalogue *list, nnpool_context *host, const bench_cell *cell) {
+static nnp_plan plan_cell(const gpu *device, nnpool_context *host, const bench_cell *cell) {
     bench_call described;
     assert_ok(bench_describe_call(cell, &described));
     const nnpool_args args = bench_call_args(&described);
     nnp_call checked;
     assert_ok(nnp_read_call(host, described.pass, &described.pool, &args, true, &checked));
-    const nnp_plan_options options = {.limits = list->device->limits,
+    const nnp_plan_options options = {.limits = device->limits,
                                       .fixed_shape = cell->form.fixed_shape};
     nnp_plan plan;
     nnp_make_plan(&checked.problem, &options, &plan);
-    add_plan(list, &plan, options.fixed_shape, bench_cell_label(cell).text);
+    return plan;
 }
 
-void list_workloads(catalogue *list, const char *path) {
+void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, void *state) {
     static const bench_form forms[] = {
         {.indices = BENCH_INT64}, {.indices = BENCH_WINDOW}, {.fixed_shape = true}};
     const bench_filter everything = {.dtypes = ~0U, .layouts = ~0U, .passes = ~0U};
@@ -59,12 +79,18 @@ void list_workloads(catalogue *list, const char *path) {
     for (int form = 0; form < COUNT_OF(forms); form++) {
         bench_cells cells;
         assert_ok(bench_select_cells(&workloads, &everything, &forms[form], &cells));
-        for (size_t i = 0; i < cells.count; i++)
-            add_cell(list, host, &cells.items[i]);
+        for (const bench_cell *cell = cells.items; cell < cells.items + cells.count; cell++) {
+            const nnp_plan plan = plan_cell(device, host, cell);
+            visit(state, &plan, cell->form.fixed_shape, bench_cell_label(cell).text);
+        }
         free(cells.items);
     }
     nnpool_close(host);
     bench_free_workloads(&workloads);
+}
+
+void list_workloads(catalogue *list, const char *path) {
+    plan_workloads(list->device, path, add_plan, list);
 }
 
 static void add_case(catalogue *list, const test_case *c, const nnp_plan_options *options) {

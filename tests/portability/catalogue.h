@@ -11,6 +11,9 @@ typedef struct gpu {
     bool has_f64;
 } gpu;
 
+#define GPU_NAMES "gfx90a|gfx1030|dg2|tgllp|sm_NN"
+bool find_gpu(const char *name, gpu *found);
+
 typedef struct listed_kernel {
     nnp_step step;
     bool fixed_shape;
@@ -26,7 +29,9 @@ typedef struct catalogue {
 
 /* These fail the running test if anything goes wrong. */
 
-/* Every cell of a workloads file. */
+/* Every cell of a workloads file, in every type, with both kinds of indices and of fixed shape. */
+typedef void plan_visitor(void *state, const nnp_plan *plan, bool fixed_shape, const char *origin);
+void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, void *state);
 void list_workloads(catalogue *list, const char *path);
 
 /* The tests' forced layouts, and random windows over large tensors. */

@@ -15,24 +15,6 @@ static struct {
     char **workloads; /* paths, ended by NULL */
 } request;
 
-static bool find_gpu(const char *name, gpu *found) {
-    enum { LOCAL = 64 * 1024 - 64 };
-    static const gpu gpus[] = {
-        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0}, true}, /* Instinct MI210 */
-        {"gfx1030", NNPOOL_OPENCL, {256, LOCAL, 40, 0}, true}, /* Radeon RX 6900 XT */
-        {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0}, false},  /* Arc A770 */
-        {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0}, false},  /* Iris Xe */
-    };
-    for (int i = 0; i < COUNT_OF(gpus); i++) {
-        *found = gpus[i];
-        if (!strcmp(name, found->name))
-            return true;
-    }
-    *found = (gpu){name, NNPOOL_CUDA, large_gpu, true};
-    found->limits.ptx = strncmp(name, "sm_", 3) ? 0 : (int)strtol(name + 3, NULL, 10);
-    return found->limits.ptx > 0;
-}
-
 /* A family under a driver. */
 static int kind_of(const listed_kernel *kernel) {
     return 2 * (int)kernel->step.family + kernel->step.constants.staged;
@@ -113,7 +95,7 @@ int main(int argc, char **argv) {
     if (argc > FOLDER)
         request.most = strcmp(argv[MOST], "all") ? strtoul(argv[MOST], NULL, 10) : SIZE_MAX;
     if (request.most == 0 || !find_gpu(argv[GPU], &request.device)) {
-        printf("usage: %s gfx90a|gfx1030|dg2|tgllp|sm_NN COUNT|all FOLDER [WORKLOADS...]\n"
+        printf("usage: %s " GPU_NAMES " COUNT|all FOLDER [WORKLOADS...]\n"
                "COUNT is the most kernels to write of each family and driver.\n",
                argv[0]);
         return EXIT_FAILURE;
