@@ -1,7 +1,7 @@
 /* Finds the first bad index. */
 #include "prelude.cl"
 
-#include "kernel/convert.h"
+#include "kernel/elementwise/convert.h"
 
 KERNEL void nnpool_check(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                          GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

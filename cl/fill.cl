@@ -1,7 +1,7 @@
 /* Clears a tensor for the scatter, or the unpool's flag. */
 #include "prelude.cl"
 
-#include "kernel/fill.h"
+#include "kernel/elementwise/fill.h"
 
 KERNEL void nnpool_fill(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                         GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

@@ -1,11 +1,11 @@
 /* Sliding windows backward, and unpool. */
 #include "prelude.cl"
 
-#include "kernel/route.h"
-#include "kernel/slide.h"
+#include "kernel/routines/route.h"
+#include "kernel/routines/slide.h"
 
-#include "kernel/direct.h"
-#include "kernel/staged.h"
+#include "kernel/tiled/direct.h"
+#include "kernel/tiled/staged.h"
 
 KERNEL void nnpool_fold(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                         GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

@@ -1,7 +1,7 @@
 /* Max double backward and unpool backward. */
 #include "prelude.cl"
 
-#include "kernel/gather.h"
+#include "kernel/elementwise/gather.h"
 
 KERNEL void nnpool_gather(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                           GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

@@ -1,7 +1,7 @@
 /* Any window over any strides, forward or backward. */
 #include "prelude.cl"
 
-#include "kernel/generic.h"
+#include "kernel/elementwise/generic.h"
 
 KERNEL void nnpool_generic(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                            GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

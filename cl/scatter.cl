@@ -1,7 +1,7 @@
 /* Max backward and unpool for large windows. */
 #include "prelude.cl"
 
-#include "kernel/scatter.h"
+#include "kernel/elementwise/scatter.h"
 
 KERNEL void nnpool_scatter(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                            GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

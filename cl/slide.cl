@@ -1,10 +1,10 @@
 /* Sliding windows, forward. */
 #include "prelude.cl"
 
-#include "kernel/slide.h"
+#include "kernel/routines/slide.h"
 
-#include "kernel/direct.h"
-#include "kernel/staged.h"
+#include "kernel/tiled/direct.h"
+#include "kernel/tiled/staged.h"
 
 KERNEL void nnpool_slide(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                          GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

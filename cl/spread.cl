@@ -1,11 +1,11 @@
 /* Backward, down columns: global, adaptive and large sums, and the fractional max. */
 #include "prelude.cl"
 
-#include "kernel/spread.h"
-#include "kernel/trickle.h"
+#include "kernel/routines/spread.h"
+#include "kernel/routines/trickle.h"
 
-#include "kernel/direct.h"
-#include "kernel/staged.h"
+#include "kernel/tiled/direct.h"
+#include "kernel/tiled/staged.h"
 
 KERNEL void nnpool_spread(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                           GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

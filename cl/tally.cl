@@ -1,10 +1,10 @@
 /* Max backward and unpool for windows that are many and wide. */
 #include "prelude.cl"
 
-#include "kernel/tally.h"
+#include "kernel/routines/tally.h"
 
-#include "kernel/direct.h"
-#include "kernel/staged.h"
+#include "kernel/tiled/direct.h"
+#include "kernel/tiled/staged.h"
 
 KERNEL void nnpool_tally(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                          GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

@@ -1,7 +1,7 @@
 /* Unpool for plane indices that may lie anywhere. */
 #include "prelude.cl"
 
-#include "kernel/unpool.h"
+#include "kernel/elementwise/unpool.h"
 
 KERNEL void nnpool_unpool(GLOBAL const u8 *RESTRICT source, GLOBAL u8 *RESTRICT indices,
                           GLOBAL u8 *RESTRICT result, GLOBAL const u8 *RESTRICT side,

@@ -19,7 +19,7 @@ function(nnpool_collect_pieces file)
   set(pieces ${pieces} "${file}" PARENT_SCOPE)
 endfunction()
 
-# cl/slide.cl is `cl_slide`, and include/kernel/slide.h `kernel_slide`.
+# cl/slide.cl is `cl_slide`, and include/kernel/routines/slide.h `kernel_slide`.
 function(nnpool_piece_name file result)
   string(REGEX REPLACE "^.*/([a-z]+)/([a-z_]+)\\.[a-z]+$" "\\1_\\2" name "${file}")
   set(${result} ${name} PARENT_SCOPE)

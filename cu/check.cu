@@ -1,7 +1,7 @@
 /* Finds the first bad index. */
 #include "prelude.cu"
 
-#include "kernel/convert.h"
+#include "kernel/elementwise/convert.h"
 
 KERNEL void nnpool_check(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
                          const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,

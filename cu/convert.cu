@@ -1,7 +1,7 @@
 /* Indices from one layout to another. */
 #include "prelude.cu"
 
-#include "kernel/convert.h"
+#include "kernel/elementwise/convert.h"
 
 KERNEL void nnpool_convert(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
                            const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,

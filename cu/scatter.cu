@@ -1,7 +1,7 @@
 /* Max backward and unpool for large windows. */
 #include "prelude.cu"
 
-#include "kernel/scatter.h"
+#include "kernel/elementwise/scatter.h"
 
 KERNEL void nnpool_scatter(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
                            const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,

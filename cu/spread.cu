@@ -1,11 +1,11 @@
 /* Backward, down columns: global, adaptive and large sums, and the fractional max. */
 #include "prelude.cu"
 
-#include "kernel/spread.h"
-#include "kernel/trickle.h"
+#include "kernel/routines/spread.h"
+#include "kernel/routines/trickle.h"
 
-#include "kernel/direct.h"
-#include "kernel/staged.h"
+#include "kernel/tiled/direct.h"
+#include "kernel/tiled/staged.h"
 
 KERNEL void nnpool_spread(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
                           const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,

@@ -1,10 +1,10 @@
 /* Max backward and unpool for windows that are many and wide. */
 #include "prelude.cu"
 
-#include "kernel/tally.h"
+#include "kernel/routines/tally.h"
 
-#include "kernel/direct.h"
-#include "kernel/staged.h"
+#include "kernel/tiled/direct.h"
+#include "kernel/tiled/staged.h"
 
 KERNEL void nnpool_tally(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
                          const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,

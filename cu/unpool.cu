@@ -1,7 +1,7 @@
 /* Unpool for plane indices that may lie anywhere. */
 #include "prelude.cu"
 
-#include "kernel/unpool.h"
+#include "kernel/elementwise/unpool.h"
 
 KERNEL void nnpool_unpool(const u8 *RESTRICT source, u8 *RESTRICT indices, u8 *RESTRICT result,
                           const u8 *RESTRICT side, u8 *RESTRICT scratch, Views views,

@@ -1,16 +1,10 @@
-add_library(nnpool_objects OBJECT
-  context.c derived.c desc.c devices.c disk_cache.c dispatch.c error.c hash.c index_check.c
-  index_layouts.c kernel_cache.c launch.c overlap.c passes.c plan_cache.c platform.c problem.c
-  readying.c roles.c shapes.c sized.c source.c tensor.c text.c view.c window_rules.c
-  plan/box.c plan/broadcast.c plan/choices.c plan/direct.c plan/halves.c plan/images.c
-  plan/planner.c plan/reduce.c plan/scatter.c plan/sliding.c plan/spread.c plan/staged.c
-  plan/steps.c plan/strided.c plan/tally.c plan/tiles.c plan/tiling.c plan/turns.c
-  self_test/buffers.c self_test/self_test.c self_test/specimen.c
-  cpu/backend.c cpu/indices.c cpu/norm.c cpu/pool.c cpu/threads.c)
+file(GLOB sources CONFIGURE_DEPENDS api/*.c validate/*.c runtime/*.c runtime/self_test/*.c
+  backend/cpu/*.c plan/*.c plan/families/*.c plan/mappings/*.c problem/*.c base/*.c)
+add_library(nnpool_objects OBJECT ${sources})
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 target_compile_options(nnpool_objects PRIVATE ${exact_math_flags})
-set_source_files_properties(platform.c PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
+set_source_files_properties(base/platform.c PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
 target_include_directories(nnpool_objects
   PUBLIC . "${PROJECT_SOURCE_DIR}/include"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
@@ -29,13 +23,13 @@ if(NNPOOL_OPENCL)
   find_path(NNPOOL_OPENCL_INCLUDE_DIR CL/cl.h)
 endif()
 if(NNPOOL_OPENCL AND NNPOOL_OPENCL_INCLUDE_DIR)
-  target_sources(nnpool_objects PRIVATE
-    opencl/backend.c opencl/kernels.c opencl/loader.c opencl/quirks.c)
+  target_sources(nnpool_objects PRIVATE backend/opencl/backend.c backend/opencl/kernels.c
+    backend/opencl/loader.c backend/opencl/memory.c backend/opencl/quirks.c)
   target_include_directories(nnpool_objects SYSTEM PUBLIC ${NNPOOL_OPENCL_INCLUDE_DIR})
   target_compile_definitions(nnpool_objects PUBLIC NNP_HAS_OPENCL)
 else()
   message(STATUS "nnpool: no OpenCL back end; it needs NNPOOL_OPENCL=ON and CL/cl.h")
-  target_sources(nnpool_objects PRIVATE opencl/absent.c)
+  target_sources(nnpool_objects PRIVATE backend/opencl/absent.c)
 endif()
 
 if(NNPOOL_CUDA AND NOT NNPOOL_CUDA_INCLUDE_DIR)
@@ -46,13 +40,13 @@ if(NNPOOL_CUDA AND NOT NNPOOL_CUDA_INCLUDE_DIR)
     DOC "The folder or folders of cuda.h and nvrtc.h, from CUDA 12 or later")
 endif()
 if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
-  target_sources(nnpool_objects PRIVATE
-    cuda/backend.c cuda/compiler.c cuda/launches.c cuda/loader.c cuda/temporaries.c)
+  target_sources(nnpool_objects PRIVATE backend/cuda/backend.c backend/cuda/compiler.c
+    backend/cuda/launches.c backend/cuda/loader.c backend/cuda/temporaries.c)
   target_include_directories(nnpool_objects SYSTEM PUBLIC ${NNPOOL_CUDA_INCLUDE_DIR})
   target_compile_definitions(nnpool_objects PUBLIC NNP_HAS_CUDA)
 else()
   message(STATUS "nnpool: no CUDA back end; it needs NNPOOL_CUDA=ON, cuda.h and nvrtc.h")
-  target_sources(nnpool_objects PRIVATE cuda/absent.c)
+  target_sources(nnpool_objects PRIVATE backend/cuda/absent.c)
 endif()
 
 target_link_libraries(nnpool_objects PUBLIC ${system_libraries})

@@ -1,10 +1,10 @@
 #include "cases.h"
 
-#include "call.h"
-#include "data.h"
-#include "hash.h"
-#include "parse.h"
-#include "text.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "cases/call.h"
+#include "cases/data.h"
+#include "cli/parse.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef BENCH_CHECK_CASES_H
 #define BENCH_CHECK_CASES_H
 
-#include "settings.h"
+#include "cli/settings.h"
 
 /* The first so many cases reach every pass, operator and kernel family. They need no f64. */
 extern const size_t bench_core_cases;

@@ -1,15 +1,15 @@
 /* --check: runs cases until time is up, in a process that another replaces if it dies. */
-#include "measure.h"
+#include "run/measure.h"
 
-#include "call.h"
+#include "api/context.h"
+#include "base/error.h"
 #include "cases.h"
-#include "context.h"
-#include "error.h"
+#include "cases/call.h"
+#include "cli/progress.h"
+#include "device/timing.h"
 #include "findings.h"
 #include "mirror.h"
-#include "process.h"
-#include "progress.h"
-#include "timing.h"
+#include "run/process.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #ifndef BENCH_CHECK_FINDINGS_H
 #define BENCH_CHECK_FINDINGS_H
 
-#include "backend.h"
-#include "settings.h"
+#include "backend/backend.h"
+#include "cli/settings.h"
 
 typedef enum bench_trait {
     BENCH_FAMILY_TRAIT,

@@ -1,7 +1,7 @@
 #include "mirror.h"
 
-#include "error.h"
-#include "trial.h"
+#include "base/error.h"
+#include "run/trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef BENCH_CHECK_MIRROR_H
 #define BENCH_CHECK_MIRROR_H
 
-#include "cell.h"
-#include "rig.h"
+#include "cases/cell.h"
+#include "device/rig.h"
 
 /* `host` is a rig on the cpu back end. It is NNPOOL_DEVICE_ERROR if an element is wrong, if any
  * other byte changed, or if a second run, with a workspace, differs in any bit. `report` is filled

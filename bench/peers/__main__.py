@@ -40,7 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--nnpool-csv", type=Path, metavar="CSV", help="or its --csv output from the same machine")
 
     add = parser.add_argument_group("what to measure").add_argument
-    workloads = Path(__file__).parent.with_name("workloads.tsv")
+    workloads = Path(__file__).parents[1] / "workloads" / "workloads.tsv"
     add("--workloads", type=Path, default=workloads, metavar="FILE", help="as for nnpool-bench")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="default: cuda")
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="default: all")

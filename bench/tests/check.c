@@ -1,10 +1,12 @@
 /* The self-test: what its cases cover, and its report. */
 #include "suites.h"
 
-#include "../call.h"
-#include "../check/cases.h"
-#include "../check/findings.h"
+#include "api/context.h"
+#include "cases/call.h"
+#include "check/cases.h"
+#include "check/findings.h"
 #include "plan/plan.h"
+#include "validate/call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +35,7 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
     assert_ok(bench_describe_call(cell, &call));
     const nnpool_args args = bench_call_args(&call);
     nnp_call checked;
-    assert_ok(nnp_read_call(cpu, call.pass, &call.pool, &args, true, &checked));
+    assert_ok(nnp_read_call(cpu->session, call.pass, &call.pool, &args, true, &checked));
     if (call.checks_indices)
         checked.problem = nnp_check_problem(&checked.problem);
     const nnp_plan_options options = {.limits = limits,

@@ -1,8 +1,8 @@
 /* From a command line to cells and their calls. */
 #include "suites.h"
 
-#include "../call.h"
-#include "../settings.h"
+#include "cases/call.h"
+#include "cli/settings.h"
 
 /* The bytes are worked out from the shapes: x, y and any indices, once each. */
 static const struct {

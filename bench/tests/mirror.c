@@ -1,10 +1,10 @@
 /* The self-test finds each kind of fault in a device that is made to have it. */
 #include "suites.h"
 
-#include "../call.h"
-#include "../check/mirror.h"
-#include "../settings.h"
-#include "context.h"
+#include "api/context.h"
+#include "cases/call.h"
+#include "check/mirror.h"
+#include "cli/settings.h"
 
 /* The first core case, whose kernel the tool's test compiles anyway. Its y is 2x32x14x18. */
 #define CELL                                                                                \
@@ -51,14 +51,14 @@ START_TEST(one_flipped_bit_is_found)
     nnpool_report report = NNPOOL_REPORT(.family = "");
     assert_ok(bench_mirror_cell(&host, &device, cell, &report));
 
-    sound = ctx->backend;
+    sound = ctx->session->backend;
     nnp_backend faulty = *sound;
     faulty.download = faulty_download;
     faulty_byte = call.region[faults[_i].buffer] + (size_t)faults[_i].byte;
     sound_runs_left = faults[_i].first_run;
-    ctx->backend = &faulty;
+    ctx->session->backend = &faulty;
     const nnpool_status status = bench_mirror_cell(&host, &device, cell, &report);
-    ctx->backend = sound;
+    ctx->session->backend = sound;
     assert_refused(status, NNPOOL_DEVICE_ERROR, faults[_i].cause);
 
     bench_arena_release(&device);

@@ -1,7 +1,7 @@
 /* Child processes and the memory that they share. */
 #include "suites.h"
 
-#include "../process.h"
+#include "run/process.h"
 
 #include <signal.h>
 #include <stdatomic.h>

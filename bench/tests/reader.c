@@ -1,7 +1,7 @@
 /* The workloads format. */
 #include "suites.h"
 
-#include "../workload.h"
+#include "cases/workload.h"
 
 #include <stdio.h>
 
@@ -126,12 +126,12 @@ END_TEST
 START_TEST(the_shipped_files_read)
 {
     bench_workloads list = {0};
-    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads.tsv"));
-    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-batch1.tsv"));
-    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-other.tsv"));
-    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-family.tsv"));
-    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-resized.tsv"));
-    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads-small.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads/workloads.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads/workloads-batch1.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads/workloads-other.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads/workloads-family.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads/workloads-resized.tsv"));
+    assert_ok(bench_read_workloads(&list, BENCH_DIR "/workloads/workloads-small.tsv"));
     ck_assert_str_eq(list.items[25].name, "autoformer-trend");
     bench_free_workloads(&list);
 }

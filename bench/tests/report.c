@@ -1,7 +1,7 @@
 /* The CSV and the summary, from made-up results. */
 #include "suites.h"
 
-#include "../report.h"
+#include "cli/report.h"
 
 #include <stdlib.h>
 

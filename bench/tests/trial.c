@@ -1,9 +1,9 @@
 /* The check passes right results and catches wrong ones, on each device. */
 #include "suites.h"
 
-#include "../settings.h"
-#include "../trial.h"
-#include "cpu/elements.h"
+#include "backend/cpu/elements.h"
+#include "cli/settings.h"
+#include "run/trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>

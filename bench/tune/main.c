@@ -2,14 +2,14 @@
  * It takes nnpool-bench's flags, and reads trials (see trials.h) from standard input. */
 #include "trials.h"
 
-#include "context.h"
-#include "dispatch.h"
-#include "error.h"
-#include "process.h"
-#include "progress.h"
-#include "settings.h"
-#include "timing.h"
-#include "trial.h"
+#include "api/context.h"
+#include "base/error.h"
+#include "cli/progress.h"
+#include "cli/settings.h"
+#include "device/timing.h"
+#include "run/process.h"
+#include "run/trial.h"
+#include "runtime/dispatch.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -29,9 +29,10 @@ static void compile_trials(void *state) {
     if (nnpool_open_with(s->settings->selector, &s->settings->options, &ctx) != NNPOOL_OK)
         return;
     for (size_t first; (first = atomic_fetch_add(&s->next, NEIGHBOURS)) < s->trials.count;) {
-        for (size_t i = first; i < first + NEIGHBOURS && i < s->trials.count && ctx->dispatcher;
+        for (size_t i = first; i < first + NEIGHBOURS && i < s->trials.count &&
+                               ctx->engine->ops == &nnp_kernel_engine;
              i++) {
-            nnp_set_tuning(ctx->dispatcher, &s->trials.items[i].tuning);
+            nnp_set_tuning(ctx->engine, &s->trials.items[i].tuning);
             bench_prepare(ctx, &s->trials.items[i].cell, NULL);
         }
     }
@@ -62,7 +63,7 @@ static bool is_same_cell(const bench_cell *a, const bench_cell *b) {
 
 static nnpool_status run_trial(bench_rig *rig, const tune_trial *t, bool check, bool set_up,
                                bench_trial *trial) {
-    nnp_set_tuning(rig->ctx->dispatcher, &t->tuning);
+    nnp_set_tuning(rig->ctx->engine, &t->tuning);
     if (set_up)
         NNP_TRY(bench_trial_set_up(rig, &t->cell, check, trial));
     NNP_TRY(bench_prepare(rig->ctx, &t->cell, NULL));
@@ -79,7 +80,7 @@ static nnpool_status run_trial(bench_rig *rig, const tune_trial *t, bool check, 
 }
 
 static nnpool_status run_trials(const sweep *s, bench_rig *rig) {
-    NNP_REQUIRE(rig->ctx->dispatcher, "cpu has no planner to tune");
+    NNP_REQUIRE(rig->ctx->engine->ops == &nnp_kernel_engine, "cpu has no planner to tune");
     NNP_TRY(bench_rig_measure_copy(rig));
     printf("# %s, copy %.0f GB/s\ntrial,floor_us,time_us,family\n",
            nnpool_context_device(rig->ctx)->name, rig->copy_gbps);

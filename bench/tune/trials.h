@@ -2,7 +2,7 @@
 #ifndef TUNE_TRIALS_H
 #define TUNE_TRIALS_H
 
-#include "cell.h"
+#include "cases/cell.h"
 #include "plan/plan.h"
 
 #include <stdio.h>

@@ -22,7 +22,8 @@ static void bind_half(nnp_step *step, bool forward, int64_t kept) {
     }
 }
 
-void nnp_plan_halves(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
+static void plan_halves(const nnp_problem *problem, const nnp_plan_options *options,
+                        nnp_plan *plan) {
     const int bytes =
         (int)greater(kept_bytes(problem, options->generic_only), options->tuning.kept_bytes);
     const int64_t kept = round_up(nnp_window_count(problem) * bytes, 16);
@@ -44,4 +45,17 @@ void nnp_plan_halves(const nnp_problem *problem, const nnp_plan_options *options
     plan->name = second.name;
     plan->scratch_bytes =
         (size_t)(kept + greater((int64_t)plan->scratch_bytes, (int64_t)second.scratch_bytes));
+}
+
+void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
+    if (!nnp_has_halves(problem) || nnp_is_empty(problem)) {
+        nnp_plan_whole(problem, options, plan);
+        return;
+    }
+    plan_halves(problem, options, plan);
+    if (plan->step_count > NNP_MOST_STEPS) {
+        nnp_plan_options generic = *options;
+        generic.generic_only = true;
+        plan_halves(problem, &generic, plan);
+    }
 }

@@ -2,7 +2,8 @@
 #ifndef NNP_PLAN_H
 #define NNP_PLAN_H
 
-#include "problem.h"
+#include "device_limits.h"
+#include "problem/problem.h"
 
 typedef enum nnp_family {
     NNP_GENERIC,
@@ -31,38 +32,38 @@ typedef struct nnp_constants {
     int index_bytes;     /* 0 for none */
     int converted_bytes; /* of a conversion's result */
     int max;             /* else a sum */
-    int norm;            /* see kernel/params.h */
-    int small_powers;    /* see kernel/scaled.h */
+    int norm;            /* see kernel/shared/params.h */
+    int small_powers;    /* see kernel/core/scaled.h */
     int backward;        /* results are shaped as the pool's input */
     int unpool;
     int accumulate;
     int indices_only; /* a forward pass that writes no values */
     int one_divisor;  /* Pool.divisor is not 0 */
     int unit_axes;    /* a bit per axis that the problem lacks */
-    int windows;      /* see kernel/geometry.h */
+    int windows;      /* see kernel/shared/geometry.h */
     int fractional;
-    int patch_axes; /* a bit per axis along which kernel/patch.h has more than one result */
+    int patch_axes; /* a bit per axis along which kernel/tiled/patch.h has more than one result */
     int taps[AXES]; /* these three are 0 where they are arguments */
     int stride[AXES];
     int dilation[AXES];
-    int slots[AXES]; /* see kernel/tile.h */
+    int slots[AXES]; /* see kernel/tiled/tile.h */
     int results[AXES];
 
     int resident; /* see cu/prelude.cu */
 
-    int lanes;  /* see kernel/values.h */
-    int staged; /* for these three see kernel/staged.h */
+    int lanes;  /* see kernel/core/values.h */
+    int staged; /* for these three see kernel/tiled/staged.h */
     int channels;
     int cut_axis;
-    int raw_indices; /* see kernel/transfer.h */
-    int strip;       /* for these six see kernel/reduce.h */
+    int raw_indices; /* see kernel/tiled/transfer.h */
+    int strip;       /* for these six see kernel/routines/reduce.h */
     int one_strip;   /* covers any row of a window */
     int lanes_along_w;
     int team;
     int writes_parts;
     int reads_parts;
-    int if_flagged; /* see kernel/unpool.h */
-    int clears;     /* see kernel/scatter.h */
+    int if_flagged; /* see kernel/elementwise/unpool.h */
+    int clears;     /* see kernel/elementwise/scatter.h */
 } nnp_constants;
 
 typedef union nnp_params {

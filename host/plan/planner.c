@@ -144,16 +144,3 @@ void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options,
     else
         nnp_plan_generic(&planning);
 }
-
-void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
-    if (!nnp_has_halves(problem) || nnp_is_empty(problem)) {
-        nnp_plan_whole(problem, options, plan);
-        return;
-    }
-    nnp_plan_halves(problem, options, plan);
-    if (plan->step_count > NNP_MOST_STEPS) {
-        nnp_plan_options generic = *options;
-        generic.generic_only = true;
-        nnp_plan_halves(problem, &generic, plan);
-    }
-}

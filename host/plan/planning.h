@@ -17,7 +17,8 @@ enum { NNP_MOST_PLAIN_TERMS = 1000 };
 /* The tally takes rows up to this wide whole. */
 enum { NNP_WIDEST_PATCH = 32 };
 
-/* Tensors that all have one of the two dense layouts, seen as images (see kernel/params.h). */
+/* Tensors that all have one of the two dense layouts, seen as images (see kernel/shared/params.h).
+ */
 typedef struct nnp_images {
     bool channels_last;
     int64_t channels;       /* per image */

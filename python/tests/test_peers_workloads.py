@@ -22,7 +22,7 @@ def read(tmp_path):
 
 
 def test_the_built_in_list_has_the_cells_of_nnpool_bench():
-    workloads = read_workloads(BENCH / "workloads.tsv")
+    workloads = read_workloads(BENCH / "workloads" / "workloads.tsv")
     assert sum(len(cells_of(each, DEFAULT_DTYPES, DEFAULT_PASSES)) for each in workloads) == 272
 
 

@@ -1,7 +1,7 @@
 /* What the CUDA back end asks of its driver. The suite "cuda" checks the effects on a real one. */
 #include "rig.h"
 
-#include "cuda/loader.h"
+#include "backend/cuda/loader.h"
 
 START_TEST(a_pool_is_made_on_first_need_and_is_bounded)
 {

@@ -1,8 +1,8 @@
 #include "intercept.h"
 
-#include "cpu/pool.h"
+#include "backend/cpu/pool.h"
 #include "fake/machine.h"
-#include "self_test/self_test.h"
+#include "runtime/self_test/self_test.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,6 +1,7 @@
 /* Handles that are not what a call needs. Each is refused, and the context goes on. */
-#include "problem.h"
+#include "api/context.h"
 #include "rig.h"
+#include "validate/call.h"
 
 #include <string.h>
 
@@ -130,7 +131,8 @@ START_TEST(wrapped_host_memory_is_only_as_aligned_as_both_pointer_and_offset)
                                          sizeof host / 2, host + cases[i].skew, &code);
         x.byte_offset = cases[i].offset;
         nnp_call call;
-        const nnpool_status status = nnp_read_call(j.ctx, j.pass, &j.pool, &j.args, false, &call);
+        const nnpool_status status =
+            nnp_read_call(j.ctx->session, j.pass, &j.pool, &j.args, false, &call);
         if (cases[i].alignment) {
             assert_ok(status);
             ck_assert_int_eq(call.problem.alignment[SOURCE], cases[i].alignment);

@@ -12,7 +12,7 @@
 #include <limits.h>
 
 #ifdef NNP_HAS_OPENCL
-#include "opencl/loader.h"
+#include "backend/opencl/loader.h"
 #endif
 
 /* How many GPU back ends this build has. */

@@ -1,6 +1,6 @@
 /* Threads. No driver's own are in the way, so ThreadSanitizer can judge these. */
-#include "plan_cache.h"
 #include "rig.h"
+#include "runtime/plan_cache.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -19,6 +19,7 @@ endforeach()
 
 if(NNPOOL_FUZZ)
   target_sources(fuzz-workloads PRIVATE
-                 "${bench}/parse.c" "${bench}/workload.c" "${bench}/workload_file.c")
+                 "${bench}/cli/parse.c" "${bench}/cases/workload.c"
+                 "${bench}/cases/workload_file.c")
   add_custom_target(fuzzers DEPENDS fuzz-descriptors fuzz-views fuzz-selectors fuzz-workloads)
 endif()

@@ -1,7 +1,7 @@
 /* Any descriptor and shape, through the checks and the planner; and if small, run on cpu. */
 #include "input.h"
 
-#include "hash.h"
+#include "base/hash.h"
 
 #include <string.h>
 

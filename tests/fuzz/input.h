@@ -2,7 +2,7 @@
 #ifndef FUZZ_INPUT_H
 #define FUZZ_INPUT_H
 
-#include "problem.h"
+#include "problem/problem.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,9 @@
 /* What the dispatcher and the back ends take for granted of any plan. */
 #include "input.h"
 
+#include "api/context.h"
 #include "plan/plan.h"
+#include "validate/call.h"
 
 static nnp_plan_options take_options(input *in) {
     static const int groups[] = {1024, 256, 64, 1, 2, 3, 31, 32, 48, 100, 128, 255};
@@ -46,8 +48,8 @@ static void check_problem(const nnp_problem *problem, const nnp_plan_options *op
 bool check_plan(input *in, const drawn_call *call) {
     const nnp_plan_options options = take_options(in);
     nnp_call checked;
-    if (!is_accepted(
-            nnp_read_call(host_context(), call->pass, &call->pool, &call->args, true, &checked)))
+    if (!is_accepted(nnp_read_call(host_context()->session, call->pass, &call->pool, &call->args,
+                                   true, &checked)))
         return false;
     check_problem(&checked.problem, &options);
     if (call->args.indices) {

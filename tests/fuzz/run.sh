@@ -20,7 +20,7 @@ cmake -S "$root" -B "$build" -DNNPOOL_FUZZ=ON -DNNPOOL_TOOLS=OFF -DNNPOOL_CUDA=O
 cmake --build "$build" --parallel "$(nproc)" --target fuzzers >&2
 
 mkdir -p "$build"/corpus/{descriptors,views,selectors,workloads}
-for file in "$root"/bench/*.tsv; do
+for file in "$root"/bench/workloads/*.tsv; do
     grep -v '^#' "$file" | sed -n 1,6p >"$build/corpus/workloads/${file##*/}"
 done
 for selector in auto cuda:1 opencl:gpu opencl:intel cpu; do

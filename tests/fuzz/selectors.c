@@ -1,8 +1,8 @@
 /* Any text as a selector, on a machine with no CUDA and three OpenCL devices. */
 #include "input.h"
 
-#include "devices.h"
-#include "error.h"
+#include "api/devices.h"
+#include "base/error.h"
 
 #include <ctype.h>
 #include <string.h>

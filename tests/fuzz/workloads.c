@@ -1,7 +1,7 @@
 /* Any text as a file of workloads. One that is read holds only pools that the library takes. */
 #include "input.h"
 
-#include "workload.h"
+#include "cases/workload.h"
 
 #include <string.h>
 

@@ -9,8 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Of the sum of the terms' magnitudes. The f32 bound is the library's promise; the f64 one leaves
- * room for the reference's own rounding, and none for an f32 step on the way. */
+/* Of the sum of the terms' magnitudes. The f32 bound is the library's promise for random data; the
+ * f64 one leaves no room for an f32 step on the way. */
 static const double f32_sum_error = 2e-6;
 static const double f64_sum_error = 1e-12;
 

@@ -2,10 +2,10 @@
  * large planes get such boxes by themselves; here local memory is short instead. */
 #include "layouts.h"
 
-#include "context.h"
-#include "dispatch.h"
+#include "api/context.h"
 #include "draw.h"
 #include "numbers.h"
+#include "runtime/dispatch.h"
 
 static bool has_several_runs(const nnpool_context *ctx, const test_case *c,
                              const nnp_tuning *tuning) {
@@ -32,7 +32,7 @@ START_TEST(no_run_reaches_the_padding)
     if (!require_dtype(layout.dtype))
         return;
     nnpool_context *ctx = open_sibling(NULL);
-    nnp_set_tuning(ctx->dispatcher, &layout.tuning);
+    nnp_set_tuning(ctx->engine, &layout.tuning);
     test_case c = case_of_layout(&layout);
     ck_assert(has_several_runs(ctx, &c, &layout.tuning));
     c.indices = INDICES_IN_WINDOW;
@@ -86,7 +86,7 @@ START_TEST(random_cut_boxes_match_the_reference)
     nnpool_context *ctx = open_sibling(NULL);
     nnp_tuning tuning = {0};
     draw_cut_case(&random, ctx, &c, &tuning);
-    nnp_set_tuning(ctx->dispatcher, &tuning);
+    nnp_set_tuning(ctx->engine, &tuning);
     for (int n = 0; n < 3; n++) {
         draw_data(&random, &c);
         c.input_view.offset = (int)random_between(&random, 0, 17);

@@ -1,8 +1,8 @@
 /* Compiles every CUDA kernel family. NVRTC needs no GPU. */
 #include "layouts.h"
 
-#include "cuda/compiler.h"
-#include "source.h"
+#include "backend/cuda/compiler.h"
+#include "runtime/source.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Runs the layouts that the planner otherwise keeps for large problems and small devices. */
 #include "layouts.h"
 
-#include "context.h"
-#include "dispatch.h"
+#include "api/context.h"
 #include "draw.h"
+#include "runtime/dispatch.h"
 
 #include <string.h>
 
@@ -13,7 +13,7 @@ START_TEST(forced_layouts_match_the_reference)
     if (!require_dtype(layout->dtype))
         return;
     nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.max_group_size = layout->max_group_size));
-    nnp_set_tuning(ctx->dispatcher, &layout->tuning);
+    nnp_set_tuning(ctx->engine, &layout->tuning);
     rng random = test_rng();
     test_case c = case_of_layout(layout);
     for (int kind = 0; kind < DATA_KINDS; kind++) {

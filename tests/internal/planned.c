@@ -1,4 +1,6 @@
+#include "api/context.h"
 #include "internal.h"
+#include "validate/call.h"
 
 const nnp_limits large_gpu = {
     .group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .ptx = 90};
@@ -38,7 +40,7 @@ nnp_problem problem_of(const test_case *c) {
     nnpool_context *host = NULL;
     assert_ok(nnpool_open("cpu", &host));
     nnp_call checked;
-    assert_ok(nnp_read_call(host, c->pass, &pool, &args, true, &checked));
+    assert_ok(nnp_read_call(host->session, c->pass, &pool, &args, true, &checked));
     nnpool_close(host);
     return checked.problem;
 }

@@ -113,7 +113,7 @@ START_TEST(only_huge_planes_count_in_64_bits)
 }
 END_TEST
 
-/* The most additions between a term and its sum in kernel/reduce.h. */
+/* The most additions between a term and its sum in kernel/routines/reduce.h. */
 static int64_t reduce_depth(const nnp_step *step) {
     const nnp_constants *constants = &step->constants;
     const Layer *layer =

@@ -2,7 +2,7 @@
 #include "layouts.h"
 
 #include "draw.h"
-#include "self_test/specimen.h"
+#include "runtime/self_test/specimen.h"
 
 static const nnp_limits devices[] = {
     {.group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .ptx = 90},

@@ -1,11 +1,13 @@
 #include "catalogue.h"
 
-#include "../../bench/call.h"
 #include "../internal/layouts.h"
+#include "cases/call.h"
 
+#include "api/context.h"
+#include "base/hash.h"
 #include "draw.h"
-#include "hash.h"
-#include "source.h"
+#include "runtime/source.h"
+#include "validate/call.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,7 +62,7 @@ static nnp_plan plan_cell(const gpu *device, nnpool_context *host, const bench_c
     assert_ok(bench_describe_call(cell, &described));
     const nnpool_args args = bench_call_args(&described);
     nnp_call checked;
-    assert_ok(nnp_read_call(host, described.pass, &described.pool, &args, true, &checked));
+    assert_ok(nnp_read_call(host->session, described.pass, &described.pool, &args, true, &checked));
     const nnp_plan_options options = {.limits = device->limits,
                                       .fixed_shape = cell->form.fixed_shape};
     nnp_plan plan;

@@ -1,5 +1,5 @@
 /* Compiles the CUDA program on stdin as the library would, for one compute capability. */
-#include "cuda/compiler.h"
+#include "backend/cuda/compiler.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "suites.h"
 
 #include "../suites/problems.h"
-#include "context.h"
+#include "api/context.h"
 
 /* Returns whether the call ran. */
 static bool check_right_or_refused(const test_case *c) {

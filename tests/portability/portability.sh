@@ -117,7 +117,7 @@ compile_for() {
         folder=$tools/kernels/$gpu
         rm -rf "$folder"
         mkdir -p "$folder"
-        nnpool-write-kernels "$gpu" "$count" "$folder" "$root"/bench/workloads*.tsv >"$folder.log" ||
+        nnpool-write-kernels "$gpu" "$count" "$folder" "$root"/bench/workloads/*.tsv >"$folder.log" ||
             die "$(<"$folder.log")"
         printf '%s\0' "$folder"/* | xargs -0 -n 1 -P "$jobs" "$here/compile.sh" "$gpu" \
             >>"$folder.log" || passed=false

@@ -2,7 +2,7 @@
  * the output before and after a change to the planner or to a profile. */
 #include "catalogue.h"
 
-#include "source.h"
+#include "runtime/source.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "rewriting.h"
 
-#include "opencl/loader.h"
+#include "backend/opencl/loader.h"
 
 #include <stdlib.h>
 #include <string.h>

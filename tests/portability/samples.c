@@ -3,8 +3,8 @@
  * The views have no guard regions, so that it sees any access past a tensor's end. */
 #include "suites.h"
 
-#include "context.h"
-#include "dispatch.h"
+#include "api/context.h"
+#include "runtime/dispatch.h"
 
 #include <string.h>
 
@@ -20,7 +20,7 @@ static void shrink(test_case *c, bool generic) {
 static void check_sample(const forced_layout *layout, bool generic, int offset) {
     nnpool_context *ctx = open_sibling(
         &NNPOOL_OPTIONS(.max_group_size = layout->max_group_size, .generic_only = generic));
-    nnp_set_tuning(ctx->dispatcher, &layout->tuning);
+    nnp_set_tuning(ctx->engine, &layout->tuning);
     test_case c = case_of_layout(layout);
     c.family = generic ? NULL : layout->family;
     c.data = DATA_TIES;

@@ -1,7 +1,7 @@
 /* Writes out the programs that the library would build for a GPU, for its offline compiler. */
 #include "catalogue.h"
 
-#include "source.h"
+#include "runtime/source.h"
 
 #include <inttypes.h>
 #include <stdio.h>

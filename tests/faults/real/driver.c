@@ -1,9 +1,9 @@
 /* What the CUDA back end takes from the driver's reference, and the fake driver cannot confirm. */
 #include "real.h"
 
-#include "context.h"
-#include "cuda/compiler.h"
-#include "cuda/loader.h"
+#include "api/context.h"
+#include "backend/cuda/compiler.h"
+#include "backend/cuda/loader.h"
 
 #include <string.h>
 

@@ -2,9 +2,8 @@
  * a copy of the back end's table refuses the last launch of some submissions. */
 #include "real.h"
 
-#include "context.h"
-#include "dispatch.h"
-#include "error.h"
+#include "api/context.h"
+#include "base/error.h"
 
 static const nnp_backend *willing;
 static bool refuses_next;
@@ -25,11 +24,10 @@ static nnpool_status submit_grudgingly(nnp_session *session, const nnp_submissio
 static nnpool_context *open_grudging_context(const nnpool_options *options) {
     static nnp_backend grudging;
     nnpool_context *ctx = open_context(options);
-    willing = ctx->backend;
+    willing = ctx->session->backend;
     grudging = *willing;
     grudging.submit = submit_grudgingly;
-    nnp_dispatcher_destroy(ctx->dispatcher);
-    assert_ok(nnp_dispatcher_create(&grudging, ctx->session, options, &ctx->dispatcher));
+    ctx->session->backend = &grudging;
     return ctx;
 }
 

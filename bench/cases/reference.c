@@ -1,0 +1,293 @@
+#include "reference.h"
+
+#include "backend/cpu/elements.h"
+#include "base/error.h"
+#include "cli/parse.h"
+#include "data.h"
+
+#include <float.h>
+#include <math.h>
+
+/* What an f32 sum of random data keeps to, as a share of the sum of its terms' magnitudes. */
+#define F32_SUM_BOUND 2e-6
+#define F64_SUM_BOUND (F32_SUM_BOUND / FLT_EPSILON * DBL_EPSILON)
+
+enum {
+    PATTERN_ELEMENTS = 1 << 17, /* the host's budget, where the planes are small enough */
+    SECTOR_PATTERNS = 31,
+    INDICES_PER_STRAY = 8
+};
+
+/* The cell's pass on its patterns alone, each a batch item of one channel. */
+typedef struct reference {
+    bench_arena *host;
+    nnpool_dtype dtype; /* the cell's own */
+    bench_patterns patterns[BENCH_ROLES];
+    size_t block_bytes;
+    bench_workload planes;
+    bench_cell cell;
+    bench_call call;
+} reference;
+
+/* ---- The block of patterns ------------------------------------------------------------------- */
+
+static bool sums(const bench_call *call) {
+    return call->pool.op != NNPOOL_MAX || call->pass == NNPOOL_BACKWARD || call->uses[BENCH_PRIOR];
+}
+
+/* An odd prime, so that a kernel which confuses neighbouring batches or channels, or those a power
+ * of two apart, meets another pattern. */
+static size_t count_patterns(const bench_call *call) {
+    static const size_t primes[] = {3, 7, 13, 31, 61};
+    const nnpool_tensor *input = &call->tensors[BENCH_INPUT];
+    const size_t plane = bench_plane_size(input) + bench_plane_size(&call->tensors[BENCH_OUTPUT]);
+    size_t count = primes[0];
+    for (size_t i = 1; i < BENCH_COUNT(primes) && primes[i] * plane <= PATTERN_ELEMENTS; i++)
+        count = primes[i];
+    /* Neighbouring channels with one pattern would follow their indices or samples to the same
+     * sectors of memory, and so move fewer of them than random data does. */
+    const bool steered = call->uses[BENCH_INDICES] == BENCH_READ || call->uses[BENCH_SAMPLES] ||
+                         (call->uses[BENCH_X] && call->pool.op == NNPOOL_MAX);
+    if (call->layout == NNPOOL_CHANNELS_LAST && steered && count < SECTOR_PATTERNS)
+        count = SECTOR_PATTERNS;
+    const size_t used = (size_t)(input->shape[0] + input->shape[1] - 1);
+    return count < used ? count : used;
+}
+
+static bench_numbering numbering_of(const bench_call *call, bench_role role) {
+    const size_t channels = (size_t)call->tensors[BENCH_X].shape[1];
+    const size_t plane = bench_plane_size(&call->tensors[BENCH_X]);
+    const nnpool_index_layout layout =
+        role == BENCH_INDICES ? call->pool.index_layout : call->converted_layout;
+    if (!bench_holds_indices(call, role) || layout <= NNPOOL_WINDOW_INDICES)
+        return (bench_numbering){1, 0, 0};
+    if (layout == NNPOOL_INTERLEAVED_INDICES)
+        return (bench_numbering){channels, 0, 1};
+    if (layout == NNPOOL_INTERLEAVED_BATCH_INDICES)
+        return (bench_numbering){channels, plane * channels, 1};
+    return (bench_numbering){1, plane * channels, plane};
+}
+
+size_t bench_lay_out_patterns(const bench_call *call, bench_patterns patterns[BENCH_ROLES]) {
+    const size_t count = count_patterns(call);
+    size_t end = 0;
+    for (bench_role role = 0; role < BENCH_ROLES; role++) {
+        const nnpool_tensor *tensor = &call->tensors[role];
+        const size_t plane_bytes = bench_plane_size(tensor) * nnpool_dtype_size(tensor->dtype);
+        const size_t bytes = call->uses[role] ? bench_align(count * plane_bytes) : 0;
+        const bool has_range = role == BENCH_OUTPUT && sums(call);
+        patterns[role] =
+            (bench_patterns){count, end, has_range ? end + bytes : end, numbering_of(call, role)};
+        end = patterns[role].highest + bytes;
+    }
+    return end;
+}
+
+/* ---- Running on the patterns ----------------------------------------------------------------- */
+
+static void *at(const reference *ref, size_t offset) {
+    return (char *)ref->host->memory + offset;
+}
+
+static void *elements_of(const reference *ref, const nnpool_tensor *tensor) {
+    return at(ref, tensor->byte_offset);
+}
+
+static int64_t count_of(const nnpool_tensor *tensor) {
+    return (int64_t)bench_count_elements(tensor);
+}
+
+/* Values follow the block of patterns. Indices and samples keep their types, and so lie in the
+ * block itself. */
+static void place(const reference *ref, bench_call *call) {
+    *call = bench_place_call(call, ref->host->memory, ref->block_bytes);
+    for (bench_role role = 0; role < BENCH_ROLES; role++)
+        if (role == BENCH_SAMPLES || bench_holds_indices(call, role))
+            call->tensors[role].byte_offset = ref->patterns[role].lowest;
+}
+
+static nnpool_status run(const reference *ref, const bench_call *call) {
+    const nnpool_args args = bench_call_args(call);
+    return bench_invoke(ref->host->ctx, call, &args);
+}
+
+/* ---- Inputs ---------------------------------------------------------------------------------- */
+
+/* The reference sees the very values that the device will, after rounding to the cell's type. */
+static void make_values(const reference *ref, bench_role role, const nnpool_tensor *copy) {
+    void *pattern = at(ref, ref->patterns[role].lowest);
+    const size_t plane = bench_plane_size(copy);
+    uint64_t seed = 2 + role;
+    for (int64_t i = 0, count = count_of(copy); i < count; i++) {
+        store_value(ref->dtype, pattern, i,
+                    bench_draw_value(&seed, ref->cell.form.data, ref->dtype, (size_t)i / plane));
+        store_value(copy->dtype, elements_of(ref, copy), i, load_value(ref->dtype, pattern, i));
+    }
+}
+
+static void make_all_values(const reference *ref, const bench_call *call) {
+    if (call->uses[BENCH_INPUT] == BENCH_READ)
+        make_values(ref, BENCH_INPUT, &call->tensors[BENCH_INPUT]);
+    if (call->uses[BENCH_X] == BENCH_READ)
+        make_values(ref, BENCH_X, &call->tensors[BENCH_X]);
+    if (call->uses[BENCH_PRIOR])
+        make_values(ref, BENCH_PRIOR, &call->tensors[BENCH_OUTPUT]);
+}
+
+static void make_samples(const reference *ref) {
+    const nnpool_tensor *samples = &ref->call.tensors[BENCH_SAMPLES];
+    uint64_t seed = 2 + BENCH_SAMPLES;
+    for (int64_t i = 0, count = count_of(samples); i < count; i++)
+        store_value(samples->dtype, elements_of(ref, samples), i,
+                    bench_draw_sample(&seed, ref->cell.form.data));
+}
+
+/* The forward pass that makes the indices. A conversion's are int64 plane indices at first. */
+static nnpool_status describe_pooling(const reference *ref, bench_call *pooling) {
+    bench_workload workload = ref->planes;
+    workload.unpool = false;
+    bench_cell cell = ref->cell;
+    cell.workload = &workload;
+    cell.pass = BENCH_TRAIN;
+    if (ref->cell.pass == BENCH_CONVERT)
+        cell.form.indices = BENCH_INT64;
+    return bench_describe_call(&cell, pooling);
+}
+
+/* With one channel, the part of any index that is its plane's own is what is left by the size. */
+static nnpool_status convert_into(const reference *ref, const nnpool_tensor *plane_indices,
+                                  bench_role role, nnpool_index_layout layout) {
+    bench_call call = ref->call;
+    call.pool.index_layout = NNPOOL_PLANE_INDICES;
+    call.converted_layout = layout;
+    call.tensors[BENCH_INDICES] = *plane_indices;
+    call.tensors[BENCH_OUTPUT] = ref->call.tensors[role];
+    NNP_TRY(run(ref, &call));
+    if (layout <= NNPOOL_WINDOW_INDICES)
+        return NNPOOL_OK;
+    int64_t *indices = elements_of(ref, &call.tensors[BENCH_OUTPUT]);
+    const int64_t plane = (int64_t)bench_plane_size(&call.tensors[BENCH_X]);
+    for (int64_t i = 0, count = count_of(plane_indices); i < count; i++)
+        indices[i] %= plane;
+    return NNPOOL_OK;
+}
+
+/* Most land outside their windows, and some just outside the plane. */
+static void add_strays(const reference *ref) {
+    const nnpool_tensor *indices = &ref->call.tensors[BENCH_INDICES];
+    const size_t plane = bench_plane_size(&ref->call.tensors[BENCH_X]);
+    uint64_t seed = 2 + BENCH_INDICES;
+    for (int64_t i = 0, count = count_of(indices); i < count; i++)
+        if (bench_random_below(&seed, INDICES_PER_STRAY) == 0)
+            store_index((int)nnpool_dtype_size(indices->dtype), elements_of(ref, indices), i,
+                        (int64_t)bench_random_below(&seed, plane + 2) - 1);
+}
+
+static nnpool_status make_indices(const reference *ref, bench_call pooling) {
+    nnpool_tensor *indices = &pooling.tensors[BENCH_INDICES];
+    const size_t past_the_block = ref->block_bytes + indices->byte_offset;
+    place(ref, &pooling);
+    if (ref->cell.pass == BENCH_CONVERT)
+        indices->byte_offset = past_the_block;
+    const nnpool_tensor *x = &pooling.tensors[BENCH_INPUT];
+    uint64_t seed = 1;
+    for (int64_t i = 0, count = count_of(x); i < count; i++)
+        store_value(x->dtype, elements_of(ref, x), i, bench_random(&seed));
+    NNP_TRY(run(ref, &pooling));
+
+    if (ref->cell.pass == BENCH_CONVERT) {
+        NNP_TRY(convert_into(ref, indices, BENCH_INDICES, ref->call.pool.index_layout));
+        return convert_into(ref, indices, BENCH_OUTPUT, ref->call.converted_layout);
+    }
+    if (ref->cell.form.data == BENCH_SPECIAL && !ref->call.checks_indices)
+        add_strays(ref);
+    return NNPOOL_OK;
+}
+
+/* ---- Outputs --------------------------------------------------------------------------------- */
+
+static void store_magnitudes(const reference *ref, bench_role role, const nnpool_tensor *to) {
+    const void *pattern = at(ref, ref->patterns[role].lowest);
+    for (int64_t i = 0, count = count_of(to); i < count; i++)
+        store_value(to->dtype, elements_of(ref, to), i, fabs(load_value(ref->dtype, pattern, i)));
+}
+
+/* On the magnitudes of what it reads, a pass that sums gives those of its terms. Max backward keeps
+ * its x, which only steers. */
+static nnpool_status sum_magnitudes(const reference *ref, const void **magnitudes) {
+    bench_call call = ref->call;
+    nnpool_tensor *output = &call.tensors[BENCH_OUTPUT];
+    output->byte_offset = ref->block_bytes + call.set_bytes;
+    store_magnitudes(ref, BENCH_INPUT, &call.tensors[BENCH_INPUT]);
+    if (call.uses[BENCH_X] && call.pool.op == NNPOOL_LP)
+        store_magnitudes(ref, BENCH_X, &call.tensors[BENCH_X]);
+    if (call.uses[BENCH_PRIOR])
+        store_magnitudes(ref, BENCH_PRIOR, output);
+    *magnitudes = elements_of(ref, output);
+    return run(ref, &call);
+}
+
+static double error_bound(const reference *ref) {
+    const double bound = ref->dtype == NNPOOL_F64 ? F64_SUM_BOUND : F32_SUM_BOUND;
+    const double p = ref->call.pool.p;
+    if (ref->call.pool.op != NNPOOL_LP || isinf(p))
+        return bound;
+    return bound * fmax(1 / p, ref->call.pass == NNPOOL_BACKWARD ? p : 1);
+}
+
+/* Rounding keeps order, so a sum within its bound rounds to within the rounded bounds. */
+static nnpool_status make_output(const reference *ref) {
+    NNP_TRY(run(ref, &ref->call));
+    const void *magnitudes = NULL;
+    if (sums(&ref->call))
+        NNP_TRY(sum_magnitudes(ref, &magnitudes));
+
+    const nnpool_tensor *output = &ref->call.tensors[BENCH_OUTPUT];
+    const double bound = error_bound(ref);
+    void *lowest = at(ref, ref->patterns[BENCH_OUTPUT].lowest);
+    void *highest = at(ref, ref->patterns[BENCH_OUTPUT].highest);
+    for (int64_t i = 0, count = count_of(output); i < count; i++) {
+        const double value = load_value(output->dtype, elements_of(ref, output), i);
+        const double terms = magnitudes ? load_value(output->dtype, magnitudes, i) : 0;
+        const double slack = isfinite(terms) ? bound * terms : 0;
+        store_value(ref->dtype, lowest, i, value - slack);
+        if (magnitudes)
+            store_value(ref->dtype, highest, i, value + slack);
+    }
+    return NNPOOL_OK;
+}
+
+static nnpool_status shrink_to_patterns(reference *ref, const bench_cell *cell) {
+    NNP_TRY(bench_describe_call(cell, &ref->call));
+    ref->block_bytes = bench_lay_out_patterns(&ref->call, ref->patterns);
+    ref->planes = *cell->workload;
+    ref->planes.shape[0] = (int64_t)ref->patterns[BENCH_INPUT].count;
+    ref->planes.shape[1] = 1;
+    /* In f64, fractional windows would be placed by other arithmetic than the device's. */
+    const nnpool_dtype dtype =
+        ref->call.uses[BENCH_SAMPLES] ? ref->call.tensors[BENCH_SAMPLES].dtype : NNPOOL_F64;
+    ref->cell = (bench_cell){&ref->planes, dtype, NNPOOL_CHANNELS_FIRST, cell->pass, cell->form};
+    ref->cell.form.offset = ref->cell.form.channels_before = ref->cell.form.channels_after = 0;
+    return bench_describe_call(&ref->cell, &ref->call);
+}
+
+nnpool_status bench_make_patterns(bench_arena *host, const bench_cell *cell, bool expect) {
+    reference ref = {.host = host, .dtype = cell->dtype};
+    NNP_TRY(shrink_to_patterns(&ref, cell));
+    const bool reads_indices = ref.call.uses[BENCH_INDICES] == BENCH_READ;
+    bench_call pooling = {0};
+    if (reads_indices)
+        NNP_TRY(describe_pooling(&ref, &pooling));
+    /* The second set is room for the magnitudes. */
+    const size_t room = 2 * ref.call.set_bytes;
+    NNP_TRY(bench_arena_reserve(host, ref.block_bytes +
+                                          (room > pooling.set_bytes ? room : pooling.set_bytes)));
+    place(&ref, &ref.call);
+
+    if (ref.call.uses[BENCH_SAMPLES])
+        make_samples(&ref);
+    if (reads_indices)
+        NNP_TRY(make_indices(&ref, pooling));
+    make_all_values(&ref, &ref.call);
+    return expect && ref.call.uses[BENCH_INPUT] == BENCH_READ ? make_output(&ref) : NNPOOL_OK;
+}

@@ -1,0 +1,15 @@
+/* A cell's data: a few planes of random input, and what the cpu back end makes of them. */
+#ifndef BENCH_REFERENCE_H
+#define BENCH_REFERENCE_H
+
+#include "call.h"
+#include "device/arena.h"
+
+/* Places the patterns of each of the call's tensors in a block, and returns its size. */
+size_t bench_lay_out_patterns(const bench_call *call, bench_patterns patterns[BENCH_ROLES]);
+
+/* Writes that block at the start of `host`, an arena on the cpu back end. Indices that the pass
+ * reads come from a forward pass. The patterns of what it writes are made only if `expect`. */
+nnpool_status bench_make_patterns(bench_arena *host, const bench_cell *cell, bool expect);
+
+#endif

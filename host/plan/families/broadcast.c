@@ -1,0 +1,72 @@
+/* Plans the broadcast. */
+#include "plan/planning.h"
+
+/* Whether the windows along an axis hold each input once, and no padding. */
+static bool is_tiled(const Axis *axis) {
+    const bool abut = axis->output.value == 1 || axis->stride.value == axis->taps.value;
+    return axis->taps.value * axis->output.value == axis->input.value && !is_fractional(axis) &&
+           (is_adaptive(axis) || (abut && axis->pad_begin == 0 && axis->dilation.value == 1));
+}
+
+static bool has_runs_for_windows(const Pool *pool) {
+    bool inner_axes_whole = true;
+    for (int a = AXES - 1; a >= 0; a--) {
+        const Axis *axis = &pool->axis[a];
+        if (!is_tiled(axis) || (axis->taps.value > 1 && !inner_axes_whole))
+            return false;
+        inner_axes_whole &= axis->output.value == 1;
+    }
+    return true;
+}
+
+/* The fold does as well on short windows, and notices an unpool's index outside its window. */
+static bool suits(const nnp_planning *p) {
+    enum { FEWEST_TAPS = 8 };
+    const nnp_problem *problem = p->problem;
+    if (!nnp_writes_inputs(problem->flow) || p->images.channels_last || !p->images.one_item ||
+        !has_runs_for_windows(&p->pool))
+        return false;
+    return output_volume(&p->pool) == 1 ||
+           (window_volume(&p->pool) >= FEWEST_TAPS &&
+            (problem->flow != NNP_FLOW_UNPOOL || nnp_has_window_indices(problem)));
+}
+
+/* The same windows, as the rows of a plane. That changes no index. */
+static nnp_planning with_windows_as_rows(const nnp_planning *p) {
+    const Divider windows = plain_divider(output_volume(&p->pool));
+    const Divider taps = plain_divider(window_volume(&p->pool));
+    nnp_planning rows = *p;
+    Axis *axis = rows.pool.axis;
+    axis[AXIS_D] = axis[AXIS_H] = axis[AXIS_W] = unit_axis();
+    axis[AXIS_H].input = axis[AXIS_H].output = windows;
+    axis[AXIS_W].input = axis[AXIS_W].taps = axis[AXIS_W].stride = taps;
+    rows.unit_axes = 1 << AXIS_D | (windows.value == 1) << AXIS_H;
+    if (rows.pool.divisor == 0)
+        rows.pool.divisor = taps.value;
+    return rows;
+}
+
+bool nnp_plan_broadcast(const nnp_planning *p) {
+    enum { STRIP = 2 };
+    if (nnp_is_barred(p, NNP_BROADCAST) || !suits(p))
+        return false;
+    const nnp_problem *problem = p->problem;
+    const int64_t results = p->images.count * input_volume(&p->pool);
+    const int value_bytes = nnp_element_bytes(problem, RESULT);
+    const int lanes = 1 << nnp_floor_log2(lesser(16 / value_bytes, window_volume(&p->pool)));
+    const int strip = (int)nnp_tuned(p->options->tuning.strip, STRIP);
+    const int64_t alignment = nnp_reads_x(problem)
+                                  ? lesser(problem->alignment[RESULT], problem->x_alignment)
+                                  : problem->alignment[RESULT];
+    nnp_planning rows = with_windows_as_rows(p);
+    nnp_constants constants = nnp_strided_constants(&rows, results);
+    /* A 64-bit division for each vector would cost more than the broadcast saves. */
+    if (constants.wide || results % lanes != 0 || alignment < (int64_t)lanes * value_bytes ||
+        results / lanes > (int64_t)NNP_MOST_GROUPS * nnp_group_limit(p) * strip)
+        return false;
+    constants.lanes = lanes;
+    constants.strip = strip;
+    p->plan->name = "broadcast";
+    nnp_add_strided(&rows, NNP_BROADCAST, &constants, results / lanes, strip);
+    return true;
+}

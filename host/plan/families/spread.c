@@ -1,0 +1,77 @@
+/* Plans the spread and the trickle: how long a column each work-item walks. */
+#include "plan/planning.h"
+
+/* The kernel keeps registers for each column of windows, and for each lane of each row. */
+enum { MOST_COLUMNS = 64, MOST_SHARES = 64 };
+
+static int64_t slots_along(const nnp_planning *p, int a) {
+    return nnp_windows_per_coordinate(&p->pool.axis[a]);
+}
+
+/* Columns of about `rows`, and shorter if the device would be idle. */
+static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t rows) {
+    nnp_tiling tiling = nnp_start_tiling(p, NNP_SPREAD);
+    const int64_t stores = p->images.count * input_volume(&p->pool) * p->images.channels / lanes;
+    rows = greater(lesser(rows, stores / nnp_device_fill(p)), 2);
+    nnp_set_patch(&tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
+    tiling.constants.lanes = lanes;
+    for (int a = 0; a < AXES; a++)
+        tiling.constants.slots[a] = (int)slots_along(p, a);
+    return tiling;
+}
+
+/* Columns that lie end to end meet on no bank if their length is odd. */
+static void avoid_bank_conflicts(const nnp_planning *p, nnp_tiling *tiling) {
+    if (p->pool.axis[AXIS_W].input.value == 1 && tiling->tiles[AXIS_H] > 1) {
+        tiling->layer.patch[AXIS_H] = tiling->extent[AXIS_H] |= 1;
+        tiling->tiles[AXIS_H] = ceil_div(p->pool.axis[AXIS_H].input.value, tiling->extent[AXIS_H]);
+    }
+}
+
+bool nnp_plan_spread(nnp_planning *p) {
+    enum { STAGED_COLUMN_BYTES = 128, DIRECT_ROWS = 16, GLOBAL_ROWS = 8 };
+    if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS ||
+        slots_along(p, AXIS_D) * slots_along(p, AXIS_W) > MOST_COLUMNS ||
+        slots_along(p, AXIS_H) > MOST_SHARES)
+        return false;
+    if (nnp_can_stage(p)) {
+        nnp_tiling tiling =
+            tiling_of(p, 1, STAGED_COLUMN_BYTES / nnp_element_bytes(p->problem, RESULT));
+        avoid_bank_conflicts(p, &tiling);
+        p->plan->name = "spread-staged";
+        if (nnp_drive_staged(p, &tiling))
+            return true;
+    }
+    const int64_t most_lanes = MOST_SHARES / slots_along(p, AXIS_H) >> nnp_has_pairs(p->problem);
+    const int lanes = nnp_direct_lanes(p, 1 << nnp_floor_log2(greater(most_lanes, 1)));
+    nnp_tiling tiling =
+        tiling_of(p, lanes, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
+    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+    tiling.chunk = nnp_choose_chunk(p, lanes, tiling.group_size);
+    p->plan->name = "spread-direct";
+    return nnp_drive_direct(p, &tiling);
+}
+
+bool nnp_plan_trickle(nnp_planning *p) {
+    enum { MOST_TAPS = 8, ROWS = 32, MOST_SLOTS = 4 };
+    const int64_t taps = p->pool.axis[AXIS_H].taps.value;
+    if (p->problem->dims == 1 || taps > MOST_TAPS ||
+        nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
+        return false;
+    /* A volume has more windows to find and to read per strip, so its strips are larger. */
+    const bool deep = p->problem->dims == 3;
+    nnp_tiling tiling = tiling_of(p, 1, deep ? 2 * ROWS : ROWS);
+    nnp_set_patch(&tiling, AXIS_W, nnp_tuned(p->options->tuning.tile[AXIS_W], deep ? 3 : 2));
+    tiling.constants.results[AXIS_W] = (int)tiling.extent[AXIS_W];
+    tiling.constants.taps[AXIS_H] = (int)taps;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &p->pool.axis[a];
+        const double reach = (double)(axis->taps.value + tiling.extent[a] - 1);
+        const double usual = is_fractional(axis) ? reach / float_in(axis->pace) : 1;
+        tiling.constants.slots[a] = a == AXIS_H ? 0 : (int)fmin(ceil(usual), MOST_SLOTS);
+    }
+    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+    tiling.chunk = nnp_choose_chunk(p, 1, NNP_WARP);
+    p->plan->name = "trickle";
+    return nnp_drive_direct(p, &tiling);
+}

@@ -1,0 +1,36 @@
+/* The register tile of the slide and the route (see kernel/tiled/tile.h): what one of a given shape
+ * reads, holds and costs to unroll. */
+#ifndef NNP_TILE_SHAPE_H
+#define NNP_TILE_SHAPE_H
+
+#include "plan/planning.h"
+
+/* Windows per tile along each axis; backward, strides of inputs. */
+typedef struct nnp_tile {
+    int along[AXES];
+} nnp_tile;
+
+static inline int64_t nnp_spacing(const Axis *axis) {
+    return axis->stride.value == 1 ? axis->dilation.value : 1;
+}
+
+/* The window's extent in slots. */
+static inline int64_t nnp_span(const Axis *axis) {
+    return (window_extent(axis) - 1) / nnp_spacing(axis) + 1;
+}
+
+/* The comparisons that a route makes for each lane and depth of windows; 0 for other routines. */
+int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile);
+
+int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile);
+
+/* Whether a kernel can unroll the tile in reasonable time and registers. */
+bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
+
+/* Whether the tile's running results fit the 256 registers of an AMD or Intel GPU, with room for
+ * loads and addresses. NVIDIA's tiles come from measurement instead, and always do. */
+bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int lanes);
+
+nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes);
+
+#endif

@@ -1,0 +1,57 @@
+/* Lays tiles out for kernel/tiled/direct.h. */
+#include "plan/planning.h"
+
+int nnp_direct_lanes(const nnp_planning *p, int most) {
+    return (int)lesser(p->images.lanes, nnp_tuned(p->options->tuning.lanes, most));
+}
+
+/* The widest chunk, from `most` down to half of it, that leaves few work-items idle. */
+int nnp_choose_chunk(const nnp_planning *p, int lanes, int most) {
+    const int64_t vectors = p->images.channels / lanes;
+    most = (int)lesser(nnp_tuned(p->options->tuning.chunk, most), nnp_group_limit(p));
+    if (vectors <= most)
+        return (int)vectors;
+    /* A chunk that is a multiple of two 32-byte sectors splits none with its neighbour. */
+    const int unit = (int)greater(64 / (lanes * nnp_element_bytes(p->problem, SOURCE)), 1);
+    int best = most;
+    for (int chunk = most / unit * unit; 2 * chunk >= most && chunk > 0; chunk -= unit) {
+        if (16 * round_up(vectors, chunk) < 15 * round_up(vectors, best))
+            best = chunk;
+    }
+    return best;
+}
+
+bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling) {
+    const nnp_images *images = &p->images;
+    const int64_t team = INT64_C(1) << tiling->layer.team_log2;
+    const int64_t chunk = lesser(tiling->chunk, tiling->group_size);
+    const int64_t places_per_group = tiling->group_size / chunk / team * team;
+    const int64_t chunks = ceil_div(ceil_div(images->channels, tiling->constants.lanes), chunk);
+    const int64_t places = nnp_place_count(p, tiling);
+    if (nnp_is_barred(p, tiling->family) || places_per_group == 0 || places > UINT32_MAX)
+        return false;
+    const int64_t groups = capped_product(ceil_div(places, places_per_group), chunks);
+    const int group_size = (int)(places_per_group * chunk);
+    const int local_bytes = (int)greater((int64_t)tiling->exchange_bytes * group_size, 16);
+    if (groups > INT32_MAX || groups * group_size > UINT32_MAX ||
+        local_bytes > p->options->limits.local_bytes)
+        return false;
+
+    nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(DirectParams));
+    step->constants.wide = tiling->constants.wide || !nnp_tiles_are_narrow(p, tiling);
+    step->groups = groups;
+    step->group_size = group_size;
+    step->local_bytes = local_bytes;
+    DirectParams *params = &step->params.direct;
+    *params = (DirectParams){.layer = tiling->layer,
+                             .images = images->count,
+                             .chunk = divider_of(chunk),
+                             .chunks = divider_of(chunks),
+                             .places = places_per_group};
+    params->layer.images_per_item = divider_of(images->count / p->problem->batch);
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        params->pitch[tensor] = images->pitch[tensor];
+    for (int a = 0; a < AXES; a++)
+        params->tiles[a] = divider_of(tiling->tiles[a]);
+    return true;
+}

@@ -1,0 +1,72 @@
+/* The part of include/kernel/ that the host shares, compiled as C11 with 64-bit coordinates. */
+#ifndef NNP_SHARED_GEOMETRY_H
+#define NNP_SHARED_GEOMETRY_H
+
+#include "base/bits.h"
+#include "base/extensions.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define NNP_WIDE 1
+#define NNP_VALUE_BYTES 8
+#define NNP_FRACTIONAL 1
+#define NNP_UNIT_AXES 0
+#define NNP_WINDOWS ANY_WINDOWS
+#define DEVICE static inline
+#define UNROLL
+#define ROLLED
+
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int32_t i32;
+typedef int64_t i64;
+
+#include "kernel/shared/params.h"
+
+static inline Number number_of(double value) {
+    return number_of_bits(bits_of_double(value));
+}
+
+/* A divider for the host alone, which needs no multiplier. */
+static inline Divider plain_divider(Coord value) {
+    return (Divider){.value = value};
+}
+
+/* For n >= 0 and by > 0, as is the next. */
+static inline int64_t ceil_div(int64_t n, int64_t by) {
+    return (n + by - 1) / by;
+}
+
+static inline int64_t round_up(int64_t n, int64_t multiple) {
+    return ceil_div(n, multiple) * multiple;
+}
+
+/* For factors >= 0. INT64_MAX stands for anything larger. */
+static inline int64_t capped_product(int64_t a, int64_t b) {
+    int64_t product;
+    return NNP_PRODUCT_OVERFLOWS(a, b, &product) ? INT64_MAX : product;
+}
+
+static inline bool has_fractional_windows(const Pool *pool) {
+    return is_fractional(&pool->axis[AXIS_W]);
+}
+
+static inline int64_t input_volume(const Pool *pool) {
+    return capped_product(pool->axis[AXIS_D].input.value * pool->axis[AXIS_H].input.value,
+                          pool->axis[AXIS_W].input.value);
+}
+
+static inline int64_t output_volume(const Pool *pool) {
+    return capped_product(pool->axis[AXIS_D].output.value * pool->axis[AXIS_H].output.value,
+                          pool->axis[AXIS_W].output.value);
+}
+
+static inline int64_t window_volume(const Pool *pool) {
+    return capped_product(pool->axis[AXIS_D].taps.value * pool->axis[AXIS_H].taps.value,
+                          pool->axis[AXIS_W].taps.value);
+}
+
+#endif

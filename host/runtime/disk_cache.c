@@ -1,0 +1,59 @@
+/* A file is the binary, a byte for the verdict, the whole key, and a hash of those three. It is
+ * named by the key's hash, but used only if its key is the same to the byte. */
+#include "disk_cache.h"
+
+#include "base/hash.h"
+#include "base/platform.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static nnp_text path_of(const char *folder, const nnp_text *key) {
+    nnp_text path = {0};
+    nnp_append(&path, "%s/%016" PRIx64 ".bin", folder, nnp_hash(key->chars, key->length));
+    return path;
+}
+
+static bool is_intact(const char *file, size_t size, const nnp_text *key) {
+    uint64_t hash;
+    if (size <= 1 + key->length + sizeof hash)
+        return false;
+    const size_t hashed = size - sizeof hash;
+    memcpy(&hash, file + hashed, sizeof hash);
+    return hash == nnp_hash(file, hashed) &&
+           memcmp(file + hashed - key->length, key->chars, key->length) == 0;
+}
+
+bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *binary,
+                         nnp_verdict *verdict) {
+    const nnp_text path = path_of(folder, key);
+    size_t size = 0;
+    char *file = path.failed ? NULL : nnp_read_own_file(path.chars, &size);
+    free(path.chars);
+    if (!file || !is_intact(file, size, key)) {
+        free(file);
+        return false;
+    }
+    *binary = (nnp_binary){file, size - 1 - key->length - sizeof(uint64_t)};
+    *verdict = (nnp_verdict)file[binary->size];
+    file[binary->size] = '\0'; /* for a driver whose binary is text */
+    return true;
+}
+
+void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_binary *binary,
+                          nnp_verdict verdict) {
+    const nnp_text path = path_of(folder, key);
+    const size_t hashed = binary->size + 1 + key->length;
+    char *file = malloc(hashed + sizeof(uint64_t));
+    if (file && !path.failed) {
+        memcpy(file, binary->data, binary->size);
+        file[binary->size] = (char)verdict;
+        memcpy(file + binary->size + 1, key->chars, key->length);
+        const uint64_t hash = nnp_hash(file, hashed);
+        memcpy(file + hashed, &hash, sizeof hash);
+        nnp_write_own_file(path.chars, file, hashed + sizeof hash);
+    }
+    free(file);
+    free(path.chars);
+}

@@ -1,0 +1,123 @@
+/* The route: max backward and unpool for a sliding window that is compiled in.
+ *
+ * A work-item owns a tile of inputs. It goes through the windows that reach the tile in row-major
+ * order, and offers each one's value to the inputs that it holds; the one that the index names
+ * takes it. So there are no atomics, and an index outside its window is simply never taken. */
+#ifndef NNP_KERNEL_ROUTE_H
+#define NNP_KERNEL_ROUTE_H
+#if NNP_MAX && NNP_BACKWARD
+
+#include "kernel/tiled/tile.h"
+
+/* Plain numbers: NVIDIA's OpenCL compiler keeps a large array of Partials in memory. */
+typedef struct {
+    Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_LANES];
+} Inputs;
+
+/* The index by which a slot's window names a result that it holds. A result beyond the image gets
+ * a negative name, since its plane index would be another element's. */
+DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result) {
+    Coord name = 0;
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        const Coord at = result_coordinate(task, a, result.along[a]);
+        const Coord digit = WINDOW_INDICES ? tap_between(a, slot.along[a], result.along[a]) : at;
+        const bool beyond = FINDS_STRAYS && !is_below(at, pool->axis[a].input.value);
+        name += beyond ? OUTSIDE : digit * index_weight(pool, WINDOW_INDICES, a);
+    }
+    return name;
+}
+
+DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits,
+                  bool taken[NNP_LANES]) {
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        const Real value = value_in(bits, lane);
+        const Real updated = NNP_UNPOOL ? value : total[lane] + value;
+        total[lane] = index[lane] == name ? updated : total[lane];
+        SETTLE(total[lane]);
+        taken[lane] |= index[lane] == name;
+    }
+}
+
+/* Whether an index that this tile did not take names an element outside its window. */
+DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord index[NNP_LANES],
+                      const bool taken[NNP_LANES]) {
+    bool stray = false;
+    UNROLL
+    for (int lane = 0; lane < NNP_LANES; lane++) {
+        Coord element[AXES];
+        if (!taken[lane] && index[lane] >= 0)
+            stray |= find_element(pool, false, window, index[lane], element) &&
+                     !holds_element(pool, window, element);
+    }
+    return stray;
+}
+
+/* Returns whether the window has a stray. */
+DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *inputs) {
+    Coord window[AXES];
+    locate_slot(pool, task, slot, window);
+    const Coord offset = offset_of(&task->source, window);
+    const Bits bits = read_source_or_neutral(task, offset);
+    Coord index[NNP_LANES];
+    read_indices_or_none(task, offset, index);
+    bool taken[NNP_LANES] = {false};
+    UNROLL
+    for (int d = 0; d < NNP_RESULTS_D; d++) {
+        UNROLL
+        for (int h = 0; h < NNP_RESULTS_H; h++) {
+            UNROLL
+            for (int w = 0; w < NNP_RESULTS_W; w++) {
+                if (tap_between(AXIS_D, slot.along[AXIS_D], d) >= 0 &&
+                    tap_between(AXIS_H, slot.along[AXIS_H], h) >= 0 &&
+                    tap_between(AXIS_W, slot.along[AXIS_W], w) >= 0)
+                    offer(inputs->total[d][h][w], name_of(pool, task, slot, cell_at(d, h, w)),
+                          index, bits, taken);
+            }
+        }
+    }
+    return FINDS_STRAYS && has_stray(pool, window, index, taken);
+}
+
+DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs *inputs) {
+    UNROLL
+    for (int h = 0; h < NNP_RESULTS_H; h++) {
+        UNROLL
+        for (int w = 0; w < NNP_RESULTS_W; w++) {
+            Coord at[AXES];
+            locate_result(task, cell_at(d, h, w), at);
+            const Coord offset = offset_of(&task->result, at);
+            Partial inflow;
+            UNROLL
+            for (int lane = 0; lane < NNP_LANES; lane++)
+                inflow.lane[lane].value = inputs->total[d][h][w][lane];
+            if (offset >= 0)
+                write_gradients(pool, task, offset, inflow);
+        }
+    }
+}
+
+DEVICE void run_task(const Layer *layer, const Task *task) {
+    Inputs inputs = {{{{{0}}}}};
+    bool stray = false;
+    UNROLL
+    for (int d = 0; d < NNP_SLOTS_D; d++) {
+        UNROLL
+        for (int h = 0; h < NNP_SLOTS_H; h++) {
+            UNROLL
+            for (int w = 0; w < NNP_SLOTS_W; w++)
+                stray |= route_window(&layer->pool, task, cell_at(d, h, w), &inputs);
+        }
+        UNROLL
+        for (int i = 0; i < DEPTHS_PER_SLOT; i++) {
+            if (depth_finished_by(d, i) >= 0)
+                write_depth(&layer->pool, task, depth_finished_by(d, i), &inputs);
+        }
+    }
+    if (stray)
+        raise_flag((GLOBAL u32 *)task->scratch);
+}
+
+#endif
+#endif
