@@ -1,5 +1,5 @@
-# nnpool_embed_programs(TARGET HEADER ENTRY_FILE...) embeds each entry file and all that it includes.
-# HEADER gets, for cl/slide.cl say, an array `cl_slide` of those texts in an order that compiles.
+# nnpool_embed_programs(TARGET HEADER FILE...) embeds the files, whose names must differ. HEADER gets
+# the table `embedded_files`: each one's name, and its text after the texts of all that it includes.
 
 # Appends `file` to the list `pieces`, after what it includes and only once.
 function(nnpool_collect_pieces file)
@@ -19,32 +19,33 @@ function(nnpool_collect_pieces file)
   set(pieces ${pieces} "${file}" PARENT_SCOPE)
 endfunction()
 
-# cl/slide.cl is `cl_slide`, and include/kernel/routines/slide.h `kernel_slide`.
-function(nnpool_piece_name file result)
-  string(REGEX REPLACE "^.*/([a-z]+)/([a-z_]+)\\.[a-z]+$" "\\1_\\2" name "${file}")
-  set(${result} ${name} PARENT_SCOPE)
+# cl/prelude.cl is `nnp_text_prelude_cl`.
+function(nnpool_text_symbol file result)
+  get_filename_component(name "${file}" NAME)
+  string(MAKE_C_IDENTIFIER "nnp_text_${name}" symbol)
+  set(${result} ${symbol} PARENT_SCOPE)
 endfunction()
 
 function(nnpool_embed_programs target header)
-  set(embedded "")
   set(declarations "")
-  set(arrays "")
-  foreach(entry IN LISTS ARGN)
+  set(rows "")
+  foreach(file IN LISTS ARGN)
+    nnpool_text_symbol("${file}" symbol)
+    nnpool_embed_text(${target} "${file}" ${symbol})
+    string(APPEND declarations "extern const char ${symbol}[];\n")
+    get_filename_component(name "${file}" NAME)
+    string(APPEND rows "{\"${name}\", (const char *const[]){")
     set(pieces "")
-    nnpool_collect_pieces("${entry}")
-    nnpool_piece_name("${entry}" program)
-    string(APPEND arrays "static const char *const ${program}[] = {")
+    nnpool_collect_pieces("${file}")
     foreach(piece IN LISTS pieces)
-      nnpool_piece_name("${piece}" name)
-      string(APPEND arrays "nnp_text_${name}, ")
-      if(NOT piece IN_LIST embedded)
-        list(APPEND embedded "${piece}")
-        nnpool_embed_text(${target} "${piece}" nnp_text_${name})
-        string(APPEND declarations "extern const char nnp_text_${name}[];\n")
-      endif()
+      nnpool_text_symbol("${piece}" symbol)
+      string(APPEND rows "${symbol}, ")
     endforeach()
-    string(APPEND arrays "0};\n")
+    string(APPEND rows "0}},\n")
   endforeach()
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
-  file(CONFIGURE OUTPUT "${header}" CONTENT "${declarations}${arrays}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  file(CONFIGURE OUTPUT "${header}" CONTENT "${declarations}static const struct {
+const char *name;
+const char *const *pieces;
+} embedded_files[] = {\n${rows}};\n")
 endfunction()

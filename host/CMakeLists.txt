@@ -10,13 +10,9 @@ target_include_directories(nnpool_objects
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
 
 include(../cmake/EmbedPrograms.cmake)
-set(entry_files "")
-foreach(family generic gather scatter unpool fill slide fold reduce spread tally broadcast
-               convert check)
-  list(APPEND entry_files
-    "${PROJECT_SOURCE_DIR}/cl/${family}.cl" "${PROJECT_SOURCE_DIR}/cu/${family}.cu")
-endforeach()
-nnpool_embed_programs(nnpool_objects embedded/programs.h ${entry_files})
+file(GLOB kernel_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/kernel/*/*.h"
+  "${PROJECT_SOURCE_DIR}/cl/*.cl" "${PROJECT_SOURCE_DIR}/cu/*.cu")
+nnpool_embed_programs(nnpool_objects embedded/programs.h ${kernel_files})
 
 # Only the vendors' headers are needed: their libraries are opened at run time.
 if(NNPOOL_OPENCL)

@@ -39,15 +39,15 @@ static const struct {
      "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
      "--layout last --pass train --generic"},
     {"trickle", FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
-    {"slope", "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
-              "--layout first --pass backward"},
+    {"lp-backward",
+     "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
+     "--layout first --pass backward"},
 
-    /* The tiled ones under their other driver. */
+    /* The tiled ones under their other mapping. */
     {"slide-direct",
      "--op max " STEM "--dtype f16 --layout last --pass train --indices window --slice 8:8"},
-    {"fold-direct",
-     "--op avg --shape 2x16x6x10x13 --kernel 2 --dtype bf16 --layout last --pass backward "
-     "--accumulate"},
+    {"route-direct",
+     "--op max --shape 2x16x6x10x13 --kernel 2 --dtype f16 --layout last --pass backward"},
     {"reduce-direct",
      "--op adaptive_avg --shape 1x1x521x523 --out 1 --dtype f32 --layout first --pass infer"},
     {"spread-direct",
@@ -58,6 +58,9 @@ static const struct {
 
     /* The other operators, passes and types. */
     {"max backward", "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3"},
+    {"average backward",
+     "--op avg --shape 2x16x6x10x13 --kernel 2 --dtype bf16 --layout last --pass backward "
+     "--accumulate"},
     {"sliding Lp", "--op lp " STEM "--p 2.5 --dtype f32 --layout first --pass infer"},
     {"fractional forward", FRACTIONAL "--dtype f32 --layout first --pass train"},
     {"average double backward",

@@ -27,8 +27,8 @@ static void print_limits(FILE *out, const bench_findings *findings) {
     if (info->backend != NNPOOL_CPU)
         fprintf(out, ", groups of %d, %d KiB of local memory", limits->group_size,
                 limits->local_bytes >> 10);
-    if (limits->ptx)
-        fprintf(out, ", inline PTX for sm_%d", limits->ptx);
+    if (limits->compute_capability)
+        fprintf(out, ", inline PTX for sm_%d", limits->compute_capability);
     fputs(findings->portable ? "; lowered by --portable\n" : "\n", out);
 }
 

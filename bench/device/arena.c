@@ -19,7 +19,7 @@ typedef int64_t i64;
 #define DEVICE static inline
 #include "arena.cl"
 
-extern const char nnp_text_cl_prelude[], nnp_text_cu_prelude[], bench_text_arena[];
+extern const char nnp_text_prelude_cl[], nnp_text_prelude_cu[], bench_text_arena[];
 
 const char *const bench_entries[BENCH_KERNELS] = {"spread_patterns", "compare_patterns",
                                                   "copy_vectors", "do_nothing"};
@@ -38,8 +38,7 @@ static bool on_host(const bench_arena *arena) {
     return !arena->ctx->session->backend->compile;
 }
 
-static void run_on_host(const bench_arena *arena, size_t turns, nnp_loop_body *body,
-                        const void *state) {
+static void run_on_host(size_t turns, nnp_loop_body *body, const void *state) {
     nnp_parallel_for((int64_t)turns, nnp_thread_count(0), body, state);
 }
 
@@ -96,7 +95,8 @@ nnpool_status bench_arena_download(bench_arena *arena, size_t place, void *host,
 
 /* The copy is launched as the library's kernels are, or a small one would be no floor for them. */
 static bool is_early(const bench_arena *arena, bench_kernel kernel) {
-    return kernel == BENCH_COPY_KERNEL && arena->ctx->session->device.limits.ptx >= NNP_EARLY_PTX;
+    return kernel == BENCH_COPY_KERNEL &&
+           arena->ctx->session->device.limits.compute_capability >= NNP_EARLY_PTX;
 }
 
 nnpool_status bench_arena_compile(bench_arena *arena, bench_kernel kernel, nnp_binary *binary) {
@@ -105,7 +105,7 @@ nnpool_status bench_arena_compile(bench_arena *arena, bench_kernel kernel, nnp_b
     nnp_text source = {0};
     if (is_early(arena, kernel))
         nnp_append(&source, "#define NNP_PTX %d\n", NNP_EARLY_PTX);
-    nnp_append(&source, "%s%s", cuda ? nnp_text_cu_prelude : nnp_text_cl_prelude, bench_text_arena);
+    nnp_append(&source, "%s%s", cuda ? nnp_text_prelude_cu : nnp_text_prelude_cl, bench_text_arena);
     const nnpool_status status =
         source.failed ? NNP_FAIL_NO_MEMORY("a kernel's source")
                       : arena->ctx->session->backend->compile(arena->ctx->session, source.chars,
@@ -181,7 +181,7 @@ nnpool_status bench_arena_copy(bench_arena *arena, size_t from, size_t to, size_
         memcpy(memory + to, memory + from, bytes);
         return NNPOOL_OK;
     }
-    run_on_host(arena, count_blocks(bytes, HOST_COPY_BLOCK), copy_blocks,
+    run_on_host(count_blocks(bytes, HOST_COPY_BLOCK), copy_blocks,
                 &(host_copy){memory + to, memory + from, bytes});
     return NNPOOL_OK;
 }
@@ -263,7 +263,7 @@ nnpool_status bench_arena_spread(bench_arena *arena, const nnpool_tensor *view,
     const size_t shares = count_shares(view);
     if (!on_host(arena))
         return enqueue(arena, BENCH_SPREAD_KERNEL, shares, &args, sizeof args);
-    run_on_host(arena, shares, spread_shares, &(host_view){arena->memory, &args});
+    run_on_host(shares, spread_shares, &(host_view){arena->memory, &args});
     return NNPOOL_OK;
 }
 
@@ -330,7 +330,7 @@ nnpool_status bench_arena_compare(bench_arena *arena, const nnpool_tensor *view,
     args.tallies = scratch;
     const size_t shares = count_shares(view);
     if (on_host(arena)) {
-        run_on_host(arena, shares, compare_shares, &(host_view){arena->memory, &args});
+        run_on_host(shares, compare_shares, &(host_view){arena->memory, &args});
         return sum_tallies(arena, view->dtype, &args, shares, 1, mismatch);
     }
     nnp_launch launch;

@@ -15,7 +15,7 @@
 
 typedef struct coverage {
     bool families[NNP_FAMILIES][2]; /* by whether staged */
-    bool slope;                     /* the generic family's other kernel */
+    bool lp_backward;               /* the generic family's other kernel */
     unsigned ops, passes, dtypes;
 } coverage;
 
@@ -45,17 +45,17 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
     const char *subject = number < bench_core_cases ? bench_core_subject(number) : "";
     if (strstr(subject, "-staged") || strstr(subject, "-direct") || !strcmp(subject, "trickle"))
         ck_assert_str_eq(plan.name, subject);
-    covered->slope |= strcmp(plan.name, "slope") == 0;
+    covered->lp_backward |= strcmp(plan.name, "lp-backward") == 0;
     for (int i = 0; i < plan.step_count; i++)
         covered->families[plan.steps[i].family][plan.steps[i].constants.staged != 0] = true;
     bench_free_command(&command);
 }
 
 /* A large NVIDIA GPU, an AMD one, a small mobile one, and a CPU. */
-static const nnp_limits devices[] = {{1024, 48 << 10, 132, 90},
-                                     {256, 64 << 10, 104, 0},
-                                     {64, 16 << 10, 4, 0},
-                                     {4096, 1 << 20, 2, 0}};
+static const nnp_limits devices[] = {{1024, 48 << 10, 132, 90, true},
+                                     {256, 64 << 10, 104, 0, false},
+                                     {64, 16 << 10, 4, 0, false},
+                                     {4096, 1 << 20, 2, 0, false}};
 
 /* If a new kernel family fails this, add a family case that reaches it to bench/check/cases.c. */
 START_TEST(the_core_cases_reach_every_family_pass_and_operator)
@@ -68,10 +68,11 @@ START_TEST(the_core_cases_reach_every_family_pass_and_operator)
     for (int family = 0; family < NNP_FAMILIES; family++)
         ck_assert_msg(covered.families[family][0] || covered.families[family][1],
                       "no core case reaches family %d", family);
-    ck_assert(covered.slope);
+    ck_assert(covered.lp_backward);
     for (int family = NNP_SLIDE; family <= NNP_TALLY; family++)
-        ck_assert_msg(covered.families[family][0] && covered.families[family][1],
-                      "family %d runs under one driver only", family);
+        ck_assert_msg(covered.families[family][0] &&
+                          (covered.families[family][1] || family == NNP_TRICKLE),
+                      "family %d runs under one mapping only", family);
 
     for (size_t number = BENCH_FAMILY_CASES; number < bench_core_cases; number++)
         cover(cpu, number, devices[_i], &covered);

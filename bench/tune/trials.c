@@ -13,11 +13,11 @@ static const char spaces[] = " \t\r\n";
 static const struct {
     const char *prefix;
     size_t offset;
-} keys[] = {KEY("driver", driver),    KEY("routine", routine),   KEY("lanes", lanes),
+} keys[] = {KEY("mapping", mapping),  KEY("routine", routine),   KEY("components", components),
             KEY("d", tile[AXIS_D]),   KEY("h", tile[AXIS_H]),    KEY("w", tile[AXIS_W]),
             KEY("group", group_size), KEY("local", local_bytes), KEY("chunk", chunk),
             KEY("strip", strip),      KEY("team", team),         KEY("parts", parts),
-            KEY("span", span),        KEY("resident", resident), KEY("wide", wide)};
+            KEY("span", span),        KEY("resident", resident), KEY("long_coords", long_coords)};
 
 static nnpool_status read_setting(const char *word, nnp_tuning *tuning) {
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {

@@ -4,12 +4,12 @@
 static int routine_of(const nnp_step *step) {
     if (step->family == NNP_GENERIC || step->constants.windows == ANY_WINDOWS)
         return NNP_GENERIC_ROUTINE;
-    if (step->family == NNP_SLIDE || step->family == NNP_FOLD)
+    if (step->family == NNP_SLIDE || step->family == NNP_ROUTE)
         return NNP_COMPILED_WINDOW;
     if (step->family == NNP_TALLY)
         return NNP_TALLY_ROUTINE;
-    const bool trickles = step->family == NNP_SPREAD && step->constants.fractional;
-    return trickles || step->family == NNP_BROADCAST ? NNP_ANY_ROUTINE : NNP_ARGUMENT_WINDOW;
+    return step->family == NNP_TRICKLE || step->family == NNP_BROADCAST ? NNP_ANY_ROUTINE
+                                                                        : NNP_ARGUMENT_WINDOW;
 }
 
 /* What is no constant of the kernel is made small, so that a small problem has several of it. */
@@ -17,8 +17,8 @@ static void read_tiling(const nnp_step *step, nnp_tuning *tuning) {
     enum { SMALL_PATCH = 4, FEW_PARTS = 4, SMALL_CHUNK = 2 };
     const nnp_constants *constants = &step->constants;
     const Layer *layer = nnp_layer_of(step);
-    tuning->driver = constants->staged ? NNP_STAGED_DRIVER : NNP_DIRECT_DRIVER;
-    tuning->lanes = constants->lanes;
+    tuning->mapping = constants->staged ? NNP_STAGED_MAPPING : NNP_DIRECT_MAPPING;
+    tuning->components = constants->components;
     tuning->resident = (int)greater(constants->resident, 1);
     for (int a = 0; a < AXES; a++) {
         const int results_each = constants->backward ? constants->stride[a] : 1;
@@ -53,11 +53,11 @@ nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward) {
                          .group_size = step->group_size,
                          .strip = constants->strip,
                          .span = constants->clears ? SMALL_SPAN_BYTES : 1,
-                         .wide = constants->wide,
-                         .wide_fill = step > plan->steps && step[-1].family == NNP_FILL &&
-                                      step[-1].constants.wide,
+                         .long_coords = constants->long_coords,
+                         .long_fill = step > plan->steps && step[-1].family == NNP_FILL &&
+                                      step[-1].constants.long_coords,
                          .kept_bytes = constants->index_bytes};
-    if (nnp_is_tiled(step))
+    if (nnp_is_tiled(step->family))
         read_tiling(step, &tuning);
     return tuning;
 }

@@ -2,69 +2,9 @@
 #ifndef NNP_PLAN_H
 #define NNP_PLAN_H
 
+#include "constants.h"
 #include "device_limits.h"
 #include "problem/problem.h"
-
-typedef enum nnp_family {
-    NNP_GENERIC,
-    NNP_GATHER,
-    NNP_SCATTER,
-    NNP_UNPOOL,
-    NNP_FILL,
-    NNP_SLIDE,
-    NNP_FOLD,
-    NNP_REDUCE,
-    NNP_SPREAD,
-    NNP_TALLY,
-    NNP_BROADCAST,
-    NNP_CONVERT,
-    NNP_CHECK,
-    NNP_FAMILIES
-} nnp_family;
-
-/* What is compiled into a kernel. Each field is the macro NNP_<FIELD> there. */
-typedef struct nnp_constants {
-    int ptx;         /* as in nnp_limits */
-    int wide;        /* 64-bit coordinates */
-    int value_bytes; /* 1 for integers, 2, 4 or 8 */
-    int bf16;
-    int is_signed;       /* NNP_SIGNED: int8 */
-    int index_bytes;     /* 0 for none */
-    int converted_bytes; /* of a conversion's result */
-    int max;             /* else a sum */
-    int norm;            /* see kernel/shared/params.h */
-    int small_powers;    /* see kernel/core/scaled.h */
-    int backward;        /* results are shaped as the pool's input */
-    int unpool;
-    int accumulate;
-    int indices_only; /* a forward pass that writes no values */
-    int one_divisor;  /* Pool.divisor is not 0 */
-    int unit_axes;    /* a bit per axis that the problem lacks */
-    int windows;      /* see kernel/shared/geometry.h */
-    int fractional;
-    int patch_axes; /* a bit per axis along which kernel/tiled/patch.h has more than one result */
-    int taps[AXES]; /* these three are 0 where they are arguments */
-    int stride[AXES];
-    int dilation[AXES];
-    int slots[AXES]; /* see kernel/tiled/tile.h */
-    int results[AXES];
-
-    int resident; /* see cu/prelude.cu */
-
-    int lanes;  /* see kernel/core/values.h */
-    int staged; /* for these three see kernel/tiled/staged.h */
-    int channels;
-    int cut_axis;
-    int raw_indices; /* see kernel/tiled/transfer.h */
-    int strip;       /* for these six see kernel/routines/reduce.h */
-    int one_strip;   /* covers any row of a window */
-    int lanes_along_w;
-    int team;
-    int writes_parts;
-    int reads_parts;
-    int if_flagged; /* see kernel/elementwise/unpool.h */
-    int clears;     /* see kernel/elementwise/scatter.h */
-} nnp_constants;
 
 typedef union nnp_params {
     StridedParams strided;
@@ -118,7 +58,7 @@ typedef struct nnp_plan {
 
 /* Overrides the planner's choices, for the tuning tool and self-tests. 0 leaves a choice to it. */
 typedef struct nnp_tuning {
-    enum { NNP_ANY_DRIVER, NNP_DIRECT_DRIVER, NNP_STAGED_DRIVER } driver;
+    enum { NNP_ANY_MAPPING, NNP_DIRECT_MAPPING, NNP_STAGED_MAPPING } mapping;
     enum {
         NNP_ANY_ROUTINE,
         NNP_COMPILED_WINDOW,
@@ -126,7 +66,7 @@ typedef struct nnp_tuning {
         NNP_TALLY_ROUTINE,
         NNP_GENERIC_ROUTINE
     } routine;
-    int lanes;
+    int components;
     int tile[AXES];
     int group_size;
     int local_bytes;
@@ -134,12 +74,12 @@ typedef struct nnp_tuning {
     int strip;
     int team; /* a power of two, as is the next */
     int parts;
-    int resident;   /* 1 bounds no registers */
-    int span;       /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
-    int wide;       /* count in 64 bits */
-    int wide_fill;  /* likewise in the fill of a result */
-    int cut;        /* 1 plus the innermost axis along which a staged box is cut */
-    int kept_bytes; /* per window, between the halves of a backward pass: no fewer than it needs */
+    int resident;    /* 1 bounds no registers */
+    int span;        /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
+    int long_coords; /* count in 64 bits */
+    int long_fill;   /* likewise in the fill of a result */
+    int cut;         /* 1 plus the innermost axis along which a staged box is cut */
+    int kept_bytes;  /* per window, between the passes of a backward pass: no fewer than it needs */
 } nnp_tuning;
 
 typedef struct nnp_plan_options {
@@ -149,7 +89,7 @@ typedef struct nnp_plan_options {
     unsigned barred;  /* a bit per family to do without, as far as another can stand in */
     int loop_turns;   /* as in nnp_device */
     nnp_tuning tuning;
-    const nnp_tuning *forward_half; /* if set, the tuning of a backward pass's forward half */
+    const nnp_tuning *first_pass; /* if set, the tuning of a backward pass's first pass */
 } nnp_plan_options;
 
 /* Every checked problem has a plan; an empty one has no steps. */

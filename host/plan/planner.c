@@ -58,9 +58,9 @@ static bool overlaps_widely(const nnp_planning *p) {
  * does not, but must stage its patches unless channels coalesce its accesses, and then pays
  * much for reading a window again at each depth. */
 static bool has_many_windows(const nnp_planning *p) {
-    const int64_t most_inputs_each = p->images.channels > NNP_WARP / 2 ? 128
-                                     : p->problem->dims < 3            ? 32
-                                                                       : 8;
+    const int64_t most_inputs_each = p->rasters.channels > NNP_WARP / 2 ? 128
+                                     : p->problem->dims < 3             ? 32
+                                                                        : 8;
     return !is_global(&p->pool) &&
            input_volume(&p->pool) / output_volume(&p->pool) < most_inputs_each;
 }
@@ -104,7 +104,7 @@ static bool plan_tuned(nnp_planning *p) {
         nnp_plan_indices(p);
         return true;
     }
-    if (!nnp_find_images(problem, &p->images))
+    if (!nnp_find_rasters(problem, &p->rasters))
         return false;
     if (problem->flow == NNP_FLOW_GATHER) {
         nnp_plan_gather(p);
@@ -140,7 +140,7 @@ void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options,
         return;
     planning = start(problem, options, plan);
     if (nnp_reads_x(problem) && !options->generic_only)
-        nnp_plan_slope(&planning);
+        nnp_plan_lp_backward(&planning);
     else
         nnp_plan_generic(&planning);
 }

@@ -17,33 +17,33 @@ enum { NNP_MOST_PLAIN_TERMS = 1000 };
 /* The tally takes rows up to this wide whole. */
 enum { NNP_WIDEST_PATCH = 32 };
 
-/* Tensors that all have one of the two dense layouts, seen as images (see kernel/shared/params.h).
+/* Tensors that all have one of the two dense layouts, seen as rasters (see kernel/shared/params.h).
  */
-typedef struct nnp_images {
+typedef struct nnp_rasters {
     bool channels_last;
-    int64_t channels;       /* per image */
+    int64_t channels;       /* per raster */
     int64_t count;          /* in all */
     int64_t pitch[TENSORS]; /* elements between pixels */
     bool packed;            /* every pitch is `channels` */
     bool one_item;          /* packed, and no gaps between batch items either */
-    int lanes;              /* the most channels that one aligned access can move in every tensor */
-} nnp_images;
+    int components;         /* the most channels that one aligned access can move in every tensor */
+} nnp_rasters;
 
 typedef struct nnp_planning {
     const nnp_problem *problem;
     const nnp_plan_options *options;
-    nnp_images images;
+    nnp_rasters rasters;
     Pool pool;     /* the problem's, or an equal one that suits the family better */
     int unit_axes; /* of that pool */
     nnp_plan *plan;
 } nnp_planning;
 
-/* A routine's tiles, for a driver to lay out. */
+/* A routine's tiles, for a mapping to lay out. */
 typedef struct nnp_tiling {
     nnp_family family;
     nnp_constants constants;
     Layer layer;
-    int64_t tiles[AXES];   /* per image */
+    int64_t tiles[AXES];   /* per raster */
     int64_t extent[AXES];  /* results per tile */
     int64_t spacing[AXES]; /* so many tiles interleave, and must share a box */
     int group_size;        /* at most */
@@ -78,11 +78,6 @@ static inline bool nnp_is_barred(const nnp_planning *p, nnp_family family) {
     return (p->options->barred >> family & 1) != 0;
 }
 
-static inline bool nnp_is_tiled(const nnp_step *step) {
-    return step->family == NNP_SLIDE || step->family == NNP_FOLD || step->family == NNP_REDUCE ||
-           step->family == NNP_SPREAD || step->family == NNP_TALLY;
-}
-
 /* Of a tiled step. */
 static inline const Layer *nnp_layer_of(const nnp_step *step) {
     return step->constants.staged ? &step->params.staged.layer : &step->params.direct.layer;
@@ -93,18 +88,19 @@ static inline nnp_step *nnp_next_step(nnp_plan *plan) {
     return &plan->steps[lesser(plan->step_count++, NNP_MOST_STEPS)];
 }
 
-/* ---- planner.c and halves.c ---- */
+/* ---- planner.c and two_passes.c ---- */
 
-/* For a problem without halves, and for one with. */
+/* For a problem without passes, and for one with. */
 void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
-void nnp_plan_halves(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
+void nnp_plan_two_passes(const nnp_problem *problem, const nnp_plan_options *options,
+                         nnp_plan *plan);
 
-/* ---- images.c ---- */
+/* ---- rasters.c ---- */
 
-bool nnp_find_images(const nnp_problem *problem, nnp_images *images);
+bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters);
 
-/* The most lanes, up to `most`, that keep every access to one tensor aligned. */
-int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int most);
+/* The most components, up to `most`, that keep every access to one tensor aligned. */
+int nnp_aligned_components(const nnp_problem *problem, int tensor, int64_t pitch, int most);
 
 /* ---- steps.c ---- */
 
@@ -134,7 +130,7 @@ int64_t nnp_windows_per_coordinate(const Axis *axis);
 int64_t nnp_windows_per_input(const Pool *pool);
 
 /* Whether coordinates and plane offsets fit 32 bits, for tiles that overhang by so many results. */
-bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]);
+bool nnp_pool_has_short_coords(const nnp_planning *p, const int64_t overhang[AXES]);
 
 /* ---- tiling.c ---- */
 
@@ -148,22 +144,22 @@ void nnp_set_patch(nnp_tiling *tiling, int a, int64_t most);
 /* Of the work-items that share a task, in all parts. */
 int nnp_members_log2(const nnp_tiling *tiling);
 
-/* The tasks of all images and their members, for one vector of channels. */
+/* The tasks of all rasters and their members, for one vector of channels. */
 int64_t nnp_place_count(const nnp_planning *p, const nnp_tiling *tiling);
-bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling);
+bool nnp_tiles_have_short_coords(const nnp_planning *p, const nnp_tiling *tiling);
 
 /* ---- Each of the rest adds steps to the plan. Those that can fail then add none. ---- */
 
 /* strided.c. A kernel with a work-item per element loops rather than take more than
- * NNP_MOST_GROUPS, which keeps a grid below 2^32 work-items. Up to NNP_MOST_NARROW_COUNT of them
+ * NNP_MOST_GROUPS, which keeps a grid below 2^32 work-items. Up to NNP_MOST_SHORT_COUNT of them
  * fit 32 bits, with room for a whole grid's step past the last. */
-enum { NNP_MOST_GROUPS = 1 << 22, NNP_MOST_NARROW_COUNT = (1 << 30) - (1 << 12) };
+enum { NNP_MOST_GROUPS = 1 << 22, NNP_MOST_SHORT_COUNT = (1 << 30) - (1 << 12) };
 nnp_constants nnp_strided_constants(const nnp_planning *p, int64_t count);
 nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constants *constants,
                           int64_t count, int per_work_item);
 void nnp_plan_generic(nnp_planning *p);
 void nnp_plan_gather(nnp_planning *p);
-void nnp_plan_slope(nnp_planning *p);
+void nnp_plan_lp_backward(nnp_planning *p);
 void nnp_plan_indices(nnp_planning *p);
 void nnp_plan_stray_unpool(nnp_planning *p);
 
@@ -180,13 +176,13 @@ bool nnp_plan_trickle(nnp_planning *p);
 bool nnp_plan_tally(nnp_planning *p);
 bool nnp_plan_broadcast(const nnp_planning *p);
 
-/* direct.c and staged.c, the drivers */
-int nnp_direct_lanes(const nnp_planning *p, int most);
-int nnp_choose_chunk(const nnp_planning *p, int lanes, int most);
-bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling);
+/* direct.c and staged.c, the mappings */
+int nnp_direct_components(const nnp_planning *p, int most);
+int nnp_choose_chunk(const nnp_planning *p, int components, int most);
+bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_can_stage(const nnp_planning *p);
 /* In about a byte staged; infinite if the tiling cannot be. */
 double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling);
-bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling);
+bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling);
 
 #endif

@@ -26,7 +26,7 @@ static bool has_small_powers(const nnp_problem *problem) {
 
 nnp_constants nnp_base_constants(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
-    return (nnp_constants){.ptx = p->options->limits.ptx,
+    return (nnp_constants){.ptx = nnp_ptx_level(&p->options->limits),
                            .value_bytes = nnp_element_bytes(problem, SOURCE),
                            .bf16 = problem->dtype == NNPOOL_BF16,
                            .is_signed = problem->dtype == NNPOOL_I8,
@@ -41,7 +41,7 @@ nnp_constants nnp_base_constants(const nnp_planning *p) {
                            .accumulate = problem->accumulate,
                            .indices_only = problem->indices_only,
                            .fractional = has_fractional_windows(&p->pool),
-                           .lanes = 1};
+                           .components = 1};
 }
 
 static nnp_binding plain_binding(const nnp_problem *problem) {
@@ -105,7 +105,7 @@ int64_t nnp_windows_per_input(const Pool *pool) {
     return windows;
 }
 
-bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]) {
+bool nnp_pool_has_short_coords(const nnp_planning *p, const int64_t overhang[AXES]) {
     const Pool *pool = &p->pool;
     /* An offset is a sum of three terms, each of which may be -2^29 to say "outside". */
     const double limit = 1 << 29;
@@ -127,7 +127,7 @@ bool nnp_pool_is_narrow(const nnp_planning *p, const int64_t overhang[AXES]) {
         windows *= count;
     }
     /* An f64 norm takes the place of an index, and so of a Coord. */
-    const bool wide_norms = nnp_is_scaled(p->problem) && p->problem->index_bytes == 8;
-    return !p->options->tuning.wide && !wide_norms && inputs < limit && windows < limit &&
+    const bool long_norms = nnp_is_scaled(p->problem) && p->problem->index_bytes == 8;
+    return !p->options->tuning.long_coords && !long_norms && inputs < limit && windows < limit &&
            pool->divisor <= INT32_MAX && pool->divisor > INT32_MIN;
 }

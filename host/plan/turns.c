@@ -1,7 +1,7 @@
 /* Bounds the turns that one work-item's loops take in all, for a device that cuts them short. */
 #include "planning.h"
 
-/* For the short loops over axes and lanes, which a compiler need not unroll. */
+/* For the short loops over axes and components, which a compiler need not unroll. */
 enum { TURNS_PER_TERM = 4, TURNS_PER_RESULT = 32 };
 
 /* Along an axis, what feeds one result. */
@@ -37,15 +37,15 @@ static double tiled_turns(const nnp_step *step) {
     const nnp_constants *constants = &step->constants;
     const Layer *layer = nnp_layer_of(step);
     const bool merges = constants->reads_parts;
-    double results = constants->lanes;
+    double results = constants->components;
     double terms[AXES];
     for (int a = 0; a < AXES; a++) {
         const double members = ldexp(1, (int)layer->members_log2[a]);
         results *= (double)greater(greater(constants->results[a], layer->patch[a]), 1);
         terms[a] = merges ? 1 : ceil(terms_along(step, &layer->pool, a) / members);
     }
-    if (constants->lanes_along_w)
-        terms[AXIS_W] = ceil(terms[AXIS_W] / constants->lanes);
+    if (constants->vector_along_w)
+        terms[AXIS_W] = ceil(terms[AXIS_W] / constants->components);
     if (merges)
         terms[AXIS_W] = ldexp(1, (int)(layer->parts_log2 - layer->team_log2));
     /* A tile shares its terms among its results. */
@@ -58,7 +58,7 @@ static double tiled_turns(const nnp_step *step) {
 }
 
 double nnp_loop_turns(const nnp_step *step) {
-    return nnp_is_tiled(step)         ? tiled_turns(step)
+    return nnp_is_tiled(step->family) ? tiled_turns(step)
            : step->family == NNP_FILL ? FILL_DEPTH * (double)TURNS_PER_RESULT
                                       : strided_turns(step);
 }

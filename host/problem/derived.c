@@ -2,7 +2,7 @@
 #include "problem.h"
 
 /* The gradient at p = 1 is dy with x's sign, whatever the norm is. */
-bool nnp_has_halves(const nnp_problem *problem) {
+bool nnp_takes_two_passes(const nnp_problem *problem) {
     return problem->x_alignment != 0 && problem->index_bytes == 0 && problem->norm != NORM_1;
 }
 

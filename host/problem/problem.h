@@ -47,9 +47,9 @@ typedef struct nnp_problem {
 _Static_assert(sizeof(nnp_problem) == offsetof(nnp_problem, windows_fit) + sizeof(int),
                "nnp_problem must end without padding");
 
-/* A backward pass that reads x has two halves. A forward pass finds `index_bytes` per window, which
+/* A backward pass that reads x has two passes. A forward pass finds `index_bytes` per window, which
  * are a max's index or an Lp's norm, and lays them out densely for a backward pass to read. */
-bool nnp_has_halves(const nnp_problem *problem);
+bool nnp_takes_two_passes(const nnp_problem *problem);
 void nnp_split_problem(const nnp_problem *problem, int index_bytes, nnp_problem *forward,
                        nnp_problem *backward);
 

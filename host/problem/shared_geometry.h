@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define NNP_WIDE 1
+#define NNP_LONG_COORDS 1
 #define NNP_VALUE_BYTES 8
 #define NNP_FRACTIONAL 1
 #define NNP_UNIT_AXES 0

@@ -22,7 +22,7 @@ static nnp_limits limits_under(nnp_limits limits, const nnpool_options *options)
     if (options->max_local_bytes)
         limits.local_bytes = (int)lesser(limits.local_bytes, options->max_local_bytes);
     if (options->no_inline_ptx)
-        limits.ptx = 0;
+        limits.inline_ptx = false;
     return limits;
 }
 

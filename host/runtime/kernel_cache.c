@@ -87,7 +87,7 @@ static nnpool_status build(const nnp_kernel_cache *cache, const nnp_step *step,
                device->driver, device->compile_options);
     const size_t source_start = e->key.length;
     nnp_append_constants(&e->key, step, e->fixed_words > 0);
-    nnp_append_program(&e->key, step->family, device->info.backend);
+    nnp_append_program(&e->key, step, device->info.backend);
     if (e->key.failed)
         return NNP_FAIL_NO_MEMORY("a kernel's source");
     if (load_from_disk(cache, e)) {

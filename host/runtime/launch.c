@@ -1,7 +1,7 @@
 #include "launch.h"
 
 void nnp_pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *ready) {
-    const size_t word_bytes = step->constants.wide ? sizeof(int64_t) : sizeof(int32_t);
+    const size_t word_bytes = step->constants.long_coords ? sizeof(int64_t) : sizeof(int32_t);
     *ready = (nnp_ready_step){.kernel = kernel,
                               .groups = (uint32_t)step->groups,
                               .group_size = (uint32_t)step->group_size,
@@ -10,10 +10,10 @@ void nnp_pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *rea
                               .accumulates = step->constants.accumulate != 0,
                               .early = step->constants.ptx >= NNP_EARLY_PTX,
                               .binding = step->binding};
-    if (step->constants.wide)
-        ready->params.wide = step->params;
-    for (int i = 0; i < step->param_words && !step->constants.wide; i++)
-        ready->params.narrow[i] = (int32_t)step->params.words[i];
+    if (step->constants.long_coords)
+        ready->params.long_words = step->params;
+    for (int i = 0; i < step->param_words && !step->constants.long_coords; i++)
+        ready->params.short_words[i] = (int32_t)step->params.words[i];
 }
 
 static nnp_launch launch_of(const nnp_ready_step *step, const nnp_call *call, bool temporary,

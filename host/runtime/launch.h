@@ -16,8 +16,8 @@ typedef struct nnp_ready_step {
     bool early;
     nnp_binding binding;
     union {
-        int32_t narrow[sizeof(nnp_params) / sizeof(Coord)];
-        nnp_params wide;
+        int32_t short_words[sizeof(nnp_params) / sizeof(Coord)];
+        nnp_params long_words;
     } params;
 } nnp_ready_step;
 

@@ -10,6 +10,6 @@ const char *nnp_entry_name(nnp_family family);
 /* The constants as macros, with `fixed` the step's arguments too. They identify the kernel. */
 void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed);
 
-void nnp_append_program(nnp_text *text, nnp_family family, nnpool_backend backend);
+void nnp_append_program(nnp_text *text, const nnp_step *step, nnpool_backend backend);
 
 #endif

@@ -149,7 +149,7 @@ END_TEST
 START_TEST(what_takes_over_follows_a_half_launched_plan)
 {
     backend = "opencl";
-    fake.flaw = (fake_flaw){"nnpool_fold", .never_launches = true};
+    fake.flaw = (fake_flaw){"nnpool_route", .never_launches = true};
     skips_self_tests = true; /* which would meet the refusal first */
     job j;
     open_job(UNPOOL_JOB, NULL, &j);

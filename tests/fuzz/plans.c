@@ -13,7 +13,8 @@ static nnp_plan_options take_options(input *in) {
     options.limits.local_bytes = NNP_LEAST_LOCAL_BYTES << (6 - take_choice(in, 7));
     options.limits.local_bytes += take_choice(in, 256) * options.limits.local_bytes / 256;
     options.limits.compute_units = 1 + take_choice(in, 256);
-    options.limits.ptx = capabilities[take_choice(in, 4)];
+    options.limits.inline_ptx = true;
+    options.limits.compute_capability = capabilities[take_choice(in, 4)];
     options.generic_only = take_choice(in, 8) == 7;
     options.fixed_shape = take_choice(in, 2);
     return options;
@@ -25,11 +26,11 @@ static void check_step(const nnp_step *step, const nnp_limits *limits) {
     MUST(step->local_bytes >= 0 && step->local_bytes <= limits->local_bytes);
     MUST(step->groups >= 1 && step->groups <= INT32_MAX);
     MUST(step->groups * step->group_size <= UINT32_MAX);
-    for (int i = 0; i < step->param_words && !step->constants.wide; i++)
+    for (int i = 0; i < step->param_words && !step->constants.long_coords; i++)
         MUST(step->params.words[i] == (int32_t)step->params.words[i]);
     const size_t pointers = BUFFERS + (step->local_bytes > 0);
     MUST(pointers * 8 + sizeof(Views) +
-             (size_t)step->param_words * (step->constants.wide ? 8 : 4) <=
+             (size_t)step->param_words * (step->constants.long_coords ? 8 : 4) <=
          LEAST_OPENCL_PARAMETER_BYTES);
 }
 

@@ -1,5 +1,5 @@
 /* Ways to lay work out that small problems do not reach by themselves. Between them they hold every
- * kernel family under each of its drivers. */
+ * kernel family under each of its mappings. */
 #ifndef TESTS_LAYOUTS_H
 #define TESTS_LAYOUTS_H
 

@@ -26,7 +26,7 @@ static nnp_plan plan_with(planner *plan, const forced_layout *layout, int capabi
                           bool generic) {
     nnp_plan_options options = {
         .limits = large_gpu, .generic_only = generic, .tuning = layout->tuning};
-    options.limits.ptx = capability;
+    options.limits.compute_capability = capability;
     if (layout->max_group_size)
         options.limits.group_size = layout->max_group_size;
     const test_case c = case_of_layout(layout);
@@ -40,7 +40,7 @@ static nnp_plan plan_of_layout(const forced_layout *layout, int capability, bool
 static nnp_binary compile(const nnp_step *step, int capability, bool fixed) {
     nnp_text source = {0};
     nnp_append_constants(&source, step, fixed);
-    nnp_append_program(&source, step->family, NNPOOL_CUDA);
+    nnp_append_program(&source, step, NNPOOL_CUDA);
     ck_assert(!source.failed);
     nnp_binary cubin = {0};
     assert_ok(nnp_nvrtc_compile(source.chars, nnp_entry_name(step->family), capability, &cubin));

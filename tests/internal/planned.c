@@ -2,8 +2,11 @@
 #include "internal.h"
 #include "validate/call.h"
 
-const nnp_limits large_gpu = {
-    .group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .ptx = 90};
+const nnp_limits large_gpu = {.group_size = 1024,
+                              .local_bytes = 48 * 1024,
+                              .compute_units = 132,
+                              .compute_capability = 90,
+                              .inline_ptx = true};
 
 static nnpool_layout layout_of(const view_spec *spec) {
     return spec->order == CHANNELS_LAST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;

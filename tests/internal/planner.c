@@ -6,13 +6,13 @@
 
 #include <string.h>
 
-static const nnp_limits devices[] = {{1024, 48 * 1024, 132, 90},
-                                     {256, 32 * 1024, 60, 0},
-                                     {256, 16 * 1024, 12, 0},
-                                     {64, 16 * 1024, 8, 0},
-                                     {1, 16 * 1024, 4, 0},
-                                     {48, 16 * 1024, 3, 0},
-                                     {1, 1024, 1, 0}};
+static const nnp_limits devices[] = {{1024, 48 * 1024, 132, 90, true},
+                                     {256, 32 * 1024, 60, 0, false},
+                                     {256, 16 * 1024, 12, 0, false},
+                                     {64, 16 * 1024, 8, 0, false},
+                                     {1, 16 * 1024, 4, 0, false},
+                                     {48, 16 * 1024, 3, 0, false},
+                                     {1, 1024, 1, 0, false}};
 
 static test_case dense_case(nnpool_desc pool, variant_name name, view_order order) {
     test_case c = {.pool = pool, .dtype = NNPOOL_F16, .batch = 8, .channels = 64};
@@ -34,7 +34,7 @@ static void assert_within(const nnp_plan *plan, nnp_limits limits, const test_ca
             step->groups * step->group_size > UINT32_MAX)
             ck_abort_msg("%s has %lld groups: %s", plan->name, (long long)step->groups,
                          describe_case(c));
-        for (int i = 0; i < step->param_words && !step->constants.wide; i++)
+        for (int i = 0; i < step->param_words && !step->constants.long_coords; i++)
             if (step->params.words[i] != (int32_t)step->params.words[i])
                 ck_abort_msg("word %d of %s does not fit 32 bits: %s", i, plan->name,
                              describe_case(c));
@@ -99,14 +99,14 @@ START_TEST(only_huge_planes_count_in_64_bits)
         ck_assert_str_ne(plan.name, "generic");
         if (size == HUGE_PLANE) {
             const int main_step = c.pass == NNPOOL_UNPOOL;
-            ck_assert_msg(plan.steps[main_step].constants.wide, "%s", describe_case(&c));
+            ck_assert_msg(plan.steps[main_step].constants.long_coords, "%s", describe_case(&c));
             continue;
         }
         for (const nnp_step *step = plan.steps; step < plan.steps + plan.step_count; step++) {
             /* The kernel that stands by for stray indices is one for every size. */
             const bool may_be_wide =
                 step->family == NNP_UNPOOL || (size == HUGE_TENSOR && counts_past_planes(step));
-            ck_assert_msg(may_be_wide || !step->constants.wide, "%s counts in 64 bits: %s",
+            ck_assert_msg(may_be_wide || !step->constants.long_coords, "%s counts in 64 bits: %s",
                           plan.name, describe_case(&c));
         }
     }
@@ -120,15 +120,15 @@ static int64_t reduce_depth(const nnp_step *step) {
         constants->staged ? &step->params.staged.layer : &step->params.direct.layer;
     if (constants->reads_parts)
         return (INT64_C(1) << (layer->parts_log2 - layer->team_log2)) + layer->team_log2;
-    const int lanes = constants->lanes_along_w ? constants->lanes : 1;
+    const int components = constants->vector_along_w ? constants->components : 1;
     int64_t share[AXES];
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &layer->pool.axis[a];
         share[a] = ceil_div(lesser(axis->taps.value, axis->input.value),
-                            (int64_t)(a == AXIS_W ? lanes : 1) << layer->members_log2[a]);
+                            (int64_t)(a == AXIS_W ? components : 1) << layer->members_log2[a]);
     }
     return constants->strip + share[AXIS_D] * share[AXIS_H] +
-           ceil_div(share[AXIS_W], constants->strip) + lanes + layer->team_log2;
+           ceil_div(share[AXIS_W], constants->strip) + components + layer->team_log2;
 }
 
 /* 0 for a kernel that compensates its sums, or has none. */
@@ -138,7 +138,8 @@ static int64_t sum_depth(const nnp_step *step) {
     case NNP_REDUCE:
         return reduce_depth(step);
     case NNP_SLIDE:
-    case NNP_FOLD:
+    case NNP_ROUTE:
+    case NNP_TRICKLE:
     case NNP_SPREAD:
         return (int64_t)slots[AXIS_D] * slots[AXIS_H] * slots[AXIS_W];
     case NNP_TALLY:
@@ -189,7 +190,7 @@ START_TEST(evening_out_boxes_keeps_to_the_local_memory)
     c.dtype = NNPOOL_F32;
     c.batch = 4;
     c.channels = 3;
-    const nnp_plan_options options = {.limits = {256, 32 * 1024, 1, 0}};
+    const nnp_plan_options options = {.limits = {256, 32 * 1024, 1, 0, false}};
     for (int64_t n = 0; n < 4000; n++) {
         const int64_t size[] = {9 + n % 10, 12 + n / 10 % 20, 13 + n / 200};
         memcpy(c.size, size, sizeof size);
@@ -314,9 +315,9 @@ START_TEST(a_step_too_many_overwrites_nothing)
     const nnp_plan untouched = {0};
     nnp_planning p = {.problem = &problem, .options = &options, .plan = plans};
     for (int i = 0; i < 2 * NNP_MOST_STEPS; i++)
-        nnp_add_step(&p, NNP_FILL, &(nnp_constants){.lanes = 1 + i}, sizeof(FillParams));
+        nnp_add_step(&p, NNP_FILL, &(nnp_constants){.components = 1 + i}, sizeof(FillParams));
     ck_assert_int_gt(plans[0].step_count, NNP_MOST_STEPS);
-    ck_assert_int_eq(plans[0].steps[NNP_MOST_STEPS - 1].constants.lanes, NNP_MOST_STEPS);
+    ck_assert_int_eq(plans[0].steps[NNP_MOST_STEPS - 1].constants.components, NNP_MOST_STEPS);
     ck_assert_mem_eq(&plans[1].steps[0].constants, &untouched.steps[0].constants,
                      sizeof(nnp_constants));
     ck_assert_int_eq(plans[1].step_count, 0);

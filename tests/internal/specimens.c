@@ -5,7 +5,11 @@
 #include "runtime/self_test/specimen.h"
 
 static const nnp_limits devices[] = {
-    {.group_size = 1024, .local_bytes = 48 * 1024, .compute_units = 132, .ptx = 90},
+    {.group_size = 1024,
+     .local_bytes = 48 * 1024,
+     .compute_units = 132,
+     .compute_capability = 90,
+     .inline_ptx = true},
     {.group_size = 256, .local_bytes = 64 * 1024, .compute_units = 60},
     {.group_size = 32, .local_bytes = 32 * 1024, .compute_units = 8}};
 

@@ -16,10 +16,10 @@
 bool find_gpu(const char *name, gpu *found) {
     enum { LOCAL = 64 * 1024 - 64 };
     static const gpu gpus[] = {
-        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0}, true}, /* Instinct MI210 */
-        {"gfx1030", NNPOOL_OPENCL, {256, LOCAL, 40, 0}, true}, /* Radeon RX 6900 XT */
-        {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0}, false},  /* Arc A770 */
-        {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0}, false},  /* Iris Xe */
+        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0, false}, true}, /* Instinct MI210 */
+        {"gfx1030", NNPOOL_OPENCL, {256, LOCAL, 40, 0, false}, true}, /* Radeon RX 6900 XT */
+        {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0, false}, false},  /* Arc A770 */
+        {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0, false}, false},  /* Iris Xe */
     };
     for (int i = 0; i < COUNT_OF(gpus); i++) {
         *found = gpus[i];
@@ -27,8 +27,9 @@ bool find_gpu(const char *name, gpu *found) {
             return true;
     }
     *found = (gpu){name, NNPOOL_CUDA, large_gpu, true};
-    found->limits.ptx = strncmp(name, "sm_", 3) ? 0 : (int)strtol(name + 3, NULL, 10);
-    return found->limits.ptx > 0;
+    found->limits.compute_capability =
+        strncmp(name, "sm_", 3) ? 0 : (int)strtol(name + 3, NULL, 10);
+    return found->limits.compute_capability > 0;
 }
 
 static void add_step(catalogue *list, const nnp_step *step, bool fixed_shape, const char *origin) {

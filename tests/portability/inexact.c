@@ -33,7 +33,7 @@ START_TEST(averages_need_no_exact_division)
     nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.no_inline_ptx = 1, .cache_dir = ""));
     test_case c = problems[_i / 2];
     c.batch = 2;
-    c.channels = 17; /* one lane, which compiles quickly */
+    c.channels = 17; /* one component, which compiles quickly */
     c.dtype = NNPOOL_F32;
     c.family = ANY_TUNED;
     set_views(&c, (view_spec){.order = CHANNELS_LAST});

@@ -48,7 +48,7 @@ static const planted faults[] = {
      CHANNELS_FIRST,
      "reduce"},
     /* Gradients that meet do not add up. */
-    {{"nnpool_fold", "NNP_UNPOOL ? value : total[lane] + value", "value"},
+    {{"nnpool_route", "NNP_UNPOOL ? value : total[component] + value", "value"},
      &stem_problem,
      MAX_BACKWARD,
      CHANNELS_FIRST,
@@ -72,7 +72,7 @@ static const planted faults[] = {
      CHANNELS_LAST,
      "generic"},
     /* The trickle's first plane of each item has no samples. */
-    {{"nnpool_spread", "if (task.live) /* one", "if (task.live && image > 0) /* one"},
+    {{"nnpool_trickle", "if (task.live) /* one", "if (task.live && raster > 0) /* one"},
      &plane_fractional,
      MAX_BACKWARD,
      CHANNELS_FIRST,
@@ -109,19 +109,20 @@ static const planted faults[] = {
      CHANNELS_LAST,
      "generic"},
     /* The rest are faults of 32-bit coordinates. A bad index gathers an element. */
-    {{"nnpool_gather", "bool found = index >= 0;", "bool found = index >= 0 || !NNP_WIDE;"},
+    {{"nnpool_gather", "bool found = index >= 0;", "bool found = index >= 0 || !NNP_LONG_COORDS;"},
      &stem_problem,
      MAX_DOUBLE_BACKWARD,
      CHANNELS_FIRST,
      "generic"},
     /* A converted index lacks its batch item. */
-    {{"nnpool_convert", "(i64)window->item *", "NNP_WIDE * (i64)window->item *"},
+    {{"nnpool_convert", "(i64)window->item *", "NNP_LONG_COORDS * (i64)window->item *"},
      &unpadded,
      CONVERT,
      CHANNELS_FIRST,
      "generic"},
     /* An Lp's gradient lacks x's sign. */
-    {{"nnpool_generic", "x < 0 ? -gradient : x", "x < 0 ? (NNP_WIDE ? -gradient : gradient) : x"},
+    {{"nnpool_generic", "x < 0 ? -gradient : x",
+      "x < 0 ? (NNP_LONG_COORDS ? -gradient : gradient) : x"},
      &stem_problem,
      LP_BACKWARD,
      SCRAMBLED,
@@ -153,9 +154,9 @@ END_TEST
 
 START_TEST(a_miscompiled_check_gives_way)
 {
-    nnpool_context *ctx =
-        open_with_fault(&(rewriting){"nnpool_check", "int other = 1; other < group_size();",
-                                     "int other = 1; other < (NNP_WIDE ? group_size() : 1);"});
+    nnpool_context *ctx = open_with_fault(
+        &(rewriting){"nnpool_check", "int other = 1; other < group_size();",
+                     "int other = 1; other < (NNP_LONG_COORDS ? group_size() : 1);"});
     test_case c = make_case(&stem_problem, MAX_BACKWARD, CHANNELS_FIRST);
     c.indices = INDICES_ONE_STRAY;
     trial *t = create_trial(&c);
@@ -173,8 +174,8 @@ START_TEST(a_miscompiled_fixed_shape_gives_way_to_the_same_family)
 {
     enum { ITEMS = 40 };
     nnpool_context *ctx =
-        open_with_fault(&(rewriting){"#define NNP_FIXED_PARAMS", "task.image < params.images",
-                                     "task.image < params.images - 1"});
+        open_with_fault(&(rewriting){"#define NNP_FIXED_PARAMS", "task.raster < params.rasters",
+                                     "task.raster < params.rasters - 1"});
     test_case c = make_case(&stem_problem, MAX_VALUES, CHANNELS_LAST);
     c.batch = ITEMS;
     c.miscompiled = true;

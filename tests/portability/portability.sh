@@ -35,7 +35,7 @@ run_tests() {
         grep --line-buffered -v 'warnings\? generated\|^MESA: warning\|^=== Rusticl warning'
 }
 
-# The selection holds every family under each driver, and its tests check which one ran.
+# The selection holds every family under each mapping, and its tests check which one ran.
 run_suite() {
     if [[ $sample == all ]]; then
         ctest --test-dir "$build" --parallel "$jobs" --output-on-failure --no-tests=error \
@@ -108,7 +108,7 @@ part_oclgrind() {
 
 # ---- Compilers ----
 
-# compile_for COUNT GPU...: by default, so many kernels of each family and driver.
+# compile_for COUNT GPU...: by default, so many kernels of each family and mapping.
 compile_for() {
     local count=${sample:-$1} gpu folder passed=true
     shift

@@ -1,4 +1,4 @@
-/* One call of every kernel family and driver, few and small enough for a simulator.
+/* One call of every kernel family and mapping, few and small enough for a simulator.
  *
  * The views have no guard regions, so that it sees any access past a tensor's end. */
 #include "suites.h"

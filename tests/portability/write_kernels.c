@@ -10,12 +10,12 @@
 
 static struct {
     gpu device;
-    size_t most; /* kernels of each family and driver */
+    size_t most; /* kernels of each family and mapping */
     const char *folder;
     char **workloads; /* paths, ended by NULL */
 } request;
 
-/* A family under a driver. */
+/* A family under a mapping. */
 static int kind_of(const listed_kernel *kernel) {
     return 2 * (int)kernel->step.family + kernel->step.constants.staged;
 }
@@ -23,7 +23,7 @@ static int kind_of(const listed_kernel *kernel) {
 /* About the bytes that a work-item loads at once, and so how hard it presses on the registers. */
 static int64_t weight_of(const listed_kernel *kernel) {
     const nnp_constants *constants = &kernel->step.constants;
-    int64_t loads = greater(constants->strip, 1) * constants->lanes;
+    int64_t loads = greater(constants->strip, 1) * constants->components;
     for (int a = 0; a < AXES; a++)
         loads *= greater(constants->slots[a], 1);
     return loads * (greater(constants->value_bytes, 4) + (constants->index_bytes ? 4 : 0));
@@ -47,7 +47,7 @@ static void write_program(const listed_kernel *kernel) {
                request.device.backend == NNPOOL_CUDA ? "cu" : "cl");
     nnp_append(&source, "/* %s%s */\n", kernel->origin, kernel->fixed_shape ? ", fixed shape" : "");
     nnp_append_constants(&source, step, kernel->fixed_shape);
-    nnp_append_program(&source, step->family, request.device.backend);
+    nnp_append_program(&source, step, request.device.backend);
     ck_assert(!path.failed && !source.failed);
     FILE *file = fopen(path.chars, "w");
     ck_assert_msg(file && fputs(source.chars, file) >= 0 && fclose(file) == 0, "cannot write %s",
@@ -96,7 +96,7 @@ int main(int argc, char **argv) {
         request.most = strcmp(argv[MOST], "all") ? strtoul(argv[MOST], NULL, 10) : SIZE_MAX;
     if (request.most == 0 || !find_gpu(argv[GPU], &request.device)) {
         printf("usage: %s " GPU_NAMES " COUNT|all FOLDER [WORKLOADS...]\n"
-               "COUNT is the most kernels to write of each family and driver.\n",
+               "COUNT is the most kernels to write of each family and mapping.\n",
                argv[0]);
         return EXIT_FAILURE;
     }

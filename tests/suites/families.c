@@ -52,8 +52,8 @@ static const test_case sparse_fractional = {
 static const family_case cases[] = {
     {"slide-staged", &stem_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"slide-direct", &stem_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"fold-staged", &stem_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"fold-direct", &stem_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"route-staged", &stem_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"route-direct", &stem_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"reduce-staged", &adaptive_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U8},
     {"reduce-direct", &global_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I64},
     {"reduce-direct", &wide_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
@@ -65,8 +65,8 @@ static const family_case cases[] = {
     {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8},
     {"broadcast", &global_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"scatter", &many_planes, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
-    {"slope", &stem_problem, LP_BACKWARD, SCRAMBLED, NNPOOL_F32, 0},
-    {"fold-staged", &stem_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"lp-backward", &stem_problem, LP_BACKWARD, SCRAMBLED, NNPOOL_F32, 0},
+    {"slide-staged", &stem_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"convert", &stem_problem, CONVERT, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"trickle", &fractional_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
@@ -79,8 +79,8 @@ static const family_case cases[] = {
     {"slide-staged", &stem_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_I8, NNPOOL_I64},
     {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_U8, 0},
     {"reduce-direct", &global_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_I8, NNPOOL_U8},
-    {"fold-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_U8, NNPOOL_U8},
-    {"fold-staged", &stem_problem, MAX_FROM_X, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"route-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_U8, NNPOOL_U8},
+    {"route-staged", &stem_problem, MAX_FROM_X, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"trickle", &fractional_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"scatter", &sparse_fractional, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I32},
@@ -92,11 +92,11 @@ static const family_case cases[] = {
     {"slide-staged", &stem_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"slide-staged", &stem_problem, AVG_DOUBLE_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"slide-direct", &evenly_adaptive, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F16, 0},
-    {"fold-staged", &stem_problem, AVG_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
-    {"fold-direct", &halving_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, 0},
-    {"fold-staged", &halving_problem, MAX_ACCUMULATE, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
-    {"fold-staged", &stem_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
-    {"fold-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
+    {"slide-staged", &stem_problem, AVG_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"slide-direct", &halving_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"route-staged", &halving_problem, MAX_ACCUMULATE, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_U16},
+    {"route-staged", &stem_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"route-direct", &stem_problem, UNPOOL, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"reduce-staged", &global_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F16, 0},
     {"reduce-staged", &whole_input, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F16, 0},
     {"reduce-direct", &adaptive_problem, AVG_FORWARD, CHANNELS_LAST, NNPOOL_F64, 0},
@@ -114,7 +114,7 @@ static const family_case cases[] = {
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 
-/* The first rows have each routine under each driver, and the next each other way to use one. */
+/* The first rows have each routine under each mapping, and the next each other way to use one. */
 enum { ONE_OF_EACH_ROUTINE = 14, ONE_OF_EACH = 20 };
 
 /* Every kind of data and of indices passes through the row's kernel. */

@@ -127,7 +127,7 @@ START_TEST(preparing_others_changes_no_call_that_ran_its_first_choice)
 }
 END_TEST
 
-/* These have two halves, or a kernel that takes any view, so only the outcome is laid down. */
+/* These have two passes, or a kernel that takes any view, so only the outcome is laid down. */
 START_TEST(never_compile_serves_other_windows_of_a_prepared_pass)
 {
     static const variant_name names[] = {LP_FORWARD, LP_BACKWARD, MAX_FROM_X, CONVERT};

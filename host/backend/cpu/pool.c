@@ -243,14 +243,14 @@ static void run_job(const job *j, int threads) {
                      large ? threads : 1, run_units, j);
 }
 
-/* Between the halves of a backward pass: a plane index, or the bits of a double. */
+/* Between the passes of a backward pass: a plane index, or the bits of a double. */
 enum { KEPT_BYTES = 8 };
 
 size_t nnp_cpu_scratch_bytes(const nnp_problem *problem) {
-    return nnp_has_halves(problem) ? (size_t)nnp_window_count(problem) * KEPT_BYTES : 0;
+    return nnp_takes_two_passes(problem) ? (size_t)nnp_window_count(problem) * KEPT_BYTES : 0;
 }
 
-static void run_halves(const job *whole, char *kept, int threads) {
+static void run_two_passes(const job *whole, char *kept, int threads) {
     nnp_problem forward;
     nnp_problem backward;
     nnp_split_problem(whole->problem, KEPT_BYTES, &forward, &backward);
@@ -274,7 +274,7 @@ nnpool_status nnp_cpu_run(const nnp_call *call, int threads) {
     char *kept = j.first[SCRATCH] ? j.first[SCRATCH] : malloc(bytes);
     if (!kept)
         return NNP_FAIL_NO_MEMORY("a workspace");
-    run_halves(&j, kept, threads);
+    run_two_passes(&j, kept, threads);
     if (!j.first[SCRATCH])
         free(kept);
     return NNPOOL_OK;

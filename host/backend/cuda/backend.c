@@ -190,7 +190,7 @@ static nnpool_status load(nnp_session *session, const nnp_binary *binary, const 
 static nnpool_status compile(nnp_session *session, const char *source, const char *entry,
                              nnp_kernel **kernel, nnp_binary *binary) {
     nnp_binary code;
-    NNP_TRY(nnp_nvrtc_compile(source, entry, session->device.limits.ptx, &code));
+    NNP_TRY(nnp_nvrtc_compile(source, entry, session->device.limits.compute_capability, &code));
     const nnpool_status status = load(session, &code, entry, kernel);
     if (status == NNPOOL_OK && binary)
         *binary = code;

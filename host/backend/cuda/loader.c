@@ -75,7 +75,8 @@ static nnpool_status describe(int number, nnp_device *device) {
     device->info.compute_units = device->limits.compute_units;
     device->info.memory_bytes = memory_bytes;
     device->info.cache_bytes = (uint64_t)cache_bytes;
-    device->limits.ptx = 10 * major + minor;
+    device->limits.compute_capability = 10 * major + minor;
+    device->limits.inline_ptx = true;
     device->discrete = !integrated;
     (void)snprintf(device->selector, sizeof device->selector, "cuda:%d", number);
     return NNPOOL_OK;
@@ -116,23 +117,24 @@ static void list_usable_devices(void) {
         if (describe(number, device) != NNPOOL_OK)
             continue;
         described++;
-        if (device->limits.ptx < oldest_capability)
-            oldest_capability = device->limits.ptx;
+        if (device->limits.compute_capability < oldest_capability)
+            oldest_capability = device->limits.compute_capability;
     }
     if (described == 0 || load_nvrtc(driver, oldest_capability, &nvrtc) != NNPOOL_OK)
         return;
     for (const nnp_device *gpu = found.devices; gpu < found.devices + described; gpu++) {
-        if (!nnp_nvrtc_target(gpu->limits.ptx)) {
+        if (!nnp_nvrtc_target(gpu->limits.compute_capability)) {
             nnp_set_message("NVRTC %d.%d does not compile for %s (sm_%d); NNPOOL_NVRTC can name "
                             "an older one",
-                            nvrtc / 1000, nvrtc % 1000 / 10, gpu->name, gpu->limits.ptx);
+                            nvrtc / 1000, nvrtc % 1000 / 10, gpu->name,
+                            gpu->limits.compute_capability);
             continue;
         }
         nnp_device *device = &found.devices[found.count++];
         *device = *gpu;
         (void)snprintf(device->driver, sizeof device->driver, "CUDA %d.%d, NVRTC %d.%d, sm_%d",
                        driver / 1000, driver % 1000 / 10, nvrtc / 1000, nvrtc % 1000 / 10,
-                       device->limits.ptx);
+                       device->limits.compute_capability);
         nnp_link_device_strings(device);
     }
 }

@@ -150,7 +150,8 @@ static nnpool_status describe_limits(cl_device_id id, nnp_limits *limits) {
     *limits = (nnp_limits){.group_size = at_most_int(group),
                            .local_bytes = at_most_int(local_bytes) - NNP_OPENCL_SPARE_LOCAL_BYTES,
                            .compute_units = at_most_int(compute_units),
-                           .ptx = (int)(10 * major + minor)};
+                           .compute_capability = (int)(10 * major + minor),
+                           .inline_ptx = major > 0};
     return status;
 }
 

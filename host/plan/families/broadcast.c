@@ -19,11 +19,12 @@ static bool has_runs_for_windows(const Pool *pool) {
     return true;
 }
 
-/* The fold does as well on short windows, and notices an unpool's index outside its window. */
+/* The slide and the route do as well on short windows, and the route notices an unpool's index
+ * outside its window. */
 static bool suits(const nnp_planning *p) {
     enum { FEWEST_TAPS = 8 };
     const nnp_problem *problem = p->problem;
-    if (!nnp_writes_inputs(problem->flow) || p->images.channels_last || !p->images.one_item ||
+    if (!nnp_writes_inputs(problem->flow) || p->rasters.channels_last || !p->rasters.one_item ||
         !has_runs_for_windows(&p->pool))
         return false;
     return output_volume(&p->pool) == 1 ||
@@ -51,9 +52,9 @@ bool nnp_plan_broadcast(const nnp_planning *p) {
     if (nnp_is_barred(p, NNP_BROADCAST) || !suits(p))
         return false;
     const nnp_problem *problem = p->problem;
-    const int64_t results = p->images.count * input_volume(&p->pool);
+    const int64_t results = p->rasters.count * input_volume(&p->pool);
     const int value_bytes = nnp_element_bytes(problem, RESULT);
-    const int lanes = 1 << nnp_floor_log2(lesser(16 / value_bytes, window_volume(&p->pool)));
+    const int components = 1 << nnp_floor_log2(lesser(16 / value_bytes, window_volume(&p->pool)));
     const int strip = (int)nnp_tuned(p->options->tuning.strip, STRIP);
     const int64_t alignment = nnp_reads_x(problem)
                                   ? lesser(problem->alignment[RESULT], problem->x_alignment)
@@ -61,12 +62,13 @@ bool nnp_plan_broadcast(const nnp_planning *p) {
     nnp_planning rows = with_windows_as_rows(p);
     nnp_constants constants = nnp_strided_constants(&rows, results);
     /* A 64-bit division for each vector would cost more than the broadcast saves. */
-    if (constants.wide || results % lanes != 0 || alignment < (int64_t)lanes * value_bytes ||
-        results / lanes > (int64_t)NNP_MOST_GROUPS * nnp_group_limit(p) * strip)
+    if (constants.long_coords || results % components != 0 ||
+        alignment < (int64_t)components * value_bytes ||
+        results / components > (int64_t)NNP_MOST_GROUPS * nnp_group_limit(p) * strip)
         return false;
-    constants.lanes = lanes;
+    constants.components = components;
     constants.strip = strip;
     p->plan->name = "broadcast";
-    nnp_add_strided(&rows, NNP_BROADCAST, &constants, results / lanes, strip);
+    nnp_add_strided(&rows, NNP_BROADCAST, &constants, results / components, strip);
     return true;
 }

@@ -20,7 +20,8 @@ static int ceil_log2(int64_t n) {
 /* The most input elements of a window along an axis, in accesses. */
 static int64_t accesses_along(const nnp_tiling *tiling, int a) {
     const Axis *axis = &tiling->layer.pool.axis[a];
-    const int width = a == AXIS_W && tiling->constants.lanes_along_w ? tiling->constants.lanes : 1;
+    const int width =
+        a == AXIS_W && tiling->constants.vector_along_w ? tiling->constants.components : 1;
     return ceil_div(lesser(axis->taps.value, axis->input.value), width);
 }
 
@@ -50,12 +51,12 @@ static bool is_accurate(const nnp_tiling *tiling) {
            share_along(tiling, AXIS_W) <= 4 * (int64_t)MOST_TERMS;
 }
 
-/* A strip that wastes few loads on a member's row, out of a few since each is a kernel. Wide
+/* A strip that wastes few loads on a member's row, out of a few since each is a kernel. Large
  * accesses get a short one, whose registers leave room for other groups. */
 static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
-    const bool wide = tiling->constants.lanes * tiling->constants.value_bytes >= 8;
+    const bool large = tiling->constants.components * tiling->constants.value_bytes >= 8;
     const bool global = output_volume(&p->pool) == 1;
-    const int longest = !wide ? 12 : global ? 4 : tiling->constants.lanes_along_w ? 3 : 6;
+    const int longest = !large ? 12 : global ? 4 : tiling->constants.vector_along_w ? 3 : 6;
     const int64_t row = share_along(tiling, AXIS_W);
     int64_t strip = global || row > 6 ? longest : lesser(round_up(row, 3), longest);
     if (p->options->fixed_shape)
@@ -63,15 +64,15 @@ static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
     return (int)nnp_tuned(p->options->tuning.strip, strip);
 }
 
-static int score_bytes(const nnp_constants *constants, bool wide) {
+static int score_bytes(const nnp_constants *constants, bool long_coords) {
     const int real = constants->value_bytes == 8 ? 8 : 4;
     if (constants->norm == NORM_2 || constants->norm == NORM_ANY)
         return 2 * real;
-    return constants->index_bytes ? 2 * (wide ? 8 : real) : real;
+    return constants->index_bytes ? 2 * (long_coords ? 8 : real) : real;
 }
 
-static int result_lanes(const nnp_constants *constants) {
-    return constants->lanes_along_w ? 1 : constants->lanes;
+static int result_components(const nnp_constants *constants) {
+    return constants->vector_along_w ? 1 : constants->components;
 }
 
 static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
@@ -84,7 +85,8 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
     constants->one_strip = !constants->team && constants->strip >= share_along(tiling, AXIS_W) &&
                            (constants->strip <= 3 || p->options->fixed_shape);
     if (team_log2 > 0)
-        tiling->exchange_bytes = score_bytes(constants, constants->wide) * result_lanes(constants);
+        tiling->exchange_bytes =
+            score_bytes(constants, constants->long_coords) * result_components(constants);
 }
 
 /* A fractional window's size is the caller's choice, so a small one is worth compiling in. */
@@ -109,7 +111,7 @@ static bool plan_staged(nnp_planning *p) {
     enum { BYTES_PER_MEMBER = 288, COLUMN_ACCESSES = 72 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     const int64_t accesses = BYTES_PER_MEMBER / tiling.constants.value_bytes;
-    const int64_t most = greater(tiling.group_size / p->images.channels, 1);
+    const int64_t most = greater(tiling.group_size / p->rasters.channels, 1);
     const int team = p->options->tuning.team;
     /* A box must hold enough tasks to keep a group busy, and the device enough boxes. */
     const int64_t windows = nnp_window_count(p->problem);
@@ -122,23 +124,24 @@ static bool plan_staged(nnp_planning *p) {
     set_team(p, &tiling, nnp_members_log2(&tiling));
     set_rows(p, &tiling, COLUMN_ACCESSES);
     p->plan->name = "reduce-staged";
-    return is_accurate(&tiling) && nnp_drive_staged(p, &tiling);
+    return is_accurate(&tiling) && nnp_map_staged(p, &tiling);
 }
 
-/* Channels first, lanes lie along a row if every window begins and ends on a vector. */
-static int lanes_along_rows(const nnp_planning *p) {
+/* Channels first, components lie along a row if every window begins and ends on a vector. */
+static int components_along_rows(const nnp_planning *p) {
     const Axis *axis = &p->pool.axis[AXIS_W];
-    if (p->images.channels_last || is_fractional(axis) ||
+    if (p->rasters.channels_last || is_fractional(axis) ||
         (is_adaptive(axis) && axis->input.value % axis->output.value))
         return 1;
     const int64_t edges =
         axis->input.value | axis->taps.value | axis->stride.value | axis->pad_begin;
-    const int lanes = 16 / nnp_element_bytes(p->problem, SOURCE);
-    return nnp_aligned_lanes(p->problem, SOURCE, edges, lanes) == lanes ? lanes : 1;
+    const int components = 16 / nnp_element_bytes(p->problem, SOURCE);
+    return nnp_aligned_components(p->problem, SOURCE, edges, components) == components ? components
+                                                                                       : 1;
 }
 
 static int64_t work_items(const nnp_planning *p, const nnp_tiling *tiling) {
-    const int64_t tasks = nnp_window_count(p->problem) / result_lanes(&tiling->constants);
+    const int64_t tasks = nnp_window_count(p->problem) / result_components(&tiling->constants);
     return capped_product(tasks, INT64_C(1) << nnp_members_log2(tiling));
 }
 
@@ -159,12 +162,12 @@ static int most_team_log2(const nnp_tiling *tiling) {
 static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     enum { LONG_SHARE = 64 };
     const nnp_tuning *tuning = &p->options->tuning;
-    const int lanes = result_lanes(&tiling->constants);
+    const int components = result_components(&tiling->constants);
     const int64_t fill = nnp_device_fill(p);
     const nnp_tiling undealt = *tiling;
     const bool few = work_items(p, tiling) * SHORT_SHARE < fill / 2;
-    tiling->chunk =
-        (int)lesser(nnp_choose_chunk(p, lanes, few ? NARROW_CHUNK : NNP_WARP), tiling->group_size);
+    tiling->chunk = (int)lesser(nnp_choose_chunk(p, components, few ? NARROW_CHUNK : NNP_WARP),
+                                tiling->group_size);
     if (compiles_window(p))
         return;
     if (tuning->team) {
@@ -173,17 +176,17 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     }
     /* Channels first, only a team's accesses are coalesced, so it is as large as can be. Finding
      * an index makes merging dearer. */
-    const int64_t least_share = p->images.channels_last   ? SHORT_SHARE
+    const int64_t least_share = p->rasters.channels_last  ? SHORT_SHARE
                                 : p->problem->index_bytes ? 2 * SHORT_SHARE
                                                           : SHORT_SHARE / 2;
-    deal_out(p, tiling, most_team_log2(tiling), p->images.channels_last ? 4 * fill : INT64_MAX,
+    deal_out(p, tiling, most_team_log2(tiling), p->rasters.channels_last ? 4 * fill : INT64_MAX,
              least_share);
-    if (tiling->constants.lanes_along_w && output_volume(&p->pool) == 1) /* to fill sectors */
+    if (tiling->constants.vector_along_w && output_volume(&p->pool) == 1) /* to fill sectors */
         deal_out(p, tiling, (int)lesser(most_team_log2(tiling), 2), INT64_MAX, SHORT_SHARE / 2);
     deal_out(p, tiling, most_team_log2(tiling), fill / 2, SHORT_SHARE / 2);
     if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE) {
         *tiling = undealt;
-        tiling->chunk = (int)lesser(nnp_choose_chunk(p, lanes, NNP_WARP), tiling->group_size);
+        tiling->chunk = (int)lesser(nnp_choose_chunk(p, components, NNP_WARP), tiling->group_size);
         const int most_log2 = most_team_log2(tiling) + nnp_floor_log2(NNP_MOST_PLAIN_TERMS);
         deal_out(p, tiling, most_log2, fill / 2, SHORT_SHARE);
         deal_out(p, tiling, most_log2, 2 * fill, LONG_SHARE / 2);
@@ -196,15 +199,15 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
     constants->writes_parts = false;
     constants->reads_parts = true;
     constants->strip = 1;
-    constants->lanes = 1;
-    constants->lanes_along_w = false;
-    tiling.chunk = (int)lesser(lesser(p->images.channels, NARROW_CHUNK), tiling.group_size);
+    constants->components = 1;
+    constants->vector_along_w = false;
+    tiling.chunk = (int)lesser(lesser(p->rasters.channels, NARROW_CHUNK), tiling.group_size);
     tiling.layer.team_log2 = lesser(most_team_log2(&tiling), tiling.layer.parts_log2);
-    tiling.exchange_bytes = score_bytes(constants, constants->wide);
+    tiling.exchange_bytes = score_bytes(constants, constants->long_coords);
     p->plan->scratch_bytes = (size_t)(nnp_window_count(p->problem) << tiling.layer.parts_log2) *
-                             (size_t)score_bytes(constants, constants->wide);
+                             (size_t)score_bytes(constants, constants->long_coords);
     if (INT64_C(1) << (tiling.layer.parts_log2 - tiling.layer.team_log2) <= NNP_MOST_PLAIN_TERMS &&
-        nnp_drive_direct(p, &tiling))
+        nnp_map_direct(p, &tiling))
         return true;
     p->plan->step_count--;
     p->plan->scratch_bytes = 0;
@@ -214,22 +217,23 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
 /* Smaller groups wait less at their barriers, but leave less room for a team beside a chunk. */
 static bool has_tasks_to_spare(const nnp_planning *p) {
     enum { WINDOWS_PER_UNIT = 2 };
-    return !(p->images.channels_last && output_volume(&p->pool) == 1) &&
-           p->images.count * output_volume(&p->pool) >=
+    return !(p->rasters.channels_last && output_volume(&p->pool) == 1) &&
+           p->rasters.count * output_volume(&p->pool) >=
                (int64_t)WINDOWS_PER_UNIT * p->options->limits.compute_units;
 }
 
 static bool plan_direct(nnp_planning *p) {
-    enum { ACCESSES = 16, PAIRED_LANES = 4 };
+    enum { ACCESSES = 16, PAIRED_COMPONENTS = 4 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     nnp_constants *constants = &tiling.constants;
-    constants->lanes_along_w = lanes_along_rows(p) > 1;
-    constants->lanes = constants->lanes_along_w
-                           ? lanes_along_rows(p)
-                           : nnp_direct_lanes(p, nnp_has_pairs(p->problem) ? PAIRED_LANES : 16);
+    constants->vector_along_w = components_along_rows(p) > 1;
+    constants->components =
+        constants->vector_along_w
+            ? components_along_rows(p)
+            : nnp_direct_components(p, nnp_has_pairs(p->problem) ? PAIRED_COMPONENTS : 16);
     if (has_tasks_to_spare(p))
         nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
-    const int exchange_bytes = score_bytes(constants, true) * result_lanes(constants);
+    const int exchange_bytes = score_bytes(constants, true) * result_components(constants);
     tiling.group_size =
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));
     choose_members(p, &tiling);
@@ -238,11 +242,11 @@ static bool plan_direct(nnp_planning *p) {
     const int team = (int)nnp_tuned(p->options->tuning.team, NNP_MOST_GROUP_SIZE);
     const int team_log2 =
         (int)lesser(lesser(nnp_members_log2(&tiling), ceil_log2(team)), most_team_log2(&tiling));
-    constants->wide = !nnp_tiles_are_narrow(p, &tiling);
+    constants->long_coords = !nnp_tiles_have_short_coords(p, &tiling);
     set_team(p, &tiling, team_log2);
     set_rows(p, &tiling, ACCESSES);
     p->plan->name = "reduce-direct";
-    return nnp_drive_direct(p, &tiling) && (!constants->writes_parts || plan_merge(p, tiling));
+    return nnp_map_direct(p, &tiling) && (!constants->writes_parts || plan_merge(p, tiling));
 }
 
 /* Windows of whole vectors need no staging, and staged they would meet on few banks. The exception
@@ -250,13 +254,13 @@ static bool plan_direct(nnp_planning *p) {
 bool nnp_has_vector_windows(const nnp_planning *p) {
     enum { FEW_WINDOWS = 4 };
     const Axis *axis = &p->pool.axis[AXIS_W];
-    const int lanes = lanes_along_rows(p);
-    return lanes > 1 && (lesser(axis->taps.value, axis->input.value) > lanes ||
-                         axis->output.value <= FEW_WINDOWS);
+    const int components = components_along_rows(p);
+    return components > 1 && (lesser(axis->taps.value, axis->input.value) > components ||
+                              axis->output.value <= FEW_WINDOWS);
 }
 
 bool nnp_plan_reduce(nnp_planning *p) {
     const bool staged =
-        !nnp_has_vector_windows(p) || p->options->tuning.driver == NNP_STAGED_DRIVER;
+        !nnp_has_vector_windows(p) || p->options->tuning.mapping == NNP_STAGED_MAPPING;
     return (staged && nnp_can_stage(p) && plan_staged(p)) || plan_direct(p);
 }

@@ -6,11 +6,11 @@ static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t 
                           int64_t run_stride, bool aligned) {
     const int64_t vectors = ceil_div(run_bytes + (aligned ? 0 : 15), 16);
     const int64_t count = items * runs * vectors;
-    const nnp_constants constants = {.ptx = p->options->limits.ptx,
-                                     .wide = greater(count, greater(run_bytes, run_stride)) >
-                                             NNP_MOST_NARROW_COUNT,
+    const nnp_constants constants = {.ptx = nnp_ptx_level(&p->options->limits),
+                                     .long_coords = greater(count, greater(run_bytes, run_stride)) >
+                                                    NNP_MOST_SHORT_COUNT,
                                      .value_bytes = nnp_element_bytes(p->problem, RESULT),
-                                     .lanes = 1};
+                                     .components = 1};
     nnp_step *step = nnp_add_step(p, NNP_FILL, &constants, sizeof(FillParams));
     step->params.fill =
         (FillParams){count, divider_of(vectors), divider_of(runs), run_bytes, run_stride};
@@ -22,14 +22,14 @@ static nnp_step *add_result_fill(nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     const int64_t bytes = nnp_element_bytes(problem, RESULT);
     const int64_t pixels = input_volume(&p->pool);
-    const int64_t pitch = p->images.pitch[RESULT];
-    const bool sliced = pitch != p->images.channels;
+    const int64_t pitch = p->rasters.pitch[RESULT];
+    const bool sliced = pitch != p->rasters.channels;
     const int64_t steps = (sliced ? pitch : 0) | problem->strides[RESULT].batch;
     const bool aligned = problem->alignment[RESULT] == 16 && steps * bytes % 16 == 0;
     if (sliced)
         return add_fill(p, problem->batch, pixels, problem->channels * bytes, pitch * bytes,
                         aligned);
-    if (p->images.one_item)
+    if (p->rasters.one_item)
         return add_fill(p, 1, 1, problem->batch * problem->channels * pixels * bytes, 0, aligned);
     return add_fill(p, problem->batch, 1, problem->channels * pixels * bytes, 0, aligned);
 }
@@ -40,22 +40,22 @@ static int64_t span_of(const nnp_planning *p, int64_t results) {
     enum { SPAN_BYTES = 16 * 1024, LEAST_BYTES = 4 * 1024, SPARSE = 16 };
     const nnp_problem *problem = p->problem;
     const int tuned = p->options->tuning.span;
-    if (problem->accumulate || !p->images.one_item || tuned == 1 ||
-        p->images.channels_last != nnp_runs_along_channels(problem) ||
-        (p->images.channels > 1 && has_fractional_windows(&p->pool)))
+    if (problem->accumulate || !p->rasters.one_item || tuned == 1 ||
+        p->rasters.channels_last != nnp_runs_along_channels(problem) ||
+        (p->rasters.channels > 1 && has_fractional_windows(&p->pool)))
         return 0;
     const int64_t value_bytes = nnp_element_bytes(problem, RESULT);
     const int64_t spread =
         round_up(ceil_div(results * value_bytes, nnp_busy_groups(p)), LEAST_BYTES);
     const int64_t span = ceil_div(nnp_tuned(tuned, lesser(SPAN_BYTES, spread)), value_bytes);
     const Axis *outer = &p->pool.axis[nnp_first_axis(p)];
-    const int64_t slice = output_volume(&p->pool) / outer->output.value * p->images.channels;
+    const int64_t slice = output_volume(&p->pool) / outer->output.value * p->rasters.channels;
     const int64_t slices = lesser(nnp_windows_per_coordinate(outer), outer->output.value);
     return tuned || capped_product(slice, slices) <= span / SPARSE ? span : 0;
 }
 
 static bool plan_clearing_scatter(nnp_planning *p) {
-    const int64_t results = p->images.count * p->images.channels * input_volume(&p->pool);
+    const int64_t results = p->rasters.count * p->rasters.channels * input_volume(&p->pool);
     const int64_t span = span_of(p, results);
     if (span == 0 || ceil_div(results, span) > NNP_MOST_GROUPS)
         return false;
@@ -81,7 +81,7 @@ bool nnp_plan_scatter(nnp_planning *p) {
         return true;
     if (!p->problem->accumulate) {
         nnp_step *fill = add_result_fill(p);
-        fill->constants.wide |= p->options->tuning.wide_fill;
+        fill->constants.long_coords |= p->options->tuning.long_fill;
         if (fill->groups * nnp_group_limit(p) > UINT32_MAX / 2) {
             p->plan->step_count--;
             return false;

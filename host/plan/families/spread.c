@@ -1,7 +1,7 @@
 /* Plans the spread and the trickle: how long a column each work-item walks. */
 #include "plan/planning.h"
 
-/* The kernel keeps registers for each column of windows, and for each lane of each row. */
+/* The kernel keeps registers for each column of windows, and for each component of each row. */
 enum { MOST_COLUMNS = 64, MOST_SHARES = 64 };
 
 static int64_t slots_along(const nnp_planning *p, int a) {
@@ -9,12 +9,13 @@ static int64_t slots_along(const nnp_planning *p, int a) {
 }
 
 /* Columns of about `rows`, and shorter if the device would be idle. */
-static nnp_tiling tiling_of(const nnp_planning *p, int lanes, int64_t rows) {
-    nnp_tiling tiling = nnp_start_tiling(p, NNP_SPREAD);
-    const int64_t stores = p->images.count * input_volume(&p->pool) * p->images.channels / lanes;
+static nnp_tiling tiling_of(const nnp_planning *p, int components, int64_t rows) {
+    nnp_tiling tiling = nnp_start_tiling(p, nnp_routes(p->problem) ? NNP_TRICKLE : NNP_SPREAD);
+    const int64_t stores =
+        p->rasters.count * input_volume(&p->pool) * p->rasters.channels / components;
     rows = greater(lesser(rows, stores / nnp_device_fill(p)), 2);
     nnp_set_patch(&tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
-    tiling.constants.lanes = lanes;
+    tiling.constants.components = components;
     for (int a = 0; a < AXES; a++)
         tiling.constants.slots[a] = (int)slots_along(p, a);
     return tiling;
@@ -39,17 +40,19 @@ bool nnp_plan_spread(nnp_planning *p) {
             tiling_of(p, 1, STAGED_COLUMN_BYTES / nnp_element_bytes(p->problem, RESULT));
         avoid_bank_conflicts(p, &tiling);
         p->plan->name = "spread-staged";
-        if (nnp_drive_staged(p, &tiling))
+        if (nnp_map_staged(p, &tiling))
             return true;
     }
-    const int64_t most_lanes = MOST_SHARES / slots_along(p, AXIS_H) >> nnp_has_pairs(p->problem);
-    const int lanes = nnp_direct_lanes(p, 1 << nnp_floor_log2(greater(most_lanes, 1)));
+    const int64_t most_components =
+        MOST_SHARES / slots_along(p, AXIS_H) >> nnp_has_pairs(p->problem);
+    const int components =
+        nnp_direct_components(p, 1 << nnp_floor_log2(greater(most_components, 1)));
     nnp_tiling tiling =
-        tiling_of(p, lanes, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
+        tiling_of(p, components, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
-    tiling.chunk = nnp_choose_chunk(p, lanes, tiling.group_size);
+    tiling.chunk = nnp_choose_chunk(p, components, tiling.group_size);
     p->plan->name = "spread-direct";
-    return nnp_drive_direct(p, &tiling);
+    return nnp_map_direct(p, &tiling);
 }
 
 bool nnp_plan_trickle(nnp_planning *p) {
@@ -73,5 +76,5 @@ bool nnp_plan_trickle(nnp_planning *p) {
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
     tiling.chunk = nnp_choose_chunk(p, 1, NNP_WARP);
     p->plan->name = "trickle";
-    return nnp_drive_direct(p, &tiling);
+    return nnp_map_direct(p, &tiling);
 }

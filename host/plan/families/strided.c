@@ -28,11 +28,11 @@ nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constant
 /* One kernel serves every size and rank. */
 static nnp_constants generic_constants(const nnp_planning *p) {
     nnp_constants constants = nnp_base_constants(p);
-    constants.wide = true;
+    constants.long_coords = true;
     return constants;
 }
 
-static bool items_are_narrow(const nnp_problem *problem) {
+static bool items_have_short_coords(const nnp_problem *problem) {
     bool narrow = true;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         int64_t last = (problem->channels - 1) * problem->strides[tensor].channel;
@@ -45,8 +45,8 @@ static bool items_are_narrow(const nnp_problem *problem) {
 
 nnp_constants nnp_strided_constants(const nnp_planning *p, int64_t count) {
     nnp_constants constants = nnp_base_constants(p);
-    constants.wide = count > NNP_MOST_NARROW_COUNT || !items_are_narrow(p->problem) ||
-                     !nnp_pool_is_narrow(p, (int64_t[AXES]){0});
+    constants.long_coords = count > NNP_MOST_SHORT_COUNT || !items_have_short_coords(p->problem) ||
+                            !nnp_pool_has_short_coords(p, (int64_t[AXES]){0});
     constants.unit_axes = p->unit_axes;
     constants.windows = nnp_kind_of_windows(p);
     for (int a = 0; a < AXES; a++)
@@ -113,17 +113,17 @@ void nnp_plan_gather(nnp_planning *p) {
 }
 
 /* An Lp's backward that no tile serves. */
-void nnp_plan_slope(nnp_planning *p) {
+void nnp_plan_lp_backward(nnp_planning *p) {
     const int64_t inputs = plane_count(p->problem) * input_volume(&p->pool);
     const nnp_constants constants = nnp_strided_constants(p, inputs);
-    p->plan->name = "slope";
+    p->plan->name = "lp-backward";
     nnp_add_strided(p, NNP_GENERIC, &constants, inputs, 1);
 }
 
 void nnp_plan_indices(nnp_planning *p) {
     const int64_t windows = nnp_window_count(p->problem);
     nnp_constants constants = nnp_strided_constants(p, windows);
-    constants.wide |= p->problem->channels * input_volume(&p->pool) > NNP_MOST_NARROW_COUNT;
+    constants.long_coords |= p->problem->channels * input_volume(&p->pool) > NNP_MOST_SHORT_COUNT;
     p->plan->name = p->problem->flow == NNP_FLOW_CHECK ? "check" : "convert";
     add_indices(p, &constants);
 }

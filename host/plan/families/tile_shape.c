@@ -45,7 +45,7 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
            offers * depths <= MOST_OFFERS;
 }
 
-/* The partial results that a lane holds at once: see kernel/routines/slide.h and
+/* The partial results that a component holds at once: see kernel/routines/slide.h and
  * kernel/routines/route.h. */
 static int64_t partials_held(const nnp_planning *p, nnp_tile tile) {
     const bool backward = nnp_writes_inputs(p->problem->flow);
@@ -61,20 +61,21 @@ static int64_t partials_held(const nnp_planning *p, nnp_tile tile) {
            (depths > 1 ? depths * slice : 0);
 }
 
-bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int lanes) {
+bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components) {
     enum { MOST_REGISTERS = 176 };
     const nnp_problem *problem = p->problem;
     const int real = nnp_element_bytes(problem, SOURCE) == 8 ? 2 : 1;
     const bool tracks_index = problem->index_bytes && !nnp_writes_inputs(problem->flow);
     const int registers = nnp_is_scaled(problem) ? 2 * real : real + tracks_index;
-    return p->options->limits.ptx || partials_held(p, tile) * lanes * registers <= MOST_REGISTERS;
+    return nnp_ptx_level(&p->options->limits) ||
+           partials_held(p, tile) * components * registers <= MOST_REGISTERS;
 }
 
-nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes) {
+nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components) {
     const bool backward = nnp_writes_inputs(p->problem->flow);
-    nnp_tiling tiling = nnp_start_tiling(p, backward ? NNP_FOLD : NNP_SLIDE);
+    nnp_tiling tiling = nnp_start_tiling(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE);
     nnp_constants *constants = &tiling.constants;
-    constants->lanes = lanes;
+    constants->components = components;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
         constants->taps[a] = (int)axis->taps.value;

@@ -19,7 +19,8 @@ static inline int64_t nnp_span(const Axis *axis) {
     return (window_extent(axis) - 1) / nnp_spacing(axis) + 1;
 }
 
-/* The comparisons that a route makes for each lane and depth of windows; 0 for other routines. */
+/* The comparisons that a route makes for each component and depth of windows; 0 for other routines.
+ */
 int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile);
 
 int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile);
@@ -29,8 +30,8 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 
 /* Whether the tile's running results fit the 256 registers of an AMD or Intel GPU, with room for
  * loads and addresses. NVIDIA's tiles come from measurement instead, and always do. */
-bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int lanes);
+bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components);
 
-nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int lanes);
+nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components);
 
 #endif

@@ -1,7 +1,7 @@
 /* Chooses a sliding window's register tile.
  *
  * Along an axis with a stride, windows share few taps and a short tile does. At stride 1 a longer
- * tile reads less, but takes registers and may overhang the image. There the cheapest of a short
+ * tile reads less, but takes registers and may overhang the raster. There the cheapest of a short
  * menu wins: short, since each tile is a kernel to compile. A fixed shape has a kernel of its own
  * anyway, and also tries the menu's neighbours. */
 #include "tiles.h"
@@ -35,7 +35,7 @@ static int64_t volume_of(const int along[AXES]) {
 /* Where a staged task's first source or result lies among those of its group, in elements. */
 static int64_t element_of_task(const nnp_planning *p, const nnp_tiling *tiling, int tensor,
                                int64_t task) {
-    int64_t step = p->images.channels;
+    int64_t step = p->rasters.channels;
     int64_t element = task % step;
     task /= step;
     for (int a = AXES - 1; a >= 0; a--) {
@@ -86,42 +86,42 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
     const double read = staged ? bank_turns(p, tiling, SOURCE) : DIRECT_ACCESS;
     const double write = staged ? bank_turns(p, tiling, RESULT) : DIRECT_ACCESS;
     const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
-    const double per_lane =
+    const double per_component =
         (double)volume_of(constants->slots) * (PER_SLOT + read) +
         (double)volume_of(constants->results) * (PER_RESULT + write + PER_OFFER * offers);
-    double lanes = (double)(p->images.count * p->images.channels);
+    double components = (double)(p->rasters.count * p->rasters.channels);
     for (int a = 0; a < AXES; a++)
-        lanes *= (double)tiling->tiles[a];
+        components *= (double)tiling->tiles[a];
     /* Fewer tasks than half fill the device take no less time. */
-    const double least = (double)nnp_device_fill(p) / 2 * constants->lanes;
-    return staging + (PER_TASK + per_lane) * (lanes > least ? lanes : least);
+    const double least = (double)nnp_device_fill(p) / 2 * constants->components;
+    return staging + (PER_TASK + per_component) * (components > least ? components : least);
 }
 
 /* ---- Choosing ---- */
 
-/* Halves the lanes until the tile's running results fit the registers that leave room for enough
- * groups. Those of a deep tile are written a slice at a time. */
-static int direct_lanes(const nnp_planning *p, nnp_tile tile) {
+/* Halves the components until the tile's running results fit the registers that leave room for
+ * enough groups. Those of a deep tile are written a slice at a time. */
+static int direct_components(const nnp_planning *p, nnp_tile tile) {
     enum { RESULT_REGISTERS = 64, UNROLLED_OFFERS = 800, UNROLLED_POWERS = 128 };
     const nnp_problem *problem = p->problem;
     const int value_bytes = nnp_element_bytes(problem, SOURCE);
     const bool packed = nnp_takes_max(problem) && !nnp_has_pairs(problem) && value_bytes == 2 &&
-                        p->options->limits.ptx >= 80;
-    const int64_t lane_bytes =
+                        nnp_ptx_level(&p->options->limits) >= 80;
+    const int64_t component_bytes =
         (packed ? value_bytes : greater(value_bytes, 4)) + (nnp_has_pairs(problem) ? 4 : 0);
     const int64_t results = lesser(tile.along[AXIS_D], 2) * tile.along[AXIS_H] * tile.along[AXIS_W];
     /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
-    int lanes = (int)lesser(32 / greater(problem->index_bytes, 1), 16 / value_bytes);
-    while (lanes > 2 && results * lanes * lane_bytes > 4 * (int64_t)RESULT_REGISTERS)
-        lanes /= 2;
-    while (lanes > 1 && nnp_offers_per_depth(p, tile) * lanes > UNROLLED_OFFERS)
-        lanes /= 2;
-    while (lanes > 1 && nnp_is_scaled(problem) &&
-           nnp_slots_per_tile(p, tile) * lanes > UNROLLED_POWERS)
-        lanes /= 2;
-    while (lanes > 1 && !nnp_fits_registers(p, tile, lanes))
-        lanes /= 2;
-    return nnp_direct_lanes(p, lanes);
+    int components = (int)lesser(32 / greater(problem->index_bytes, 1), 16 / value_bytes);
+    while (components > 2 && results * components * component_bytes > 4 * (int64_t)RESULT_REGISTERS)
+        components /= 2;
+    while (components > 1 && nnp_offers_per_depth(p, tile) * components > UNROLLED_OFFERS)
+        components /= 2;
+    while (components > 1 && nnp_is_scaled(problem) &&
+           nnp_slots_per_tile(p, tile) * components > UNROLLED_POWERS)
+        components /= 2;
+    while (components > 1 && !nnp_fits_registers(p, tile, components))
+        components /= 2;
+    return nnp_direct_components(p, components);
 }
 
 /* Takes `wanted` along the axes that slide and `strided` along the rest, as far as that unrolls. */
@@ -141,7 +141,7 @@ static nnp_tiling tiling_from(const nnp_planning *p, nnp_tile wanted, nnp_tile s
             longest = tile.along[a] > tile.along[longest] ? a : longest;
         tile.along[longest]--;
     }
-    return nnp_tiling_of(p, tile, staged ? 1 : direct_lanes(p, tile));
+    return nnp_tiling_of(p, tile, staged ? 1 : direct_components(p, tile));
 }
 
 /* Each length shortened as far as that adds no tile. */
@@ -233,7 +233,7 @@ static nnp_tiling cheapest_strided(const nnp_planning *p) {
 static const menu *staged_menu(const nnp_planning *p) {
     /* In a row, odd lengths keep neighbouring tasks on different banks. */
     static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
-    static const menu images = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
+    static const menu rasters = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
     static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
     static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}, {{1, 4, 1}}}};
     static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}}}};
@@ -243,7 +243,7 @@ static const menu *staged_menu(const nnp_planning *p) {
         return &volumes;
     if (nnp_routes(p->problem))
         return &routes;
-    return longest_slide(p) >= LONG_WINDOW ? &long_windows : &images;
+    return longest_slide(p) >= LONG_WINDOW ? &long_windows : &rasters;
 }
 
 static const menu *direct_menu(const nnp_planning *p) {
@@ -251,7 +251,7 @@ static const menu *direct_menu(const nnp_planning *p) {
     static const menu long_rows = {{{{1, 1, 24}}, {{1, 1, 8}}}};
     static const menu small_windows = {{{{1, 2, 4}}, {{1, 1, 2}}}};
     static const menu small_with_indices = {{{{1, 2, 2}}, {{1, 1, 2}}}};
-    static const menu images = {{{{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}}};
+    static const menu rasters = {{{{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}}};
     static const menu long_windows = {{{{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}}};
     static const menu volumes = {{{{2, 2, 2}}}};
     const nnp_problem *problem = p->problem;
@@ -264,14 +264,14 @@ static const menu *direct_menu(const nnp_planning *p) {
         return nnp_has_pairs(problem) ? &small_with_indices : &small_windows;
     if (nnp_routes(problem))
         return &small_windows;
-    return taps >= LONG_WINDOW && !nnp_has_pairs(problem) ? &long_windows : &images;
+    return taps >= LONG_WINDOW && !nnp_has_pairs(problem) ? &long_windows : &rasters;
 }
 
 /* Left alone, the compiler spends registers on loads in flight that more groups would hide as well.
  * Only tiles that need them all keep them. */
 static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int groups) {
     groups = (int)nnp_tuned(p->options->tuning.resident, groups);
-    if (groups > 1 && p->options->limits.ptx && tiling.constants.value_bytes < 8 &&
+    if (groups > 1 && nnp_ptx_level(&p->options->limits) && tiling.constants.value_bytes < 8 &&
         tiling.group_size <= NNP_MOST_GROUP_SIZE / 2)
         tiling.constants.resident = groups;
     return tiling;

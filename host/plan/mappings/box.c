@@ -37,14 +37,15 @@ static void form_crews(const nnp_planning *p, int64_t group_size, int64_t runs,
                        int64_t run_elements, StageLayout *layout) {
     const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const int64_t fewest = stage_workers(value_bytes);
-    const bool small = p->options->limits.ptx >= 90 || run_elements * value_bytes <= 16 * fewest;
+    const bool small =
+        nnp_ptx_level(&p->options->limits) >= 90 || run_elements * value_bytes <= 16 * fewest;
     const int64_t unit = small ? fewest : NNP_WARP;
     const int64_t size = greater(group_size / runs / unit, 1) * unit;
     layout->crew_size = divider_of(size);
     layout->crews = group_size / size;
 }
 
-/* Returns the elements that the region takes in local memory, per image. */
+/* Returns the elements that the region takes in local memory, per raster. */
 static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_staging *s,
                        StageLayout *layout) {
     const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
@@ -57,17 +58,17 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
         const int64_t runs_per_depth = s->cut_axis == AXIS_W ? count[AXIS_H] : 1;
         const int64_t runs = count[AXIS_D] * runs_per_depth;
         layout->runs_per_depth = divider_of(runs_per_depth);
-        form_crews(p, s->group_size, runs, pixels / runs * p->images.channels, layout);
+        form_crews(p, s->group_size, runs, pixels / runs * p->rasters.channels, layout);
         if (s->cut_axis == AXIS_W)
             row_step = step_past(count[AXIS_W], row_step, value_bytes);
         depth_step = step_past(count[AXIS_H] * row_step, depth_step, value_bytes);
         pixels = count[AXIS_D] * depth_step;
     }
-    const int64_t units_per_pixel = p->images.channels * stage_unit(value_bytes);
-    layout->image_step = pixels * units_per_pixel;
+    const int64_t units_per_pixel = p->rasters.channels * stage_unit(value_bytes);
+    layout->raster_step = pixels * units_per_pixel;
     layout->depth_step = depth_step * units_per_pixel;
     layout->row_step = row_step * units_per_pixel;
-    return pixels * p->images.channels;
+    return pixels * p->rasters.channels;
 }
 
 /* An index that many tasks read is better narrowed once, and a tall window's halo needs the room.
@@ -77,8 +78,9 @@ bool nnp_stages_raw_indices(const nnp_planning *p) {
     const Axis *rows = &p->pool.axis[AXIS_H];
     const bool few_readers = nnp_windows_per_input(&p->pool) <= MOST_READERS &&
                              nnp_windows_per_coordinate(&p->pool.axis[AXIS_D]) == 1;
-    return p->options->limits.ptx >= 80 && nnp_routes(p->problem) && p->problem->index_bytes == 8 &&
-           few_readers && (is_adaptive(rows) || window_extent(rows) <= MOST_HEIGHT);
+    return nnp_ptx_level(&p->options->limits) >= 80 && nnp_routes(p->problem) &&
+           p->problem->index_bytes == 8 && few_readers &&
+           (is_adaptive(rows) || window_extent(rows) <= MOST_HEIGHT);
 }
 
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
@@ -87,7 +89,7 @@ static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS]
     const int index_bytes = nnp_stages_raw_indices(p) ? 8 : 4;
     const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
     const int growth = index_bytes / stage_unit(value_bytes);
-    const int64_t header = greater(STAGE_HEADER, (int64_t)MOST_INDEX_LANES * value_bytes);
+    const int64_t header = greater(STAGE_HEADER, (int64_t)MOST_INDEX_COMPONENTS * value_bytes);
     const int64_t margin[TENSORS] = {[SOURCE] = header, [INDICES] = growth * (header + STAGE_LINE)};
     s->local_bytes = 0;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
@@ -110,7 +112,7 @@ int nnp_cut_axis(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box 
 }
 
 void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b, nnp_staging *s) {
-    int64_t tasks = b->images * p->images.channels << tiling->layer.team_log2;
+    int64_t tasks = b->rasters * p->rasters.channels << tiling->layer.team_log2;
     for (int a = 0; a < AXES; a++)
         tasks *= b->tiles[a];
     const int64_t most = greater(tiling->group_size / NNP_WARP, 1) * NNP_WARP;
@@ -123,8 +125,8 @@ void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b
     const nnp_region source = nnp_region_of(tiling, b, true);
     const nnp_region result = nnp_region_of(tiling, b, false);
     int64_t elements[TENSORS];
-    elements[SOURCE] = b->images * lay_out(p, &source, s, &s->params.source);
-    elements[RESULT] = b->images * lay_out(p, &result, s, &s->params.result);
+    elements[SOURCE] = b->rasters * lay_out(p, &source, s, &s->params.source);
+    elements[RESULT] = b->rasters * lay_out(p, &result, s, &s->params.result);
     elements[INDICES] = elements[tiling->constants.backward ? SOURCE : RESULT];
     place_tensors(p, elements, s);
     if (tiling->exchange_bytes)

@@ -6,13 +6,13 @@
 
 typedef struct nnp_box {
     int64_t tiles[AXES];
-    int64_t images;
+    int64_t rasters;
     int64_t budget; /* of local memory, in bytes */
 } nnp_box;
 
 /* A box's part of the sources or of the results. */
 typedef struct nnp_region {
-    int64_t size[AXES]; /* of the whole image */
+    int64_t size[AXES]; /* of the whole raster */
     int64_t count[AXES];
 } nnp_region;
 

@@ -1,18 +1,18 @@
 /* Lays tiles out for kernel/tiled/direct.h. */
 #include "plan/planning.h"
 
-int nnp_direct_lanes(const nnp_planning *p, int most) {
-    return (int)lesser(p->images.lanes, nnp_tuned(p->options->tuning.lanes, most));
+int nnp_direct_components(const nnp_planning *p, int most) {
+    return (int)lesser(p->rasters.components, nnp_tuned(p->options->tuning.components, most));
 }
 
 /* The widest chunk, from `most` down to half of it, that leaves few work-items idle. */
-int nnp_choose_chunk(const nnp_planning *p, int lanes, int most) {
-    const int64_t vectors = p->images.channels / lanes;
+int nnp_choose_chunk(const nnp_planning *p, int components, int most) {
+    const int64_t vectors = p->rasters.channels / components;
     most = (int)lesser(nnp_tuned(p->options->tuning.chunk, most), nnp_group_limit(p));
     if (vectors <= most)
         return (int)vectors;
     /* A chunk that is a multiple of two 32-byte sectors splits none with its neighbour. */
-    const int unit = (int)greater(64 / (lanes * nnp_element_bytes(p->problem, SOURCE)), 1);
+    const int unit = (int)greater(64 / (components * nnp_element_bytes(p->problem, SOURCE)), 1);
     int best = most;
     for (int chunk = most / unit * unit; 2 * chunk >= most && chunk > 0; chunk -= unit) {
         if (16 * round_up(vectors, chunk) < 15 * round_up(vectors, best))
@@ -21,12 +21,13 @@ int nnp_choose_chunk(const nnp_planning *p, int lanes, int most) {
     return best;
 }
 
-bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling) {
-    const nnp_images *images = &p->images;
+bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling) {
+    const nnp_rasters *rasters = &p->rasters;
     const int64_t team = INT64_C(1) << tiling->layer.team_log2;
     const int64_t chunk = lesser(tiling->chunk, tiling->group_size);
     const int64_t places_per_group = tiling->group_size / chunk / team * team;
-    const int64_t chunks = ceil_div(ceil_div(images->channels, tiling->constants.lanes), chunk);
+    const int64_t chunks =
+        ceil_div(ceil_div(rasters->channels, tiling->constants.components), chunk);
     const int64_t places = nnp_place_count(p, tiling);
     if (nnp_is_barred(p, tiling->family) || places_per_group == 0 || places > UINT32_MAX)
         return false;
@@ -38,19 +39,20 @@ bool nnp_drive_direct(nnp_planning *p, const nnp_tiling *tiling) {
         return false;
 
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(DirectParams));
-    step->constants.wide = tiling->constants.wide || !nnp_tiles_are_narrow(p, tiling);
+    step->constants.long_coords =
+        tiling->constants.long_coords || !nnp_tiles_have_short_coords(p, tiling);
     step->groups = groups;
     step->group_size = group_size;
     step->local_bytes = local_bytes;
     DirectParams *params = &step->params.direct;
     *params = (DirectParams){.layer = tiling->layer,
-                             .images = images->count,
+                             .rasters = rasters->count,
                              .chunk = divider_of(chunk),
                              .chunks = divider_of(chunks),
                              .places = places_per_group};
-    params->layer.images_per_item = divider_of(images->count / p->problem->batch);
+    params->layer.rasters_per_item = divider_of(rasters->count / p->problem->batch);
     for (int tensor = 0; tensor < TENSORS; tensor++)
-        params->pitch[tensor] = images->pitch[tensor];
+        params->pitch[tensor] = rasters->pitch[tensor];
     for (int a = 0; a < AXES; a++)
         params->tiles[a] = divider_of(tiling->tiles[a]);
     return true;

@@ -14,8 +14,9 @@ static bool has_room_for_x(const nnp_problem *problem) {
 }
 
 bool nnp_can_stage(const nnp_planning *p) {
-    return p->images.packed && has_room_for_x(p->problem) && p->images.channels <= MOST_CHANNELS &&
-           nnp_group_limit(p) >= NNP_WARP && p->options->tuning.driver != NNP_DIRECT_DRIVER;
+    return p->rasters.packed && has_room_for_x(p->problem) &&
+           p->rasters.channels <= MOST_CHANNELS && nnp_group_limit(p) >= NNP_WARP &&
+           p->options->tuning.mapping != NNP_DIRECT_MAPPING;
 }
 
 static int64_t most_local_bytes(const nnp_planning *p) {
@@ -38,8 +39,8 @@ static int64_t least_side(const nnp_planning *p, const nnp_tiling *tiling, int a
 /* A small problem is better spread over the device than packed into large boxes. */
 static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
     enum { FEWEST_TASKS = 2 * NNP_WARP, MOST_TASKS = 1 << 14 };
-    const int64_t per_tile = p->images.channels << tiling->layer.team_log2;
-    int64_t tasks = p->images.count * per_tile;
+    const int64_t per_tile = p->rasters.channels << tiling->layer.team_log2;
+    int64_t tasks = p->rasters.count * per_tile;
     int64_t least = per_tile;
     for (int a = 0; a < AXES; a++) {
         tasks *= tiling->tiles[a];
@@ -78,10 +79,10 @@ static void grow(const nnp_planning *p, const nnp_tiling *tiling, nnp_box *b, in
 }
 
 /* Samples are found by batch item and channel, so their items stay apart. */
-static int64_t images_per_item(const nnp_planning *p) {
-    return p->images.one_item && !has_fractional_windows(&p->pool)
-               ? p->images.count
-               : p->images.count / p->problem->batch;
+static int64_t rasters_per_item(const nnp_planning *p) {
+    return p->rasters.one_item && !has_fractional_windows(&p->pool)
+               ? p->rasters.count
+               : p->rasters.count / p->problem->batch;
 }
 
 static nnp_box smallest_box(const nnp_tiling *tiling, int64_t budget) {
@@ -92,12 +93,13 @@ static nnp_box smallest_box(const nnp_tiling *tiling, int64_t budget) {
 static bool can_lay_out(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t pixels = greater(input_volume(&p->pool), output_volume(&p->pool));
     const nnp_box b = smallest_box(tiling, most_local_bytes(p));
-    return nnp_tiles_are_narrow(p, tiling) && pixels * p->images.channels < 1 << 28 &&
+    return nnp_tiles_have_short_coords(p, tiling) && pixels * p->rasters.channels < 1 << 28 &&
            fits(p, tiling, &b);
 }
 
 static int64_t group_count(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {
-    int64_t groups = p->images.count / images_per_item(p) * ceil_div(images_per_item(p), b->images);
+    int64_t groups =
+        p->rasters.count / rasters_per_item(p) * ceil_div(rasters_per_item(p), b->rasters);
     for (int a = 0; a < AXES; a++)
         groups *= ceil_div(tiling->tiles[a], b->tiles[a]);
     return groups;
@@ -125,8 +127,8 @@ static bool is_whole(const nnp_tiling *tiling, const nnp_box *b) {
 
 /* A smaller box is there sooner. That matters where indices are narrowed a few vectors at a time,
  * and where windows that do not overlap leave little to compute meanwhile. */
-static int64_t budget_for_images(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
-    if (tiling->family == NNP_FOLD && nnp_routes(p->problem) && !nnp_stages_raw_indices(p))
+static int64_t budget_for_rasters(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
+    if (tiling->family == NNP_ROUTE && !nnp_stages_raw_indices(p))
         return budget / 2;
     return nnp_windows_per_input(&p->pool) == 1 ? budget * 3 / 4 : budget;
 }
@@ -140,8 +142,8 @@ static nnp_box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const 
         grow(p, tiling, &b, &b.tiles[a], tiling->spacing[a], wanted);
     }
     if (is_whole(tiling, &b)) {
-        b.budget = budget_for_images(p, tiling, budget);
-        grow(p, tiling, &b, &b.images, 1, images_per_item(p));
+        b.budget = budget_for_rasters(p, tiling, budget);
+        grow(p, tiling, &b, &b.rasters, 1, rasters_per_item(p));
         b.budget = budget;
     }
     return b;
@@ -175,7 +177,7 @@ static nnp_box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t usual =
         lesser(nnp_tuned(p->options->tuning.local_bytes, USUAL_BYTES), most_local_bytes(p));
     const nnp_box modest = cheapest_box(p, tiling, usual);
-    if (modest.images > 1)
+    if (modest.rasters > 1)
         return modest;
     const nnp_box large = cheapest_box(p, tiling, most_local_bytes(p));
     return cost_of(p, tiling, &large) < 0.97 * cost_of(p, tiling, &modest) ||
@@ -201,17 +203,17 @@ double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
     return cost_of(p, tiling, &b);
 }
 
-bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
+bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling) {
     if (nnp_is_barred(p, tiling->family) || !can_lay_out(p, tiling))
         return false;
     const nnp_box b = with_tuned_cut(p, tiling, choose_box(p, tiling));
-    /* Nothing bounds where a wild sample puts the windows of part of an image. */
+    /* Nothing bounds where a wild sample puts the windows of part of a raster. */
     if (has_fractional_windows(&p->pool) && !is_whole(tiling, &b))
         return false;
-    nnp_staging s = {.params = {.layer = tiling->layer, .box_images = b.images}};
+    nnp_staging s = {.params = {.layer = tiling->layer, .box_rasters = b.rasters}};
     nnp_stage(p, tiling, &b, &s);
-    s.params.layer.images_per_item = divider_of(images_per_item(p));
-    s.params.boxes_per_item = divider_of(ceil_div(images_per_item(p), b.images));
+    s.params.layer.rasters_per_item = divider_of(rasters_per_item(p));
+    s.params.boxes_per_item = divider_of(ceil_div(rasters_per_item(p), b.rasters));
     const int64_t groups = group_count(p, tiling, &b);
     for (int a = 0; a < AXES; a++) {
         s.params.box_tiles[a] = divider_of(b.tiles[a]);
@@ -222,7 +224,7 @@ bool nnp_drive_staged(nnp_planning *p, const nnp_tiling *tiling) {
 
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(StagedParams));
     step->constants.staged = true;
-    step->constants.channels = (int)p->images.channels;
+    step->constants.channels = (int)p->rasters.channels;
     step->constants.raw_indices = nnp_stages_raw_indices(p);
     step->constants.cut_axis = s.cut_axis;
     step->params.staged = s.params;

@@ -1,10 +1,10 @@
-/* What the tiled routines and both drivers need of a tiling. */
+/* What the tiled routines and both mappings need of a tiling. */
 #include "plan/planning.h"
 
 nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family) {
     nnp_tiling tiling = {.family = family,
                          .constants = nnp_base_constants(p),
-                         .layer = {.pool = nnp_kernel_pool(p), .channels = p->images.channels},
+                         .layer = {.pool = nnp_kernel_pool(p), .channels = p->rasters.channels},
                          .extent = {1, 1, 1},
                          .spacing = {1, 1, 1},
                          .chunk = 1};
@@ -42,18 +42,19 @@ int nnp_members_log2(const nnp_tiling *tiling) {
 int64_t nnp_place_count(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t per_task =
         tiling->constants.reads_parts ? tiling->layer.team_log2 : nnp_members_log2(tiling);
-    int64_t places = capped_product(p->images.count, INT64_C(1) << per_task);
+    int64_t places = capped_product(p->rasters.count, INT64_C(1) << per_task);
     for (int a = 0; a < AXES; a++)
         places = capped_product(places, tiling->tiles[a]);
     return places;
 }
 
-bool nnp_tiles_are_narrow(const nnp_planning *p, const nnp_tiling *tiling) {
+bool nnp_tiles_have_short_coords(const nnp_planning *p, const nnp_tiling *tiling) {
     int64_t overhang[AXES];
     for (int a = 0; a < AXES; a++)
         overhang[a] = tiling->extent[a] * tiling->spacing[a] - 1;
-    bool narrow = nnp_pool_is_narrow(p, overhang) && nnp_place_count(p, tiling) < INT32_MAX / 2;
+    bool narrow =
+        nnp_pool_has_short_coords(p, overhang) && nnp_place_count(p, tiling) < INT32_MAX / 2;
     for (int tensor = 0; tensor < TENSORS; tensor++)
-        narrow = narrow && p->images.pitch[tensor] < INT32_MAX / 8;
+        narrow = narrow && p->rasters.pitch[tensor] < INT32_MAX / 8;
     return narrow;
 }

@@ -242,12 +242,14 @@ static void change_axis(search *at, int i) {
 /* ---- Changes to the whole ---- */
 
 static void change_planes(search *at) {
-    int lanes = 1;
+    int components = 1;
     for (int n = 0; n < at->plan->step_count; n++) {
         const nnp_constants *constants = &at->plan->steps[n].constants;
-        lanes = (int)greater(lanes, constants->lanes_along_w ? 1 : constants->lanes);
+        components =
+            (int)greater(components, constants->vector_along_w ? 1 : constants->components);
     }
-    const int64_t channels[] = {3 * (int64_t)lanes, 17 * (int64_t)lanes, at->best.channels};
+    const int64_t channels[] = {3 * (int64_t)components, 17 * (int64_t)components,
+                                at->best.channels};
     sketch s = at->best;
     s.batch = 2;
     for (size_t n = 0; n < sizeof channels / sizeof *channels; n++) {
@@ -305,8 +307,8 @@ void nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *optio
     if (options->fixed_shape && !options->generic_only)
         return;
     search at = {problem, plan, *options, sketch_of(problem), specimen};
-    const nnp_tuning forward_half = nnp_choices_of(plan, false);
-    at.options.forward_half = &forward_half;
+    const nnp_tuning first_pass = nnp_choices_of(plan, false);
+    at.options.first_pass = &first_pass;
     at.options.tuning = nnp_choices_of(plan, nnp_writes_inputs(problem->flow));
     at.options.limits.compute_units = kind == NNP_PLAIN_SPECIMEN ? 1 : MANY_UNITS;
     change_planes(&at);

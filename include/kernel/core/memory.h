@@ -95,14 +95,14 @@ DEVICE int element_bytes(int tensor) {
 #define INDEX_VECTOR (16 / INDEX_BYTES)
 
 /* An index that does not fit a Coord comes out negative, so that it names no element. */
-DEVICE Coord index_in(const u32 *word, int lane) {
-    if (INDEX_BYTES == 8 && NNP_WIDE)
-        return (Coord)((u64)word[2 * lane + 1] << 32 | word[2 * lane]);
+DEVICE Coord index_in(const u32 *word, int component) {
+    if (INDEX_BYTES == 8 && NNP_LONG_COORDS)
+        return (Coord)((u64)word[2 * component + 1] << 32 | word[2 * component]);
     if (INDEX_BYTES == 8)
-        return word[2 * lane + 1] == 0 ? (i32)word[2 * lane] : -1;
+        return word[2 * component + 1] == 0 ? (i32)word[2 * component] : -1;
     if (INDEX_BYTES == 4) /* rusticl 22.3 loses the sign of an int that is widened by a cast */
-        return (Coord)((i64)((u64)word[lane] << 32) >> 32);
-    const int bit = lane * 8 * INDEX_BYTES;
+        return (Coord)((i64)((u64)word[component] << 32) >> 32);
+    const int bit = component * 8 * INDEX_BYTES;
     return (Coord)((word[bit / 32] >> (bit % 32)) & (INDEX_BYTES == 2 ? 0xffffu : 0xffu));
 }
 
@@ -113,8 +113,8 @@ DEVICE void load_indices(Coord *index, GLOBAL const u8 *from, int count) {
         u32 word[4];
         load_words(word, from + first * INDEX_BYTES, at_once * INDEX_BYTES);
         UNROLL
-        for (int lane = 0; lane < at_once; lane++)
-            index[first + lane] = index_in(word, lane);
+        for (int component = 0; component < at_once; component++)
+            index[first + component] = index_in(word, component);
     }
 }
 
@@ -124,11 +124,11 @@ DEVICE void store_indices(GLOBAL u8 *to, const Coord *index, int count) {
     for (int first = 0; first < count; first += at_once) {
         u32 word[4] = {0, 0, 0, 0};
         UNROLL
-        for (int lane = 0; lane < at_once; lane++) {
-            const int bit = lane * 8 * INDEX_BYTES;
-            word[bit / 32] |= (u32)index[first + lane] << (bit % 32);
-            if (INDEX_BYTES == 8 && NNP_WIDE)
-                word[2 * lane + 1] = (u32)((u64)index[first + lane] >> 32);
+        for (int component = 0; component < at_once; component++) {
+            const int bit = component * 8 * INDEX_BYTES;
+            word[bit / 32] |= (u32)index[first + component] << (bit % 32);
+            if (INDEX_BYTES == 8 && NNP_LONG_COORDS)
+                word[2 * component + 1] = (u32)((u64)index[first + component] >> 32);
         }
         store_words(to + first * INDEX_BYTES, word, at_once * INDEX_BYTES);
     }

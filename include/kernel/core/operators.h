@@ -1,6 +1,6 @@
-/* The operators of scores.h, on all of a work-item's lanes at once.
+/* The operators of scores.h, on all of a work-item's components at once.
  *
- * A Partial is a Score per lane or, for a plain 16-bit max, the stored bits themselves. join()
+ * A Partial is a Score per component or, for a plain 16-bit max, the stored bits themselves. join()
  * takes two in row-major order, which settles ties; merge() takes them in any order, and
  * compares positions. */
 #ifndef NNP_KERNEL_OPERATORS_H
@@ -14,7 +14,7 @@
 /* A tuned unpool must notice a plane index that lies outside its window. See unpool.h. */
 #define FINDS_STRAYS (NNP_UNPOOL && !WINDOW_INDICES)
 
-/* A plain 16-bit max can work on stored bits, two lanes to an instruction. */
+/* A plain 16-bit max can work on stored bits, two components to an instruction. */
 #define PACKED_MAX (TAKES_MAX && !TRACKS_INDEX && NNP_VALUE_BYTES == 2 && NNP_PTX >= 80)
 
 /* What padding reads as: it changes no score. */
@@ -38,8 +38,8 @@ DEVICE Partial partial_of(const Pool *pool, Bits bits, Coord at) {
     return bits;
 }
 
-DEVICE Score score_in(Partial partial, int lane) {
-    return score_of(value_in(partial, lane), 0);
+DEVICE Score score_in(Partial partial, int component) {
+    return score_of(value_in(partial, component), 0);
 }
 
 DEVICE Partial join(Partial earlier, Partial later) {
@@ -57,40 +57,41 @@ DEVICE Partial merge(Partial a, Partial b) {
 #else
 
 typedef struct {
-    Score lane[NNP_LANES];
+    Score component[NNP_COMPONENTS];
 } Partial;
 
 DEVICE Partial empty_partial(Coord first) {
     Partial partial;
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        partial.lane[lane] = empty_score(first);
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        partial.component[component] = empty_score(first);
     return partial;
 }
 
 DEVICE Partial partial_of(const Pool *pool, Bits bits, Coord at) {
     Partial partial;
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        partial.lane[lane] = input_score(pool, value_in(bits, lane), at);
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        partial.component[component] = input_score(pool, value_in(bits, component), at);
     return partial;
 }
 
-DEVICE Score score_in(Partial partial, int lane) {
-    return partial.lane[lane];
+DEVICE Score score_in(Partial partial, int component) {
+    return partial.component[component];
 }
 
 DEVICE Partial join(Partial earlier, Partial later) {
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        earlier.lane[lane] = join_scores(earlier.lane[lane], later.lane[lane]);
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        earlier.component[component] =
+            join_scores(earlier.component[component], later.component[component]);
     return earlier;
 }
 
 DEVICE Partial merge(Partial a, Partial b) {
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        a.lane[lane] = merge_scores(a.lane[lane], b.lane[lane]);
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        a.component[component] = merge_scores(a.component[component], b.component[component]);
     return a;
 }
 
@@ -100,8 +101,8 @@ DEVICE Partial merge(Partial a, Partial b) {
 DEVICE void settle(Partial *partial, int count, int step) {
 #if defined(__AMDGCN__)
     UNROLL
-    for (int i = 0; i < count * NNP_LANES; i++) {
-        Score *score = &partial[i / NNP_LANES * step].lane[i % NNP_LANES];
+    for (int i = 0; i < count * NNP_COMPONENTS; i++) {
+        Score *score = &partial[i / NNP_COMPONENTS * step].component[i % NNP_COMPONENTS];
         SETTLE(score->value);
 #if SCALED
         SETTLE(score->exponent);

@@ -174,7 +174,7 @@ DEVICE Real norm_gradient(const Pool *pool, Scaled terms, Real x) {
     return terms.exponent == EMPTY_EXPONENT ? 0 : gradient;
 }
 
-/* ---- Between the two halves of a backward pass, y lies unrounded where an index would ---- */
+/* ---- Between the two passes of a backward pass, y lies unrounded where an index would ---- */
 
 /* Never negative. fabs() would not do: a GPU may leave the sign on a NaN. */
 DEVICE Coord index_of_norm(Real y) {

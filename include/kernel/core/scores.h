@@ -48,7 +48,7 @@ DEVICE Score merge_scores(Score a, Score b) {
 
 typedef struct {
     Real value;
-#if TRACKS_INDEX && NNP_WIDE && NNP_VALUE_BYTES < 8
+#if TRACKS_INDEX && NNP_LONG_COORDS && NNP_VALUE_BYTES < 8
     u32 padding; /* rusticl 22.3 miscounts it unless it is spelled out */
 #endif
 #if TRACKS_INDEX

@@ -1,6 +1,7 @@
 /* A tensor's values: raw bits as stored, Reals to compute with.
  *
- * A work-item handles NNP_LANES neighbouring values at once. The 16-bit types are storage only. */
+ * A work-item handles NNP_COMPONENTS neighbouring values at once. The 16-bit types are storage
+ * only. */
 #ifndef NNP_KERNEL_VALUES_H
 #define NNP_KERNEL_VALUES_H
 
@@ -23,35 +24,35 @@ typedef Float Real;
 #define SETTLE(value) (void)0
 #endif
 
-#define VALUE_WORDS ((NNP_LANES * NNP_VALUE_BYTES + 3) / 4)
+#define VALUE_WORDS ((NNP_COMPONENTS * NNP_VALUE_BYTES + 3) / 4)
 
 typedef struct {
     u32 word[VALUE_WORDS];
 } Bits;
 
-DEVICE Bits load_bits(GLOBAL const u8 *from, int lanes) {
+DEVICE Bits load_bits(GLOBAL const u8 *from, int components) {
     Bits bits = {{0}};
-    load_words(bits.word, from, lanes * NNP_VALUE_BYTES);
+    load_words(bits.word, from, components * NNP_VALUE_BYTES);
     return bits;
 }
 
-DEVICE void store_bits(GLOBAL u8 *to, Bits bits, int lanes) {
-    store_words(to, bits.word, lanes * NNP_VALUE_BYTES);
+DEVICE void store_bits(GLOBAL u8 *to, Bits bits, int components) {
+    store_words(to, bits.word, components * NNP_VALUE_BYTES);
 }
 
-DEVICE Real value_in(Bits bits, int lane) {
+DEVICE Real value_in(Bits bits, int component) {
 #if INTEGERS
-    const u32 highest = bits.word[lane / 4] << (24 - lane % 4 * 8);
-    return NNP_SIGNED ? (i32)highest >> 24 : (i32)(highest >> 24);
+    const u32 highest = bits.word[component / 4] << (24 - component % 4 * 8);
+    return NNP_IS_SIGNED ? (i32)highest >> 24 : (i32)(highest >> 24);
 #elif NNP_VALUE_BYTES == 8
-    return double_of_bits((u64)bits.word[2 * lane + 1] << 32 | bits.word[2 * lane]);
+    return double_of_bits((u64)bits.word[2 * component + 1] << 32 | bits.word[2 * component]);
 #elif NNP_VALUE_BYTES == 4
-    return float_of_bits(bits.word[lane]);
+    return float_of_bits(bits.word[component]);
 #elif NNP_BF16
-    const u32 pair = bits.word[lane / 2];
-    return float_of_bits(lane % 2 ? pair & 0xffff0000u : pair << 16);
+    const u32 pair = bits.word[component / 2];
+    return float_of_bits(component % 2 ? pair & 0xffff0000u : pair << 16);
 #else
-    return float_of_f16((u16)(bits.word[lane / 2] >> (lane % 2 * 16)));
+    return float_of_f16((u16)(bits.word[component / 2] >> (component % 2 * 16)));
 #endif
 }
 
@@ -72,33 +73,34 @@ DEVICE u32 round_pair(float low, float high) {
 #endif
 }
 
-DEVICE Bits bits_of(const Real *value, int lanes) {
+DEVICE Bits bits_of(const Real *value, int components) {
     Bits bits = {{0}};
     UNROLL
-    for (int lane = 0; lane < lanes; lane++) {
+    for (int component = 0; component < components; component++) {
 #if INTEGERS
-        bits.word[lane / 4] |= ((u32)value[lane] & 0xffu) << (lane % 4 * 8);
+        bits.word[component / 4] |= ((u32)value[component] & 0xffu) << (component % 4 * 8);
 #elif NNP_VALUE_BYTES == 8
-        bits.word[2 * lane] = (u32)bits_of_double(value[lane]);
-        bits.word[2 * lane + 1] = (u32)(bits_of_double(value[lane]) >> 32);
+        bits.word[2 * component] = (u32)bits_of_double(value[component]);
+        bits.word[2 * component + 1] = (u32)(bits_of_double(value[component]) >> 32);
 #elif NNP_VALUE_BYTES == 4
-        bits.word[lane] = bits_of_float(value[lane]);
+        bits.word[component] = bits_of_float(value[component]);
 #else
-        if (lane % 2 == 0)
-            bits.word[lane / 2] = round_pair(value[lane], lanes > 1 ? value[lane + 1] : 0.0f);
+        if (component % 2 == 0)
+            bits.word[component / 2] =
+                round_pair(value[component], components > 1 ? value[component + 1] : 0.0f);
 #endif
     }
     return bits;
 }
 
-/* Minus infinity or the least integer in every lane, spelled out because a conversion in PTX would
- * not fold. */
+/* Minus infinity or the least integer in every component, spelled out because a conversion in PTX
+ * would not fold. */
 DEVICE Bits lowest_bits(void) {
     Bits bits;
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++) {
         if (INTEGERS)
-            bits.word[i] = NNP_SIGNED ? 0x80808080u : 0;
+            bits.word[i] = NNP_IS_SIGNED ? 0x80808080u : 0;
         else if (NNP_VALUE_BYTES == 8)
             bits.word[i] = i % 2 ? 0xfff00000u : 0;
         else if (NNP_VALUE_BYTES == 4)

@@ -1,23 +1,23 @@
 /* The broadcast: backward and unpool, channels first and without gaps, where each window is a run
  * of memory that begins where the one before ends. Global pools are so, and many in 1-D.
  *
- * The result is written as a fill would: in aligned vectors of NNP_LANES values, NNP_STRIP to a
- * work-item. A vector is no longer than a window, so it lies in one or two, and each lane takes
- * what its own sends. The planner lays a window along W, and a plane's windows along H. */
+ * The result is written as a fill would: in aligned vectors of NNP_COMPONENTS values, NNP_STRIP to
+ * a work-item. A vector is no longer than a window, so it lies in one or two, and each component
+ * takes what its own sends. The planner lays a window along W, and a plane's windows along H. */
 #ifndef NNP_KERNEL_BROADCAST_H
 #define NNP_KERNEL_BROADCAST_H
 
 #include "strided.h"
 
-/* A window, as a vector sees it. Lanes count on past both of the vector's ends. */
+/* A window, as a vector sees it. Components count on past both of the vector's ends. */
 typedef struct {
     Score sent;
-    Coord first_lane;
-    Coord named_lane; /* by a max's index; negative if that is outside the window */
+    Coord first_component;
+    Coord named_component; /* by a max's index; negative if that is outside the window */
 } Window;
 
 DEVICE Window read_window(const Pool *pool, const Buffers *buffers, Coord number,
-                          Coord first_lane) {
+                          Coord first_component) {
     Coord index = 0;
     if (READS_INDICES)
         load_indices(&index, buffers->at[INDICES] + (i64)number * INDEX_BYTES, 1);
@@ -25,53 +25,54 @@ DEVICE Window read_window(const Pool *pool, const Buffers *buffers, Coord number
     const Coord taps = pool->axis[AXIS_W].input.value;
     const Coord row = WINDOW_INDICES ? 0 : take_digit(&number, pool->axis[AXIS_H].output);
     const Coord tap = (Coord)((UnsignedCoord)index - row * taps);
-    const Window window = {gradient_score(pool, dy, (Real)pool->divisor, index), first_lane,
-                           is_below(tap, taps) ? first_lane + tap : -1};
+    const Window window = {gradient_score(pool, dy, (Real)pool->divisor, index), first_component,
+                           is_below(tap, taps) ? first_component + tap : -1};
     return window;
 }
 
-DEVICE Score sent_to(int lane, Window first, Window second) {
+DEVICE Score sent_to(int component, Window first, Window second) {
     if (!NNP_MAX)
-        return lane < second.first_lane ? first.sent : second.sent;
-    return lane == first.named_lane    ? first.sent
-           : lane == second.named_lane ? second.sent
-                                       : empty_score(0);
+        return component < second.first_component ? first.sent : second.sent;
+    return component == first.named_component    ? first.sent
+           : component == second.named_component ? second.sent
+                                                 : empty_score(0);
 }
 
 DEVICE GLOBAL u8 *vector_at(const Buffers *buffers, int buffer, Coord vector) {
-    return buffers->at[buffer] + (i64)vector * (NNP_LANES * NNP_VALUE_BYTES);
+    return buffers->at[buffer] + (i64)vector * (NNP_COMPONENTS * NNP_VALUE_BYTES);
 }
 
 DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vector,
-                           Real gradient[NNP_LANES]) {
+                           Real gradient[NNP_COMPONENTS]) {
     const Divider size = pool->axis[AXIS_W].input;
-    Coord number = vector * NNP_LANES;
+    Coord number = vector * NNP_COMPONENTS;
     const Coord position = take_digit(&number, size);
-    /* A second window that no lane reaches may not exist, so the first stands for it. */
-    const bool has_second = size.value - position < NNP_LANES;
+    /* A second window that no component reaches may not exist, so the first stands for it. */
+    const bool has_second = size.value - position < NNP_COMPONENTS;
     const Window first = read_window(pool, buffers, number, -position);
     const Window second = read_window(pool, buffers, number + has_second, size.value - position);
     const Bits x =
-        READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_LANES) : neutral_bits();
+        READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_COMPONENTS) : neutral_bits();
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        gradient[lane] = gradient_of(pool, sent_to(lane, first, second), value_in(x, lane));
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        gradient[component] =
+            gradient_of(pool, sent_to(component, first, second), value_in(x, component));
 }
 
-DEVICE void write_vector(GLOBAL u8 *to, Real gradient[NNP_LANES]) {
+DEVICE void write_vector(GLOBAL u8 *to, Real gradient[NNP_COMPONENTS]) {
     if (NNP_ACCUMULATE) {
-        const Bits before = load_bits(to, NNP_LANES);
+        const Bits before = load_bits(to, NNP_COMPONENTS);
         UNROLL
-        for (int lane = 0; lane < NNP_LANES; lane++)
-            gradient[lane] += value_in(before, lane);
+        for (int component = 0; component < NNP_COMPONENTS; component++)
+            gradient[component] += value_in(before, component);
     }
-    store_bits(to, bits_of(gradient, NNP_LANES), NNP_LANES);
+    store_bits(to, bits_of(gradient, NNP_COMPONENTS), NNP_COMPONENTS);
 }
 
-DEVICE void run_broadcast(Params arguments, Buffers buffers) {
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     const Params params = specialise(arguments);
     const Coord first = group_id() * group_size() * NNP_STRIP + local_id();
-    Real gradient[NNP_STRIP][NNP_LANES];
+    Real gradient[NNP_STRIP][NNP_COMPONENTS];
     UNROLL
     for (int i = 0; i < NNP_STRIP; i++) /* no branch, so that all loads are in flight together */
         find_gradients(&params.pool, &buffers, lesser(first + i * group_size(), params.count - 1),

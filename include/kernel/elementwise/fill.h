@@ -14,7 +14,7 @@ DEVICE void clear_nth_vector(const Params *params, const Buffers *buffers, Coord
     clear_vector(start, params->run_bytes, vector);
 }
 
-DEVICE void run_fill(Params params, Buffers buffers) {
+DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
     const Coord first = (Coord)group_id() * group_size() * FILL_DEPTH + local_id();
     UNROLL
     for (int i = 0; i < FILL_DEPTH; i++) {

@@ -33,7 +33,7 @@ DEVICE void gather_windows(const Params *params, const Buffers *buffers, Coord f
     }
 }
 
-DEVICE void run_gather(Params arguments, Buffers buffers) {
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     const Params params = specialise(arguments);
     const Coord per_group = GATHER_DEPTH * group_size();
     ROLLED

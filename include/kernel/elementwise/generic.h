@@ -38,7 +38,7 @@ DEVICE void pool_window(const Params *params, const Buffers *buffers, const Plac
         store_indices(address_of(params, buffers, INDICES, place, place->at), &index, 1);
 }
 
-DEVICE void run_generic(Params arguments, Buffers buffers) {
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     Params params = specialise(arguments);
     const Coord work_items = (Coord)group_count() * group_size();
     for (Coord n = (Coord)group_id() * group_size() + local_id(); n < params.count;

@@ -56,9 +56,9 @@ DEVICE Range windows_near(Params params, const Buffers *buffers, Coord n) {
     const Place place = nth_place(&params, n, true);
     take_samples(&params.pool, buffers, place.item, place.channel);
     const Range slices = windows_around(&params.pool.axis[outer], place.at[outer]);
-    const Coord image =
+    const Coord raster =
         params.channels_last ? place.item : place.item * params.channels.value + place.channel;
-    const Coord slices_before = image * params.pool.axis[outer].output.value;
+    const Coord slices_before = raster * params.pool.axis[outer].output.value;
     Coord per_slice = params.channels_last ? params.channels.value : 1;
     UNROLL
     for (int a = 0; a < AXES; a++)
@@ -68,7 +68,7 @@ DEVICE Range windows_near(Params params, const Buffers *buffers, Coord n) {
     return windows;
 }
 
-DEVICE void run_scatter(Params arguments, Buffers buffers) {
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     const Params params = specialise(arguments);
     const Coord first = group_id() * params.span;
     const Coord end = lesser(first + params.span, params.count);
@@ -93,7 +93,7 @@ DEVICE void run_scatter(Params arguments, Buffers buffers) {
 
 #else
 
-DEVICE void run_scatter(Params arguments, Buffers buffers) {
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     const Params params = specialise(arguments);
     /* From the end, where what the fill wrote is still in the cache. */
     const Coord n = params.count - 1 - ((Coord)group_id() * group_size() + local_id());

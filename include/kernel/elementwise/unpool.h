@@ -52,7 +52,7 @@ DEVICE void unpool_plane(const Params *params, const Buffers *buffers, const Pla
     }
 }
 
-DEVICE void run_unpool(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
+DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     const Params params = specialise(arguments);
     const bool needed = !NNP_IF_FLAGGED || *(GLOBAL const u32 *)buffers.at[SCRATCH] != 0;
     const Coord planes = needed ? params.count : 0;

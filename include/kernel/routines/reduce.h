@@ -14,11 +14,12 @@
 
 #include "kernel/tiled/patch.h"
 
-/* Lanes are channels, or with NNP_LANES_ALONG_W neighbours in a row that end up as one result. */
-#define RESULT_LANES (NNP_LANES_ALONG_W ? 1 : NNP_LANES)
+/* Components are channels, or with NNP_VECTOR_ALONG_W neighbours in a row that end up as one
+ * result. */
+#define RESULT_COMPONENTS (NNP_VECTOR_ALONG_W ? 1 : NNP_COMPONENTS)
 
 typedef struct {
-    Score lane[RESULT_LANES];
+    Score component[RESULT_COMPONENTS];
 } Scores;
 
 /* ---- A member's share ---- */
@@ -27,7 +28,7 @@ DEVICE Range share_of(const Layer *layer, const Task *task, int a, Coord window)
     const int inner_log2 = (a < AXIS_W ? layer->members_log2[AXIS_W] : 0) +
                            (a < AXIS_H ? layer->members_log2[AXIS_H] : 0);
     const Coord members = NNP_TEAM && !is_unit_axis(a) ? (Coord)1 << layer->members_log2[a] : 1;
-    const Coord width = a == AXIS_W && NNP_LANES_ALONG_W ? NNP_LANES : 1;
+    const Coord width = a == AXIS_W && NNP_VECTOR_ALONG_W ? NNP_COMPONENTS : 1;
     Range share = window_inputs(&layer->pool.axis[a], window);
     share.first += (task->member >> inner_log2 & (members - 1)) * width;
     share.step = members * width;
@@ -89,12 +90,12 @@ DEVICE Partial scan_whole(const Pool *pool, const Task *task, Range d, Range h, 
 DEVICE Scores scores_of(Partial partial) {
     Scores scores;
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++) {
-        const Score score = score_in(partial, lane);
-        if (lane < RESULT_LANES)
-            scores.lane[lane] = score;
+    for (int component = 0; component < NNP_COMPONENTS; component++) {
+        const Score score = score_in(partial, component);
+        if (component < RESULT_COMPONENTS)
+            scores.component[component] = score;
         else
-            scores.lane[0] = merge_scores(scores.lane[0], moved_by(score, lane));
+            scores.component[0] = merge_scores(scores.component[0], moved_by(score, component));
     }
     return scores;
 }
@@ -123,10 +124,10 @@ DEVICE Scores scan_share(const Layer *layer, const Task *task, const Coord windo
     return scores_of(total);
 }
 
-/* ---- Parts, in scratch memory as [image][window][part][channel] ---- */
+/* ---- Parts, in scratch memory as [raster][window][part][channel] ---- */
 
 DEVICE GLOBAL Score *part_at(const Layer *layer, const Task *task, Coord part) {
-    const i64 window = (i64)task->image * image_pixels(&layer->pool, RESULT) +
+    const i64 window = (i64)task->raster * raster_pixels(&layer->pool, RESULT) +
                        offset_of(&task->result, task->first);
     return (GLOBAL Score *)task->scratch +
            ((window << layer->parts_log2) + part) * layer->channels + task->channel;
@@ -135,13 +136,14 @@ DEVICE GLOBAL Score *part_at(const Layer *layer, const Task *task, Coord part) {
 DEVICE Scores scan_parts(const Layer *layer, const Task *task) {
     Scores total;
     UNROLL
-    for (int lane = 0; lane < RESULT_LANES; lane++)
-        total.lane[lane] = empty_score(first_position(&layer->pool, task->first));
+    for (int component = 0; component < RESULT_COMPONENTS; component++)
+        total.component[component] = empty_score(first_position(&layer->pool, task->first));
     const Coord parts = task->live ? (Coord)1 << layer->parts_log2 : 0;
     for (Coord part = task->member; part < parts; part += (Coord)1 << layer->team_log2) {
         UNROLL
-        for (int lane = 0; lane < RESULT_LANES; lane++)
-            total.lane[lane] = merge_scores(total.lane[lane], part_at(layer, task, part)[lane]);
+        for (int component = 0; component < RESULT_COMPONENTS; component++)
+            total.component[component] =
+                merge_scores(total.component[component], part_at(layer, task, part)[component]);
     }
     return total;
 }
@@ -155,15 +157,16 @@ DEVICE Scores merge_team(const Layer *layer, const Task *task, int member, Score
     for (int staying = (1 << layer->team_log2) / 2; staying > 0; staying /= 2) {
         if (member >= staying && member < 2 * staying) {
             UNROLL
-            for (int lane = 0; lane < RESULT_LANES; lane++)
-                exchange[lane * group_size()] = mine.lane[lane];
+            for (int component = 0; component < RESULT_COMPONENTS; component++)
+                exchange[component * group_size()] = mine.component[component];
         }
         local_barrier(); /* the only one: each work-item's place is written once */
         if (member < staying) {
             UNROLL
-            for (int lane = 0; lane < RESULT_LANES; lane++)
-                mine.lane[lane] = merge_scores(
-                    mine.lane[lane], exchange[lane * group_size() + staying * task->member_stride]);
+            for (int component = 0; component < RESULT_COMPONENTS; component++)
+                mine.component[component] = merge_scores(
+                    mine.component[component],
+                    exchange[component * group_size() + staying * task->member_stride]);
         }
     }
     return mine;
@@ -173,20 +176,20 @@ DEVICE Scores merge_team(const Layer *layer, const Task *task, int member, Score
 
 DEVICE void write_window(const Pool *pool, const Task *task, const Coord window[AXES],
                          Scores scores) {
-    Real value[RESULT_LANES];
-    Coord index[RESULT_LANES];
+    Real value[RESULT_COMPONENTS];
+    Coord index[RESULT_COMPONENTS];
     UNROLL
-    for (int lane = 0; lane < RESULT_LANES; lane++) {
-        value[lane] = pooled_value(pool, window, scores.lane[lane]);
-        index[lane] = pooled_index(pool, scores.lane[lane]);
+    for (int component = 0; component < RESULT_COMPONENTS; component++) {
+        value[component] = pooled_value(pool, window, scores.component[component]);
+        index[component] = pooled_index(pool, scores.component[component]);
         if (WINDOW_INDICES)
-            index[lane] = window_index_of(pool, window, index[lane]);
+            index[component] = window_index_of(pool, window, index[component]);
     }
     const Coord offset = offset_of(&task->result, window);
     if (!NNP_INDICES_ONLY)
-        write_bits(task, offset, bits_of(value, RESULT_LANES), RESULT_LANES);
+        write_bits(task, offset, bits_of(value, RESULT_COMPONENTS), RESULT_COMPONENTS);
     if (WRITES_INDICES)
-        write_indices(task, offset, index, RESULT_LANES);
+        write_indices(task, offset, index, RESULT_COMPONENTS);
 }
 
 #if NNP_TEAM
@@ -200,8 +203,9 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
         return;
     if (NNP_WRITES_PARTS) {
         UNROLL
-        for (int lane = 0; lane < RESULT_LANES; lane++)
-            part_at(layer, task, task->member >> layer->team_log2)[lane] = scores.lane[lane];
+        for (int component = 0; component < RESULT_COMPONENTS; component++)
+            part_at(layer, task, task->member >> layer->team_log2)[component] =
+                scores.component[component];
     } else {
         write_window(&layer->pool, task, task->first, scores);
     }

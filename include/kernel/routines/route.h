@@ -5,16 +5,15 @@
  * takes it. So there are no atomics, and an index outside its window is simply never taken. */
 #ifndef NNP_KERNEL_ROUTE_H
 #define NNP_KERNEL_ROUTE_H
-#if NNP_MAX && NNP_BACKWARD
 
 #include "kernel/tiled/tile.h"
 
 /* Plain numbers: NVIDIA's OpenCL compiler keeps a large array of Partials in memory. */
 typedef struct {
-    Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_LANES];
+    Real total[NNP_RESULTS_D][NNP_RESULTS_H][NNP_RESULTS_W][NNP_COMPONENTS];
 } Inputs;
 
-/* The index by which a slot's window names a result that it holds. A result beyond the image gets
+/* The index by which a slot's window names a result that it holds. A result beyond the raster gets
  * a negative name, since its plane index would be another element's. */
 DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result) {
     Coord name = 0;
@@ -28,27 +27,27 @@ DEVICE Coord name_of(const Pool *pool, const Task *task, Cell slot, Cell result)
     return name;
 }
 
-DEVICE void offer(Real total[NNP_LANES], Coord name, const Coord index[NNP_LANES], Bits bits,
-                  bool taken[NNP_LANES]) {
+DEVICE void offer(Real total[NNP_COMPONENTS], Coord name, const Coord index[NNP_COMPONENTS],
+                  Bits bits, bool taken[NNP_COMPONENTS]) {
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++) {
-        const Real value = value_in(bits, lane);
-        const Real updated = NNP_UNPOOL ? value : total[lane] + value;
-        total[lane] = index[lane] == name ? updated : total[lane];
-        SETTLE(total[lane]);
-        taken[lane] |= index[lane] == name;
+    for (int component = 0; component < NNP_COMPONENTS; component++) {
+        const Real value = value_in(bits, component);
+        const Real updated = NNP_UNPOOL ? value : total[component] + value;
+        total[component] = index[component] == name ? updated : total[component];
+        SETTLE(total[component]);
+        taken[component] |= index[component] == name;
     }
 }
 
 /* Whether an index that this tile did not take names an element outside its window. */
-DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord index[NNP_LANES],
-                      const bool taken[NNP_LANES]) {
+DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord index[NNP_COMPONENTS],
+                      const bool taken[NNP_COMPONENTS]) {
     bool stray = false;
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++) {
+    for (int component = 0; component < NNP_COMPONENTS; component++) {
         Coord element[AXES];
-        if (!taken[lane] && index[lane] >= 0)
-            stray |= find_element(pool, false, window, index[lane], element) &&
+        if (!taken[component] && index[component] >= 0)
+            stray |= find_element(pool, false, window, index[component], element) &&
                      !holds_element(pool, window, element);
     }
     return stray;
@@ -60,9 +59,9 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
     locate_slot(pool, task, slot, window);
     const Coord offset = offset_of(&task->source, window);
     const Bits bits = read_source_or_neutral(task, offset);
-    Coord index[NNP_LANES];
+    Coord index[NNP_COMPONENTS];
     read_indices_or_none(task, offset, index);
-    bool taken[NNP_LANES] = {false};
+    bool taken[NNP_COMPONENTS] = {false};
     UNROLL
     for (int d = 0; d < NNP_RESULTS_D; d++) {
         UNROLL
@@ -90,8 +89,8 @@ DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs 
             const Coord offset = offset_of(&task->result, at);
             Partial inflow;
             UNROLL
-            for (int lane = 0; lane < NNP_LANES; lane++)
-                inflow.lane[lane].value = inputs->total[d][h][w][lane];
+            for (int component = 0; component < NNP_COMPONENTS; component++)
+                inflow.component[component].value = inputs->total[d][h][w][component];
             if (offset >= 0)
                 write_gradients(pool, task, offset, inflow);
         }
@@ -119,5 +118,4 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
         raise_flag((GLOBAL u32 *)task->scratch);
 }
 
-#endif
 #endif

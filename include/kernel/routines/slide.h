@@ -5,10 +5,9 @@
  * that holds it. That order also keeps ties in row-major order.
  *
  * Backward is the same reduction, over the windows that hold each input: a slot is then dy over
- * its divisor. That kernel is the fold, which for a max runs route.h instead. */
+ * its divisor. A max's backward is route.h. */
 #ifndef NNP_KERNEL_SLIDE_H
 #define NNP_KERNEL_SLIDE_H
-#if !(NNP_MAX && NNP_BACKWARD)
 
 #include "kernel/tiled/tile.h"
 
@@ -134,20 +133,20 @@ DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partia
 #if NNP_BACKWARD
     write_gradients(pool, task, offset, total);
 #elif PACKED_MAX
-    write_bits(task, offset, total, NNP_LANES);
+    write_bits(task, offset, total, NNP_COMPONENTS);
 #else
-    Real value[NNP_LANES];
-    Coord index[NNP_LANES];
+    Real value[NNP_COMPONENTS];
+    Coord index[NNP_COMPONENTS];
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++) {
-        value[lane] = pooled_value(pool, at, total.lane[lane]);
+    for (int component = 0; component < NNP_COMPONENTS; component++) {
+        value[component] = pooled_value(pool, at, total.component[component]);
         if (WRITES_INDICES)
-            index[lane] = index_of_result(pool, result, at, total.lane[lane]);
+            index[component] = index_of_result(pool, result, at, total.component[component]);
     }
     if (!NNP_INDICES_ONLY)
-        write_bits(task, offset, bits_of(value, NNP_LANES), NNP_LANES);
+        write_bits(task, offset, bits_of(value, NNP_COMPONENTS), NNP_COMPONENTS);
     if (WRITES_INDICES)
-        write_indices(task, offset, index, NNP_LANES);
+        write_indices(task, offset, index, NNP_COMPONENTS);
 #endif
 }
 
@@ -193,5 +192,4 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     }
 }
 
-#endif
 #endif

@@ -7,7 +7,6 @@
  * windows have not ended. The planner lays a 1-D or global pool along H. */
 #ifndef NNP_KERNEL_SPREAD_H
 #define NNP_KERNEL_SPREAD_H
-#if !NNP_MAX
 
 #include "kernel/tiled/patch.h"
 
@@ -93,5 +92,4 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     }
 }
 
-#endif
 #endif

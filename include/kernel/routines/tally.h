@@ -10,9 +10,9 @@
 #include "kernel/tiled/patch.h"
 
 /* Work-items' totals are interleaved, so that each keeps to its own bank. */
-DEVICE LOCAL Real *total_of(const Task *task, Coord cell, int lane) {
+DEVICE LOCAL Real *total_of(const Task *task, Coord cell, int component) {
     return (LOCAL Real *)(task->local_memory + task->exchange_offset) + local_id() +
-           (int)(cell * NNP_LANES + lane) * group_size();
+           (int)(cell * NNP_COMPONENTS + component) * group_size();
 }
 
 /* The part of a window that lies in the patch. */
@@ -34,8 +34,8 @@ DEVICE Overlap overlap_of(const Layer *layer, const Task *task, const Coord wind
 }
 
 /* Returns whether the index names an element that its window does not hold. */
-DEVICE bool tally_window(const Layer *layer, const Task *task, const Coord window[AXES], int lane,
-                         Coord index, Real value) {
+DEVICE bool tally_window(const Layer *layer, const Task *task, const Coord window[AXES],
+                         int component, Coord index, Real value) {
     const Overlap overlap = overlap_of(layer, task, window);
     Coord element[AXES];
     const bool found = find_element(&layer->pool, WINDOW_INDICES, window, index, element);
@@ -47,7 +47,8 @@ DEVICE bool tally_window(const Layer *layer, const Task *task, const Coord windo
         cell = cell * tile_extent(layer, a) + (element[a] - task->first[a]);
     }
     if (mine)
-        *total_of(task, cell, lane) = NNP_UNPOOL ? value : *total_of(task, cell, lane) + value;
+        *total_of(task, cell, component) =
+            NNP_UNPOOL ? value : *total_of(task, cell, component) + value;
     return found && !mine && !holds_element(&layer->pool, window, element);
 }
 
@@ -56,7 +57,7 @@ DEVICE bool tally_strip(const Layer *layer, const Task *task, const Coord first[
     const Coord offset = unchecked_term(&task->source, AXIS_D, first[AXIS_D]) +
                          unchecked_term(&task->source, AXIS_H, first[AXIS_H]);
     Bits bits[NNP_STRIP];
-    Coord index[NNP_STRIP][NNP_LANES];
+    Coord index[NNP_STRIP][NNP_COMPONENTS];
     UNROLL
     for (int i = 0; i < NNP_STRIP; i++) {
         const Coord w = first[AXIS_W] + i;
@@ -69,9 +70,9 @@ DEVICE bool tally_strip(const Layer *layer, const Task *task, const Coord first[
     for (int i = 0; i < NNP_STRIP; i++) {
         const Coord window[AXES] = {first[AXIS_D], first[AXIS_H], first[AXIS_W] + i};
         UNROLL
-        for (int lane = 0; lane < NNP_LANES; lane++)
-            stray |=
-                tally_window(layer, task, window, lane, index[i][lane], value_in(bits[i], lane));
+        for (int component = 0; component < NNP_COMPONENTS; component++)
+            stray |= tally_window(layer, task, window, component, index[i][component],
+                                  value_in(bits[i], component));
     }
     return stray;
 }
@@ -86,8 +87,8 @@ DEVICE void write_totals(const Layer *layer, const Task *task) {
         for (Coord w = 0; w < columns; w++) {
             Partial total;
             UNROLL
-            for (int lane = 0; lane < NNP_LANES; lane++)
-                total.lane[lane].value = *total_of(task, cell + w, lane);
+            for (int component = 0; component < NNP_COMPONENTS; component++)
+                total.component[component].value = *total_of(task, cell + w, component);
             write_gradients(&layer->pool, task, offset + w * task->result.step[AXIS_W], total);
         }
     }
@@ -95,7 +96,7 @@ DEVICE void write_totals(const Layer *layer, const Task *task) {
 
 /* A patch is one deep. */
 DEVICE void run_task(const Layer *layer, const Task *task) {
-    const Coord totals = tile_extent(layer, AXIS_H) * tile_extent(layer, AXIS_W) * NNP_LANES;
+    const Coord totals = tile_extent(layer, AXIS_H) * tile_extent(layer, AXIS_W) * NNP_COMPONENTS;
     for (int i = 0; i < totals; i++)
         *total_of(task, 0, i) = 0;
     const Range d = windows_reaching(layer, task, AXIS_D);

@@ -6,10 +6,9 @@
  * it adds dy to the total whose input the index names. It writes a row of inputs when the next
  * windows start below it. No other work-item has a share in the strip, so there are no atomics.
  *
- * It is the spread kernel's routine for a max, and runs under the direct driver only. */
+ * It runs under the direct mapping only. */
 #ifndef NNP_KERNEL_TRICKLE_H
 #define NNP_KERNEL_TRICKLE_H
-#if NNP_MAX
 
 #include "kernel/tiled/patch.h"
 
@@ -154,5 +153,4 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     }
 }
 
-#endif
 #endif

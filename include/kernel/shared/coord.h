@@ -1,11 +1,11 @@
 /* Coordinates, and division by a number that the host knows. Also compiles as C11.
  *
- * A Coord has 32 bits, or 64 with NNP_WIDE, which the planner sets for large problems and the
- * host's own code always has. */
+ * A Coord has 32 bits, or 64 with NNP_LONG_COORDS, which the planner sets for large problems and
+ * the host's own code always has. */
 #ifndef NNP_KERNEL_COORD_H
 #define NNP_KERNEL_COORD_H
 
-#if NNP_WIDE
+#if NNP_LONG_COORDS
 typedef i64 Coord;
 typedef u64 UnsignedCoord;
 #else
@@ -54,7 +54,7 @@ DEVICE Coord divide_by_multiplying(Coord n, Divider by) {
 
 /* For n >= 0, as are the next two. */
 DEVICE Coord divide(Coord n, Divider by) {
-#if NNP_WIDE
+#if NNP_LONG_COORDS
     return by.value == 1 ? n : n / by.value;
 #else
     return divide_by_multiplying(n, by);

@@ -1,8 +1,9 @@
 /* What the host passes to kernels. Also compiles as C11.
  *
- * A program is a list of NNP_* macros (nnp_constants in host/plan/plan.h), a prelude and the
- * headers that its entry file includes. An `if` on those macros folds, so each kernel keeps one
- * path. A "group" is a work-group or thread block, and "local memory" is CUDA's shared memory.
+ * A program is a list of NNP_* macros (host/plan/constants.h), a prelude, its
+ * family's header, a mapping if the family is tiled, and an entry point. An `if` on those macros
+ * folds, so each kernel keeps one path. A "group" is a work-group or thread block, and "local
+ * memory" is CUDA's shared memory.
  *
  * Every kernel takes five buffers, a Views and its own Params. One that moves values reads
  * `source` and writes `result`, which are x and y forward, and dy and dx backward. It writes
@@ -67,13 +68,13 @@ typedef struct {
 
 /* ---- Tiled kernels ----
  *
- * They see a tensor as images of D x H x W pixels. Channels first, each plane is an image with one
- * channel; channels last, each batch item is one. A work-item's task is one tile of one image. */
+ * They see a tensor as rasters of D x H x W pixels. Channels first, each plane is a raster with one
+ * channel; channels last, each batch item is one. A work-item's task is one tile of one raster. */
 
 typedef struct {
     Pool pool;
-    Divider images_per_item;  /* per batch item; a tensor without gaps is a single item */
-    Coord channels;           /* per image */
+    Divider rasters_per_item; /* per batch item; a tensor without gaps is a single item */
+    Coord channels;           /* per raster */
     Coord patch[AXES];        /* see patch.h */
     Coord team_log2;          /* log2 of the work-items of a group that share a task */
     Coord members_log2[AXES]; /* how those of all parts divide a window among them */
@@ -84,7 +85,7 @@ typedef struct {
 typedef struct {
     Layer layer;
     Coord pitch[TENSORS]; /* elements from one pixel to the next */
-    Coord images;
+    Coord rasters;
     Divider chunk;  /* work-items side by side along the channels */
     Divider chunks; /* groups likewise */
     Coord places;   /* chunks per group */
@@ -93,7 +94,7 @@ typedef struct {
 
 /* How a group's part of a tensor lies in local memory, and who copies it. */
 typedef struct {
-    Coord image_step; /* as offsets: see task.h */
+    Coord raster_step; /* as offsets: see task.h */
     Coord depth_step;
     Coord row_step;
     /* Where that part is several runs of global memory: */
@@ -114,7 +115,7 @@ DEVICE int stage_workers(int value_bytes) {
 }
 
 /* The most indices in a vector that is copied. */
-enum { MOST_INDEX_LANES = 4 };
+enum { MOST_INDEX_COMPONENTS = 4 };
 
 /* Local memory begins with the pixel that stands for padding, and then the signal of ptx.h. */
 enum { STAGE_SIGNAL = 8, STAGE_HEADER = 16 };
@@ -126,10 +127,10 @@ enum { STAGE_LINE = 128 };
 /* Tasks that work in local memory, on a box of tiles that their group copies in and out. */
 typedef struct {
     Layer layer;
-    Divider boxes[AXES];     /* per image */
+    Divider boxes[AXES];     /* per raster */
     Divider box_tiles[AXES]; /* tiles per box */
     Divider boxes_per_item;
-    Coord box_images;
+    Coord box_rasters;
     Coord box_tasks;
     StageLayout source;
     StageLayout result;

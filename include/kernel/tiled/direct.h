@@ -1,4 +1,4 @@
-/* The direct driver: tasks read and write global memory, NNP_LANES channels at a time.
+/* The direct mapping: tasks read and write global memory, NNP_COMPONENTS channels at a time.
  *
  * Neighbouring work-items take neighbouring channels, which makes every access coalesced. A
  * group takes a chunk of the channels of many neighbouring tiles, so that what tiles share comes
@@ -6,16 +6,15 @@
  *
  *   local id:  vector of channels in the chunk, place in the group
  *   group id:  chunk, run of Params.places places
- *   place:     member of a team, tile along W, H and D, image */
+ *   place:     member of a team, tile along W, H and D, raster */
 #ifndef NNP_KERNEL_DIRECT_H
 #define NNP_KERNEL_DIRECT_H
-#if !NNP_STAGED
 
 #include "task.h"
 
 typedef DirectParams Params;
 
-DEVICE Reach whole_image(const Pool *pool, int tensor) {
+DEVICE Reach whole_raster(const Pool *pool, int tensor) {
     Reach reach;
     Coord step = 1;
     UNROLL
@@ -31,10 +30,10 @@ DEVICE Reach whole_image(const Pool *pool, int tensor) {
 
 /* x lies in its buffer as the result does. */
 DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int buffer, Coord item,
-                        Coord image, Coord channel) {
+                        Coord raster, Coord channel) {
     const int tensor = buffer == SIDE ? RESULT : buffer;
     const i64 offset = item * buffers->batch_stride[tensor] +
-                       (i64)image * image_pixels(&params->layer.pool, tensor) + channel;
+                       (i64)raster * raster_pixels(&params->layer.pool, tensor) + channel;
     GLOBAL u8 *base = buffers->at[buffer] + offset * element_bytes(tensor);
     /* Through a held address, NVRTC would split a vector's store into words. */
     const bool written = buffer == RESULT || (buffer == INDICES && !NNP_BACKWARD);
@@ -53,30 +52,30 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
     Coord place = local_id();
     const Coord vector =
         take_digit(&group, params.chunks) * params.chunk.value + take_digit(&place, params.chunk);
-    task.channel = vector * NNP_LANES;
+    task.channel = vector * NNP_COMPONENTS;
     task.member_stride = (int)params.chunk.value;
 
     const int members_log2 =
         NNP_TEAM ? layer->team_log2 + (NNP_WRITES_PARTS ? layer->parts_log2 : 0) : 0;
     place += group * params.places;
     task.member = place & (((Coord)1 << members_log2) - 1);
-    task.image = place >> members_log2;
+    task.raster = place >> members_log2;
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
-        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task.image, params.tiles[a]);
+        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task.raster, params.tiles[a]);
         task.first[a] = tile_first(layer, a, tile);
     }
-    task.live = task.image < params.images && task.channel < layer->channels;
+    task.live = task.raster < params.rasters && task.channel < layer->channels;
 
-    Coord item = task.image;
-    const Coord image = take_digit(&item, layer->images_per_item);
+    Coord item = task.raster;
+    const Coord raster = take_digit(&item, layer->rasters_per_item);
     UNROLL
     for (int buffer = 0; buffer <= SIDE; buffer++)
-        task.cursor[buffer] = cursor_of(&params, &buffers, buffer, item, image, task.channel);
+        task.cursor[buffer] = cursor_of(&params, &buffers, buffer, item, raster, task.channel);
     if (task.live) /* one of the two terms is 0 */
-        take_samples(&params.layer.pool, &buffers, item, image + task.channel);
-    task.source = whole_image(&layer->pool, SOURCE);
-    task.result = whole_image(&layer->pool, RESULT);
+        take_samples(&params.layer.pool, &buffers, item, raster + task.channel);
+    task.source = whole_raster(&layer->pool, SOURCE);
+    task.result = whole_raster(&layer->pool, RESULT);
     task.scratch = buffers.at[SCRATCH];
     task.local_memory = local_memory;
     task.exchange_offset = 0;
@@ -84,5 +83,4 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
         run_task(layer, &task);
 }
 
-#endif
 #endif

@@ -1,7 +1,7 @@
-/* The staged driver, for images of one channel or a few (NNP_CHANNELS), whose rows are too short
+/* The staged mapping, for rasters of one channel or a few (NNP_CHANNELS), whose rows are too short
  * or too ragged for a task to load vectors of its own.
  *
- * A group copies in the sources of a box of tiles, which is several small images or a band of a
+ * A group copies in the sources of a box of tiles, which is several small rasters or a band of a
  * large one. Its tasks work in local memory, one channel each, and it copies their results out.
  * Global memory sees what a plain copy would do.
  *
@@ -13,7 +13,6 @@
  *   padding pixel, signal | source | indices | result | the routine's exchange */
 #ifndef NNP_KERNEL_STAGED_H
 #define NNP_KERNEL_STAGED_H
-#if NNP_STAGED
 
 #include "transfer.h"
 
@@ -22,8 +21,8 @@ typedef StagedParams Params;
 /* A group's work. */
 typedef struct {
     Coord item;
-    Coord first_image; /* within it */
-    Coord images;
+    Coord first_raster; /* within it */
+    Coord rasters;
     Coord first_tile[AXES];
     Reach source;
     Reach result;
@@ -84,14 +83,14 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
         box.first_tile[a] = position * params->box_tiles[a].value;
         bound_box(params, &box, a);
     }
-    const Coord first_image = take_digit(&item, params->boxes_per_item) * params->box_images;
+    const Coord first_raster = take_digit(&item, params->boxes_per_item) * params->box_rasters;
     box.item = item;
-    box.first_image = first_image;
-    box.images = lesser(params->box_images, params->layer.images_per_item.value - first_image);
+    box.first_raster = first_raster;
+    box.rasters = lesser(params->box_rasters, params->layer.rasters_per_item.value - first_raster);
     UNROLL
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         const Coord *first = reach_of(&box, tensor)->first;
-        const u64 pixel = (u64)(u32)first_image * (u32)image_pixels(pool, tensor) +
+        const u64 pixel = (u64)(u32)first_raster * (u32)raster_pixels(pool, tensor) +
                           (u32)pixel_number(pool, tensor, first[0], first[1], first[2]);
         const u64 element = (u32)item * (u64)buffers->batch_stride[tensor] + pixel * NNP_CHANNELS;
         box.far[tensor] = (i64)element * element_bytes(tensor);
@@ -131,7 +130,7 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
                group_size(),
                signal_in(local_memory)};
     if (is_one_run()) {
-        run.length *= box->images * count[AXIS_D] * count[AXIS_H];
+        run.length *= box->rasters * count[AXIS_D] * count[AXIS_H];
         if (!moves_in_bulk(tensor) || local_id() < MOST_STAGE_WORKERS)
             copy_run(&run, inward);
         return;
@@ -157,7 +156,7 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
                 pixel_number(pool, tensor, first[AXIS_D] + d, first[AXIS_H] + h, first[AXIS_W]) *
                 NNP_CHANNELS;
             widen_run(&one, before,
-                      image_pixels(pool, tensor) * NNP_CHANNELS - before - one.length);
+                      raster_pixels(pool, tensor) * NNP_CHANNELS - before - one.length);
         }
         copy_run(&one, inward);
     }
@@ -166,15 +165,15 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
 /* ---- Its tasks ---- */
 
 /* Offsets count from the start of local memory, so that an address is one addition. */
-DEVICE Reach local_reach(const Params *params, const Box *box, int tensor, Coord image,
+DEVICE Reach local_reach(const Params *params, const Box *box, int tensor, Coord raster,
                          Coord channel) {
     const StageLayout *layout = tensor == SOURCE ? &params->source : &params->result;
     Reach reach = *reach_of(box, tensor);
     reach.step[AXIS_D] = layout->depth_step;
     reach.step[AXIS_H] = layout->row_step;
     reach.step[AXIS_W] = NNP_CHANNELS * STAGE_UNIT;
-    reach.start = box->near[tensor] / (NNP_VALUE_BYTES / STAGE_UNIT) + image * layout->image_step +
-                  channel * STAGE_UNIT;
+    reach.start = box->near[tensor] / (NNP_VALUE_BYTES / STAGE_UNIT) +
+                  raster * layout->raster_step + channel * STAGE_UNIT;
     return reach;
 }
 
@@ -192,21 +191,21 @@ DEVICE void run_nth_task(Params *params, const Buffers *buffers, const Box *box,
     Layer *layer = &params->layer;
     const int team_log2 = NNP_TEAM ? layer->team_log2 : 0;
     task->member = n & ((1 << team_log2) - 1);
-    task->image = n >> team_log2;
-    task->channel = take_digit(&task->image, divider_of(NNP_CHANNELS));
+    task->raster = n >> team_log2;
+    task->channel = take_digit(&task->raster, divider_of(NNP_CHANNELS));
     task->live = true;
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
-        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task->image, params->box_tiles[a]);
+        const Coord tile = is_unit_axis(a) ? 0 : take_digit(&task->raster, params->box_tiles[a]);
         task->first[a] = tile_first(layer, a, box->first_tile[a] + tile);
         task->live = task->live && task->first[a] < result_size(&layer->pool, a);
     }
-    task->live = task->live && task->image < box->images;
-    task->source = local_reach(params, box, SOURCE, task->image, task->channel);
-    task->result = local_reach(params, box, RESULT, task->image, task->channel);
-    if (task->live) /* the image or the channel is 0 */
+    task->live = task->live && task->raster < box->rasters;
+    task->source = local_reach(params, box, SOURCE, task->raster, task->channel);
+    task->result = local_reach(params, box, RESULT, task->raster, task->channel);
+    if (task->live) /* the raster or the channel is 0 */
         take_samples(&layer->pool, buffers, box->item,
-                     box->first_image + task->image + task->channel);
+                     box->first_raster + task->raster + task->channel);
     if (NNP_TEAM || task->live)
         run_task(layer, task);
 }
@@ -255,5 +254,4 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
     finish_copies_out();
 }
 
-#endif
 #endif

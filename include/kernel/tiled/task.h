@@ -1,8 +1,8 @@
 /* What a tiled kernel's work-item is given, and how it reads and writes.
  *
  * A tiled kernel is a routine (slide.h, route.h, reduce.h, spread.h, trickle.h or tally.h) under
- * a driver (direct.h or staged.h). The driver's run_group() is the whole kernel. It makes a
- * Task, which is one tile of results in one image for NNP_LANES channels, and calls the
+ * a mapping (direct.h or staged.h). The mapping's run_group() is the whole kernel. It makes a
+ * Task, which is one tile of results in one raster for NNP_COMPONENTS channels, and calls the
  * routine's run_task(). The routine also defines tile_extent() and tile_first(), through tile.h
  * or patch.h.
  *
@@ -27,7 +27,7 @@ typedef struct {
 #endif
 } Cursor;
 
-/* The pixels of an image that a task can reach. An offset is the sum of one term per axis, so that
+/* The pixels of a raster that a task can reach. An offset is the sum of one term per axis, so that
  * a tile computes each term once; it is negative if any of them is OUTSIDE. */
 typedef struct {
     Coord first[AXES];
@@ -50,7 +50,7 @@ typedef struct {
     GLOBAL u8 *scratch;
     LOCAL u8 *local_memory;
     /* For routines whose work-items share a task: */
-    Coord image;
+    Coord raster;
     Coord channel;
     Coord member;          /* among those of all parts */
     int member_stride;     /* between their local ids */
@@ -74,7 +74,7 @@ DEVICE Coord tensor_size(const Pool *pool, int tensor, int a) {
     return is_like_source(tensor) ? source_size(pool, a) : result_size(pool, a);
 }
 
-DEVICE Coord image_pixels(const Pool *pool, int tensor) {
+DEVICE Coord raster_pixels(const Pool *pool, int tensor) {
     return tensor_size(pool, tensor, AXIS_D) * tensor_size(pool, tensor, AXIS_H) *
            tensor_size(pool, tensor, AXIS_W);
 }
@@ -103,8 +103,8 @@ DEVICE Coord nearest_inside(const Reach *reach, int a, Coord coordinate) {
 
 #if NNP_STAGED
 
-/* One lane. Indices are Coords unless NNP_RAW_INDICES, the pixel at offset 0 stands for padding,
- * and x lies where its gradient will. */
+/* One component. Indices are Coords unless NNP_RAW_INDICES, the pixel at offset 0 stands for
+ * padding, and x lies where its gradient will. */
 
 DEVICE LOCAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
     const Coord base = tensor == INDICES ? task->cursor[tensor].base : 0;
@@ -150,7 +150,7 @@ DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
     return read_bits(task, SOURCE, greater(offset, 0));
 }
 
-DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_LANES]) {
+DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_COMPONENTS]) {
     LOCAL const u8 *from = pixel_at(task, INDICES, greater(offset, 0));
     if (NNP_RAW_INDICES) {
         const uint2 two = *(LOCAL const uint2 *)from;
@@ -161,17 +161,17 @@ DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP
     }
 }
 
-DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int lanes) {
+DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int components) {
     store_local_value(pixel_at(task, RESULT, offset), bits.word);
 }
 
-DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int lanes) {
+DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int components) {
     *(LOCAL Coord *)pixel_at(task, INDICES, offset) = index[0];
 }
 
 #else
 
-/* Padding loads the image's first pixel and discards it: without branches, all of a tile's loads
+/* Padding loads the raster's first pixel and discards it: without branches, all of a tile's loads
  * can be in flight at once. */
 
 DEVICE GLOBAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
@@ -180,7 +180,7 @@ DEVICE GLOBAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
 }
 
 DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
-    return load_bits(pixel_at(task, tensor, offset), NNP_LANES);
+    return load_bits(pixel_at(task, tensor, offset), NNP_COMPONENTS);
 }
 
 DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
@@ -191,19 +191,19 @@ DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
     return bits;
 }
 
-DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_LANES]) {
-    load_indices(index, pixel_at(task, INDICES, greater(offset, 0)), NNP_LANES);
+DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_COMPONENTS]) {
+    load_indices(index, pixel_at(task, INDICES, greater(offset, 0)), NNP_COMPONENTS);
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        index[lane] = offset < 0 ? -1 : index[lane];
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        index[component] = offset < 0 ? -1 : index[component];
 }
 
-DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int lanes) {
-    store_bits(pixel_at(task, RESULT, offset), bits, lanes);
+DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int components) {
+    store_bits(pixel_at(task, RESULT, offset), bits, components);
 }
 
-DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int lanes) {
-    store_indices(pixel_at(task, INDICES, offset), index, lanes);
+DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int components) {
+    store_indices(pixel_at(task, INDICES, offset), index, components);
 }
 
 #endif
@@ -215,13 +215,14 @@ DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, in
 /* What a window sends to each of its elements, if all get the same. */
 DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, Real divisor) {
     const Bits dy = read_source_or_neutral(task, offset);
-    Coord index[NNP_LANES] = {0};
+    Coord index[NNP_COMPONENTS] = {0};
     if (READS_INDICES)
         read_indices_or_none(task, offset, index);
     Partial sent;
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++)
-        sent.lane[lane] = gradient_score(pool, value_in(dy, lane), divisor, index[lane]);
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        sent.component[component] =
+            gradient_score(pool, value_in(dy, component), divisor, index[component]);
     return sent;
 }
 
@@ -229,13 +230,14 @@ DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, 
 DEVICE void write_gradients(const Pool *pool, const Task *task, Coord offset, Partial inflow) {
     const Bits x = READS_X ? read_bits(task, SIDE, offset) : neutral_bits();
     const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : neutral_bits();
-    Real total[NNP_LANES];
+    Real total[NNP_COMPONENTS];
     UNROLL
-    for (int lane = 0; lane < NNP_LANES; lane++) {
-        const Real gradient = gradient_of(pool, inflow.lane[lane], value_in(x, lane));
-        total[lane] = NNP_ACCUMULATE ? gradient + value_in(before, lane) : gradient;
+    for (int component = 0; component < NNP_COMPONENTS; component++) {
+        const Real gradient =
+            gradient_of(pool, inflow.component[component], value_in(x, component));
+        total[component] = NNP_ACCUMULATE ? gradient + value_in(before, component) : gradient;
     }
-    write_bits(task, offset, bits_of(total, NNP_LANES), NNP_LANES);
+    write_bits(task, offset, bits_of(total, NNP_COMPONENTS), NNP_COMPONENTS);
 }
 
 #endif

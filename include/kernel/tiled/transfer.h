@@ -6,7 +6,6 @@
  * NNP_RAW_INDICES, int64 ones stay as they are, so that they too can bypass the registers. */
 #ifndef NNP_KERNEL_TRANSFER_H
 #define NNP_KERNEL_TRANSFER_H
-#if NNP_STAGED
 
 #include "task.h"
 
@@ -34,8 +33,8 @@ typedef struct {
     int ragged;
 } Portion;
 
-DEVICE int vector_lanes(int tensor) {
-    return tensor != INDICES ? 16 / NNP_VALUE_BYTES : INDEX_BYTES == 8 ? 2 : MOST_INDEX_LANES;
+DEVICE int vector_components(int tensor) {
+    return tensor != INDICES ? 16 / NNP_VALUE_BYTES : INDEX_BYTES == 8 ? 2 : MOST_INDEX_COMPONENTS;
 }
 
 DEVICE int local_bytes(int tensor) {
@@ -56,9 +55,9 @@ DEVICE bool is_one_run(void) {
     return NNP_CUT_AXIS == outermost_axis();
 }
 
-/* The elements by which an address is past a multiple of `lanes` of them. */
-DEVICE u32 misalignment(GLOBAL const u8 *address, int tensor, u32 lanes) {
-    return (u32)(size_t)address / element_bytes(tensor) % lanes;
+/* The elements by which an address is past a multiple of `components` of them. */
+DEVICE u32 misalignment(GLOBAL const u8 *address, int tensor, u32 components) {
+    return (u32)(size_t)address / element_bytes(tensor) % components;
 }
 
 /* The bytes by which a copy of `far` must lie past `near` to share its misalignment. */
@@ -69,16 +68,16 @@ DEVICE int local_shift(GLOBAL const u8 *far, LOCAL const u8 *near, int tensor) {
 
 DEVICE Portion portion_of(const Run *run) {
     enum { VECTORS_PER_LINE = 8 };
-    const int lanes = vector_lanes(run->tensor);
-    const int in_line = (int)misalignment(run->far, run->tensor, VECTORS_PER_LINE * lanes);
-    const int head = lesser(-in_line & (lanes - 1), run->length);
-    const int body = (run->length - head) & -lanes;
+    const int components = vector_components(run->tensor);
+    const int in_line = (int)misalignment(run->far, run->tensor, VECTORS_PER_LINE * components);
+    const int head = lesser(-in_line & (components - 1), run->length);
+    const int body = (run->length - head) & -components;
     Portion portion;
     portion.head = head;
-    portion.step = run->workers * lanes;
+    portion.step = run->workers * components;
     portion.end = head + body;
     /* Counting from the start of a cache line makes a warp's vectors fill whole lines. */
-    portion.first = run->worker * lanes - in_line;
+    portion.first = run->worker * components - in_line;
     portion.first += portion.first < 0 ? portion.step : 0;
     portion.ragged = run->worker < head ? run->worker : run->worker + body;
     portion.ragged = portion.ragged < run->length ? portion.ragged : -1;
@@ -98,9 +97,9 @@ DEVICE LOCAL u8 *near_element(const Run *run, int element) {
 /* Widens a run to whole vectors, if its tensor has so many elements before and after it. A ragged
  * end would hold the run's workers up until it arrives. */
 DEVICE void widen_run(Run *run, Coord room_before, Coord room_after) {
-    const int lanes = vector_lanes(run->tensor);
-    const int before = (int)misalignment(run->far, run->tensor, lanes);
-    const int after = -(before + run->length) & (lanes - 1);
+    const int components = vector_components(run->tensor);
+    const int before = (int)misalignment(run->far, run->tensor, components);
+    const int after = -(before + run->length) & (components - 1);
     if (before <= room_before && after <= room_after && run->length > 0) {
         run->far -= before * element_bytes(run->tensor);
         run->near -= before * local_bytes(run->tensor);
@@ -143,7 +142,7 @@ DEVICE void copy_vectors_in(const Run *run, Portion portion) {
         for (int i = 0; i < TRANSFER_DEPTH; i++) {
             if (first + i * portion.step < portion.end)
                 load_words(word[i], far_element(run, first + i * portion.step),
-                           vector_lanes(tensor) * element_bytes(tensor));
+                           vector_components(tensor) * element_bytes(tensor));
         }
         UNROLL
         for (int i = 0; i < TRANSFER_DEPTH; i++) {
@@ -248,5 +247,4 @@ DEVICE void finish_copies_out(void) {
 #endif
 }
 
-#endif
 #endif

@@ -101,7 +101,7 @@ END_TEST
 START_TEST(a_gpu_newer_than_nvrtc_runs_ptx)
 {
     call *c = start(&stem_problem, MAX_FORWARD, &NNPOOL_OPTIONS(.cache_dir = ""));
-    int *capability = &c->ctx->session->device.limits.ptx;
+    int *capability = &c->ctx->session->device.limits.compute_capability;
     const int known = nnp_nvrtc_target(*capability);
     if (nnp_nvrtc_target(++*capability) == known)
         complete_call(c);

@@ -1,5 +1,5 @@
-/* Plans a backward pass that reads x. Its workspace begins with what the forward half leaves for
- * the backward half, and goes on with what the halves need for themselves. */
+/* Plans a backward pass that reads x. Its workspace begins with what the first pass leaves for
+ * the second pass, and goes on with what the passes need for themselves. */
 #include "planning.h"
 
 /* A norm unrounded, or the narrowest index. One pair of generic kernels serves every size. */
@@ -12,7 +12,7 @@ static int kept_bytes(const nnp_problem *problem, bool generic) {
     return generic || input_volume(&problem->pool) > INT32_MAX ? 8 : 4;
 }
 
-static void bind_half(nnp_step *step, bool forward, int64_t kept) {
+static void bind_pass(nnp_step *step, bool forward, int64_t kept) {
     nnp_binding *binding = &step->binding;
     binding->to[INDICES] = SCRATCH;
     binding->views.byte_offset[SCRATCH] = kept;
@@ -22,8 +22,8 @@ static void bind_half(nnp_step *step, bool forward, int64_t kept) {
     }
 }
 
-static void plan_halves(const nnp_problem *problem, const nnp_plan_options *options,
-                        nnp_plan *plan) {
+static void plan_two_passes(const nnp_problem *problem, const nnp_plan_options *options,
+                            nnp_plan *plan) {
     const int bytes =
         (int)greater(kept_bytes(problem, options->generic_only), options->tuning.kept_bytes);
     const int64_t kept = round_up(nnp_window_count(problem) * bytes, 16);
@@ -31,15 +31,15 @@ static void plan_halves(const nnp_problem *problem, const nnp_plan_options *opti
     nnp_problem backward;
     nnp_split_problem(problem, bytes, &forward, &backward);
     nnp_plan_options forward_options = *options;
-    if (options->forward_half)
-        forward_options.tuning = *options->forward_half;
+    if (options->first_pass)
+        forward_options.tuning = *options->first_pass;
     nnp_plan second;
     nnp_plan_whole(&forward, &forward_options, plan);
     nnp_plan_whole(&backward, options, &second);
     for (int i = 0; i < plan->step_count; i++)
-        bind_half(&plan->steps[i], true, kept);
+        bind_pass(&plan->steps[i], true, kept);
     for (int i = 0; i < second.step_count; i++) {
-        bind_half(&second.steps[i], false, kept);
+        bind_pass(&second.steps[i], false, kept);
         *nnp_next_step(plan) = second.steps[i];
     }
     plan->name = second.name;
@@ -48,14 +48,14 @@ static void plan_halves(const nnp_problem *problem, const nnp_plan_options *opti
 }
 
 void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
-    if (!nnp_has_halves(problem) || nnp_is_empty(problem)) {
+    if (!nnp_takes_two_passes(problem) || nnp_is_empty(problem)) {
         nnp_plan_whole(problem, options, plan);
         return;
     }
-    plan_halves(problem, options, plan);
+    plan_two_passes(problem, options, plan);
     if (plan->step_count > NNP_MOST_STEPS) {
         nnp_plan_options generic = *options;
         generic.generic_only = true;
-        plan_halves(problem, &generic, plan);
+        plan_two_passes(problem, &generic, plan);
     }
 }

@@ -25,30 +25,30 @@ static int64_t innermost_stride(const nnp_problem *problem, int tensor) {
     return problem->channels;
 }
 
-static bool try_layout(const nnp_problem *problem, bool channels_last, nnp_images *images) {
-    *images = (nnp_images){.channels_last = channels_last,
-                           .channels = channels_last ? problem->channels : 1,
-                           .count = problem->batch * (channels_last ? 1 : problem->channels),
-                           .packed = true,
-                           .one_item = true};
+static bool try_layout(const nnp_problem *problem, bool channels_last, nnp_rasters *rasters) {
+    *rasters = (nnp_rasters){.channels_last = channels_last,
+                             .channels = channels_last ? problem->channels : 1,
+                             .count = problem->batch * (channels_last ? 1 : problem->channels),
+                             .packed = true,
+                             .one_item = true};
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         if (is_absent(problem, tensor))
             continue;
         const Strides *strides = &problem->strides[tensor];
         const int64_t plane = nnp_plane_size(problem, tensor);
         const int64_t pitch = channels_last ? innermost_stride(problem, tensor) : 1;
-        if (pitch < images->channels || !has_pitch(problem, tensor, pitch) ||
+        if (pitch < rasters->channels || !has_pitch(problem, tensor, pitch) ||
             (problem->channels > 1 && strides->channel != (channels_last ? 1 : plane)))
             return false;
-        images->pitch[tensor] = pitch;
-        images->packed &= pitch == images->channels;
-        images->one_item &=
-            images->packed && (problem->batch == 1 || strides->batch == problem->channels * plane);
+        rasters->pitch[tensor] = pitch;
+        rasters->packed &= pitch == rasters->channels;
+        rasters->one_item &=
+            rasters->packed && (problem->batch == 1 || strides->batch == problem->channels * plane);
     }
     return true;
 }
 
-int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int most) {
+int nnp_aligned_components(const nnp_problem *problem, int tensor, int64_t pitch, int most) {
     const int bytes = nnp_element_bytes(problem, tensor);
     const int64_t steps = (pitch | problem->strides[tensor].batch) * bytes;
     const int64_t all_offsets = steps | problem->alignment[tensor];
@@ -57,23 +57,24 @@ int nnp_aligned_lanes(const nnp_problem *problem, int tensor, int64_t pitch, int
     return alignment >= 16 || bytes == 0 ? most : (int)lesser(most, alignment / bytes);
 }
 
-bool nnp_find_images(const nnp_problem *problem, nnp_images *images) {
+bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters) {
     /* Tiles read x at the offsets of its gradient. */
     if (nnp_reads_x(problem) &&
         memcmp(&problem->x_strides, &problem->strides[RESULT], sizeof(Strides)) != 0)
         return false;
     /* Planes of one element have both layouts, and channels last serves them better. */
     const bool prefer_last = input_volume(&problem->pool) == 1 && problem->channels > 1;
-    if (!try_layout(problem, prefer_last, images) && !try_layout(problem, !prefer_last, images))
+    if (!try_layout(problem, prefer_last, rasters) && !try_layout(problem, !prefer_last, rasters))
         return false;
-    images->lanes =
-        (int)lesser(16 / nnp_element_bytes(problem, SOURCE), images->channels & -images->channels);
+    rasters->components = (int)lesser(16 / nnp_element_bytes(problem, SOURCE),
+                                      rasters->channels & -rasters->channels);
     for (int tensor = 0; tensor < TENSORS; tensor++)
-        images->lanes = nnp_aligned_lanes(problem, tensor, images->pitch[tensor], images->lanes);
+        rasters->components =
+            nnp_aligned_components(problem, tensor, rasters->pitch[tensor], rasters->components);
     if (nnp_reads_x(problem))
-        images->lanes =
-            (int)lesser(images->lanes, problem->x_alignment / nnp_element_bytes(problem, RESULT));
+        rasters->components = (int)lesser(
+            rasters->components, problem->x_alignment / nnp_element_bytes(problem, RESULT));
     if (has_fractional_windows(&problem->pool)) /* each channel has windows of its own */
-        images->lanes = 1;
+        rasters->components = 1;
     return true;
 }
