@@ -49,3 +49,18 @@ const char *name;
 const char *const *pieces;
 } embedded_files[] = {\n${rows}};\n")
 endfunction()
+
+# nnpool_embed_profiles(TARGET HEADER FILE...) likewise gives HEADER the table `nnp_built_ins`.
+function(nnpool_embed_profiles target header)
+  set(declarations "")
+  set(rows "")
+  foreach(file IN LISTS ARGN)
+    nnpool_text_symbol("${file}" symbol)
+    nnpool_embed_text(${target} "${file}" ${symbol})
+    get_filename_component(name "${file}" NAME_WLE)
+    string(APPEND declarations "extern const char ${symbol}[];\n")
+    string(APPEND rows "{\"${name}\", ${symbol}},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${header}"
+       CONTENT "${declarations}const nnp_built_in nnp_built_ins[] = {\n${rows}{0, 0}};\n")
+endfunction()

@@ -14,6 +14,9 @@ file(GLOB kernel_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/kernel/*
   "${PROJECT_SOURCE_DIR}/cl/*.cl" "${PROJECT_SOURCE_DIR}/cu/*.cu")
 nnpool_embed_programs(nnpool_objects embedded/programs.h ${kernel_files})
 
+file(GLOB profiles CONFIGURE_DEPENDS plan/profiles/*.profile)
+nnpool_embed_profiles(nnpool_objects embedded/built_in_profiles.h ${profiles})
+
 # Only the vendors' headers are needed: their libraries are opened at run time.
 if(NNPOOL_OPENCL)
   find_path(NNPOOL_OPENCL_INCLUDE_DIR CL/cl.h)

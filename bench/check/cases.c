@@ -38,7 +38,7 @@ static const struct {
     {"generic",
      "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
      "--layout last --pass train --generic"},
-    {"trickle", FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
+    {"trickle-direct", FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
     {"lp-backward",
      "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
      "--layout first --pass backward"},

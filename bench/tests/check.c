@@ -43,7 +43,7 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
     nnp_plan plan;
     nnp_make_plan(&checked.problem, &options, &plan);
     const char *subject = number < bench_core_cases ? bench_core_subject(number) : "";
-    if (strstr(subject, "-staged") || strstr(subject, "-direct") || !strcmp(subject, "trickle"))
+    if (strstr(subject, "-staged") || strstr(subject, "-direct"))
         ck_assert_str_eq(plan.name, subject);
     covered->lp_backward |= strcmp(plan.name, "lp-backward") == 0;
     for (int i = 0; i < plan.step_count; i++)

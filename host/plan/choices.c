@@ -1,17 +1,6 @@
 /* Reads the planner's choices back from a plan, as the overrides that repeat them. */
 #include "planning.h"
 
-static int routine_of(const nnp_step *step) {
-    if (step->family == NNP_GENERIC || step->constants.windows == ANY_WINDOWS)
-        return NNP_GENERIC_ROUTINE;
-    if (step->family == NNP_SLIDE || step->family == NNP_ROUTE)
-        return NNP_COMPILED_WINDOW;
-    if (step->family == NNP_TALLY)
-        return NNP_TALLY_ROUTINE;
-    return step->family == NNP_TRICKLE || step->family == NNP_BROADCAST ? NNP_ANY_ROUTINE
-                                                                        : NNP_ARGUMENT_WINDOW;
-}
-
 /* What is no constant of the kernel is made small, so that a small problem has several of it. */
 static void read_tiling(const nnp_step *step, nnp_tuning *tuning) {
     enum { SMALL_PATCH = 4, FEW_PARTS = 4, SMALL_CHUNK = 2 };
@@ -49,14 +38,15 @@ nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward) {
     enum { SMALL_SPAN_BYTES = 1024 };
     const nnp_step *step = main_step(plan, backward);
     const nnp_constants *constants = &step->constants;
-    nnp_tuning tuning = {.routine = routine_of(step),
-                         .group_size = step->group_size,
-                         .strip = constants->strip,
-                         .span = constants->clears ? SMALL_SPAN_BYTES : 1,
-                         .long_coords = constants->long_coords,
-                         .long_fill = step > plan->steps && step[-1].family == NNP_FILL &&
-                                      step[-1].constants.long_coords,
-                         .kept_bytes = constants->index_bytes};
+    nnp_tuning tuning = {
+        .family = NNP_CHOSEN(constants->windows == ANY_WINDOWS ? NNP_GENERIC : step->family),
+        .group_size = step->group_size,
+        .strip = constants->strip,
+        .span = constants->clears ? SMALL_SPAN_BYTES : 1,
+        .long_coords = constants->long_coords,
+        .long_fill =
+            step > plan->steps && step[-1].family == NNP_FILL && step[-1].constants.long_coords,
+        .kept_bytes = constants->index_bytes};
     if (nnp_is_tiled(step->family))
         read_tiling(step, &tuning);
     return tuning;

@@ -5,6 +5,7 @@
 #include "constants.h"
 #include "device_limits.h"
 #include "problem/problem.h"
+#include "profile.h"
 
 typedef union nnp_params {
     StridedParams strided;
@@ -56,16 +57,11 @@ typedef struct nnp_plan {
     nnp_step steps[NNP_MOST_STEPS + 1];
 } nnp_plan;
 
-/* Overrides the planner's choices, for the tuning tool and self-tests. 0 leaves a choice to it. */
+/* Overrides the planner's choices, for self-tests and tests. 0 leaves a choice to it. */
+#define NNP_CHOSEN(family) (1 + (int)(family))
 typedef struct nnp_tuning {
     enum { NNP_ANY_MAPPING, NNP_DIRECT_MAPPING, NNP_STAGED_MAPPING } mapping;
-    enum {
-        NNP_ANY_ROUTINE,
-        NNP_COMPILED_WINDOW,
-        NNP_ARGUMENT_WINDOW,
-        NNP_TALLY_ROUTINE,
-        NNP_GENERIC_ROUTINE
-    } routine;
+    int family; /* NNP_CHOSEN() of one, which then comes first wherever it can serve */
     int components;
     int tile[AXES];
     int group_size;
@@ -84,8 +80,9 @@ typedef struct nnp_tuning {
 
 typedef struct nnp_plan_options {
     nnp_limits limits;
+    const nnp_profile *profile; /* NULL for the default one */
     bool generic_only;
-    bool fixed_shape; /* the kernels will serve this problem alone */
+    bool fixed_shape; /* the arguments will be compiled in, which changes no plan */
     unsigned barred;  /* a bit per family to do without, as far as another can stand in */
     int loop_turns;   /* as in nnp_device */
     nnp_tuning tuning;

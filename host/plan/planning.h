@@ -7,15 +7,11 @@
 /* No kernel runs in larger groups; the CUDA prelude tells the compiler so. */
 enum { NNP_MOST_GROUP_SIZE = 256 };
 
-/* Groups are sized in multiples of this, for speed and to give a staged run its workers. No kernel
- * takes it for the hardware's width. */
-enum { NNP_WARP = 32 };
+/* A staged group is a multiple of this, which gives each run that it copies its workers. */
+enum { NNP_STAGED_GROUP_UNIT = MOST_STAGE_WORKERS };
 
 /* A sum of so many terms is accurate without blocking. */
 enum { NNP_MOST_PLAIN_TERMS = 1000 };
-
-/* The tally takes rows up to this wide whole. */
-enum { NNP_WIDEST_PATCH = 32 };
 
 /* Tensors that all have one of the two dense layouts, seen as rasters (see kernel/shared/params.h).
  */
@@ -32,6 +28,7 @@ typedef struct nnp_rasters {
 typedef struct nnp_planning {
     const nnp_problem *problem;
     const nnp_plan_options *options;
+    const nnp_profile *profile;
     nnp_rasters rasters;
     Pool pool;     /* the problem's, or an equal one that suits the family better */
     int unit_axes; /* of that pool */
@@ -74,10 +71,6 @@ static inline bool nnp_reads_x(const nnp_problem *problem) {
     return problem->norm != NO_NORM && problem->flow == NNP_FLOW_BACKWARD;
 }
 
-static inline bool nnp_is_barred(const nnp_planning *p, nnp_family family) {
-    return (p->options->barred >> family & 1) != 0;
-}
-
 /* Of a tiled step. */
 static inline const Layer *nnp_layer_of(const nnp_step *step) {
     return step->constants.staged ? &step->params.staged.layer : &step->params.direct.layer;
@@ -88,12 +81,10 @@ static inline nnp_step *nnp_next_step(nnp_plan *plan) {
     return &plan->steps[lesser(plan->step_count++, NNP_MOST_STEPS)];
 }
 
-/* ---- planner.c and two_passes.c ---- */
+/* ---- planner.c ---- */
 
-/* For a problem without passes, and for one with. */
+/* For a problem that takes one pass. */
 void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
-void nnp_plan_two_passes(const nnp_problem *problem, const nnp_plan_options *options,
-                         nnp_plan *plan);
 
 /* ---- rasters.c ---- */
 
@@ -102,9 +93,38 @@ bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters);
 /* The most components, up to `most`, that keep every access to one tensor aligned. */
 int nnp_aligned_components(const nnp_problem *problem, int tensor, int64_t pitch, int most);
 
+/* Channels first, the components of a vector along a row if every window begins and ends on one;
+ * else 1. */
+int nnp_components_along_rows(const nnp_planning *p);
+
+/* Whether such windows are best read straight from global memory. */
+bool nnp_has_vector_windows(const nnp_planning *p);
+
+/* ---- windows.c ---- */
+
+bool nnp_is_global(const Pool *pool);
+bool nnp_is_dilated(const Pool *pool);
+
+/* Puts a global pool's whole plane, or a 1-D pool's one axis, on axis `a`. Neither changes a
+ * pixel's number or an index. */
+void nnp_lay_on_one_axis(nnp_planning *p, int a);
+
+/* NNP_WINDOWS for p->pool. */
+int nnp_kind_of_windows(const nnp_planning *p);
+
+/* The most windows that hold one input, along an axis and in all. */
+int64_t nnp_windows_per_coordinate(const Axis *axis);
+int64_t nnp_windows_per_input(const Pool *pool);
+
 /* ---- steps.c ---- */
 
 int nnp_group_limit(const nnp_planning *p);
+
+/* Of the widest vector that the profile wants, and at least 1. */
+int nnp_most_components(const nnp_planning *p, int tensor);
+
+/* What the size of a staged group is a multiple of. */
+int nnp_staged_group_unit(const nnp_planning *p, int group_size);
 
 /* The outermost axis that is no unit axis. */
 int nnp_first_axis(const nnp_planning *p);
@@ -121,13 +141,6 @@ nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *
 
 /* p->pool with its dividers' multipliers, and its Numbers in the kernel's precision. */
 Pool nnp_kernel_pool(const nnp_planning *p);
-
-/* NNP_WINDOWS for p->pool. */
-int nnp_kind_of_windows(const nnp_planning *p);
-
-/* The most windows that hold one input, along an axis and in all. */
-int64_t nnp_windows_per_coordinate(const Axis *axis);
-int64_t nnp_windows_per_input(const Pool *pool);
 
 /* Whether coordinates and plane offsets fit 32 bits, for tiles that overhang by so many results. */
 bool nnp_pool_has_short_coords(const nnp_planning *p, const int64_t overhang[AXES]);
@@ -164,17 +177,7 @@ void nnp_plan_indices(nnp_planning *p);
 void nnp_plan_stray_unpool(nnp_planning *p);
 
 /* scatter.c */
-bool nnp_plan_scatter(nnp_planning *p);
 void nnp_plan_flag_clearing(nnp_planning *p);
-
-/* sliding.c, reduce.c, spread.c, tally.c, broadcast.c */
-bool nnp_plan_sliding(nnp_planning *p);
-bool nnp_has_vector_windows(const nnp_planning *p); /* which the reduce reads without staging */
-bool nnp_plan_reduce(nnp_planning *p);
-bool nnp_plan_spread(nnp_planning *p);
-bool nnp_plan_trickle(nnp_planning *p);
-bool nnp_plan_tally(nnp_planning *p);
-bool nnp_plan_broadcast(const nnp_planning *p);
 
 /* direct.c and staged.c, the mappings */
 int nnp_direct_components(const nnp_planning *p, int most);

@@ -78,3 +78,24 @@ bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters) {
         rasters->components = 1;
     return true;
 }
+
+int nnp_components_along_rows(const nnp_planning *p) {
+    const Axis *axis = &p->pool.axis[AXIS_W];
+    if (p->rasters.channels_last || is_fractional(axis) ||
+        (is_adaptive(axis) && axis->input.value % axis->output.value))
+        return 1;
+    const int64_t edges =
+        axis->input.value | axis->taps.value | axis->stride.value | axis->pad_begin;
+    const int components = nnp_most_components(p, SOURCE);
+    return nnp_aligned_components(p->problem, SOURCE, edges, components) == components ? components
+                                                                                       : 1;
+}
+
+/* Windows of whole vectors need no staging, and staged they would meet on few banks. The exception
+ * is many windows to a row, of one vector each. */
+bool nnp_has_vector_windows(const nnp_planning *p) {
+    const Axis *axis = &p->pool.axis[AXIS_W];
+    const int components = nnp_components_along_rows(p);
+    return components > 1 && (lesser(axis->taps.value, axis->input.value) > components ||
+                              axis->output.value <= p->profile->one_vector_windows);
+}

@@ -2,7 +2,17 @@
 #include "planning.h"
 
 int nnp_group_limit(const nnp_planning *p) {
-    return (int)lesser(p->options->limits.group_size, NNP_MOST_GROUP_SIZE);
+    return (int)lesser(p->options->limits.group_size,
+                       lesser(p->profile->group_size, NNP_MOST_GROUP_SIZE));
+}
+
+int nnp_most_components(const nnp_planning *p, int tensor) {
+    return (int)greater(p->profile->vector_bytes / nnp_element_bytes(p->problem, tensor), 1);
+}
+
+int nnp_staged_group_unit(const nnp_planning *p, int group_size) {
+    const int wave = p->profile->wave;
+    return wave > NNP_STAGED_GROUP_UNIT && wave <= group_size ? wave : NNP_STAGED_GROUP_UNIT;
 }
 
 int nnp_first_axis(const nnp_planning *p) {
@@ -10,13 +20,11 @@ int nnp_first_axis(const nnp_planning *p) {
 }
 
 int64_t nnp_device_fill(const nnp_planning *p) {
-    enum { RESIDENT_PER_UNIT = 1024 };
-    return greater(p->options->limits.compute_units, 1) * RESIDENT_PER_UNIT;
+    return greater(p->options->limits.compute_units, 1) * p->profile->resident_per_unit;
 }
 
 int64_t nnp_busy_groups(const nnp_planning *p) {
-    enum { GROUPS_PER_UNIT = 4 };
-    return greater(p->options->limits.compute_units, 1) * GROUPS_PER_UNIT;
+    return greater(p->options->limits.compute_units, 1) * p->profile->groups_per_unit;
 }
 
 static bool has_small_powers(const nnp_problem *problem) {
@@ -85,24 +93,6 @@ Pool nnp_kernel_pool(const nnp_planning *p) {
         axis->pace = kernel_number(p, float_in(axis->pace));
     }
     return pool;
-}
-
-int nnp_kind_of_windows(const nnp_planning *p) {
-    const bool adaptive = is_adaptive(&p->pool.axis[AXIS_H]) || is_adaptive(&p->pool.axis[AXIS_W]);
-    return adaptive ? ADAPTIVE_WINDOWS : SLIDING_WINDOWS;
-}
-
-int64_t nnp_windows_per_coordinate(const Axis *axis) {
-    if (!is_adaptive(axis))
-        return ceil_div(axis->taps.value, axis->stride.value / axis->common);
-    return ceil_div(axis->output.value, axis->input.value) + 1;
-}
-
-int64_t nnp_windows_per_input(const Pool *pool) {
-    int64_t windows = 1;
-    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
-        windows = capped_product(windows, nnp_windows_per_coordinate(axis));
-    return windows;
 }
 
 bool nnp_pool_has_short_coords(const nnp_planning *p, const int64_t overhang[AXES]) {

@@ -15,6 +15,9 @@ void nvrtc_suite(void);
 /* The limits of a large NVIDIA GPU. */
 extern const nnp_limits large_gpu;
 
+/* It lasts until the next call. */
+const nnp_profile *built_in_profile(const char *name);
+
 /* A case with dense tensors in the order of its input view, or of its x view, and its plan. They
  * need no device, and no memory however large the case is. */
 nnp_problem problem_of(const test_case *c);

@@ -1,5 +1,6 @@
 #include "api/context.h"
 #include "internal.h"
+#include "plan/profile_text.h"
 #include "validate/call.h"
 
 const nnp_limits large_gpu = {.group_size = 1024,
@@ -7,6 +8,12 @@ const nnp_limits large_gpu = {.group_size = 1024,
                               .compute_units = 132,
                               .compute_capability = 90,
                               .inline_ptx = true};
+
+const nnp_profile *built_in_profile(const char *name) {
+    static nnp_profile profile;
+    ck_assert_msg(nnp_profile_named(name, &profile), "there is no profile %s", name);
+    return &profile;
+}
 
 static nnpool_layout layout_of(const view_spec *spec) {
     return spec->order == CHANNELS_LAST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;

@@ -16,17 +16,21 @@
 bool find_gpu(const char *name, gpu *found) {
     enum { LOCAL = 64 * 1024 - 64 };
     static const gpu gpus[] = {
-        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0, false}, true}, /* Instinct MI210 */
-        {"gfx1030", NNPOOL_OPENCL, {256, LOCAL, 40, 0, false}, true}, /* Radeon RX 6900 XT */
-        {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0, false}, false},  /* Arc A770 */
-        {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0, false}, false},  /* Iris Xe */
+        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0, false}, true, "amd"}, /* Instinct MI210 */
+        {"gfx1030",
+         NNPOOL_OPENCL,
+         {256, LOCAL, 40, 0, false},
+         true,
+         "amd-wave32"}, /* Radeon RX 6900 XT */
+        {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0, false}, false, "intel"}, /* Arc A770 */
+        {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0, false}, false, "intel"}, /* Iris Xe */
     };
     for (int i = 0; i < COUNT_OF(gpus); i++) {
         *found = gpus[i];
         if (!strcmp(name, found->name))
             return true;
     }
-    *found = (gpu){name, NNPOOL_CUDA, large_gpu, true};
+    *found = (gpu){name, NNPOOL_CUDA, large_gpu, true, "nvidia"};
     found->limits.compute_capability =
         strncmp(name, "sm_", 3) ? 0 : (int)strtol(name + 3, NULL, 10);
     return found->limits.compute_capability > 0;
@@ -58,14 +62,15 @@ static void add_plan(void *state, const nnp_plan *plan, bool fixed_shape, const 
     }
 }
 
-static nnp_plan plan_cell(const gpu *device, nnpool_context *host, const bench_cell *cell) {
+static nnp_plan plan_cell(const gpu *device, const nnp_profile *profile, nnpool_context *host,
+                          const bench_cell *cell) {
     bench_call described;
     assert_ok(bench_describe_call(cell, &described));
     const nnpool_args args = bench_call_args(&described);
     nnp_call checked;
     assert_ok(nnp_read_call(host->session, described.pass, &described.pool, &args, true, &checked));
-    const nnp_plan_options options = {.limits = device->limits,
-                                      .fixed_shape = cell->form.fixed_shape};
+    const nnp_plan_options options = {
+        .limits = device->limits, .profile = profile, .fixed_shape = cell->form.fixed_shape};
     nnp_plan plan;
     nnp_make_plan(&checked.problem, &options, &plan);
     return plan;
@@ -75,6 +80,7 @@ void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, vo
     static const bench_form forms[] = {
         {.indices = BENCH_INT64}, {.indices = BENCH_WINDOW}, {.fixed_shape = true}};
     const bench_filter everything = {.dtypes = ~0U, .layouts = ~0U, .passes = ~0U};
+    const nnp_profile *profile = built_in_profile(device->profile);
     bench_workloads workloads = {0};
     assert_ok(bench_read_workloads(&workloads, path));
     nnpool_context *host = NULL;
@@ -83,7 +89,7 @@ void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, vo
         bench_cells cells;
         assert_ok(bench_select_cells(&workloads, &everything, &forms[form], &cells));
         for (const bench_cell *cell = cells.items; cell < cells.items + cells.count; cell++) {
-            const nnp_plan plan = plan_cell(device, host, cell);
+            const nnp_plan plan = plan_cell(device, profile, host, cell);
             visit(state, &plan, cell->form.fixed_shape, bench_cell_label(cell).text);
         }
         free(cells.items);
@@ -118,7 +124,8 @@ static test_case draw_large_case(rng *random) {
 
 void list_test_cases(catalogue *list) {
     enum { RANDOM_CASES = 400 };
-    const nnp_plan_options plain = {.limits = list->device->limits};
+    const nnp_plan_options plain = {.limits = list->device->limits,
+                                    .profile = built_in_profile(list->device->profile)};
     for (int i = 0; i < forced_layout_count; i++) {
         const test_case c = case_of_layout(&forced_layouts[i]);
         nnp_plan_options options = plain;

@@ -9,6 +9,7 @@ typedef struct gpu {
     nnpool_backend backend;
     nnp_limits limits;
     bool has_f64;
+    const char *profile; /* the built-in one that it gets */
 } gpu;
 
 #define GPU_NAMES "gfx90a|gfx1030|dg2|tgllp|sm_NN"

@@ -1,5 +1,5 @@
 /* Plans the broadcast. */
-#include "plan/planning.h"
+#include "plan/candidates.h"
 
 /* Whether the windows along an axis hold each input once, and no padding. */
 static bool is_tiled(const Axis *axis) {
@@ -22,13 +22,12 @@ static bool has_runs_for_windows(const Pool *pool) {
 /* The slide and the route do as well on short windows, and the route notices an unpool's index
  * outside its window. */
 static bool suits(const nnp_planning *p) {
-    enum { FEWEST_TAPS = 8 };
     const nnp_problem *problem = p->problem;
     if (!nnp_writes_inputs(problem->flow) || p->rasters.channels_last || !p->rasters.one_item ||
         !has_runs_for_windows(&p->pool))
         return false;
     return output_volume(&p->pool) == 1 ||
-           (window_volume(&p->pool) >= FEWEST_TAPS &&
+           (window_volume(&p->pool) >= p->profile->broadcast_taps &&
             (problem->flow != NNP_FLOW_UNPOOL || nnp_has_window_indices(problem)));
 }
 
@@ -47,15 +46,14 @@ static nnp_planning with_windows_as_rows(const nnp_planning *p) {
     return rows;
 }
 
-bool nnp_plan_broadcast(const nnp_planning *p) {
-    enum { STRIP = 2 };
-    if (nnp_is_barred(p, NNP_BROADCAST) || !suits(p))
-        return false;
+static bool emit(nnp_planning *p, bool staged) {
+    (void)staged;
     const nnp_problem *problem = p->problem;
     const int64_t results = p->rasters.count * input_volume(&p->pool);
     const int value_bytes = nnp_element_bytes(problem, RESULT);
-    const int components = 1 << nnp_floor_log2(lesser(16 / value_bytes, window_volume(&p->pool)));
-    const int strip = (int)nnp_tuned(p->options->tuning.strip, STRIP);
+    const int components =
+        1 << nnp_floor_log2(lesser(nnp_most_components(p, RESULT), window_volume(&p->pool)));
+    const int strip = (int)nnp_tuned(p->options->tuning.strip, p->profile->broadcast_strip);
     const int64_t alignment = nnp_reads_x(problem)
                                   ? lesser(problem->alignment[RESULT], problem->x_alignment)
                                   : problem->alignment[RESULT];
@@ -68,7 +66,11 @@ bool nnp_plan_broadcast(const nnp_planning *p) {
         return false;
     constants.components = components;
     constants.strip = strip;
-    p->plan->name = "broadcast";
     nnp_add_strided(&rows, NNP_BROADCAST, &constants, results / components, strip);
     return true;
+}
+
+void nnp_offer_broadcast(const nnp_planning *p, nnp_candidates *list) {
+    if (suits(p))
+        nnp_offer(p, (nnp_candidate){NNP_BROADCAST, false, p->profile->broadcast_cost, emit}, list);
 }

@@ -1,17 +1,8 @@
 /* Plans the reduce: how many work-items share a window, and how they divide it. */
-#include "plan/planning.h"
+#include "plan/candidates.h"
 
 /* A member adds up at most this many rows, and as many strips, which keeps sums accurate. */
 enum { MOST_TERMS = 256 };
-
-/* In accesses. Staged rows may all begin on one bank, so members lie side by side sooner. */
-enum { LONG_DIRECT_ROW = 16, LONG_STAGED_ROW = 4 };
-
-/* With fewer accesses each, members would spend their time merging. */
-enum { SHORT_SHARE = 8 };
-
-/* A chunk that leaves most of a group to the team, and still fills a sector. */
-enum { NARROW_CHUNK = 8 };
 
 static int ceil_log2(int64_t n) {
     return n > 1 ? nnp_floor_log2(n - 1) + 1 : 0;
@@ -56,11 +47,13 @@ static bool is_accurate(const nnp_tiling *tiling) {
 static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
     const bool large = tiling->constants.components * tiling->constants.value_bytes >= 8;
     const bool global = output_volume(&p->pool) == 1;
-    const int longest = !large ? 12 : global ? 4 : tiling->constants.vector_along_w ? 3 : 6;
+    const nnp_profile *profile = p->profile;
+    const int longest = !large                             ? profile->strip
+                        : global                           ? profile->global_strip
+                        : tiling->constants.vector_along_w ? profile->row_strip
+                                                           : profile->vector_strip;
     const int64_t row = share_along(tiling, AXIS_W);
-    int64_t strip = global || row > 6 ? longest : lesser(round_up(row, 3), longest);
-    if (p->options->fixed_shape)
-        strip = ceil_div(row, ceil_div(row, longest));
+    const int64_t strip = global || row > 6 ? longest : lesser(round_up(row, 3), longest);
     return (int)nnp_tuned(p->options->tuning.strip, strip);
 }
 
@@ -83,7 +76,7 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
     constants->writes_parts = tiling->layer.parts_log2 > 0;
     constants->strip = choose_strip(p, tiling);
     constants->one_strip = !constants->team && constants->strip >= share_along(tiling, AXIS_W) &&
-                           (constants->strip <= 3 || p->options->fixed_shape);
+                           constants->strip <= 3;
     if (team_log2 > 0)
         tiling->exchange_bytes =
             score_bytes(constants, constants->long_coords) * result_components(constants);
@@ -91,53 +84,38 @@ static void set_team(const nnp_planning *p, nnp_tiling *tiling, int team_log2) {
 
 /* A fractional window's size is the caller's choice, so a small one is worth compiling in. */
 static bool compiles_window(const nnp_planning *p) {
-    enum { MOST_TAPS = 32 };
-    return has_fractional_windows(&p->pool) && window_volume(&p->pool) <= MOST_TAPS &&
+    return has_fractional_windows(&p->pool) &&
+           window_volume(&p->pool) <= p->profile->compiled_fractional_taps &&
            !p->options->tuning.team;
 }
 
 /* Without a team, a work-item takes a column of small windows until it has `accesses` to make. */
 static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses) {
-    enum { COMPILED_ROWS = 8 };
     if (tiling->constants.team)
         return;
     for (int a = 0; a < AXES && compiles_window(p); a++)
         tiling->constants.taps[a] = (int)p->pool.axis[a].taps.value;
-    const int64_t rows = compiles_window(p) ? COMPILED_ROWS : accesses / share_of(tiling);
+    const int64_t rows =
+        compiles_window(p) ? p->profile->compiled_fractional_rows : accesses / share_of(tiling);
     nnp_set_patch(tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
 }
 
 static bool plan_staged(nnp_planning *p) {
-    enum { BYTES_PER_MEMBER = 288, COLUMN_ACCESSES = 72 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
-    const int64_t accesses = BYTES_PER_MEMBER / tiling.constants.value_bytes;
+    const int64_t accesses = p->profile->staged_member_bytes / tiling.constants.value_bytes;
     const int64_t most = greater(tiling.group_size / p->rasters.channels, 1);
     const int team = p->options->tuning.team;
     /* A box must hold enough tasks to keep a group busy, and the device enough boxes. */
     const int64_t windows = nnp_window_count(p->problem);
-    const int64_t wanted =
-        greater(ceil_div(input_volume(&p->pool) / output_volume(&p->pool), accesses),
-                lesser(nnp_device_fill(p) / 4 / windows, share_of(&tiling) / SHORT_SHARE));
+    const int64_t wanted = greater(
+        ceil_div(input_volume(&p->pool) / output_volume(&p->pool), accesses),
+        lesser(nnp_device_fill(p) / 4 / windows, share_of(&tiling) / p->profile->least_share));
     while (!compiles_window(p) && INT64_C(2) << nnp_members_log2(&tiling) <= most &&
            1 << nnp_members_log2(&tiling) < nnp_tuned(team, wanted))
-        double_members(&tiling, LONG_STAGED_ROW);
+        double_members(&tiling, p->profile->long_staged_row);
     set_team(p, &tiling, nnp_members_log2(&tiling));
-    set_rows(p, &tiling, COLUMN_ACCESSES);
-    p->plan->name = "reduce-staged";
+    set_rows(p, &tiling, p->profile->staged_reduce_accesses);
     return is_accurate(&tiling) && nnp_map_staged(p, &tiling);
-}
-
-/* Channels first, components lie along a row if every window begins and ends on a vector. */
-static int components_along_rows(const nnp_planning *p) {
-    const Axis *axis = &p->pool.axis[AXIS_W];
-    if (p->rasters.channels_last || is_fractional(axis) ||
-        (is_adaptive(axis) && axis->input.value % axis->output.value))
-        return 1;
-    const int64_t edges =
-        axis->input.value | axis->taps.value | axis->stride.value | axis->pad_begin;
-    const int components = 16 / nnp_element_bytes(p->problem, SOURCE);
-    return nnp_aligned_components(p->problem, SOURCE, edges, components) == components ? components
-                                                                                       : 1;
 }
 
 static int64_t work_items(const nnp_planning *p, const nnp_tiling *tiling) {
@@ -150,7 +128,7 @@ static void deal_out(const nnp_planning *p, nnp_tiling *tiling, int most_log2, i
                      int64_t least_share) {
     while (nnp_members_log2(tiling) < most_log2 && work_items(p, tiling) < enough &&
            share_of(tiling) >= 2 * least_share)
-        double_members(tiling, LONG_DIRECT_ROW);
+        double_members(tiling, p->profile->long_row);
 }
 
 static int most_team_log2(const nnp_tiling *tiling) {
@@ -160,14 +138,14 @@ static int most_team_log2(const nnp_tiling *tiling) {
 /* Chooses the chunk and the members. Teams are tried first, of narrower chunks if need be, since
  * parts take a workspace and a second launch. */
 static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
-    enum { LONG_SHARE = 64 };
     const nnp_tuning *tuning = &p->options->tuning;
     const int components = result_components(&tiling->constants);
     const int64_t fill = nnp_device_fill(p);
     const nnp_tiling undealt = *tiling;
-    const bool few = work_items(p, tiling) * SHORT_SHARE < fill / 2;
-    tiling->chunk = (int)lesser(nnp_choose_chunk(p, components, few ? NARROW_CHUNK : NNP_WARP),
-                                tiling->group_size);
+    const bool few = work_items(p, tiling) * p->profile->least_share < fill / 2;
+    tiling->chunk = (int)lesser(
+        nnp_choose_chunk(p, components, few ? p->profile->narrow_chunk : p->profile->wave),
+        tiling->group_size);
     if (compiles_window(p))
         return;
     if (tuning->team) {
@@ -176,20 +154,22 @@ static void choose_members(const nnp_planning *p, nnp_tiling *tiling) {
     }
     /* Channels first, only a team's accesses are coalesced, so it is as large as can be. Finding
      * an index makes merging dearer. */
-    const int64_t least_share = p->rasters.channels_last  ? SHORT_SHARE
-                                : p->problem->index_bytes ? 2 * SHORT_SHARE
-                                                          : SHORT_SHARE / 2;
+    const int64_t least_share = p->rasters.channels_last  ? p->profile->least_share
+                                : p->problem->index_bytes ? 2 * p->profile->least_share
+                                                          : p->profile->least_share / 2;
     deal_out(p, tiling, most_team_log2(tiling), p->rasters.channels_last ? 4 * fill : INT64_MAX,
              least_share);
     if (tiling->constants.vector_along_w && output_volume(&p->pool) == 1) /* to fill sectors */
-        deal_out(p, tiling, (int)lesser(most_team_log2(tiling), 2), INT64_MAX, SHORT_SHARE / 2);
-    deal_out(p, tiling, most_team_log2(tiling), fill / 2, SHORT_SHARE / 2);
-    if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= LONG_SHARE) {
+        deal_out(p, tiling, (int)lesser(most_team_log2(tiling), 2), INT64_MAX,
+                 p->profile->least_share / 2);
+    deal_out(p, tiling, most_team_log2(tiling), fill / 2, p->profile->least_share / 2);
+    if (work_items(p, tiling) < 2 * fill / 5 && share_of(tiling) >= p->profile->long_share) {
         *tiling = undealt;
-        tiling->chunk = (int)lesser(nnp_choose_chunk(p, components, NNP_WARP), tiling->group_size);
+        tiling->chunk =
+            (int)lesser(nnp_choose_chunk(p, components, p->profile->wave), tiling->group_size);
         const int most_log2 = most_team_log2(tiling) + nnp_floor_log2(NNP_MOST_PLAIN_TERMS);
-        deal_out(p, tiling, most_log2, fill / 2, SHORT_SHARE);
-        deal_out(p, tiling, most_log2, 2 * fill, LONG_SHARE / 2);
+        deal_out(p, tiling, most_log2, fill / 2, p->profile->least_share);
+        deal_out(p, tiling, most_log2, 2 * fill, p->profile->long_share / 2);
     }
 }
 
@@ -201,7 +181,8 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
     constants->strip = 1;
     constants->components = 1;
     constants->vector_along_w = false;
-    tiling.chunk = (int)lesser(lesser(p->rasters.channels, NARROW_CHUNK), tiling.group_size);
+    tiling.chunk =
+        (int)lesser(lesser(p->rasters.channels, p->profile->narrow_chunk), tiling.group_size);
     tiling.layer.team_log2 = lesser(most_team_log2(&tiling), tiling.layer.parts_log2);
     tiling.exchange_bytes = score_bytes(constants, constants->long_coords);
     p->plan->scratch_bytes = (size_t)(nnp_window_count(p->problem) << tiling.layer.parts_log2) *
@@ -216,51 +197,54 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
 
 /* Smaller groups wait less at their barriers, but leave less room for a team beside a chunk. */
 static bool has_tasks_to_spare(const nnp_planning *p) {
-    enum { WINDOWS_PER_UNIT = 2 };
     return !(p->rasters.channels_last && output_volume(&p->pool) == 1) &&
            p->rasters.count * output_volume(&p->pool) >=
-               (int64_t)WINDOWS_PER_UNIT * p->options->limits.compute_units;
+               (int64_t)p->profile->spare_windows_per_unit * p->options->limits.compute_units;
 }
 
 static bool plan_direct(nnp_planning *p) {
-    enum { ACCESSES = 16, PAIRED_COMPONENTS = 4 };
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     nnp_constants *constants = &tiling.constants;
-    constants->vector_along_w = components_along_rows(p) > 1;
+    constants->vector_along_w = nnp_components_along_rows(p) > 1;
     constants->components =
         constants->vector_along_w
-            ? components_along_rows(p)
-            : nnp_direct_components(p, nnp_has_pairs(p->problem) ? PAIRED_COMPONENTS : 16);
+            ? nnp_components_along_rows(p)
+            : nnp_direct_components(p,
+                                    nnp_has_pairs(p->problem) ? p->profile->paired_components : 16);
     if (has_tasks_to_spare(p))
-        nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+        nnp_limit_group(p, &tiling, p->profile->reduce_group_size);
     const int exchange_bytes = score_bytes(constants, true) * result_components(constants);
     tiling.group_size =
         (int)lesser(tiling.group_size, greater(p->options->limits.local_bytes / exchange_bytes, 1));
     choose_members(p, &tiling);
     while (!is_accurate(&tiling))
-        double_members(&tiling, LONG_DIRECT_ROW);
+        double_members(&tiling, p->profile->long_row);
     const int team = (int)nnp_tuned(p->options->tuning.team, NNP_MOST_GROUP_SIZE);
     const int team_log2 =
         (int)lesser(lesser(nnp_members_log2(&tiling), ceil_log2(team)), most_team_log2(&tiling));
     constants->long_coords = !nnp_tiles_have_short_coords(p, &tiling);
     set_team(p, &tiling, team_log2);
-    set_rows(p, &tiling, ACCESSES);
-    p->plan->name = "reduce-direct";
+    set_rows(p, &tiling, p->profile->reduce_accesses);
     return nnp_map_direct(p, &tiling) && (!constants->writes_parts || plan_merge(p, tiling));
 }
 
-/* Windows of whole vectors need no staging, and staged they would meet on few banks. The exception
- * is many windows to a row, of one vector each. */
-bool nnp_has_vector_windows(const nnp_planning *p) {
-    enum { FEW_WINDOWS = 4 };
-    const Axis *axis = &p->pool.axis[AXIS_W];
-    const int components = components_along_rows(p);
-    return components > 1 && (lesser(axis->taps.value, axis->input.value) > components ||
-                              axis->output.value <= FEW_WINDOWS);
+static bool emit(nnp_planning *p, bool staged) {
+    nnp_lay_on_one_axis(p, AXIS_W);
+    return staged ? plan_staged(p) : plan_direct(p);
 }
 
-bool nnp_plan_reduce(nnp_planning *p) {
-    const bool staged =
-        !nnp_has_vector_windows(p) || p->options->tuning.mapping == NNP_STAGED_MAPPING;
-    return (staged && nnp_can_stage(p) && plan_staged(p)) || plan_direct(p);
+void nnp_offer_reduce(const nnp_planning *p, nnp_candidates *list) {
+    const nnp_profile *profile = p->profile;
+    if (p->problem->flow != NNP_FLOW_POOL || nnp_is_dilated(&p->pool))
+        return;
+    nnp_planning laid = *p;
+    nnp_lay_on_one_axis(&laid, AXIS_W);
+    if (!nnp_has_vector_windows(&laid)) {
+        nnp_offer_tiled(p, NNP_REDUCE, profile->reduce_cost, emit, list);
+        return;
+    }
+    const double staged_cost = profile->reduce_cost * profile->vector_window_surcharge / 100.0;
+    nnp_offer(p, (nnp_candidate){NNP_REDUCE, false, profile->reduce_cost, emit}, list);
+    if (nnp_can_stage(p))
+        nnp_offer(p, (nnp_candidate){NNP_REDUCE, true, staged_cost, emit}, list);
 }

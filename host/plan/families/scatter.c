@@ -1,5 +1,5 @@
 /* Plans the scatter, and the fill. */
-#include "plan/planning.h"
+#include "plan/candidates.h"
 
 /* `items` times `runs` runs. */
 static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t run_bytes,
@@ -37,7 +37,6 @@ static nnp_step *add_result_fill(nnp_planning *p) {
 /* The elements that a group of the scatter clears, or 0 if that is better left to the fill. A group
  * looks at whole slices of windows, so several groups look at a slice that outgrows a span. */
 static int64_t span_of(const nnp_planning *p, int64_t results) {
-    enum { SPAN_BYTES = 16 * 1024, LEAST_BYTES = 4 * 1024, SPARSE = 16 };
     const nnp_problem *problem = p->problem;
     const int tuned = p->options->tuning.span;
     if (problem->accumulate || !p->rasters.one_item || tuned == 1 ||
@@ -46,12 +45,13 @@ static int64_t span_of(const nnp_planning *p, int64_t results) {
         return 0;
     const int64_t value_bytes = nnp_element_bytes(problem, RESULT);
     const int64_t spread =
-        round_up(ceil_div(results * value_bytes, nnp_busy_groups(p)), LEAST_BYTES);
-    const int64_t span = ceil_div(nnp_tuned(tuned, lesser(SPAN_BYTES, spread)), value_bytes);
+        round_up(ceil_div(results * value_bytes, nnp_busy_groups(p)), p->profile->least_span_bytes);
+    const int64_t span =
+        ceil_div(nnp_tuned(tuned, lesser(p->profile->span_bytes, spread)), value_bytes);
     const Axis *outer = &p->pool.axis[nnp_first_axis(p)];
     const int64_t slice = output_volume(&p->pool) / outer->output.value * p->rasters.channels;
     const int64_t slices = lesser(nnp_windows_per_coordinate(outer), outer->output.value);
-    return tuned || capped_product(slice, slices) <= span / SPARSE ? span : 0;
+    return tuned || capped_product(slice, slices) <= span / p->profile->span_per_window ? span : 0;
 }
 
 static bool plan_clearing_scatter(nnp_planning *p) {
@@ -65,18 +65,18 @@ static bool plan_clearing_scatter(nnp_planning *p) {
     step->params.strided.span = span;
     step->groups = ceil_div(results, span);
     step->group_size = (int)lesser(
-        step->group_size, nnp_tuned(p->options->tuning.group_size, NNP_MOST_GROUP_SIZE / 2));
+        step->group_size, nnp_tuned(p->options->tuning.group_size, p->profile->scatter_group_size));
     return true;
 }
 
-bool nnp_plan_scatter(nnp_planning *p) {
+static bool emit(nnp_planning *p, bool staged) {
+    (void)staged;
     const int64_t windows = nnp_window_count(p->problem);
     /* Each window looks at all that share its element: with more windows than inputs, that is
      * more work than the generic kernel's. */
-    if (nnp_is_barred(p, NNP_SCATTER) || output_volume(&p->pool) > input_volume(&p->pool) ||
+    if (output_volume(&p->pool) > input_volume(&p->pool) ||
         windows > (int64_t)NNP_MOST_GROUPS * nnp_group_limit(p))
         return false;
-    p->plan->name = "scatter";
     if (plan_clearing_scatter(p))
         return true;
     if (!p->problem->accumulate) {
@@ -90,6 +90,25 @@ bool nnp_plan_scatter(nnp_planning *p) {
     const nnp_constants constants = nnp_strided_constants(p, windows);
     nnp_add_strided(p, NNP_SCATTER, &constants, windows, 1);
     return true;
+}
+
+/* It writes a sector of memory per window, on top of clearing the result, so its cost falls as
+ * windows grow. The tally does not, but must stage its patches unless channels coalesce its
+ * accesses. */
+void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
+    const nnp_profile *profile = p->profile;
+    if (!nnp_routes(p->problem))
+        return;
+    const int break_even = p->rasters.channels > profile->wave / 2
+                               ? profile->scatter_inputs_channels
+                           : p->problem->dims < 3 ? profile->scatter_inputs
+                                                  : profile->scatter_inputs_volumes;
+    const int64_t inputs_each = input_volume(&p->pool) / output_volume(&p->pool);
+    const double for_writes = nnp_is_global(&p->pool) ? 0
+                                                      : profile->tally_cost * (double)break_even /
+                                                            ((double)inputs_each + 0.5);
+    const double cost = fmax(profile->scatter_cost, for_writes);
+    nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, cost, emit}, list);
 }
 
 void nnp_plan_flag_clearing(nnp_planning *p) {

@@ -1,5 +1,20 @@
 /* Plans the slide and the route, whose window is compiled in. */
+#include "plan/candidates.h"
 #include "tiles.h"
+
+/* Adaptive windows that tile the input slide. Only small ones are worth a compile each. */
+static void let_even_windows_slide(nnp_planning *p) {
+    Pool *pool = &p->pool;
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
+        if (is_adaptive(axis) && (axis->input.value % axis->output.value != 0 ||
+                                  axis->taps.value > p->profile->even_taps))
+            return;
+    }
+    for (Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
+        if (is_adaptive(axis))
+            axis->stride = axis->taps;
+    }
+}
 
 static bool suits(const nnp_planning *p) {
     enum { MOST_IDLE_TILES = 16 }; /* as many interleave as the dilation, however few the results */
@@ -15,29 +30,56 @@ static bool suits(const nnp_planning *p) {
 /* Where small windows overlap, a group takes a cache line of channels and so more neighbouring
  * tiles, which share their halos. Wide indices want longer runs. */
 static int most_chunk(const nnp_planning *p, int components) {
-    enum { LINE_BYTES = 128, SMALL_WINDOW = 3 };
     const nnp_problem *problem = p->problem;
-    const int64_t line = LINE_BYTES / (components * nnp_element_bytes(problem, SOURCE));
+    const int64_t line = p->profile->line_bytes / (components * nnp_element_bytes(problem, SOURCE));
     const bool shares = nnp_windows_per_input(&p->pool) > 1 && problem->dims > 1 &&
-                        p->pool.axis[AXIS_W].taps.value <= SMALL_WINDOW &&
+                        p->pool.axis[AXIS_W].taps.value <= p->profile->small_window &&
                         !(problem->flow == NNP_FLOW_POOL && problem->index_bytes);
-    return shares && p->rasters.channels / components > 2 * line ? (int)lesser(line, NNP_WARP)
-                                                                 : NNP_WARP;
+    return shares && p->rasters.channels / components > 2 * line
+               ? (int)lesser(line, p->profile->wave)
+               : p->profile->wave;
 }
 
-bool nnp_plan_sliding(nnp_planning *p) {
+static bool emit(nnp_planning *p, bool staged) {
+    let_even_windows_slide(p);
     if (!suits(p))
         return false;
-    const bool routes = nnp_routes(p->problem);
-    if (nnp_can_stage(p)) {
+    if (staged) {
         const nnp_tiling tiling = nnp_choose_staged_tiling(p);
-        p->plan->name = routes ? "route-staged" : "slide-staged";
-        if (nnp_map_staged(p, &tiling))
-            return true;
+        return nnp_map_staged(p, &tiling);
     }
     nnp_tiling tiling = nnp_choose_direct_tiling(p);
-    tiling.chunk = nnp_choose_chunk(p, tiling.constants.components,
-                                    most_chunk(p, tiling.constants.components));
-    p->plan->name = routes ? "route-direct" : "slide-direct";
+    const int components = tiling.constants.components;
+    tiling.chunk = nnp_choose_chunk(p, components, most_chunk(p, components));
     return nnp_map_direct(p, &tiling);
+}
+
+/* It gains by sharing taps, or by staging rows that are ragged. */
+static double slide_cost(const nnp_planning *p) {
+    const bool streams = p->problem->flow == NNP_FLOW_POOL && !nnp_is_dilated(&p->pool) &&
+                         nnp_windows_per_coordinate(&p->pool.axis[AXIS_W]) == 1 &&
+                         nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) == 1 &&
+                         nnp_has_vector_windows(p);
+    return p->profile->slide_cost * (streams ? p->profile->vector_window_surcharge / 100.0 : 1);
+}
+
+/* It compares every input with each window that holds it. The tally reads each window once per
+ * patch, which is less soonest where patches are whole rows. */
+static double route_cost(const nnp_planning *p) {
+    const nnp_profile *profile = p->profile;
+    const int break_even = p->pool.axis[AXIS_W].input.value <= profile->tally_whole_row
+                               ? profile->route_windows_short_rows
+                               : profile->route_windows;
+    const int64_t windows = nnp_windows_per_input(&p->pool);
+    return windows <= break_even || nnp_is_dilated(&p->pool)
+               ? profile->route_cost
+               : (double)profile->tally_cost * (double)windows / break_even;
+}
+
+/* A global pool's window changes with every size, so it is not worth a compile. */
+void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
+    const bool routes = nnp_routes(p->problem);
+    if (!nnp_is_global(&p->pool))
+        nnp_offer_tiled(p, routes ? NNP_ROUTE : NNP_SLIDE, routes ? route_cost(p) : slide_cost(p),
+                        emit, list);
 }

@@ -1,5 +1,5 @@
 /* Plans the spread and the trickle: how long a column each work-item walks. */
-#include "plan/planning.h"
+#include "plan/candidates.h"
 
 /* The kernel keeps registers for each column of windows, and for each component of each row. */
 enum { MOST_COLUMNS = 64, MOST_SHARES = 64 };
@@ -29,42 +29,45 @@ static void avoid_bank_conflicts(const nnp_planning *p, nnp_tiling *tiling) {
     }
 }
 
-bool nnp_plan_spread(nnp_planning *p) {
-    enum { STAGED_COLUMN_BYTES = 128, DIRECT_ROWS = 16, GLOBAL_ROWS = 8 };
+static bool emit_spread(nnp_planning *p, bool staged) {
+    nnp_lay_on_one_axis(p, AXIS_H);
     if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS ||
         slots_along(p, AXIS_D) * slots_along(p, AXIS_W) > MOST_COLUMNS ||
         slots_along(p, AXIS_H) > MOST_SHARES)
         return false;
-    if (nnp_can_stage(p)) {
-        nnp_tiling tiling =
-            tiling_of(p, 1, STAGED_COLUMN_BYTES / nnp_element_bytes(p->problem, RESULT));
+    if (staged) {
+        nnp_tiling tiling = tiling_of(
+            p, 1, p->profile->staged_column_bytes / nnp_element_bytes(p->problem, RESULT));
         avoid_bank_conflicts(p, &tiling);
-        p->plan->name = "spread-staged";
-        if (nnp_map_staged(p, &tiling))
-            return true;
+        return nnp_map_staged(p, &tiling);
     }
     const int64_t most_components =
         MOST_SHARES / slots_along(p, AXIS_H) >> nnp_has_pairs(p->problem);
     const int components =
         nnp_direct_components(p, 1 << nnp_floor_log2(greater(most_components, 1)));
-    nnp_tiling tiling =
-        tiling_of(p, components, output_volume(&p->pool) == 1 ? GLOBAL_ROWS : DIRECT_ROWS);
-    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+    nnp_tiling tiling = tiling_of(p, components,
+                                  output_volume(&p->pool) == 1 ? p->profile->global_spread_rows
+                                                               : p->profile->spread_rows);
+    nnp_limit_group(p, &tiling, p->profile->spread_group_size);
     tiling.chunk = nnp_choose_chunk(p, components, tiling.group_size);
-    p->plan->name = "spread-direct";
     return nnp_map_direct(p, &tiling);
 }
 
-bool nnp_plan_trickle(nnp_planning *p) {
-    enum { MOST_TAPS = 8, ROWS = 32, MOST_SLOTS = 4 };
+void nnp_offer_spread(const nnp_planning *p, nnp_candidates *list) {
+    if (p->problem->flow == NNP_FLOW_BACKWARD && !nnp_routes(p->problem) &&
+        !nnp_is_dilated(&p->pool))
+        nnp_offer_tiled(p, NNP_SPREAD, p->profile->spread_cost, emit_spread, list);
+}
+
+static bool emit_trickle(nnp_planning *p, bool staged) {
+    enum { MOST_SLOTS = 4 };
+    (void)staged;
     const int64_t taps = p->pool.axis[AXIS_H].taps.value;
-    if (p->problem->dims == 1 || taps > MOST_TAPS ||
-        nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS)
-        return false;
     /* A volume has more windows to find and to read per strip, so its strips are larger. */
     const bool deep = p->problem->dims == 3;
-    nnp_tiling tiling = tiling_of(p, 1, deep ? 2 * ROWS : ROWS);
-    nnp_set_patch(&tiling, AXIS_W, nnp_tuned(p->options->tuning.tile[AXIS_W], deep ? 3 : 2));
+    nnp_tiling tiling = tiling_of(p, 1, (int64_t)p->profile->trickle_rows << deep);
+    nnp_set_patch(&tiling, AXIS_W,
+                  nnp_tuned(p->options->tuning.tile[AXIS_W], p->profile->trickle_columns + deep));
     tiling.constants.results[AXIS_W] = (int)tiling.extent[AXIS_W];
     tiling.constants.taps[AXIS_H] = (int)taps;
     for (int a = 0; a < AXES; a++) {
@@ -73,8 +76,17 @@ bool nnp_plan_trickle(nnp_planning *p) {
         const double usual = is_fractional(axis) ? reach / float_in(axis->pace) : 1;
         tiling.constants.slots[a] = a == AXIS_H ? 0 : (int)fmin(ceil(usual), MOST_SLOTS);
     }
-    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
-    tiling.chunk = nnp_choose_chunk(p, 1, NNP_WARP);
-    p->plan->name = "trickle";
+    nnp_limit_group(p, &tiling, p->profile->spread_group_size);
+    tiling.chunk = nnp_choose_chunk(p, 1, p->profile->wave);
     return nnp_map_direct(p, &tiling);
+}
+
+/* The kernel keeps registers for each row of a window. */
+void nnp_offer_trickle(const nnp_planning *p, nnp_candidates *list) {
+    enum { MOST_TAPS = 8 };
+    if (has_fractional_windows(&p->pool) && p->problem->flow == NNP_FLOW_BACKWARD &&
+        p->problem->dims > 1 && p->pool.axis[AXIS_H].taps.value <= MOST_TAPS &&
+        !nnp_is_global(&p->pool) && nnp_windows_per_input(&p->pool) <= NNP_MOST_PLAIN_TERMS)
+        nnp_offer(p, (nnp_candidate){NNP_TRICKLE, false, p->profile->trickle_cost, emit_trickle},
+                  list);
 }

@@ -25,8 +25,6 @@ int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile) {
 }
 
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
-    enum { MOST_SLOTS = 400, MOST_STRIDED_SLOTS = 96, MOST_RESULTS = 64 };
-    enum { MOST_OFFERS = 760, MOST_OFFERS_PER_DEPTH = 650 };
     const bool backward = nnp_writes_inputs(p->problem->flow);
     const int64_t slots = nnp_slots_per_tile(p, tile);
     int64_t results = 1;
@@ -40,9 +38,10 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
     const int64_t depths = tile.along[AXIS_D] * p->pool.axis[AXIS_D].taps.value;
     /* Where large windows share few taps, the reduce does as well and needs no compile each.
      * A power is too much code for many slots. */
-    return slots <= (shares_taps && !nnp_is_scaled(p->problem) ? MOST_SLOTS : MOST_STRIDED_SLOTS) &&
-           results <= MOST_RESULTS && offers <= MOST_OFFERS_PER_DEPTH &&
-           offers * depths <= MOST_OFFERS;
+    return slots <= (shares_taps && !nnp_is_scaled(p->problem) ? p->profile->slots
+                                                               : p->profile->strided_slots) &&
+           results <= p->profile->results && offers <= p->profile->offers_per_depth &&
+           offers * depths <= p->profile->offers;
 }
 
 /* The partial results that a component holds at once: see kernel/routines/slide.h and
@@ -62,13 +61,11 @@ static int64_t partials_held(const nnp_planning *p, nnp_tile tile) {
 }
 
 bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components) {
-    enum { MOST_REGISTERS = 176 };
     const nnp_problem *problem = p->problem;
     const int real = nnp_element_bytes(problem, SOURCE) == 8 ? 2 : 1;
     const bool tracks_index = problem->index_bytes && !nnp_writes_inputs(problem->flow);
     const int registers = nnp_is_scaled(problem) ? 2 * real : real + tracks_index;
-    return nnp_ptx_level(&p->options->limits) ||
-           partials_held(p, tile) * components * registers <= MOST_REGISTERS;
+    return partials_held(p, tile) * components * registers <= p->profile->registers;
 }
 
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components) {
@@ -88,6 +85,6 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components) {
         tiling.tiles[a] = tiling.spacing[a] * ceil_div(tiling.tiles[a] + in_padding,
                                                        tiling.extent[a] * tiling.spacing[a]);
     }
-    nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE / 2);
+    nnp_limit_group(p, &tiling, p->profile->tile_group_size);
     return tiling;
 }

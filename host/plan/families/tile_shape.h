@@ -5,11 +5,6 @@
 
 #include "plan/planning.h"
 
-/* Windows per tile along each axis; backward, strides of inputs. */
-typedef struct nnp_tile {
-    int along[AXES];
-} nnp_tile;
-
 static inline int64_t nnp_spacing(const Axis *axis) {
     return axis->stride.value == 1 ? axis->dilation.value : 1;
 }
@@ -28,8 +23,7 @@ int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile);
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 
-/* Whether the tile's running results fit the 256 registers of an AMD or Intel GPU, with room for
- * loads and addresses. NVIDIA's tiles come from measurement instead, and always do. */
+/* Whether the tile's running results leave registers for loads and addresses. */
 bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components);
 
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components);

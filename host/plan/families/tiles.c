@@ -2,18 +2,10 @@
  *
  * Along an axis with a stride, windows share few taps and a short tile does. At stride 1 a longer
  * tile reads less, but takes registers and may overhang the raster. There the cheapest of a short
- * menu wins: short, since each tile is a kernel to compile. A fixed shape has a kernel of its own
- * anyway, and also tries the menu's neighbours. */
+ * menu wins: short, since each tile is a kernel to compile. */
 #include "tiles.h"
 
 #include <math.h>
-
-enum { MENU_SIZE = 4 };
-
-/* Lengths along the axes that slide. An entry of zeros ends it. */
-typedef struct menu {
-    nnp_tile tiles[MENU_SIZE];
-} menu;
 
 static bool slides(const Axis *axis) {
     return axis->stride.value == 1 && axis->taps.value > 1;
@@ -50,51 +42,48 @@ static int64_t element_of_task(const nnp_planning *p, const nnp_tiling *tiling, 
     return element + task * step;
 }
 
-/* The turns that local memory takes to serve one access of a warp, over the first few warps. */
+/* The turns that local memory takes to serve one access of a wave, over the first few waves. */
 static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling, int tensor) {
-    enum { BANKS = 32, BANK_BYTES = 4, WARPS = 3 };
+    enum { MOST_BANKS = 64, BANK_BYTES = 4, WAVES = 3 };
+    const int banks = p->profile->banks;
+    const int64_t at_once = lesser(p->profile->wave, banks);
     int64_t turns = 0;
-    for (int64_t warp = 0; warp < WARPS; warp++) {
-        int words[BANKS] = {0};
+    for (int64_t wave = 0; wave < WAVES; wave++) {
+        int words[MOST_BANKS] = {0};
         int64_t previous = -1;
         int64_t most = 0;
-        for (int64_t task = warp * NNP_WARP; task < (warp + 1) * NNP_WARP; task++) {
+        for (int64_t task = wave * at_once; task < (wave + 1) * at_once; task++) {
             const int64_t word = element_of_task(p, tiling, tensor, task) *
                                  tiling->constants.value_bytes / BANK_BYTES;
             if (word != previous)
-                most = greater(most, ++words[word % BANKS]);
+                most = greater(most, ++words[word % banks]);
             previous = word;
         }
         turns += most;
     }
-    return (double)turns / WARPS;
+    return (double)turns / WAVES;
 }
 
 static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
-    enum {
-        PER_STAGED_BYTE = 2,
-        PER_TASK = 30,
-        PER_SLOT = 2,
-        PER_RESULT = 6,
-        PER_OFFER = 2,
-        DIRECT_ACCESS = 4
-    };
-    const double staging = staged ? PER_STAGED_BYTE * nnp_staging_cost(p, tiling) : 0;
-    if (isinf(staging))
-        return staging;
+    const double staged_bytes = staged ? nnp_staging_cost(p, tiling) : 0;
+    if (isinf(staged_bytes))
+        return staged_bytes;
+    const double staging = p->profile->staged_byte_cost * staged_bytes;
     const nnp_constants *constants = &tiling->constants;
-    const double read = staged ? bank_turns(p, tiling, SOURCE) : DIRECT_ACCESS;
-    const double write = staged ? bank_turns(p, tiling, RESULT) : DIRECT_ACCESS;
+    const double read = staged ? bank_turns(p, tiling, SOURCE) : p->profile->global_access_cost;
+    const double write = staged ? bank_turns(p, tiling, RESULT) : p->profile->global_access_cost;
     const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
     const double per_component =
-        (double)volume_of(constants->slots) * (PER_SLOT + read) +
-        (double)volume_of(constants->results) * (PER_RESULT + write + PER_OFFER * offers);
+        (double)volume_of(constants->slots) * (p->profile->slot_cost + read) +
+        (double)volume_of(constants->results) *
+            (p->profile->result_cost + write + p->profile->offer_cost * offers);
     double components = (double)(p->rasters.count * p->rasters.channels);
     for (int a = 0; a < AXES; a++)
         components *= (double)tiling->tiles[a];
     /* Fewer tasks than half fill the device take no less time. */
     const double least = (double)nnp_device_fill(p) / 2 * constants->components;
-    return staging + (PER_TASK + per_component) * (components > least ? components : least);
+    return staging +
+           (p->profile->task_cost + per_component) * (components > least ? components : least);
 }
 
 /* ---- Choosing ---- */
@@ -102,7 +91,6 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
 /* Halves the components until the tile's running results fit the registers that leave room for
  * enough groups. Those of a deep tile are written a slice at a time. */
 static int direct_components(const nnp_planning *p, nnp_tile tile) {
-    enum { RESULT_REGISTERS = 64, UNROLLED_OFFERS = 800, UNROLLED_POWERS = 128 };
     const nnp_problem *problem = p->problem;
     const int value_bytes = nnp_element_bytes(problem, SOURCE);
     const bool packed = nnp_takes_max(problem) && !nnp_has_pairs(problem) && value_bytes == 2 &&
@@ -111,13 +99,15 @@ static int direct_components(const nnp_planning *p, nnp_tile tile) {
         (packed ? value_bytes : greater(value_bytes, 4)) + (nnp_has_pairs(problem) ? 4 : 0);
     const int64_t results = lesser(tile.along[AXIS_D], 2) * tile.along[AXIS_H] * tile.along[AXIS_W];
     /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
-    int components = (int)lesser(32 / greater(problem->index_bytes, 1), 16 / value_bytes);
-    while (components > 2 && results * components * component_bytes > 4 * (int64_t)RESULT_REGISTERS)
+    int components =
+        (int)lesser(32 / greater(problem->index_bytes, 1), nnp_most_components(p, SOURCE));
+    while (components > 2 &&
+           results * components * component_bytes > 4 * (int64_t)p->profile->result_registers)
         components /= 2;
-    while (components > 1 && nnp_offers_per_depth(p, tile) * components > UNROLLED_OFFERS)
+    while (components > 1 && nnp_offers_per_depth(p, tile) * components > p->profile->vector_offers)
         components /= 2;
     while (components > 1 && nnp_is_scaled(problem) &&
-           nnp_slots_per_tile(p, tile) * components > UNROLLED_POWERS)
+           nnp_slots_per_tile(p, tile) * components > p->profile->vector_powers)
         components /= 2;
     while (components > 1 && !nnp_fits_registers(p, tile, components))
         components /= 2;
@@ -144,78 +134,64 @@ static nnp_tiling tiling_from(const nnp_planning *p, nnp_tile wanted, nnp_tile s
     return nnp_tiling_of(p, tile, staged ? 1 : direct_components(p, tile));
 }
 
-/* Each length shortened as far as that adds no tile. */
-static nnp_tile evened(const nnp_planning *p, nnp_tile tile) {
-    for (int a = 0; a < AXES; a++) {
-        const int64_t results =
-            ceil_div(nnp_size_along(p->problem, RESULT, a), nnp_spacing(&p->pool.axis[a]));
-        tile.along[a] = (int)ceil_div(results, ceil_div(results, tile.along[a]));
-    }
-    return tile;
-}
-
-static nnp_tiling cheapest(const nnp_planning *p, const menu *m, nnp_tile strided, bool staged) {
+static nnp_tiling cheapest(const nnp_planning *p, const nnp_menu *m, nnp_tile strided,
+                           bool staged) {
     nnp_tiling best = tiling_from(p, m->tiles[0], strided, staged);
     if (longest_slide(p) == 0)
         return best;
     double least = cost_of(p, &best, staged);
-    const int variants = !p->options->fixed_shape ? 1 : staged && !nnp_routes(p->problem) ? 5 : 2;
-    for (int i = 0; i < MENU_SIZE && m->tiles[i].along[AXIS_W] > 0; i++) {
-        for (int variant = 0; variant < variants; variant++) {
-            nnp_tile wanted = m->tiles[i];
-            if (variant > 0) { /* evened: as it is, or one longer along W, H or both */
-                wanted.along[AXIS_H] += (variant - 1) / 2;
-                wanted.along[AXIS_W] += (variant - 1) % 2;
-                wanted = evened(p, wanted);
-            }
-            const nnp_tiling tiling = tiling_from(p, wanted, strided, staged);
-            const double cost = cost_of(p, &tiling, staged);
-            if (cost < least) {
-                best = tiling;
-                least = cost;
-            }
+    for (int i = 1; i < NNP_MENU_SIZE && m->tiles[i].along[AXIS_W] > 0; i++) {
+        const nnp_tiling tiling = tiling_from(p, m->tiles[i], strided, staged);
+        const double cost = cost_of(p, &tiling, staged);
+        if (cost < least) {
+            best = tiling;
+            least = cost;
         }
     }
     return best;
 }
-
-enum { LONG_WINDOW = 8 };
 
 static bool overlaps_along(const nnp_planning *p, int a) {
     return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
 }
 
 /* Narrow values leave fewer instructions per element, so their tiles are taller. */
-static nnp_tile staged_strided_tile(const nnp_planning *p) {
+static const nnp_menu *staged_strided_menu(const nnp_planning *p) {
+    const nnp_profile *profile = p->profile;
     const bool narrow = nnp_element_bytes(p->problem, SOURCE) < 4;
     if (p->problem->dims == 1)
-        return (nnp_tile){{1, 1, p->pool.axis[AXIS_W].stride.value < LONG_WINDOW ? 7 : 3}};
+        return p->pool.axis[AXIS_W].stride.value < profile->long_window
+                   ? &profile->menu.staged_strided_rows
+                   : &profile->menu.staged_far_strided_rows;
     if (nnp_routes(p->problem) && overlaps_along(p, AXIS_D))
-        return (nnp_tile){{2, 2, 1}};
+        return &profile->menu.staged_deep_routes;
     if (nnp_writes_inputs(p->problem->flow))
-        return p->problem->dims == 2 ? (nnp_tile){{1, 2, 2}} : (nnp_tile){{1, narrow ? 4 : 2, 1}};
+        return p->problem->dims == 2 ? &profile->menu.staged_strided_backward
+               : narrow              ? &profile->menu.staged_narrow_volumes_backward
+                                     : &profile->menu.staged_volumes_backward;
     if (overlaps_along(p, AXIS_D))
-        return (nnp_tile){{4, 1, 1}};
-    return (nnp_tile){{1, narrow && overlaps_along(p, AXIS_H) ? 7 : 4, 1}};
+        return &profile->menu.staged_strided_deep;
+    return narrow && overlaps_along(p, AXIS_H) ? &profile->menu.staged_strided_narrow
+                                               : &profile->menu.staged_strided;
 }
 
-/* One window per task streams best. More pay only where finding or following indices through
- * overlapping windows makes the work outweigh the memory. */
-static nnp_tile direct_strided_tile(const nnp_planning *p) {
+/* More windows than one pay only where finding or following indices through overlapping windows
+ * makes the work outweigh the memory. */
+static const nnp_menu *direct_strided_menu(const nnp_planning *p) {
+    const nnp_profile *profile = p->profile;
     const bool backward = nnp_writes_inputs(p->problem->flow);
     if (overlaps_along(p, AXIS_D) && (backward || nnp_has_pairs(p->problem)))
-        return (nnp_tile){{2, 1, backward ? 2 : 1}};
-    return backward && nnp_windows_per_input(&p->pool) > 1 ? (nnp_tile){{1, 2, 2}}
-                                                           : (nnp_tile){{1, 1, 1}};
+        return backward ? &profile->menu.strided_deep_backward : &profile->menu.strided_deep;
+    return backward && nnp_windows_per_input(&p->pool) > 1 ? &profile->menu.strided_backward
+                                                           : &profile->menu.strided;
 }
 
-/* Where a warp's tasks span several short rows, the usual tile may overhang or meet on few banks.
+/* Where a wave's tasks span several short rows, the usual tile may overhang or meet on few banks.
  * Estimates are rough, so a short column must be clearly cheaper to replace it. */
 static nnp_tiling cheapest_strided(const nnp_planning *p) {
-    enum { SHORT_ROW = 2 * NNP_WARP };
-    const nnp_tile usual = staged_strided_tile(p);
+    const nnp_tile usual = staged_strided_menu(p)->tiles[0];
     nnp_tiling best = tiling_from(p, usual, usual, true);
-    if (overlaps_along(p, AXIS_D) || p->pool.axis[AXIS_W].input.value > SHORT_ROW)
+    if (overlaps_along(p, AXIS_D) || p->pool.axis[AXIS_W].input.value > p->profile->short_row)
         return best;
     double least = 0.9 * cost_of(p, &best, true);
     for (int length = 3; length > 0; length -= 2) {
@@ -230,41 +206,33 @@ static nnp_tiling cheapest_strided(const nnp_planning *p) {
     return best;
 }
 
-static const menu *staged_menu(const nnp_planning *p) {
-    /* In a row, odd lengths keep neighbouring tasks on different banks. */
-    static const menu rows = {{{{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}}};
-    static const menu rasters = {{{{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}}};
-    static const menu long_windows = {{{{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}}};
-    static const menu routes = {{{{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}, {{1, 4, 1}}}};
-    static const menu volumes = {{{{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}}}};
+static const nnp_menu *staged_menu(const nnp_planning *p) {
     if (p->problem->dims == 1)
-        return &rows;
+        return &p->profile->menu.staged_rows;
     if (slides(&p->pool.axis[AXIS_D]))
-        return &volumes;
+        return &p->profile->menu.staged_volumes;
     if (nnp_routes(p->problem))
-        return &routes;
-    return longest_slide(p) >= LONG_WINDOW ? &long_windows : &rasters;
+        return &p->profile->menu.staged_routes;
+    return longest_slide(p) >= p->profile->long_window ? &p->profile->menu.staged_long_windows
+                                                       : &p->profile->menu.staged_planes;
 }
 
-static const menu *direct_menu(const nnp_planning *p) {
-    static const menu rows = {{{{1, 1, 8}}, {{1, 1, 2}}}};
-    static const menu long_rows = {{{{1, 1, 24}}, {{1, 1, 8}}}};
-    static const menu small_windows = {{{{1, 2, 4}}, {{1, 1, 2}}}};
-    static const menu small_with_indices = {{{{1, 2, 2}}, {{1, 1, 2}}}};
-    static const menu rasters = {{{{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}}};
-    static const menu long_windows = {{{{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}}};
-    static const menu volumes = {{{{2, 2, 2}}}};
+static const nnp_menu *direct_menu(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     const int64_t taps = longest_slide(p);
     if (problem->dims == 1)
-        return taps >= LONG_WINDOW ? &long_rows : &rows;
+        return taps >= p->profile->long_window ? &p->profile->menu.long_rows
+                                               : &p->profile->menu.rows;
     if (slides(&p->pool.axis[AXIS_D]))
-        return &volumes;
-    if (taps <= 3)
-        return nnp_has_pairs(problem) ? &small_with_indices : &small_windows;
+        return &p->profile->menu.volumes;
+    if (taps <= p->profile->small_window)
+        return nnp_has_pairs(problem) ? &p->profile->menu.small_paired
+                                      : &p->profile->menu.small_windows;
     if (nnp_routes(problem))
-        return &small_windows;
-    return taps >= LONG_WINDOW && !nnp_has_pairs(problem) ? &long_windows : &rasters;
+        return &p->profile->menu.small_windows;
+    return taps >= p->profile->long_window && !nnp_has_pairs(problem)
+               ? &p->profile->menu.long_windows
+               : &p->profile->menu.planes;
 }
 
 /* Left alone, the compiler spends registers on loads in flight that more groups would hide as well.
@@ -279,25 +247,26 @@ static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int g
 
 static int staged_residents(const nnp_planning *p) {
     const bool pairs = nnp_has_pairs(p->problem);
-    static const int long_windows_by_dims[] = {8, 4, 1};
-    if (longest_slide(p) >= LONG_WINDOW)
+    const int usual = p->profile->resident_staged;
+    const int long_windows_by_dims[] = {usual, p->profile->resident_long_windows, 1};
+    if (longest_slide(p) >= p->profile->long_window)
         return pairs ? 1 : long_windows_by_dims[p->problem->dims - 1];
     const bool holds_much = slides(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
-    return holds_much && !nnp_routes(p->problem) ? 1 : 8;
+    return holds_much && !nnp_routes(p->problem) ? 1 : usual;
 }
 
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
-    const nnp_tiling tiling = longest_slide(p)
-                                  ? cheapest(p, staged_menu(p), staged_strided_tile(p), true)
-                                  : cheapest_strided(p);
+    const nnp_tiling tiling =
+        longest_slide(p) ? cheapest(p, staged_menu(p), staged_strided_menu(p)->tiles[0], true)
+                         : cheapest_strided(p);
     return with_residents(p, tiling, staged_residents(p));
 }
 
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
-    const bool holds_much = longest_slide(p) >= LONG_WINDOW && p->problem->dims > 1;
+    const bool holds_much = longest_slide(p) >= p->profile->long_window && p->problem->dims > 1;
     const bool many_offers = nnp_routes(p->problem) && longest_slide(p) > 0;
-    return with_residents(p, cheapest(p, direct_menu(p), direct_strided_tile(p), false),
+    return with_residents(p, cheapest(p, direct_menu(p), direct_strided_menu(p)->tiles[0], false),
                           holds_much    ? 1
-                          : many_offers ? 4
-                                        : 3);
+                          : many_offers ? p->profile->resident_routes
+                                        : p->profile->resident_groups);
 }

@@ -39,7 +39,7 @@ static void form_crews(const nnp_planning *p, int64_t group_size, int64_t runs,
     const int64_t fewest = stage_workers(value_bytes);
     const bool small =
         nnp_ptx_level(&p->options->limits) >= 90 || run_elements * value_bytes <= 16 * fewest;
-    const int64_t unit = small ? fewest : NNP_WARP;
+    const int64_t unit = small ? fewest : NNP_STAGED_GROUP_UNIT;
     const int64_t size = greater(group_size / runs / unit, 1) * unit;
     layout->crew_size = divider_of(size);
     layout->crews = group_size / size;
@@ -74,13 +74,12 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
 /* An index that many tasks read is better narrowed once, and a tall window's halo needs the room.
  */
 bool nnp_stages_raw_indices(const nnp_planning *p) {
-    enum { MOST_READERS = 9, MOST_HEIGHT = 9 };
     const Axis *rows = &p->pool.axis[AXIS_H];
-    const bool few_readers = nnp_windows_per_input(&p->pool) <= MOST_READERS &&
+    const bool few_readers = nnp_windows_per_input(&p->pool) <= p->profile->raw_index_readers &&
                              nnp_windows_per_coordinate(&p->pool.axis[AXIS_D]) == 1;
     return nnp_ptx_level(&p->options->limits) >= 80 && nnp_routes(p->problem) &&
            p->problem->index_bytes == 8 && few_readers &&
-           (is_adaptive(rows) || window_extent(rows) <= MOST_HEIGHT);
+           (is_adaptive(rows) || window_extent(rows) <= p->profile->raw_index_height);
 }
 
 /* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
@@ -115,12 +114,13 @@ void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b
     int64_t tasks = b->rasters * p->rasters.channels << tiling->layer.team_log2;
     for (int a = 0; a < AXES; a++)
         tasks *= b->tiles[a];
-    const int64_t most = greater(tiling->group_size / NNP_WARP, 1) * NNP_WARP;
+    const int64_t unit = nnp_staged_group_unit(p, tiling->group_size);
+    const int64_t most = greater(tiling->group_size / unit, 1) * unit;
     s->cut_axis = nnp_cut_axis(p, tiling, b);
     s->params.box_tasks = tasks;
     s->group_size = p->options->tuning.group_size
                         ? most
-                        : round_up(ceil_div(tasks, ceil_div(tasks, most)), NNP_WARP);
+                        : round_up(ceil_div(tasks, ceil_div(tasks, most)), unit);
 
     const nnp_region source = nnp_region_of(tiling, b, true);
     const nnp_region result = nnp_region_of(tiling, b, false);

@@ -2,6 +2,7 @@
 #include "plan/planning.h"
 
 int nnp_direct_components(const nnp_planning *p, int most) {
+    most = (int)lesser(most, nnp_most_components(p, SOURCE));
     return (int)lesser(p->rasters.components, nnp_tuned(p->options->tuning.components, most));
 }
 
@@ -29,7 +30,7 @@ bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t chunks =
         ceil_div(ceil_div(rasters->channels, tiling->constants.components), chunk);
     const int64_t places = nnp_place_count(p, tiling);
-    if (nnp_is_barred(p, tiling->family) || places_per_group == 0 || places > UINT32_MAX)
+    if (places_per_group == 0 || places > UINT32_MAX)
         return false;
     const int64_t groups = capped_product(ceil_div(places, places_per_group), chunks);
     const int group_size = (int)(places_per_group * chunk);

@@ -4,9 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-/* More channels than this make accesses that are wide enough without staging. */
-enum { MOST_CHANNELS = 7 };
-
 /* x is staged in the place of its gradient, so that must be free and aligned alike. */
 static bool has_room_for_x(const nnp_problem *problem) {
     return !nnp_reads_x(problem) ||
@@ -15,13 +12,13 @@ static bool has_room_for_x(const nnp_problem *problem) {
 
 bool nnp_can_stage(const nnp_planning *p) {
     return p->rasters.packed && has_room_for_x(p->problem) &&
-           p->rasters.channels <= MOST_CHANNELS && nnp_group_limit(p) >= NNP_WARP &&
+           p->rasters.channels <= p->profile->staged_channels &&
+           nnp_group_limit(p) >= NNP_STAGED_GROUP_UNIT &&
            p->options->tuning.mapping != NNP_DIRECT_MAPPING;
 }
 
 static int64_t most_local_bytes(const nnp_planning *p) {
-    enum { MOST_BYTES = 48 * 1024 };
-    return lesser(nnp_tuned(p->options->tuning.local_bytes, MOST_BYTES),
+    return lesser(nnp_tuned(p->options->tuning.local_bytes, p->profile->large_box_bytes),
                   p->options->limits.local_bytes);
 }
 
@@ -38,7 +35,7 @@ static int64_t least_side(const nnp_planning *p, const nnp_tiling *tiling, int a
 
 /* A small problem is better spread over the device than packed into large boxes. */
 static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
-    enum { FEWEST_TASKS = 2 * NNP_WARP, MOST_TASKS = 1 << 14 };
+    enum { MOST_TASKS = 1 << 14 };
     const int64_t per_tile = p->rasters.channels << tiling->layer.team_log2;
     int64_t tasks = p->rasters.count * per_tile;
     int64_t least = per_tile;
@@ -47,9 +44,9 @@ static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
         least *= least_side(p, tiling, a);
     }
     tasks /= nnp_busy_groups(p);
-    const int64_t most =
-        tiling->constants.team ? tiling->group_size / NNP_WARP * NNP_WARP : MOST_TASKS;
-    return lesser(greater(tasks, greater(least, FEWEST_TASKS)), most);
+    const int64_t unit = nnp_staged_group_unit(p, tiling->group_size);
+    const int64_t most = tiling->constants.team ? tiling->group_size / unit * unit : MOST_TASKS;
+    return lesser(greater(tasks, greater(least, p->profile->fewest_box_tasks)), most);
 }
 
 static bool fits(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {
@@ -108,7 +105,6 @@ static int64_t group_count(const nnp_planning *p, const nnp_tiling *tiling, cons
 /* The bytes that all groups stage, halos included, with a toll for each group, each further run and
  * each idle work-item. */
 static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {
-    enum { PER_GROUP = 2048, PER_RUN = 512 };
     nnp_staging s;
     nnp_stage(p, tiling, b, &s);
     const nnp_region source = nnp_region_of(tiling, b, true);
@@ -118,7 +114,9 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, const nnp
     const double busy =
         (double)s.params.box_tasks / (double)round_up(s.params.box_tasks, s.group_size);
     return (double)group_count(p, tiling, b) *
-           (double)(s.local_bytes + PER_GROUP + PER_RUN * runs) * 2 / (1 + busy);
+           (double)(s.local_bytes + p->profile->group_toll_bytes +
+                    p->profile->run_toll_bytes * runs) *
+           2 / (1 + busy);
 }
 
 static bool is_whole(const nnp_tiling *tiling, const nnp_box *b) {
@@ -129,8 +127,9 @@ static bool is_whole(const nnp_tiling *tiling, const nnp_box *b) {
  * and where windows that do not overlap leave little to compute meanwhile. */
 static int64_t budget_for_rasters(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
     if (tiling->family == NNP_ROUTE && !nnp_stages_raw_indices(p))
-        return budget / 2;
-    return nnp_windows_per_input(&p->pool) == 1 ? budget * 3 / 4 : budget;
+        return budget * p->profile->route_box_percent / 100;
+    return nnp_windows_per_input(&p->pool) == 1 ? budget * p->profile->disjoint_box_percent / 100
+                                                : budget;
 }
 
 /* Takes a share of each row and slice, and as much of what lies outside them as then fits. */
@@ -173,14 +172,14 @@ static nnp_box cheapest_box(const nnp_planning *p, const nnp_tiling *tiling, int
 /* Several groups must fit a compute unit, so that some load while others compute. More local
  * memory than that allows must save some of the work. */
 static nnp_box choose_box(const nnp_planning *p, const nnp_tiling *tiling) {
-    enum { USUAL_BYTES = 32 * 1024 };
-    const int64_t usual =
-        lesser(nnp_tuned(p->options->tuning.local_bytes, USUAL_BYTES), most_local_bytes(p));
+    const int64_t usual = lesser(nnp_tuned(p->options->tuning.local_bytes, p->profile->box_bytes),
+                                 most_local_bytes(p));
     const nnp_box modest = cheapest_box(p, tiling, usual);
     if (modest.rasters > 1)
         return modest;
     const nnp_box large = cheapest_box(p, tiling, most_local_bytes(p));
-    return cost_of(p, tiling, &large) < 0.97 * cost_of(p, tiling, &modest) ||
+    return cost_of(p, tiling, &large) <
+                       p->profile->large_box_percent / 100.0 * cost_of(p, tiling, &modest) ||
                    !fits(p, tiling, &modest)
                ? large
                : modest;
@@ -204,7 +203,7 @@ double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
 }
 
 bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling) {
-    if (nnp_is_barred(p, tiling->family) || !can_lay_out(p, tiling))
+    if (!can_lay_out(p, tiling))
         return false;
     const nnp_box b = with_tuned_cut(p, tiling, choose_box(p, tiling));
     /* Nothing bounds where a wild sample puts the windows of part of a raster. */

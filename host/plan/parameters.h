@@ -1,0 +1,149 @@
+/* Every number that only makes a plan fast. Those that keep a kernel right are in the planner's
+ * code.
+ *
+ * A row has a name, its default, its range, and what it trades. The defaults were measured on an
+ * H100 and an H200. Any values within the ranges give right results. The tuner works down the list,
+ * so those that matter most on an unknown device come first. */
+#ifndef NNP_PARAMETERS_H
+#define NNP_PARAMETERS_H
+
+/* clang-format off */
+
+/* NUMBER takes any whole number of its range, and POWER a power of two. */
+#define NNP_EACH_PARAMETER(NUMBER, POWER) \
+    /* ---- Which mapping, and how large a group ---- */ \
+    NUMBER(staged_channels, 7, 0, 7, "The most channels that are staged; 0 stages nothing.") \
+    NUMBER(unstaged_surcharge, 120, 25, 400, "The cost, in percent, of not staging what could be.") \
+    POWER(group_size, 256, 8, 256, "The largest group: less wait at barriers, or larger teams.") \
+    POWER(tile_group_size, 128, 8, 256, "The same for the slide and the route.") \
+    POWER(vector_bytes, 16, 4, 16, "The widest access: fewer instructions, or more registers.") \
+    POWER(wave, 32, 8, 64, "Work-items that run in step, which chunks and groups should fill.") \
+    NUMBER(resident_per_unit, 1024, 1, 4096, "Work-items that keep a compute unit busy.") \
+    NUMBER(groups_per_unit, 4, 1, 64, "The fewest groups that do.") \
+    NUMBER(box_bytes, 32768, 2048, 65536, "A staged box: less halo, or more groups on a unit.") \
+    NUMBER(large_box_bytes, 49152, 2048, 65536, "The most for a box, where that saves work.") \
+    /* ---- Which family. A cost is a call's time, in percent of a copy's. ---- */ \
+    NUMBER(slide_cost, 120, 100, 2000, "The slide's cost.") \
+    NUMBER(route_cost, 120, 100, 2000, "The route's, while few windows hold an input.") \
+    NUMBER(reduce_cost, 150, 100, 2000, "The reduce's.") \
+    NUMBER(spread_cost, 150, 100, 2000, "The spread's.") \
+    NUMBER(tally_cost, 250, 100, 2000, "The tally's.") \
+    NUMBER(trickle_cost, 250, 100, 2000, "The trickle's.") \
+    NUMBER(scatter_cost, 160, 100, 2000, "The scatter's, where windows are few.") \
+    NUMBER(broadcast_cost, 105, 100, 2000, "The broadcast's.") \
+    NUMBER(vector_window_surcharge, 150, 25, 400, "In percent, of staging or sliding whole vectors.") \
+    NUMBER(route_windows, 128, 1, 1000, "Windows to an input from which the tally beats the route.") \
+    NUMBER(route_windows_short_rows, 64, 1, 1000, "The same where the tally takes whole rows.") \
+    NUMBER(scatter_inputs, 32, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
+    NUMBER(scatter_inputs_volumes, 8, 1, 1024, "The same in 3-D, where the tally rereads windows.") \
+    NUMBER(scatter_inputs_channels, 128, 1, 1024, "The same for half a wave of channels or more.") \
+    NUMBER(broadcast_taps, 8, 2, 1024, "The shortest window to broadcast, and not slide or route.") \
+    NUMBER(even_taps, 4, 1, 8, "The longest even adaptive window that is worth a compile to slide.") \
+    /* ---- The reduce ---- */ \
+    POWER(reduce_group_size, 128, 8, 256, "Its group where tasks abound: less wait, or larger teams.") \
+    NUMBER(least_share, 8, 2, 4096, "A member's fewest accesses: less merging, or more work-items.") \
+    NUMBER(long_share, 64, 2, 4096, "Accesses each from which parts are worth a second launch.") \
+    NUMBER(reduce_accesses, 16, 1, 1024, "What a work-item without a team takes on.") \
+    NUMBER(staged_reduce_accesses, 72, 1, 1024, "The same when staged.") \
+    NUMBER(staged_member_bytes, 288, 16, 16384, "A staged member's share of a window.") \
+    NUMBER(strip, 12, 2, 16, "Small loads in flight: less waiting, or more registers and waste.") \
+    NUMBER(vector_strip, 6, 2, 16, "The same for loads of 8 bytes or more.") \
+    NUMBER(global_strip, 4, 2, 16, "The same for those of a global pool.") \
+    NUMBER(row_strip, 3, 2, 16, "The same for vectors along a row.") \
+    NUMBER(long_row, 16, 1, 1024, "Accesses to a row from which members lie side by side on it.") \
+    NUMBER(long_staged_row, 4, 1, 1024, "The same when staged, where rows may begin on one bank.") \
+    POWER(narrow_chunk, 8, 1, 64, "A chunk that leaves room for a team, yet fills a sector.") \
+    POWER(paired_components, 4, 1, 16, "The most components that each carry an index or exponent.") \
+    NUMBER(spare_windows_per_unit, 2, 1, 1024, "Windows to a compute unit from which tasks abound.") \
+    NUMBER(one_vector_windows, 4, 1, 1024, "Windows of one vector to a row that need no staging.") \
+    NUMBER(compiled_fractional_taps, 32, 0, 32, "The largest fractional window to compile in.") \
+    NUMBER(compiled_fractional_rows, 8, 1, 64, "How many of those a work-item takes.") \
+    /* ---- The other backward families ---- */ \
+    NUMBER(spread_rows, 16, 2, 1024, "A work-item's column: fewer windows reread, or fewer tasks.") \
+    NUMBER(global_spread_rows, 8, 2, 1024, "The same for a global pool.") \
+    NUMBER(staged_column_bytes, 128, 16, 4096, "The same when staged.") \
+    POWER(spread_group_size, 128, 8, 256, "The largest group of the spread and the trickle.") \
+    NUMBER(trickle_rows, 32, 2, 256, "The trickle's column; twice that in 3-D.") \
+    NUMBER(trickle_columns, 2, 1, 4, "Its width; one more in 3-D.") \
+    NUMBER(tally_totals, 56, 8, 1024, "A work-item's totals: less halo, or more work-items a group.") \
+    NUMBER(crowded_windows, 27, 1, 1000, "Windows to an input past which halos are most of a patch.") \
+    NUMBER(crowded_totals, 192, 8, 1024, "The totals then.") \
+    NUMBER(crowded_staged_totals, 64, 8, 1024, "The same when staged.") \
+    NUMBER(tally_whole_row, 32, 1, 256, "The longest row that a patch takes whole, without a halo.") \
+    NUMBER(tally_columns, 7, 1, 64, "A patch's width on longer rows.") \
+    NUMBER(tally_strip, 4, 1, 8, "Windows whose loads are in flight together.") \
+    POWER(tally_group_size, 128, 8, 256, "The tally's largest group.") \
+    NUMBER(span_bytes, 16384, 1024, 262144, "What a scatter's group clears while it stays in cache.") \
+    NUMBER(least_span_bytes, 4096, 1024, 65536, "The same in a problem too small to fill the device.") \
+    NUMBER(span_per_window, 16, 1, 1024, "Elements cleared to each window that a group looks at.") \
+    POWER(scatter_group_size, 128, 8, 256, "The largest group of a scatter that clears.") \
+    NUMBER(broadcast_strip, 2, 1, 8, "Vectors to a work-item of the broadcast.") \
+    /* ---- Register tiles ---- */ \
+    NUMBER(registers, 176, 16, 65536, "For a tile's running results: larger tiles, or spills.") \
+    NUMBER(result_registers, 64, 8, 512, "The same before vectors are halved, for more groups.") \
+    NUMBER(slots, 400, 16, 512, "Slots that compilers still unroll, in reasonable time.") \
+    NUMBER(strided_slots, 96, 16, 512, "The same where the reduce does as well without a compile.") \
+    NUMBER(results, 64, 8, 128, "Results likewise.") \
+    NUMBER(offers, 760, 64, 1024, "A route's comparisons likewise. Past it, speed halves unannounced.") \
+    NUMBER(offers_per_depth, 650, 64, 1024, "The same for one depth of windows.") \
+    NUMBER(vector_offers, 800, 64, 2048, "The same over all components.") \
+    NUMBER(vector_powers, 128, 16, 1024, "An Lp's powers over all components.") \
+    NUMBER(long_window, 8, 2, 64, "Taps from which the menus for long windows apply.") \
+    NUMBER(small_window, 3, 1, 8, "Taps up to which neighbouring tiles share most of a line.") \
+    POWER(line_bytes, 128, 32, 256, "A cache line, which a chunk of those fills.") \
+    NUMBER(short_row, 64, 0, 1024, "Inputs to a row up to which shorter strided tiles are tried.") \
+    NUMBER(resident_groups, 3, 1, 16, "On CUDA, groups whose room bounds a kernel's registers.") \
+    NUMBER(resident_routes, 4, 1, 16, "The same for a route at stride 1.") \
+    NUMBER(resident_staged, 8, 1, 16, "The same when staged.") \
+    NUMBER(resident_long_windows, 4, 1, 16, "The same for staged long windows in 2-D.") \
+    /* ---- Estimates that choose among tiles and boxes, in about an instruction ---- */ \
+    POWER(banks, 32, 8, 64, "Banks of 4 bytes in local memory.") \
+    NUMBER(task_cost, 30, 0, 1000, "Finding a task's place.") \
+    NUMBER(slot_cost, 2, 0, 100, "Joining a slot.") \
+    NUMBER(result_cost, 6, 0, 100, "Finishing a result.") \
+    NUMBER(offer_cost, 2, 0, 100, "One of a route's comparisons.") \
+    NUMBER(global_access_cost, 4, 0, 100, "An access that is not staged.") \
+    NUMBER(staged_byte_cost, 2, 0, 100, "Staging a byte.") \
+    NUMBER(group_toll_bytes, 2048, 0, 65536, "Starting a staged group, as so many bytes.") \
+    NUMBER(run_toll_bytes, 512, 0, 65536, "Starting to copy a run, likewise.") \
+    NUMBER(large_box_percent, 97, 1, 100, "Of a usual box's work, the most that a large one may do.") \
+    NUMBER(route_box_percent, 50, 10, 100, "Of a box of whole rasters, where indices are narrowed.") \
+    NUMBER(disjoint_box_percent, 75, 10, 100, "The same where windows do not overlap.") \
+    NUMBER(fewest_box_tasks, 64, 32, 16384, "Tasks to a box however small the problem.") \
+    NUMBER(raw_index_readers, 9, 0, 1000, "Windows to an input up to which int64 is staged as it is.") \
+    NUMBER(raw_index_height, 9, 0, 1000, "Their most rows, since a halo of int64 takes room.")
+
+/* A menu has up to four register tiles, each as its windows along D, H and W. The planner takes the
+ * cheapest, so a longer menu fits more sizes and costs more compiles. A tile's lengths apply along
+ * the axes that slide at stride 1; along the rest, those of the first tile of a strided menu. */
+#define NNP_EACH_MENU(MENU) \
+    MENU(strided, "Direct and strided: one window streams best.", {{1, 1, 1}}) \
+    MENU(strided_backward, "The same, backward through windows that overlap.", {{1, 2, 2}}) \
+    MENU(strided_deep, "The same with indices, where they overlap along D.", {{2, 1, 1}}) \
+    MENU(strided_deep_backward, "The same, backward.", {{2, 1, 2}}) \
+    MENU(rows, "Direct, in 1-D.", {{1, 1, 8}}, {{1, 1, 2}}) \
+    MENU(long_rows, "The same for long windows.", {{1, 1, 24}}, {{1, 1, 8}}) \
+    MENU(small_windows, "Direct, for small windows and for routes.", {{1, 2, 4}}, {{1, 1, 2}}) \
+    MENU(small_paired, "The same with indices or exponents.", {{1, 2, 2}}, {{1, 1, 2}}) \
+    MENU(planes, "Direct, for middling windows.", {{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}) \
+    MENU(long_windows, "Direct, for long ones.", {{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}) \
+    MENU(volumes, "Direct, for those that slide along D.", {{2, 2, 2}}) \
+    MENU(staged_strided, "Staged and strided.", {{1, 4, 1}}) \
+    MENU(staged_strided_narrow, "The same for 16-bit values that overlap along H.", {{1, 7, 1}}) \
+    MENU(staged_strided_deep, "The same for windows that overlap along D.", {{4, 1, 1}}) \
+    MENU(staged_strided_rows, "The same in 1-D.", {{1, 1, 7}}) \
+    MENU(staged_far_strided_rows, "The same at long strides.", {{1, 1, 3}}) \
+    MENU(staged_strided_backward, "Staged, strided and backward in 2-D.", {{1, 2, 2}}) \
+    MENU(staged_volumes_backward, "The same in 3-D.", {{1, 2, 1}}) \
+    MENU(staged_narrow_volumes_backward, "The same for 16-bit values.", {{1, 4, 1}}) \
+    MENU(staged_deep_routes, "The same for routes that overlap along D.", {{2, 2, 1}}) \
+    MENU(staged_rows, "Staged, in 1-D. Odd lengths keep neighbours on different banks.", \
+         {{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}) \
+    MENU(staged_planes, "Staged, in 2-D.", {{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}) \
+    MENU(staged_long_windows, "The same for long windows.", {{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}) \
+    MENU(staged_routes, "The same for routes.", {{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}, {{1, 4, 1}}) \
+    MENU(staged_volumes, "Staged, sliding along D.", {{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}})
+
+/* clang-format on */
+
+#endif

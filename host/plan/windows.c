@@ -1,0 +1,49 @@
+/* What several families ask of a pool's windows. */
+#include "planning.h"
+
+static bool is_whole_axis(const Axis *axis) {
+    return axis->output.value == 1 &&
+           (is_adaptive(axis) || (axis->taps.value == axis->input.value && axis->pad_begin == 0 &&
+                                  axis->dilation.value == 1));
+}
+
+bool nnp_is_global(const Pool *pool) {
+    return is_whole_axis(&pool->axis[AXIS_D]) && is_whole_axis(&pool->axis[AXIS_H]) &&
+           is_whole_axis(&pool->axis[AXIS_W]);
+}
+
+bool nnp_is_dilated(const Pool *pool) {
+    return pool->axis[AXIS_D].dilation.value > 1 || pool->axis[AXIS_H].dilation.value > 1 ||
+           pool->axis[AXIS_W].dilation.value > 1;
+}
+
+void nnp_lay_on_one_axis(nnp_planning *p, int a) {
+    Axis only = p->pool.axis[AXIS_W];
+    if (nnp_is_global(&p->pool)) {
+        only = unit_axis();
+        only.input = only.taps = only.stride = plain_divider(input_volume(&p->pool));
+    } else if (p->problem->dims > 1) {
+        return;
+    }
+    for (int other = 0; other < AXES; other++)
+        p->pool.axis[other] = other == a ? only : unit_axis();
+    p->unit_axes = ((1 << AXES) - 1) & ~(1 << a);
+}
+
+int nnp_kind_of_windows(const nnp_planning *p) {
+    const bool adaptive = is_adaptive(&p->pool.axis[AXIS_H]) || is_adaptive(&p->pool.axis[AXIS_W]);
+    return adaptive ? ADAPTIVE_WINDOWS : SLIDING_WINDOWS;
+}
+
+int64_t nnp_windows_per_coordinate(const Axis *axis) {
+    if (!is_adaptive(axis))
+        return ceil_div(axis->taps.value, axis->stride.value / axis->common);
+    return ceil_div(axis->output.value, axis->input.value) + 1;
+}
+
+int64_t nnp_windows_per_input(const Pool *pool) {
+    int64_t windows = 1;
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
+        windows = capped_product(windows, nnp_windows_per_coordinate(axis));
+    return windows;
+}
