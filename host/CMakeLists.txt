@@ -4,7 +4,8 @@ add_library(nnpool_objects OBJECT ${sources})
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 target_compile_options(nnpool_objects PRIVATE ${exact_math_flags})
-set_source_files_properties(base/platform.c PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
+set_source_files_properties(base/files.c base/platform.c
+  PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
 target_include_directories(nnpool_objects
   PUBLIC . "${PROJECT_SOURCE_DIR}/include"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")

@@ -1,7 +1,9 @@
 #include "call.h"
 
+#include "api/context.h"
 #include "base/error.h"
 #include "problem/window_rules.h"
+#include "validate/call.h"
 #include "validate/desc.h"
 
 #include <string.h>
@@ -198,6 +200,16 @@ nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_
     nnpool_args args = bench_call_args(&call);
     args.report = report;
     return nnpool_prepare(ctx, call.pass, &call.pool, &args, call.prepare_flags);
+}
+
+nnpool_status bench_problem_of(nnpool_context *host, const bench_cell *cell, nnp_problem *problem) {
+    bench_call call;
+    NNP_TRY(bench_describe_call(cell, &call));
+    const nnpool_args args = bench_call_args(&call);
+    nnp_call checked;
+    NNP_TRY(nnp_read_call(host->session, call.pass, &call.pool, &args, true, &checked));
+    *problem = checked.problem;
+    return NNPOOL_OK;
 }
 
 nnpool_status bench_workspace_size(nnpool_context *ctx, const bench_cell *cell, size_t *bytes) {

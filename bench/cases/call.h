@@ -3,6 +3,7 @@
 #define BENCH_CALL_H
 
 #include "cell.h"
+#include "problem/problem.h"
 
 typedef enum bench_role {
     BENCH_INPUT,
@@ -48,6 +49,9 @@ nnpool_status bench_invoke(nnpool_context *ctx, const bench_call *call, const nn
 
 /* Compiles or loads the cell's kernels, and touches no memory. */
 nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_report *report);
+
+/* What the planner is given for the cell. `host` is a context on cpu. */
+nnpool_status bench_problem_of(nnpool_context *host, const bench_cell *cell, nnp_problem *problem);
 
 nnpool_status bench_workspace_size(nnpool_context *ctx, const bench_cell *cell, size_t *bytes);
 

@@ -8,6 +8,8 @@
 #define ERASE_LINE "\r\033[K"
 #define LOG_INTERVAL_US 5e6
 
+const char *bench_program = "nnpool-bench";
+
 void bench_progress(size_t done, size_t total, const char *activity, const char *subject) {
     static double next_log_us;
     if (isatty(STDERR_FILENO)) {
@@ -25,7 +27,7 @@ void bench_clear_progress(void) {
 
 void bench_print_error(const char *subject) {
     bench_clear_progress();
-    fprintf(stderr, "nnpool-bench: %s%s%s\n", subject ? subject : "", subject ? ": " : "",
+    fprintf(stderr, "%s: %s%s%s\n", bench_program, subject ? subject : "", subject ? ": " : "",
             nnpool_last_error());
 }
 
@@ -33,6 +35,6 @@ bool bench_flush_output(void) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return true;
     clearerr(stdout);
-    fputs("nnpool-bench: cannot write the output\n", stderr);
+    fprintf(stderr, "%s: cannot write the output\n", bench_program);
     return false;
 }

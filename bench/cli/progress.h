@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* What messages begin with. */
+extern const char *bench_program;
+
 /* Shows "[3/272] activity subject", in place on a terminal and every few seconds elsewhere. */
 void bench_progress(size_t done, size_t total, const char *activity, const char *subject);
 

@@ -40,9 +40,9 @@ bench_report bench_make_report(FILE *out, bool csv, const bench_cells *cells) {
 }
 
 void bench_print_heading(const bench_report *report, const nnpool_device *device,
-                         double copy_gbps) {
-    fprintf(report->out, "# %s (%s) nnpool %s copy %.1f GB/s\n", device->name, device->selector,
-            nnpool_version(), copy_gbps);
+                         const char *profile, double copy_gbps) {
+    fprintf(report->out, "# %s (%s)%s%s nnpool %s copy %.1f GB/s\n", device->name, device->selector,
+            *profile ? " profile " : "", profile, nnpool_version(), copy_gbps);
     if (report->csv)
         fputs("name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes\n",
               report->out);

@@ -23,7 +23,8 @@ typedef struct bench_report {
 
 bench_report bench_make_report(FILE *out, bool csv, const bench_cells *cells);
 
-void bench_print_heading(const bench_report *report, const nnpool_device *device, double copy_gbps);
+void bench_print_heading(const bench_report *report, const nnpool_device *device,
+                         const char *profile, double copy_gbps);
 
 /* A cell that failed has no row in CSV. */
 void bench_print_row(const bench_report *report, const bench_result *result);

@@ -1,6 +1,6 @@
 #include "settings.h"
 
-#include "parse.h"
+#include "flags.h"
 #include "run/process.h"
 
 #include <stdlib.h>
@@ -17,6 +17,7 @@ enum {
 typedef enum flag_id {
     FLAG_LIST = BENCH_COLUMNS,
     FLAG_DEVICE,
+    FLAG_PROFILE,
     FLAG_WORKLOADS,
     FLAG_CSV,
     FLAG_LATENCY,
@@ -41,20 +42,10 @@ typedef enum flag_id {
     FLAG_HELP
 } flag_id;
 
-typedef struct flag {
-    int id;
-    const char *name;
-    const char *value; /* NULL if it takes none */
-    const char *help;
-    const char *heading; /* of the group that it opens */
-} flag;
-
-/* Indents a further line of a flag's help. */
-#define MORE_HELP "                       "
-
-static const flag flags[] = {
+static const bench_flag flags[] = {
     {FLAG_LIST, "--list", NULL, "show the devices, and why a back end has none", "What to do"},
     {FLAG_DEVICE, "--device", "SELECTOR", "auto (default), cuda, cuda:1, opencl:amd, cpu", NULL},
+    {FLAG_PROFILE, "--profile", "NAME", "a tuning profile: a file, or one that is built in", NULL},
     {FLAG_WORKLOADS, "--workloads", "FILE", "a table of layers (default: 26 built in)", NULL},
     {FLAG_CSV, "--csv", NULL, "write CSV, and the summary to stderr", NULL},
     {FLAG_LATENCY, "--latency", NULL, "measure call overhead and first calls instead", NULL},
@@ -83,12 +74,12 @@ static const flag flags[] = {
     {FLAG_DTYPES, "--dtype", "LIST", "f32, f16, bf16, f64, int8, uint8 (default: f32,f16)", NULL},
     {FLAG_LAYOUTS, "--layout", "LIST", "channels first, last (default: first,last)", NULL},
     {FLAG_PASSES, "--pass", "LIST",
-     "infer, train, backward (the default), double-backward,\n" MORE_HELP
+     "infer, train, backward (the default), double-backward,\n" BENCH_MORE_HELP
      "backward-from-x, convert, check-indices",
      NULL},
 
     {FLAG_INDICES, "--indices", "KIND",
-     "int64 (default), int32, window or window16; for convert also\n" MORE_HELP
+     "int64 (default), int32, window or window16; for convert also\n" BENCH_MORE_HELP
      "tensor[-column-major] and interleaved[-batch]",
      "How to run them"},
     {FLAG_CONVERT_TO, "--convert-to", "KIND", "what convert makes of them (default: tensor)", NULL},
@@ -100,43 +91,16 @@ static const flag flags[] = {
     {FLAG_PORTABLE, "--portable", NULL, "no inline PTX, groups of 256, 32 KiB local memory", NULL},
     {FLAG_OFFSET, "--offset", "N", "start the values N elements into their buffers", NULL},
     {FLAG_SLICE, "--slice", "B:A", "give the buffers B more channels before, A after", NULL},
+    {0},
 };
 
 void bench_print_usage(FILE *out) {
     fputs("Usage: nnpool-bench [FLAGS]\n"
           "Checks pooling passes on a device, then times them against its memory floor.\n",
           out);
-    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
-        if (f->heading)
-            fprintf(out, "\n%s:\n", f->heading);
-        fprintf(out, "  %s %-*s %s\n", f->name, 19 - (int)strlen(f->name), f->value ? f->value : "",
-                f->help);
-    }
+    bench_print_flags(out, flags);
     fputs("\nExit status: 0; 1 if a result was wrong or the device failed; 2 for bad input.\n",
           out);
-}
-
-static nnpool_status parse_set(const flag *f, const char *text, const char *const *choices,
-                               unsigned *mask) {
-    char *copy = strdup(text), *rest = copy;
-    nnpool_status status = copy ? NNPOOL_OK : NNP_FAIL_NO_MEMORY("a list");
-    *mask = 0;
-    for (const char *word; status == NNPOOL_OK && (word = bench_next_field(&rest, ','));) {
-        int choice = 0;
-        status = bench_choose(f->name, word, choices, &choice);
-        *mask |= 1u << choice;
-    }
-    free(copy);
-    return status;
-}
-
-static nnpool_status parse_number(const flag *f, const char *text, int least, int most,
-                                  int64_t *number) {
-    const char *rest = text;
-    if (bench_scan_number(&rest, most, number) && *rest == '\0' && *number >= least)
-        return NNPOOL_OK;
-    return NNP_FAIL(NNPOOL_INVALID, "%s \"%s\" is not a whole number from %d to %d", f->name, text,
-                    least, most);
 }
 
 static nnpool_status parse_slice(const char *text, bench_form *form) {
@@ -149,12 +113,15 @@ static nnpool_status parse_slice(const char *text, bench_form *form) {
                     text);
 }
 
-static nnpool_status apply_value(const flag *f, const char *value, bench_settings *settings) {
+static nnpool_status apply_value(const bench_flag *f, const char *value, bench_settings *settings) {
     int64_t number = 0;
     int choice = 0;
     switch (f->id) {
     case FLAG_DEVICE:
         settings->selector = value;
+        break;
+    case FLAG_PROFILE:
+        settings->options.profile = value;
         break;
     case FLAG_WORKLOADS:
         settings->path = value;
@@ -163,21 +130,21 @@ static nnpool_status apply_value(const flag *f, const char *value, bench_setting
         settings->filter.names = value;
         break;
     case FLAG_DTYPES:
-        return parse_set(f, value, bench_dtype_names, &settings->filter.dtypes);
+        return bench_parse_set(f->name, value, bench_dtype_names, &settings->filter.dtypes);
     case FLAG_LAYOUTS:
-        return parse_set(f, value, bench_layout_names, &settings->filter.layouts);
+        return bench_parse_set(f->name, value, bench_layout_names, &settings->filter.layouts);
     case FLAG_PASSES:
-        return parse_set(f, value, bench_pass_names, &settings->filter.passes);
+        return bench_parse_set(f->name, value, bench_pass_names, &settings->filter.passes);
     case FLAG_OFFSET:
-        return parse_number(f, value, 0, INT32_MAX, &settings->form.offset);
+        return bench_parse_number(f->name, value, 0, INT32_MAX, &settings->form.offset);
     case FLAG_SLICE:
         return parse_slice(value, &settings->form);
     case FLAG_JOBS:
-        NNP_TRY(parse_number(f, value, 1, MAX_JOBS, &number));
+        NNP_TRY(bench_parse_number(f->name, value, 1, MAX_JOBS, &number));
         settings->jobs = (int)number;
         break;
     case FLAG_SECONDS:
-        NNP_TRY(parse_number(f, value, 0, MAX_SECONDS, &number));
+        NNP_TRY(bench_parse_number(f->name, value, 0, MAX_SECONDS, &number));
         settings->seconds = (int)number;
         break;
     case FLAG_INDICES:
@@ -219,32 +186,6 @@ static void apply_switches(const char *const *given, bench_settings *settings) {
     }
 }
 
-static const flag *find_flag(const char *argument) {
-    const size_t length = strcspn(argument, "=");
-    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++)
-        if (strlen(f->name) == length && strncmp(f->name, argument, length) == 0)
-            return f;
-    return NULL;
-}
-
-/* Not getopt_long: it takes abbreviations, which any flag added later would break. */
-static nnpool_status collect_flags(int argc, const char *const *argv, const char **given) {
-    for (int i = 1; i < argc; i++) {
-        const flag *f = find_flag(strcmp(argv[i], "-h") == 0 ? "--help" : argv[i]);
-        if (!f)
-            return NNP_FAIL(NNPOOL_INVALID, "unknown argument \"%s\"; --help lists them", argv[i]);
-        if (given[f->id])
-            return NNP_FAIL(NNPOOL_INVALID, "%s is given twice", f->name);
-        const char *equals = strchr(argv[i], '=');
-        if (!f->value && equals)
-            return NNP_FAIL(NNPOOL_INVALID, "%s takes no value", f->name);
-        if (f->value && !equals && (i + 1 == argc || strncmp(argv[i + 1], "--", 2) == 0))
-            return NNP_FAIL(NNPOOL_INVALID, "%s needs a value; --help explains it", f->name);
-        given[f->id] = !f->value ? "" : equals ? equals + 1 : argv[++i];
-    }
-    return NNPOOL_OK;
-}
-
 static bool has_problem(const bench_settings *settings) {
     for (int column = 0; column < BENCH_COLUMNS; column++)
         if (settings->problem[column])
@@ -253,8 +194,9 @@ static bool has_problem(const bench_settings *settings) {
 }
 
 static nnpool_status refuse_idle_flags(const char *const *given, bench_mode mode) {
-    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
-        if (!given[f->id] || f->id == FLAG_CHECK || f->id == FLAG_DEVICE || f->id == FLAG_PORTABLE)
+    for (const bench_flag *f = flags; f->name; f++) {
+        if (!given[f->id] || f->id == FLAG_CHECK || f->id == FLAG_DEVICE || f->id == FLAG_PROFILE ||
+            f->id == FLAG_PORTABLE)
             continue;
         const bool shapes_cells =
             f->id < BENCH_COLUMNS || (f->id >= FLAG_NAMES && f->id <= FLAG_SLICE);
@@ -275,14 +217,14 @@ static nnpool_status refuse_idle_flags(const char *const *given, bench_mode mode
 
 nnpool_status bench_parse_flags(int argc, const char *const *argv, bench_settings *settings) {
     const char *given[FLAG_HELP + 1] = {NULL};
-    NNP_TRY(collect_flags(argc, argv, given));
+    NNP_TRY(bench_collect_flags(flags, argc, argv, given));
     const char *const defaults[FLAG_HELP + 1] = {
         [FLAG_DEVICE] = "auto",        [FLAG_SECONDS] = "60",
         [FLAG_CONVERT_TO] = "tensor",  [FLAG_DTYPES] = "f32,f16",
         [FLAG_LAYOUTS] = "first,last", [FLAG_PASSES] = "infer,train,backward"};
     *settings =
         (bench_settings){.options = NNPOOL_OPTIONS(.cache_dir = NULL), .jobs = bench_cores()};
-    for (const flag *f = flags; f < flags + BENCH_COUNT(flags); f++) {
+    for (const bench_flag *f = flags; f->name; f++) {
         const char *value = given[f->id] ? given[f->id] : defaults[f->id];
         if (f->value && value)
             NNP_TRY(apply_value(f, value, settings));

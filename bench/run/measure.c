@@ -51,7 +51,8 @@ static nnpool_status measure_on(bench_rig *rig, run_state *run) {
     NNP_TRY(bench_rig_measure_copy(rig));
     run->copy_gbps = rig->copy_gbps;
     if (run->next == 0)
-        bench_print_heading(&run->report, nnpool_context_device(rig->ctx), rig->copy_gbps);
+        bench_print_heading(&run->report, nnpool_context_device(rig->ctx),
+                            nnpool_context_profile(rig->ctx), rig->copy_gbps);
 
     run->started = true;
     while (run->next < run->cells->count) {

@@ -15,7 +15,8 @@ static bench_result results[] = {{&cells[0], true, 80, 100, 200000000, 0, "slide
 
 static void write_csv(FILE *out) {
     const bench_report report = bench_make_report(out, true, &(bench_cells){cells, 3});
-    bench_print_heading(&report, &(nnpool_device){.name = "Card", .selector = "cuda:0"}, 2500);
+    bench_print_heading(&report, &(nnpool_device){.name = "Card", .selector = "cuda:0"}, "nvidia",
+                        2500);
     for (int i = 0; i < COUNT_OF(results); i++)
         bench_print_row(&report, &results[i]);
 }
@@ -39,7 +40,7 @@ static void expect_output(void (*write)(FILE *), const char *expected) {
 START_TEST(csv_has_a_row_for_each_timed_cell)
 {
     expect_output(write_csv,
-                  "# Card (cuda:0) nnpool " NNPOOL_VERSION " copy 2500.0 GB/s\n"
+                  "# Card (cuda:0) profile nvidia nnpool " NNPOOL_VERSION " copy 2500.0 GB/s\n"
                   "name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes\n"
                   "stem,f32,first,infer,80.000,100.000,2000.00,0.8000,slide,0\n"
                   "\"a,\"\"b\"\"\",f16,first,backward,10.000,50.000,500.00,0.2000,reduce,125000\n");

@@ -1,143 +1,227 @@
-/* nnpool-tune: checks and times cells with the planner's choices overridden, to find better rules.
- * It takes nnpool-bench's flags, and reads trials (see trials.h) from standard input. */
-#include "trials.h"
+/* nnpool-tune: searches for a faster profile for a device, judges it on layers that it has not
+ * seen, and saves it. This process never touches the device. */
+#include "search.h"
 
-#include "api/context.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "cli/progress.h"
-#include "cli/settings.h"
 #include "device/timing.h"
-#include "run/process.h"
-#include "run/trial.h"
-#include "runtime/dispatch.h"
+#include "runtime/disk_cache.h"
+#include "runtime/profile_choice.h"
 
-#include <math.h>
-#include <stdatomic.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-/* Shared by the processes. */
-typedef struct sweep {
-    const bench_settings *settings;
-    tune_trials trials;
-    atomic_size_t next;
-} sweep;
+enum { EXIT_BAD_INPUT = 2, PATH_BYTES = 4096 };
 
-static void compile_trials(void *state) {
-    enum { NEIGHBOURS = 12 }; /* they often share a kernel, which one process then compiles once */
-    sweep *s = state;
-    nnpool_context *ctx = NULL;
-    if (nnpool_open_with(s->settings->selector, &s->settings->options, &ctx) != NNPOOL_OK)
-        return;
-    for (size_t first; (first = atomic_fetch_add(&s->next, NEIGHBOURS)) < s->trials.count;) {
-        for (size_t i = first; i < first + NEIGHBOURS && i < s->trials.count &&
-                               ctx->engine->ops == &nnp_kernel_engine;
-             i++) {
-            nnp_set_tuning(ctx->engine, &s->trials.items[i].tuning);
-            bench_prepare(ctx, &s->trials.items[i].cell, NULL);
+typedef struct run {
+    tune_settings settings;
+    tune_layers layers;
+    tune_lab lab;
+    nnp_text output;
+    char kernels[PATH_BYTES]; /* a cache of its own: thousands of rejects would empty the user's */
+} run;
+
+/* ---- Judging ---- */
+
+typedef struct verdict {
+    int cells;
+    double before, after; /* geometric means of efficiency */
+    bool broken;          /* a cell that ran before does not now */
+} verdict;
+
+/* Takes as many cells as the time allows, and one at least. */
+static verdict judge(tune_lab *lab, const tune_cells *cells, const nnp_profile *start,
+                     const nnp_profile *best) {
+    verdict v = {0};
+    const size_t batch = (size_t)lab->crew.size;
+    for (size_t i = 0; i < cells->count && (i == 0 || !tune_must_stop(lab)); i++) {
+        for (size_t ahead = i; i % batch == 0 && ahead < i + batch && ahead < cells->count;
+             ahead++) {
+            tune_queue(lab, &cells->items[ahead], start);
+            tune_queue(lab, &cells->items[ahead], best);
+        }
+        tune_compile_queued(lab);
+        const tune_cell *cell = &cells->items[i];
+        bench_progress(i, cells->count, "judging", bench_cell_label(&cell->cell).text);
+        const bool same = tune_plan_hash(lab, cell, start) == tune_plan_hash(lab, cell, best);
+        const double before = tune_efficiency(lab, cell, start);
+        const double after = same ? before : tune_efficiency(lab, cell, best);
+        v.broken |= before > 0 && after == 0 && !tune_is_interrupted();
+        if (before > 0 && after > 0) {
+            v.cells++;
+            v.before += log(before);
+            v.after += log(after);
         }
     }
-    nnpool_close(ctx);
+    bench_clear_progress();
+    v.before = exp(v.before / fmax(v.cells, 1));
+    v.after = exp(v.after / fmax(v.cells, 1));
+    return v;
 }
 
-/* Rougher than the benchmark's timing, and ten times as quick. */
-static nnpool_status time_roughly(const bench_trial *trial, double *microseconds) {
-    enum { BATCHES = 2, FEWEST_CALLS = 8, BATCH_BYTES = 1 << 29, MOST_CALLS = 200 };
-    nnpool_context *ctx = trial->rig->ctx;
-    const size_t calls = (size_t)lesser(
-        greater(BATCH_BYTES / (int64_t)trial->call.moved_bytes, FEWEST_CALLS), MOST_CALLS);
-    *microseconds = INFINITY;
-    for (size_t batch = 0; batch < BATCHES; batch++) {
-        const double start = bench_now_us();
-        for (size_t call = batch * calls; call < (batch + 1) * calls; call++)
-            NNP_TRY(bench_trial_call(trial, ctx, call % trial->sets, NULL));
-        NNP_TRY(nnpool_wait(ctx, NULL));
-        *microseconds = fmin(*microseconds, (bench_now_us() - start) / (double)calls);
+static void print_verdict(const verdict *v, const char *layers) {
+    if (v->cells)
+        printf("Efficiency on %d cell%s of %s: %.1f%% before, %.1f%% after (%.2fx)\n", v->cells,
+               v->cells == 1 ? "" : "s", layers, 100 * v->before, 100 * v->after,
+               v->after / v->before);
+}
+
+/* Whether the result is worth saving, by the layers that the user asked to be fast. */
+static bool judge_result(run *r, const nnp_profile *best, double end_us) {
+    const double noise = 0.99;
+    const nnp_profile *start = &r->lab.device.profile;
+    verdict own = {0};
+    if (r->settings.workloads) {
+        r->lab.deadline_us = (bench_now_us() + end_us) / 2;
+        own = judge(&r->lab, &r->layers.tuned, start, best);
+        print_verdict(&own, "your layers");
     }
+    r->lab.deadline_us = end_us;
+    const verdict unseen = judge(&r->lab, &r->layers.unseen, start, best);
+    print_verdict(&unseen, "layers that it did not tune on");
+    const verdict *deciding = r->settings.workloads ? &own : &unseen;
+    return !own.broken && !unseen.broken && deciding->after >= noise * deciding->before;
+}
+
+/* ---- Saving ---- */
+
+static nnpool_status write_beside(const char *path, const char *suffix, const nnp_text *text,
+                                  char written[PATH_BYTES]) {
+    snprintf(written, PATH_BYTES, "%s%s", path, suffix);
+    NNP_REQUIRE(nnp_write_own_file(written, text->chars, text->length), "cannot write %s: %s",
+                written, strerror(errno));
     return NNPOOL_OK;
 }
 
-static bool is_same_cell(const bench_cell *a, const bench_cell *b) {
-    return a->workload == b->workload && a->dtype == b->dtype && a->layout == b->layout &&
-           a->pass == b->pass;
-}
-
-static nnpool_status run_trial(bench_rig *rig, const tune_trial *t, bool check, bool set_up,
-                               bench_trial *trial) {
-    nnp_set_tuning(rig->ctx->engine, &t->tuning);
-    if (set_up)
-        NNP_TRY(bench_trial_set_up(rig, &t->cell, check, trial));
-    NNP_TRY(bench_prepare(rig->ctx, &t->cell, NULL));
-    NNP_TRY(bench_trial_run(trial));
-    if (trial->report.miscompiled)
-        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "the trial's kernel failed its self-test");
-    if (check)
-        NNP_TRY(bench_trial_compare(trial));
-    double time_us = 0;
-    NNP_TRY(time_roughly(trial, &time_us));
-    printf("%s,%.2f,%.2f,%s\n", t->line, (double)trial->call.moved_bytes / rig->copy_gbps / 1e3,
-           time_us, trial->report.family);
+/* Finds out now, and not after the search, whether the result can be saved. */
+static nnpool_status choose_output(run *r) {
+    if (r->settings.output)
+        nnp_append_string(&r->output, r->settings.output);
+    else
+        nnp_append_user_profile_path(&r->output, &r->lab.device.traits);
+    NNP_REQUIRE(r->output.chars, "there is no $HOME to keep the profile in; give --output");
+    struct stat status;
+    NNP_REQUIRE(stat(r->output.chars, &status) != 0 || S_ISREG(status.st_mode),
+                "%s is not a plain file", r->output.chars);
+    char probe[PATH_BYTES];
+    NNP_TRY(write_beside(r->output.chars, ".draft", &r->output, probe));
+    unlink(probe);
     return NNPOOL_OK;
 }
 
-static nnpool_status run_trials(const sweep *s, bench_rig *rig) {
-    NNP_REQUIRE(rig->ctx->engine->ops == &nnp_kernel_engine, "cpu has no planner to tune");
-    NNP_TRY(bench_rig_measure_copy(rig));
-    printf("# %s, copy %.0f GB/s\ntrial,floor_us,time_us,family\n",
-           nnpool_context_device(rig->ctx)->name, rig->copy_gbps);
-    bench_trial trial;
-    const bench_cell *in_arena = NULL;
-    size_t failures = 0;
-    for (size_t i = 0; i < s->trials.count; i++) {
-        const tune_trial *t = &s->trials.items[i];
-        const bool set_up = !in_arena || !is_same_cell(in_arena, &t->cell);
-        const bool ran = run_trial(rig, t, s->settings->check, set_up, &trial) == NNPOOL_OK;
-        in_arena = ran ? &t->cell : NULL;
-        if (!ran) {
-            failures++;
-            bench_print_error(t->line);
-            NNP_TRY(nnpool_wait(rig->ctx, NULL));
-        }
-        NNP_REQUIRE(fflush(stdout) == 0 && !ferror(stdout), "cannot write the output");
+static nnpool_status save(const run *r, const nnp_profile *profile) {
+    const char *path = r->output.chars;
+    nnp_profile built_in;
+    nnp_profile_for(&r->lab.device.traits, &built_in);
+    nnp_text text = {0};
+    nnp_append_profile(&text, &r->lab.device.traits, profile, &built_in);
+    char draft[PATH_BYTES];
+    const nnpool_status status = text.failed ? NNP_FAIL_NO_MEMORY("the profile")
+                                             : write_beside(path, ".draft", &text, draft);
+    free(text.chars);
+    NNP_TRY(status);
+    char old[PATH_BYTES];
+    snprintf(old, sizeof old, "%s.old", path);
+    if (rename(path, old) == 0)
+        printf("The earlier file is now %s\n", old);
+    NNP_REQUIRE(rename(draft, path) == 0, "cannot rename %s to %s: %s", draft, path,
+                strerror(errno));
+    printf("Saved %s\n%s\n", path,
+           r->settings.output ? "Name it in $NNPOOL_PROFILE to use it."
+                              : "Later runs on this device use it. Delete it to go back.");
+    return NNPOOL_OK;
+}
+
+/* ---- The run ---- */
+
+static nnpool_status open_lab(run *r) {
+    const char *temporary = getenv("TMPDIR");
+    snprintf(r->kernels, sizeof r->kernels, "%s/nnpool-tune-XXXXXX",
+             temporary && *temporary ? temporary : "/tmp");
+    NNP_REQUIRE(mkdtemp(r->kernels), "cannot make the folder %s: %s", r->kernels, strerror(errno));
+    r->lab.crew = (tune_crew){
+        .selector = r->settings.selector,
+        .options = NNPOOL_OPTIONS(.cache_dir = r->kernels, .profile = r->settings.start),
+        .size = r->settings.jobs};
+    tune_reply reply;
+    NNP_TRY(tune_ask(&r->lab.crew, &(tune_job){.kind = TUNE_DESCRIBE}, &reply));
+    r->lab.device = reply.device;
+    return NNPOOL_OK;
+}
+
+static nnpool_status show(const tune_device *device) {
+    nnp_text text = {0};
+    nnp_append_profile(&text, &device->traits, &device->profile, NULL);
+    if (!text.failed)
+        printf("# In use: %s\n%s", device->origin, text.chars);
+    free(text.chars);
+    return text.failed ? NNP_FAIL_NO_MEMORY("the profile") : NNPOOL_OK;
+}
+
+static nnpool_status tune(run *r) {
+    const double share_of_search = 0.85;
+    const double begun_us = bench_now_us();
+    tune_lab *lab = &r->lab;
+    NNP_TRY(tune_read_layers(&r->settings, &r->layers));
+    NNP_TRY(open_lab(r));
+    if (r->settings.mode == TUNE_SHOW)
+        return show(&lab->device);
+    NNP_TRY(choose_output(r));
+    tune_reply copy;
+    NNP_TRY(tune_ask(&lab->crew, &(tune_job){.kind = TUNE_TIME_COPY}, &copy));
+    NNP_TRY(tune_select_cells(&r->settings, copy.device.copy_gbps, &r->layers));
+    printf("Tuning %s (%s) for %d seconds on %zu cells, from the profile %s\n",
+           lab->device.traits.of[NNP_BY_DEVICE], lab->device.traits.of[NNP_BY_BACKEND],
+           r->settings.seconds, r->layers.tuned.count, lab->device.origin);
+
+    tune_search search = {.lab = lab,
+                          .cells = &r->layers.tuned,
+                          .tries_built_ins = !r->settings.start,
+                          .best = lab->device.profile};
+    lab->deadline_us = begun_us + share_of_search * r->settings.seconds * 1e6;
+    NNP_TRY(tune_run_search(&search));
+    printf("Tried %zu candidates in %zu measurements, of which %zu failed, and kept %zu.\n",
+           search.tried, lab->record_count, lab->failures, search.kept);
+    if (lab->failures > 0 && lab->failures == lab->record_count)
+        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "every measurement failed");
+    if (tune_is_interrupted()) {
+        puts("Interrupted, so the result is not judged on other layers.");
+    } else if (!judge_result(r, &search.best, begun_us + r->settings.seconds * 1e6)) {
+        puts("That is slower than before, or a cell failed, so nothing is saved.");
+        return NNPOOL_OK;
     }
-    if (failures)
-        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "%zu of %zu trials FAILED", failures, s->trials.count);
-    return NNPOOL_OK;
-}
-
-static nnpool_status run_sweep(sweep *s) {
-    NNP_TRY(bench_run_children(s->settings->jobs, compile_trials, s));
-    bench_rig rig;
-    NNP_TRY(bench_rig_open(s->settings->selector, &s->settings->options, &rig));
-    const nnpool_status status = run_trials(s, &rig);
-    bench_rig_close(&rig);
-    return status;
-}
-
-static nnpool_status tune(const bench_settings *settings, bench_workloads *workloads,
-                          bench_cells *cells, sweep *s) {
-    s->settings = settings;
-    NNP_TRY(bench_load_cells(settings, workloads, cells));
-    NNP_TRY(tune_read_trials(stdin, cells, &s->trials));
-    NNP_REQUIRE(s->trials.count > 0, "standard input holds no trial");
-    return run_sweep(s);
+    if (search.kept == 0 && !r->settings.output) {
+        puts("It found nothing faster, so nothing is saved.");
+        return NNPOOL_OK;
+    }
+    return save(r, &search.best);
 }
 
 int main(int argc, char **argv) {
-    bench_settings settings;
-    bench_workloads workloads = {0};
-    bench_cells cells = {0};
-    void *shared = NULL;
-    const bool passed =
-        bench_parse_flags(argc, (const char *const *)argv, &settings) == NNPOOL_OK &&
-        bench_share(sizeof(sweep), &shared) == NNPOOL_OK &&
-        tune(&settings, &workloads, &cells, shared) == NNPOOL_OK;
-    if (!passed)
-        bench_print_error(NULL);
-    if (shared) {
-        free(((sweep *)shared)->trials.items);
-        bench_unshare(shared, sizeof(sweep));
+    static run r;
+    bench_program = "nnpool-tune";
+    nnpool_status status = tune_parse_flags(argc, (const char *const *)argv, &r.settings);
+    if (status == NNPOOL_OK && r.settings.mode == TUNE_HELP) {
+        tune_print_usage(stdout);
+    } else if (status == NNPOOL_OK && r.settings.mode == TUNE_VERSION) {
+        printf("nnpool-tune %s\n", nnpool_version());
+    } else if (status == NNPOOL_OK) {
+        tune_catch_interrupts();
+        status = tune(&r);
     }
-    free(cells.items);
-    bench_free_workloads(&workloads);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (status != NNPOOL_OK)
+        bench_print_error(NULL);
+    tune_close_lab(&r.lab);
+    if (r.lab.crew.size) {
+        nnp_trim_folder(r.kernels, "*", 0);
+        rmdir(r.kernels);
+    }
+    tune_free_layers(&r.layers);
+    free(r.output.chars);
+    return status == NNPOOL_INVALID                      ? EXIT_BAD_INPUT
+           : status == NNPOOL_OK && bench_flush_output() ? EXIT_SUCCESS
+                                                         : EXIT_FAILURE;
 }

@@ -99,6 +99,10 @@ const nnpool_device *nnpool_context_device(const nnpool_context *ctx) {
     return ctx ? &ctx->session->device.info : NULL;
 }
 
+const char *nnpool_context_profile(const nnpool_context *ctx) {
+    return ctx && ctx->engine->profile ? ctx->engine->profile : "";
+}
+
 void *nnpool_native_context(const nnpool_context *ctx) {
     return ctx ? ctx->session->native_context : NULL;
 }

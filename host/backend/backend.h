@@ -11,6 +11,8 @@ typedef struct nnp_device {
     uint64_t largest_buffer; /* OpenCL only, in bytes */
     int loop_turns; /* after so many in all, the device ends a work-item's loops; 0 for never */
     const char *compile_options;
+    const char *maker; /* for profiles: "nvidia", "amd", "intel", "cpu" for any CPU, or "" */
+    int wave;          /* of an AMD GPU whose driver tells, else 0 */
     bool discrete;
     int number;      /* in its selector */
     intptr_t handle; /* a CUdevice or cl_device_id */

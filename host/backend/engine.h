@@ -8,6 +8,7 @@
 /* Each engine's own state begins with one. */
 typedef struct nnp_engine {
     const struct nnp_engine_ops *ops;
+    const char *profile; /* its name or path, or NULL if the engine plans by none */
 } nnp_engine;
 
 /* Those that take a report say in it how the problem runs. */

@@ -1,4 +1,4 @@
-/* All that is particular to the operating system: threads, forks, libraries and files. */
+/* What is particular to the operating system, but for files: threads, forks and libraries. */
 #ifndef NNP_PLATFORM_H
 #define NNP_PLATFORM_H
 
@@ -67,14 +67,5 @@ typedef struct nnp_symbol {
 /* Opens a library for the life of the process and fills `table`. If it or a symbol is missing,
  * returns false, leaves the table alone and says so in the thread's message. */
 bool nnp_load_library(const char *file, const nnp_symbol *symbols, size_t count, void *table);
-
-/* Appends nnpool's folder in the user's cache, or nothing if the user has no home. */
-void nnp_append_user_cache_dir(nnp_text *path);
-
-/* A whole file that only this user can have written, from malloc, or NULL. */
-void *nnp_read_own_file(const char *path, size_t *size);
-
-/* Puts a file in place whole or not at all, making its folders. Only this user can read them. */
-bool nnp_write_own_file(const char *path, const void *data, size_t size);
 
 #endif

@@ -153,7 +153,7 @@ void nnp_append_value(nnp_text *text, const nnp_profile *profile, const nnp_para
 }
 
 void nnp_append_profile(nnp_text *text, const nnp_traits *traits, const nnp_profile *profile,
-                        bool explained) {
+                        const nnp_profile *base) {
     nnp_append(text, "%s %d\n", heading, VERSION);
     for (int trait = 0; trait < NNP_TRAITS; trait++) {
         if (*traits->of[trait])
@@ -161,7 +161,10 @@ void nnp_append_profile(nnp_text *text, const nnp_traits *traits, const nnp_prof
     }
     nnp_append(text, "\n");
     for (const nnp_parameter *p = nnp_parameters; p < nnp_parameters + nnp_parameter_count; p++) {
-        if (explained)
+        if (base &&
+            memcmp(nnp_field_of(profile, p), nnp_field_of(base, p), nnp_field_bytes(p)) == 0)
+            continue;
+        if (!base)
             nnp_append(text, "# %s From %d to %d.\n", p->trade, p->least, p->most);
         nnp_append(text, "%s = ", p->name);
         nnp_append_value(text, profile, p);

@@ -24,9 +24,9 @@ nnpool_status nnp_parse_profile(const char *text, const char *origin, nnp_traits
 /* The first trait that the device lacks, or NNP_TRAITS. */
 int nnp_first_mismatch(const nnp_traits *wanted, const nnp_traits *device);
 
-/* `explained` puts what each parameter trades above it. */
+/* The parameters that differ from `base`. Without one, all of them, each under what it trades. */
 void nnp_append_profile(nnp_text *text, const nnp_traits *traits, const nnp_profile *profile,
-                        bool explained);
+                        const nnp_profile *base);
 void nnp_append_value(nnp_text *text, const nnp_profile *profile, const nnp_parameter *parameter);
 
 /* The files of profiles/, by name. The last has none. */

@@ -2,8 +2,9 @@
  * named by the key's hash, but used only if its key is the same to the byte. */
 #include "disk_cache.h"
 
+#include "base/error.h"
+#include "base/files.h"
 #include "base/hash.h"
-#include "base/platform.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,4 +57,24 @@ void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_bin
     }
     free(file);
     free(path.chars);
+}
+
+nnpool_status nnp_disk_cache_limit(uint64_t *most_bytes) {
+    enum { USUAL_MIB = 1024 };
+    const char *text = getenv("NNPOOL_CACHE_MIB");
+    *most_bytes = (uint64_t)USUAL_MIB << 20;
+    if (!text || !*text)
+        return NNPOOL_OK;
+    char *end;
+    const long long mib = strtoll(text, &end, 10);
+    NNP_REQUIRE(!*end && mib >= 1 && mib <= INT32_MAX,
+                "NNPOOL_CACHE_MIB = \"%s\" must be a whole number of MiB, from 1 on", text);
+    *most_bytes = (uint64_t)mib << 20;
+    return NNPOOL_OK;
+}
+
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+
+void nnp_disk_cache_trim(const char *folder, uint64_t most_bytes) {
+    nnp_trim_folder(folder, FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS ".bin", most_bytes);
 }

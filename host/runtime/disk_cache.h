@@ -14,4 +14,10 @@ bool nnp_disk_cache_read(const char *folder, const nnp_text *key, nnp_binary *bi
 void nnp_disk_cache_write(const char *folder, const nnp_text *key, const nnp_binary *binary,
                           nnp_verdict verdict);
 
+/* From $NNPOOL_CACHE_MIB, which must be a number if it is set. */
+nnpool_status nnp_disk_cache_limit(uint64_t *most_bytes);
+
+/* Deletes the kernels that were used longest ago, and no file of another kind. */
+void nnp_disk_cache_trim(const char *folder, uint64_t most_bytes);
+
 #endif

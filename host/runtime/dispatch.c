@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "plan_cache.h"
+#include "profile_choice.h"
 #include "readying.h"
 
 #include <stdatomic.h>
@@ -10,6 +11,8 @@
 typedef struct nnp_dispatcher {
     nnp_engine base;
     nnp_plan_options options;
+    nnp_profile profile;
+    nnp_text profile_origin;
     bool never_compile;
     nnp_kernel_cache kernels;
     nnp_plan_cache plans;
@@ -35,11 +38,16 @@ static nnpool_status create(nnp_session *session, const nnpool_options *options,
     dispatcher->base.ops = &nnp_kernel_engine;
     dispatcher->options =
         (nnp_plan_options){.limits = limits_under(session->device.limits, options),
+                           .profile = &dispatcher->profile,
                            .generic_only = options->generic_only != 0,
                            .loop_turns = session->device.loop_turns};
     dispatcher->never_compile = options->never_compile != 0;
     nnp_plan_cache_init(&dispatcher->plans);
-    return nnp_kernel_cache_init(&dispatcher->kernels, session, options->cache_dir);
+    NNP_TRY(nnp_kernel_cache_init(&dispatcher->kernels, session, options->cache_dir));
+    NNP_TRY(nnp_choose_profile(&session->device, options, &dispatcher->profile,
+                               &dispatcher->profile_origin));
+    dispatcher->base.profile = dispatcher->profile_origin.chars;
+    return NNPOOL_OK;
 }
 
 static void destroy(nnp_engine *engine) {
@@ -49,6 +57,7 @@ static void destroy(nnp_engine *engine) {
         session->backend->free(session, dispatcher->idle_findings);
     nnp_plan_cache_destroy(&dispatcher->plans);
     nnp_kernel_cache_destroy(&dispatcher->kernels);
+    free(dispatcher->profile_origin.chars);
     free(dispatcher);
 }
 
@@ -56,6 +65,16 @@ void nnp_set_tuning(nnp_engine *engine, const nnp_tuning *tuning) {
     nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
     dispatcher->options.tuning = *tuning;
     nnp_forget_plans(&dispatcher->plans, true);
+}
+
+void nnp_set_profile(nnp_engine *engine, const nnp_profile *profile) {
+    nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
+    dispatcher->profile = *profile;
+    nnp_forget_plans(&dispatcher->plans, true);
+}
+
+const nnp_plan_options *nnp_plan_options_of(const nnp_engine *engine) {
+    return &((const nnp_dispatcher *)engine)->options;
 }
 
 /* Begins at the first choice, or at what an earlier plan had come down to. */

@@ -1,6 +1,7 @@
 #include "kernel_cache.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "source.h"
 
 #include <stdatomic.h>
@@ -13,11 +14,12 @@ nnpool_status nnp_kernel_cache_init(nnp_kernel_cache *cache, nnp_session *sessio
                                     const char *folder) {
     *cache = (nnp_kernel_cache){.session = session};
     nnp_mutex_init(&cache->mutex);
+    NNP_TRY(nnp_disk_cache_limit(&cache->most_disk_bytes));
     if (!folder)
         folder = getenv("NNPOOL_CACHE_DIR");
     nnp_text path = {0};
     if (!folder)
-        nnp_append_user_cache_dir(&path);
+        nnp_append_user_folder(&path, NNP_CACHE_FOLDER);
     else if (*folder)
         nnp_append_string(&path, folder);
     cache->folder = path.chars;
@@ -100,6 +102,8 @@ static nnpool_status build(const nnp_kernel_cache *cache, const nnp_step *step,
     report->kernels_compiled++;
     e->verdict = cache->session->backend->open_aside ? NNP_UNTESTED : NNP_SOUND;
     write_to_disk(cache, e);
+    if (cache->folder)
+        nnp_disk_cache_trim(cache->folder, cache->most_disk_bytes);
     return NNPOOL_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct nnp_cached_kernel {
 typedef struct nnp_kernel_cache {
     nnp_session *session;
     char *folder; /* of the disk cache, or NULL */
+    uint64_t most_disk_bytes;
     nnp_mutex mutex;
     nnp_cached_kernel *kernels;
 } nnp_kernel_cache;

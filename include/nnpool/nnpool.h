@@ -93,7 +93,8 @@ typedef struct nnpool_context nnpool_context;
 typedef struct nnpool_options {
     size_t struct_size;
     /* Where compiled kernels are kept between runs; "" keeps none. NULL means $NNPOOL_CACHE_DIR if
-     * that is set, else $XDG_CACHE_HOME/nnpool, else ~/.cache/nnpool. */
+     * that is set, else $XDG_CACHE_HOME/nnpool, else ~/.cache/nnpool. Past 1 GiB, or
+     * $NNPOOL_CACHE_MIB, the kernels that were used longest ago are deleted. */
     const char *cache_dir;
     /* The cpu back end's threads. 0 is $OMP_NUM_THREADS if that is set, else one per core. */
     int cpu_threads;
@@ -109,6 +110,10 @@ typedef struct nnpool_options {
     int max_group_size;
     int max_local_bytes;
     int no_inline_ptx;
+    /* The numbers by which kernels are chosen: a file from nnpool-tune, or a built-in profile's
+     * name; "" is the built-in one for the device. NULL means $NNPOOL_PROFILE if that is set, else
+     * what nnpool-tune saved for the device, else "". cpu has none. See docs/tuning.md. */
+    const char *profile;
 } nnpool_options;
 
 #define NNPOOL_OPTIONS(...) NNPOOL_SIZED(nnpool_options, __VA_ARGS__)
@@ -143,6 +148,10 @@ NNPOOL_API void nnpool_close(nnpool_context *ctx);
 
 /* Valid until the context closes. */
 NNPOOL_API const nnpool_device *nnpool_context_device(const nnpool_context *ctx);
+
+/* The name or path of the context's tuning profile, or "" on cpu. Valid until the context closes.
+ */
+NNPOOL_API const char *nnpool_context_profile(const nnpool_context *ctx);
 
 /* The CUcontext or cl_context, and the stream of calls that name none: CUDA's default stream
  * (NULL) or a cl_command_queue. Both are borrowed, and NULL on cpu. */

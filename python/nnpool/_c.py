@@ -89,6 +89,7 @@ class Options(Sized):
         ("max_group_size", c_int),
         ("max_local_bytes", c_int),
         ("no_inline_ptx", c_int),
+        ("profile", c_char_p),
     )
 
 
@@ -238,6 +239,7 @@ join_cuda = _checked("join_cuda", c_void_p, *_OPENING)
 join_opencl = _checked("join_opencl", c_void_p, *_OPENING)
 close = _function("close", None, c_void_p)
 context_device = _function("context_device", POINTER(Device), c_void_p)
+context_profile = _function("context_profile", c_char_p, c_void_p)
 native_context = _function("native_context", c_void_p, c_void_p)
 native_stream = _function("native_stream", c_void_p, c_void_p)
 wait = _checked("wait", c_void_p, c_void_p)

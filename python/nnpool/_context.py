@@ -72,6 +72,7 @@ class ContextOptions(TypedDict, total=False):
     max_group_size: int
     max_local_bytes: int
     no_inline_ptx: bool
+    profile: str | os.PathLike[str] | None
 
 
 def reject_unknown(given: Any, known: Any) -> None:
@@ -82,9 +83,10 @@ def reject_unknown(given: Any, known: Any) -> None:
 
 def _write_options(options: ContextOptions) -> _c.Options:
     reject_unknown(options, ContextOptions)
-    folder = options.pop("cache_dir", None)
+    given = {"cache_dir": options.pop("cache_dir", None), "profile": options.pop("profile", None)}
+    paths = {name: os.fsencode(path) for name, path in given.items() if path is not None}
     numbers = {name: _c.integer(name, value, 32) for name, value in options.items()}
-    return _c.Options(cache_dir=None if folder is None else os.fsencode(folder), **numbers)
+    return _c.Options(**paths, **numbers)
 
 
 class Context:
@@ -137,6 +139,11 @@ class Context:
         if not self._finalizer.alive:
             raise InvalidError("the context is closed")
         return self
+
+    @property
+    def profile(self) -> str:
+        """The name or path of the tuning profile in use; "" on cpu."""
+        return os.fsdecode(_c.context_profile(self._require_open()))
 
     @property
     def native_context(self) -> int:

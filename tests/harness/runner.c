@@ -325,7 +325,10 @@ static void isolate_environment(void) {
     setenv("POCL_CACHE_DIR", SCRATCH_DIR "/pocl", 1);
     setenv("CUDA_CACHE_PATH", SCRATCH_DIR "/nvidia", 1);
     setenv("XDG_CACHE_HOME", SCRATCH_DIR, 1);
+    setenv("XDG_CONFIG_HOME", SCRATCH_DIR, 1);
     unsetenv("NNPOOL_DEVICE");
+    unsetenv("NNPOOL_CACHE_MIB");
+    unsetenv("NNPOOL_PROFILE");
     /* PoCL would otherwise compile a kernel again for each size of group that it is run with. */
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 }

@@ -3,11 +3,9 @@
 #include "../internal/layouts.h"
 #include "cases/call.h"
 
-#include "api/context.h"
 #include "base/hash.h"
 #include "draw.h"
 #include "runtime/source.h"
-#include "validate/call.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,20 +60,6 @@ static void add_plan(void *state, const nnp_plan *plan, bool fixed_shape, const 
     }
 }
 
-static nnp_plan plan_cell(const gpu *device, const nnp_profile *profile, nnpool_context *host,
-                          const bench_cell *cell) {
-    bench_call described;
-    assert_ok(bench_describe_call(cell, &described));
-    const nnpool_args args = bench_call_args(&described);
-    nnp_call checked;
-    assert_ok(nnp_read_call(host->session, described.pass, &described.pool, &args, true, &checked));
-    const nnp_plan_options options = {
-        .limits = device->limits, .profile = profile, .fixed_shape = cell->form.fixed_shape};
-    nnp_plan plan;
-    nnp_make_plan(&checked.problem, &options, &plan);
-    return plan;
-}
-
 void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, void *state) {
     static const bench_form forms[] = {
         {.indices = BENCH_INT64}, {.indices = BENCH_WINDOW}, {.fixed_shape = true}};
@@ -89,7 +73,14 @@ void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, vo
         bench_cells cells;
         assert_ok(bench_select_cells(&workloads, &everything, &forms[form], &cells));
         for (const bench_cell *cell = cells.items; cell < cells.items + cells.count; cell++) {
-            const nnp_plan plan = plan_cell(device, profile, host, cell);
+            nnp_problem problem;
+            const nnpool_status status = bench_problem_of(host, cell, &problem);
+            if (status != NNPOOL_OK && cell->form.indices == BENCH_WINDOW)
+                continue; /* its windows are too large for those */
+            assert_ok(status);
+            const nnp_plan_options options = {.limits = device->limits, .profile = profile};
+            nnp_plan plan;
+            nnp_make_plan(&problem, &options, &plan);
             visit(state, &plan, cell->form.fixed_shape, bench_cell_label(cell).text);
         }
         free(cells.items);

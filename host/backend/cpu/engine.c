@@ -17,7 +17,7 @@ static nnpool_status create(nnp_session *session, const nnpool_options *options,
     cpu_engine *engine = malloc(sizeof *engine);
     if (!engine)
         return NNP_FAIL_NO_MEMORY("a context");
-    *engine = (cpu_engine){{&nnp_cpu_engine}, nnp_thread_count(options->cpu_threads)};
+    *engine = (cpu_engine){{.ops = &nnp_cpu_engine}, nnp_thread_count(options->cpu_threads)};
     *made = &engine->base;
     return NNPOOL_OK;
 }

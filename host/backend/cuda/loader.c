@@ -78,6 +78,7 @@ static nnpool_status describe(int number, nnp_device *device) {
     device->limits.compute_capability = 10 * major + minor;
     device->limits.inline_ptx = true;
     device->discrete = !integrated;
+    device->maker = "nvidia";
     (void)snprintf(device->selector, sizeof device->selector, "cuda:%d", number);
     return NNPOOL_OK;
 }

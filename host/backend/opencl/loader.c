@@ -125,12 +125,14 @@ static nnpool_status require_features(cl_device_id id, const char *name) {
     return fault ? NNP_FAIL(NNPOOL_NO_DEVICE, "%s %s", name, fault) : NNPOOL_OK;
 }
 
+/* Vendors by their numbers on the PCI bus. */
+enum { AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086 };
+
 static int at_most_int(cl_ulong number) {
     return number < INT32_MAX ? (int)number : INT32_MAX;
 }
 
 static nnpool_status describe_limits(cl_device_id id, nnp_limits *limits) {
-    enum { NVIDIA = 0x10de };
     size_t group;
     cl_ulong local_bytes;
     cl_uint compute_units, vendor, major = 0, minor = 0;
@@ -186,6 +188,24 @@ static nnpool_status describe_kind(cl_device_id id, nnp_device *device) {
     return NNPOOL_OK;
 }
 
+static nnpool_status describe_maker(cl_device_id id, nnp_device *device) {
+    enum { WAVEFRONT_WIDTH_AMD = 0x4043 };
+    cl_device_type type;
+    cl_uint vendor, wave = 0;
+    NNP_TRY(ASK(id, CL_DEVICE_TYPE, type));
+    NNP_TRY(ASK(id, CL_DEVICE_VENDOR_ID, vendor));
+    if (vendor == AMD && device->info.is_gpu)
+        NNP_TRY(ask_if_known(id, WAVEFRONT_WIDTH_AMD, &wave));
+    device->wave = (int)wave;
+    /* Oclgrind, which simulates a GPU, claims to be of every type. */
+    device->maker = type & CL_DEVICE_TYPE_CPU && !device->info.is_gpu ? "cpu"
+                    : vendor == NVIDIA                                ? "nvidia"
+                    : vendor == AMD                                   ? "amd"
+                    : vendor == INTEL                                 ? "intel"
+                                                                      : "";
+    return NNPOOL_OK;
+}
+
 nnpool_status nnp_opencl_describe(cl_device_id id, nnp_device *device) {
     *device =
         (nnp_device){.info.backend = NNPOOL_OPENCL, .handle = (intptr_t)id, .selector = "opencl"};
@@ -195,6 +215,7 @@ nnpool_status nnp_opencl_describe(cl_device_id id, nnp_device *device) {
     NNP_TRY(describe_limits(id, &device->limits));
     NNP_TRY(describe_driver(id, device));
     NNP_TRY(describe_kind(id, device));
+    NNP_TRY(describe_maker(id, device));
     device->info.compute_units = device->limits.compute_units;
     nnp_opencl_apply_quirks(device);
     for (const nnp_device *listed = found.devices; listed < found.devices + found.count; listed++) {

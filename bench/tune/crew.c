@@ -1,0 +1,143 @@
+#include "crew.h"
+
+#include "base/error.h"
+#include "device/timing.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct tune_worker worker;
+
+static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal) {
+    (void)signal;
+    interrupted = 1;
+}
+
+void tune_catch_interrupts(void) {
+    for (size_t i = 0; i < sizeof interrupts / sizeof *interrupts; i++)
+        sigaction(interrupts[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+}
+
+bool tune_is_interrupted(void) {
+    return interrupted;
+}
+
+static nnpool_status start(tune_crew *crew, worker *w) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0)
+        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "cannot start a process: %s", strerror(errno));
+    fflush(NULL);
+    const pid_t process = fork();
+    const int cause = errno;
+    if (process == 0) {
+        /* So that each worker sees its socket close if the parent is killed. */
+        close(ends[0]);
+        for (const worker *other = crew->workers; other < crew->workers + crew->size; other++)
+            if (other->process)
+                close(other->socket);
+        tune_serve(ends[1], crew->selector, &crew->options);
+        _exit(EXIT_SUCCESS);
+    }
+    close(ends[1]);
+    if (process < 0) {
+        close(ends[0]);
+        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "cannot start a process: %s", strerror(cause));
+    }
+    *w = (worker){.process = process, .socket = ends[0]};
+    return NNPOOL_OK;
+}
+
+/* Gives the status that it ended with. */
+static int stop(worker *w) {
+    int end = 0;
+    kill(w->process, SIGKILL);
+    close(w->socket);
+    while (waitpid(w->process, &end, 0) < 0 && errno == EINTR)
+        continue;
+    *w = (worker){0};
+    return end;
+}
+
+/* A worker that has died shows when its reply is due. */
+static nnpool_status hand_over(tune_crew *crew, worker *w, const tune_job *job) {
+    if (!w->process)
+        NNP_TRY(start(crew, w));
+    send(w->socket, job, sizeof *job, MSG_NOSIGNAL);
+    w->busy_since_us = bench_now_us();
+    return NNPOOL_OK;
+}
+
+/* A failed device may stay unusable to its process, so that one is replaced too. */
+static nnpool_status take_reply(worker *w, tune_reply *reply) {
+    w->busy_since_us = 0;
+    if (recv(w->socket, reply, sizeof *reply, 0) != sizeof *reply) {
+        const int end = stop(w);
+        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "the process died: %s",
+                        WIFSIGNALED(end) ? strsignal(WTERMSIG(end)) : "it exited");
+    }
+    if (reply->status == NNPOOL_DEVICE_ERROR)
+        stop(w);
+    return reply->status == NNPOOL_OK ? NNPOOL_OK : NNP_FAIL(reply->status, "%s", reply->message);
+}
+
+/* Returns once one busy worker is idle, with the outcome of its job. */
+static nnpool_status await_any(tune_crew *crew, tune_reply *reply) {
+    enum { POLL_MS = 100, HANG_SECONDS = 120 };
+    struct pollfd sockets[TUNE_MOST_WORKERS];
+    for (int i = 0; i < crew->size; i++) {
+        const worker *w = &crew->workers[i];
+        sockets[i] = (struct pollfd){.fd = w->busy_since_us ? w->socket : -1, .events = POLLIN};
+    }
+    for (;;) {
+        const bool answered = poll(sockets, (nfds_t)crew->size, interrupted ? 0 : POLL_MS) > 0;
+        for (int i = 0; i < crew->size; i++) {
+            worker *w = &crew->workers[i];
+            if (answered && sockets[i].revents)
+                return take_reply(w, reply);
+            if (w->busy_since_us &&
+                (interrupted || bench_now_us() > w->busy_since_us + HANG_SECONDS * 1e6)) {
+                stop(w);
+                return interrupted
+                           ? NNP_FAIL(NNPOOL_DEVICE_ERROR, "interrupted")
+                           : NNP_FAIL(NNPOOL_DEVICE_ERROR, "no answer in %d seconds", HANG_SECONDS);
+            }
+        }
+    }
+}
+
+nnpool_status tune_ask(tune_crew *crew, const tune_job *job, tune_reply *reply) {
+    NNP_TRY(hand_over(crew, crew->workers, job));
+    return await_any(crew, reply);
+}
+
+void tune_share_out(tune_crew *crew, const tune_job *jobs, size_t count, double deadline_us) {
+    tune_reply dropped;
+    for (size_t next = 0;; await_any(crew, &dropped)) {
+        bool any_busy = false;
+        for (worker *w = crew->workers; w < crew->workers + crew->size; w++) {
+            if (!w->busy_since_us && next < count && !interrupted && bench_now_us() < deadline_us)
+                hand_over(crew, w, &jobs[next++]);
+            any_busy |= w->busy_since_us != 0;
+        }
+        if (!any_busy)
+            return;
+    }
+}
+
+void tune_dismiss(tune_crew *crew) {
+    for (worker *w = crew->workers; w < crew->workers + crew->size; w++)
+        if (w->process)
+            kill(w->process, SIGKILL); /* all at once, since a GPU's process is slow to end */
+    for (worker *w = crew->workers; w < crew->workers + crew->size; w++)
+        if (w->process)
+            stop(w);
+}

@@ -1,0 +1,95 @@
+#include "lab.h"
+
+#include "base/hash.h"
+#include "cli/progress.h"
+#include "device/timing.h"
+
+#include <stdlib.h>
+
+typedef struct tune_record record;
+
+bool tune_must_stop(const tune_lab *lab) {
+    return tune_is_interrupted() || bench_now_us() >= lab->deadline_us;
+}
+
+uint64_t tune_plan_hash(const tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
+    nnp_plan plan;
+    nnp_make_plan(&cell->problem,
+                  &(nnp_plan_options){.limits = lab->device.limits, .profile = profile}, &plan);
+    uint64_t hash = nnp_hash(&cell->problem, sizeof cell->problem);
+    for (const nnp_step *step = plan.steps; step < plan.steps + plan.step_count; step++) {
+        const uint64_t parts[] = {
+            hash,
+            step->family,
+            nnp_hash(&step->constants, sizeof step->constants),
+            nnp_hash(step->params.words, (size_t)step->param_words * sizeof(Coord)),
+            (uint64_t)step->groups,
+            (uint64_t)step->group_size};
+        hash = nnp_hash(parts, sizeof parts);
+    }
+    return hash;
+}
+
+static const record *find_record(const tune_lab *lab, uint64_t plan) {
+    for (size_t i = 0; i < lab->record_count; i++)
+        if (lab->records[i].plan == plan)
+            return &lab->records[i];
+    return NULL;
+}
+
+static tune_job job_for(int kind, const tune_cell *cell, const nnp_profile *profile) {
+    return (tune_job){kind, *cell->cell.workload, cell->cell, *profile};
+}
+
+void tune_queue(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
+    if (lab->crew.size == 1 || find_record(lab, tune_plan_hash(lab, cell, profile)))
+        return;
+    tune_job *queue = realloc(lab->queue, (lab->queued + 1) * sizeof *queue);
+    if (queue) {
+        lab->queue = queue;
+        queue[lab->queued++] = job_for(TUNE_COMPILE, cell, profile);
+    }
+}
+
+void tune_compile_queued(tune_lab *lab) {
+    tune_share_out(&lab->crew, lab->queue, lab->queued, lab->deadline_us);
+    lab->queued = 0;
+}
+
+static bool measure(tune_lab *lab, const tune_job *job, tune_reply *reply) {
+    if (tune_ask(&lab->crew, job, reply) == NNPOOL_OK)
+        return true;
+    if (!tune_is_interrupted()) {
+        lab->failures++;
+        bench_print_error(bench_cell_label(&job->cell).text);
+    }
+    return false;
+}
+
+double tune_time(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
+    const uint64_t plan = tune_plan_hash(lab, cell, profile);
+    const record *known = find_record(lab, plan);
+    if (known)
+        return known->time_us;
+    const tune_job job = job_for(TUNE_TIME, cell, profile);
+    tune_reply reply;
+    const double time_us = measure(lab, &job, &reply) ? reply.time_us : INFINITY;
+    record *records = realloc(lab->records, (lab->record_count + 1) * sizeof *records);
+    if (records) {
+        lab->records = records;
+        records[lab->record_count++] = (record){plan, time_us};
+    }
+    return time_us;
+}
+
+double tune_efficiency(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
+    const tune_job job = job_for(TUNE_TIME_WITH_FLOOR, cell, profile);
+    tune_reply reply;
+    return measure(lab, &job, &reply) ? reply.floor_us / reply.time_us : 0;
+}
+
+void tune_close_lab(tune_lab *lab) {
+    tune_dismiss(&lab->crew);
+    free(lab->records);
+    free(lab->queue);
+}

@@ -1,0 +1,40 @@
+/* The processes that touch the device. A kernel that crashes or hangs takes only one with it. */
+#ifndef TUNE_WORKER_H
+#define TUNE_WORKER_H
+
+#include "cases/cell.h"
+#include "plan/plan.h"
+#include "plan/profile_text.h"
+
+typedef struct tune_job {
+    enum {
+        TUNE_DESCRIBE, /* gives `device`, but for its copy_gbps */
+        TUNE_TIME_COPY,
+        TUNE_COMPILE,
+        TUNE_TIME,           /* checks every result first */
+        TUNE_TIME_WITH_FLOOR /* likewise */
+    } kind;
+    bench_workload workload;
+    bench_cell cell; /* of that workload, whatever it points to */
+    nnp_profile profile;
+} tune_job;
+
+typedef struct tune_device {
+    nnp_traits traits;
+    nnp_limits limits;
+    nnp_profile profile; /* that it opened with */
+    char origin[1024];   /* of that profile */
+    double copy_gbps;
+} tune_device;
+
+typedef struct tune_reply {
+    nnpool_status status;
+    char message[1024];
+    double time_us, floor_us;
+    tune_device device;
+} tune_reply;
+
+/* Answers each job that comes over the socket, until that closes. */
+void tune_serve(int socket, const char *selector, const nnpool_options *options);
+
+#endif

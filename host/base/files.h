@@ -1,0 +1,25 @@
+/* The user's folders and files, as the operating system has them. */
+#ifndef NNP_FILES_H
+#define NNP_FILES_H
+
+#include "text.h"
+
+#include <stdint.h>
+
+/* Appends nnpool's folder in one of the user's, or returns false if the user has no home. */
+typedef enum nnp_user_folder { NNP_CACHE_FOLDER, NNP_CONFIG_FOLDER } nnp_user_folder;
+bool nnp_append_user_folder(nnp_text *path, nnp_user_folder which);
+
+bool nnp_file_exists(const char *path);
+
+/* A whole file that only this user can have written, from malloc, or NULL. It counts as used. */
+void *nnp_read_own_file(const char *path, size_t *size);
+
+/* Puts a file in place whole or not at all, making its folders. Only this user can read them. */
+bool nnp_write_own_file(const char *path, const void *data, size_t size);
+
+/* Of this user's files in the folder whose names match a shell pattern, deletes those that were
+ * used longest ago, until the rest hold no more than so many bytes. */
+void nnp_trim_folder(const char *folder, const char *pattern, uint64_t most_bytes);
+
+#endif
