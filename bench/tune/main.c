@@ -185,7 +185,7 @@ static nnpool_status tune(run *r) {
     NNP_TRY(tune_run_search(&search));
     printf("Tried %zu candidates in %zu measurements, of which %zu failed, and kept %zu.\n",
            search.tried, lab->record_count, lab->failures, search.kept);
-    if (lab->failures > 0 && lab->failures == lab->record_count)
+    if (lab->failures > 0 && lab->failures == lab->record_count && !tune_is_interrupted())
         return NNP_FAIL(NNPOOL_DEVICE_ERROR, "every measurement failed");
     if (tune_is_interrupted()) {
         puts("Interrupted, so the result is not judged on other layers.");

@@ -86,7 +86,7 @@ bool nnp_write_own_file(const char *path, const void *data, size_t size) {
 typedef struct listed_file {
     double used;
     uint64_t bytes;
-    const char *name;
+    char name[64];
 } listed_file;
 
 static int latest_first(const void *a, const void *b) {
@@ -95,41 +95,42 @@ static int latest_first(const void *a, const void *b) {
     return (left < right) - (left > right);
 }
 
-static void trim_entries(int folder, struct dirent **entries, size_t count, const char *pattern,
-                         uint64_t most_bytes) {
-    listed_file *files = malloc(count * sizeof *files);
-    if (!files)
-        return;
-    size_t listed = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
+/* Gives their number. Out of memory, it leaves some out, which only spares files. */
+static size_t list_files(DIR *folder, const char *pattern, listed_file **files) {
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const size_t length = strlen(entry->d_name);
         struct stat status;
-        if (fnmatch(pattern, name, 0) == 0 &&
-            fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && is_own_file(&status))
-            files[listed++] =
-                (listed_file){(double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec,
-                              (uint64_t)status.st_size, name};
+        if (length >= sizeof(*files)->name || fnmatch(pattern, entry->d_name, 0) != 0 ||
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+            !is_own_file(&status))
+            continue;
+        listed_file *longer = realloc(*files, (count + 1) * sizeof *longer);
+        if (!longer)
+            break;
+        *files = longer;
+        longer[count] = (listed_file){.used = (double)status.st_mtim.tv_sec +
+                                              1e-9 * (double)status.st_mtim.tv_nsec,
+                                      .bytes = (uint64_t)status.st_size};
+        memcpy(longer[count++].name, entry->d_name, length);
     }
-    qsort(files, listed, sizeof *files, latest_first);
-    uint64_t bytes = 0;
-    for (const listed_file *file = files; file < files + listed; file++) {
-        bytes += file->bytes;
-        if (bytes > most_bytes)
-            (void)unlinkat(folder, file->name, 0);
-    }
-    free(files);
+    return count;
 }
 
-void nnp_trim_folder(const char *folder, const char *pattern, uint64_t most_bytes) {
-    const int opened = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (opened < 0)
+void nnp_trim_folder(const char *path, const char *pattern, uint64_t most_bytes) {
+    DIR *folder = opendir(path);
+    if (!folder)
         return;
-    struct dirent **entries = NULL;
-    const int count = scandir(folder, &entries, NULL, NULL);
+    listed_file *files = NULL;
+    const size_t count = list_files(folder, pattern, &files);
     if (count > 0)
-        trim_entries(opened, entries, (size_t)count, pattern, most_bytes);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-    (void)close(opened);
+        qsort(files, count, sizeof *files, latest_first);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        bytes += files[i].bytes;
+        if (bytes >= most_bytes)
+            (void)unlinkat(dirfd(folder), files[i].name, 0);
+    }
+    free(files);
+    (void)closedir(folder);
 }

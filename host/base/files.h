@@ -19,7 +19,7 @@ void *nnp_read_own_file(const char *path, size_t *size);
 bool nnp_write_own_file(const char *path, const void *data, size_t size);
 
 /* Of this user's files in the folder whose names match a shell pattern, deletes those that were
- * used longest ago, until the rest hold no more than so many bytes. */
-void nnp_trim_folder(const char *folder, const char *pattern, uint64_t most_bytes);
+ * used longest ago, until the rest hold fewer than so many bytes. */
+void nnp_trim_folder(const char *path, const char *pattern, uint64_t most_bytes);
 
 #endif

@@ -247,6 +247,8 @@ static void run_on_device(const test_suite *suite, const nnpool_device *device) 
     printf("%s: %s (%s)\n", device->selector, device->name, device->driver);
     state.device = device;
     state.seen = 0;
+    /* Tests expect the families that the defaults choose. The suite `profiles` runs the others. */
+    setenv("NNPOOL_PROFILE", strstr(device->vendor, "NVIDIA") ? "" : "default", 1);
     /* Opened at once, it keeps CUDA's primary context alive, which is slow to make again. */
     if (nnpool_open_with(device->selector, within_group_size(NULL),
                          &state.contexts[DEFAULT_CONTEXT]) == NNPOOL_OK) {
@@ -328,7 +330,7 @@ static void isolate_environment(void) {
     setenv("XDG_CONFIG_HOME", SCRATCH_DIR, 1);
     unsetenv("NNPOOL_DEVICE");
     unsetenv("NNPOOL_CACHE_MIB");
-    unsetenv("NNPOOL_PROFILE");
+    setenv("NNPOOL_PROFILE", "", 1);
     /* PoCL would otherwise compile a kernel again for each size of group that it is run with. */
     setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
 }

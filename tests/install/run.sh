@@ -108,6 +108,7 @@ check_unpacked() {
     pools_shared C/with-nnpool
     pools_static C/with-static
     "$1/bin/nnpool-bench" --device cpu --check --op max --shape 2x3x8x8 --kernel 2
+    "$1/bin/nnpool-tune" --version
     for workloads in "$root"/bench/workloads/*.tsv; do
         cmp "$workloads" "$1/share/nnpool/${workloads##*/}"
     done

@@ -3,6 +3,7 @@
 #define TESTS_INTERNAL_H
 
 #include "call.h"
+#include "random.h"
 
 #include "plan/plan.h"
 
@@ -10,6 +11,8 @@ void planner_suite(void);
 void specimens_suite(void);
 void overrides_suite(void);
 void cuts_suite(void);
+void profile_text_suite(void);
+void profiles_suite(void);
 void nvrtc_suite(void);
 
 /* The limits of a large NVIDIA GPU. */
@@ -17,6 +20,9 @@ extern const nnp_limits large_gpu;
 
 /* It lasts until the next call. */
 const nnp_profile *built_in_profile(const char *name);
+
+/* Half its parameters are the defaults, and the rest are anywhere in their ranges. */
+nnp_profile draw_profile(rng *random);
 
 /* A case with dense tensors in the order of its input view, or of its x view, and its plan. They
  * need no device, and no memory however large the case is. */

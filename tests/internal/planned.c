@@ -15,6 +15,33 @@ const nnp_profile *built_in_profile(const char *name) {
     return &profile;
 }
 
+/* The ends of a range are likely, and so is every order of magnitude. */
+static int draw_value(rng *random, const nnp_parameter *parameter, int most) {
+    if (one_in(random, 4))
+        return one_in(random, 2) ? parameter->least : most;
+    const double low = log2(fmax(parameter->least, 1));
+    const double exponent = low + random_fraction(random) * (log2(most) - low);
+    return (int)round(exp2(parameter->kind == NNP_POWER_OF_TWO ? round(exponent) : exponent));
+}
+
+nnp_profile draw_profile(rng *random) {
+    nnp_profile profile = nnp_default_profile;
+    for (const nnp_parameter *p = nnp_parameters; p < nnp_parameters + nnp_parameter_count; p++) {
+        if (one_in(random, 2))
+            continue;
+        if (p->kind != NNP_MENU) {
+            *(int *)nnp_field_of(&profile, p) = draw_value(random, p, p->most);
+            continue;
+        }
+        nnp_menu menu = {0};
+        for (int i = (int)random_between(random, 0, NNP_MENU_SIZE - 1); i >= 0; i--)
+            for (int a = 0; a < AXES; a++) /* mostly short, or few tiles would fit the registers */
+                menu.tiles[i].along[a] = draw_value(random, p, one_in(random, 4) ? p->most : 4);
+        *(nnp_menu *)nnp_field_of(&profile, p) = menu;
+    }
+    return profile;
+}
+
 static nnpool_layout layout_of(const view_spec *spec) {
     return spec->order == CHANNELS_LAST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;
 }

@@ -44,7 +44,7 @@ static void assert_within(const nnp_plan *plan, nnp_limits limits, const test_ca
 START_TEST(plans_keep_to_the_limits)
 {
     rng random = test_rng();
-    for (int n = 0; n < 3000; n++) {
+    for (int n = 0; n < 9000; n++) {
         test_case c = {.dtype = RANDOM_ELEMENT(&random, value_types)};
         variant_name name = (variant_name)(n % VARIANTS);
         if (one_in(&random, 8)) {
@@ -61,7 +61,9 @@ START_TEST(plans_keep_to_the_limits)
         draw_geometry(&random, INT64_C(1) << random_between(&random, 4, 16), &c);
         c.batch = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 14));
         c.channels = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 11));
-        const nnp_plan_options options = {.limits = devices[_i], .fixed_shape = one_in(&random, 4)};
+        const nnp_profile profile =
+            one_in(&random, 3) ? nnp_default_profile : draw_profile(&random);
+        const nnp_plan_options options = {.limits = devices[_i], .profile = &profile};
         const nnp_plan plan = plan_of(&c, &options);
         assert_within(&plan, devices[_i], &c);
         if (!c.index_dtype)
@@ -313,7 +315,8 @@ START_TEST(a_step_too_many_overwrites_nothing)
     const nnp_plan_options options = {.limits = large_gpu};
     nnp_plan plans[2] = {0};
     const nnp_plan untouched = {0};
-    nnp_planning p = {.problem = &problem, .options = &options, .plan = plans};
+    nnp_planning p = {
+        .problem = &problem, .options = &options, .profile = &nnp_default_profile, .plan = plans};
     for (int i = 0; i < 2 * NNP_MOST_STEPS; i++)
         nnp_add_step(&p, NNP_FILL, &(nnp_constants){.components = 1 + i}, sizeof(FillParams));
     ck_assert_int_gt(plans[0].step_count, NNP_MOST_STEPS);

@@ -1,11 +1,13 @@
 /* The disk cache. Each test works in a new folder, and each look at the cache is a new context. */
 #include "suites.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 typedef struct path {
@@ -165,10 +167,49 @@ START_TEST(a_cache_that_cannot_be_written_does_no_harm)
 }
 END_TEST
 
+static path plant_file(const char *folder, const char *name, off_t bytes, int days_unused) {
+    path file = join(folder, name);
+    const int opened = open(file.text, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+    const struct timespec used = {time(NULL) - (time_t)days_unused * 86400, 0};
+    ck_assert_int_eq(ftruncate(opened, bytes), 0);
+    ck_assert_int_eq(futimens(opened, (struct timespec[]){used, used}), 0);
+    close(opened);
+    return file;
+}
+
+START_TEST(a_full_cache_loses_the_kernels_that_were_used_longest_ago)
+{
+    const off_t mib = 1 << 20;
+    path folder = create_folder();
+    expect(COMPILED, folder.text);
+    glob_t first = list_folder(folder.text);
+    const struct timespec long_ago[] = {{1, 0}, {1, 0}};
+    ck_assert_int_eq(utimensat(AT_FDCWD, first.gl_pathv[0], long_ago, 0), 0);
+    globfree(&first);
+    expect(LOADED, folder.text); /* which makes the oldest the latest */
+
+    path older = plant_file(folder.text, "0123456789abcdef.bin", 10 * mib, 2);
+    path newer = plant_file(folder.text, "fedcba9876543210.bin", 10 * mib, 1);
+    path foreign = plant_file(folder.text, "weights.bin", 30 * mib, 3);
+    set_test_variable("NNPOOL_CACHE_MIB", "20");
+    const test_case other = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
+    expect_case(COMPILED, &NNPOOL_OPTIONS(.cache_dir = folder.text), &other);
+    ck_assert_int_ne(access(older.text, F_OK), 0);
+    ck_assert_int_eq(access(newer.text, F_OK) | access(foreign.text, F_OK), 0);
+    expect(LOADED, folder.text);
+    remove_folder(folder.text);
+
+    nnpool_context *ctx;
+    set_test_variable("NNPOOL_CACHE_MIB", "2 GB");
+    assert_refused(nnpool_open(test_device()->selector, &ctx), NNPOOL_INVALID, "NNPOOL_CACHE_MIB");
+}
+END_TEST
+
 void cache_suite(void) {
     run_test(a_kernel_is_compiled_once_and_the_cache_can_be_moved, 1);
     run_test(another_kernel_is_another_entry, 1);
     run_test(the_environment_places_the_cache_or_switches_it_off, 1);
     run_test(a_damaged_entry_is_compiled_again_and_replaced, 6);
+    run_test(a_full_cache_loses_the_kernels_that_were_used_longest_ago, 1);
     run_test(a_cache_that_cannot_be_written_does_no_harm, 1);
 }
