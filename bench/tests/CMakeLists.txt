@@ -8,15 +8,17 @@ nnpool_add_suite(nnpool-bench-tests bench-trial LABELS bench)
 nnpool_add_suite(nnpool-bench-tests bench-mirror LABELS bench)
 
 set(scratch "${PROJECT_BINARY_DIR}/tests/scratch")
+set(isolated "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch};NNPOOL_PROFILE=")
 foreach(backend cpu opencl cuda)
   add_test(NAME ${backend}.bench-tool
-           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tool.sh" $<TARGET_FILE:nnpool-bench> ${backend})
+           COMMAND sh -c "exec $NNPOOL_TEST_LAUNCHER \"$@\"" sh
+                   bash "${CMAKE_CURRENT_SOURCE_DIR}/tool.sh" $<TARGET_FILE:nnpool-bench> ${backend})
   set_tests_properties(${backend}.bench-tool PROPERTIES LABELS "${backend};bench" SKIP_RETURN_CODE 77
-    ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch}")
+    ENVIRONMENT "${isolated}")
 endforeach()
 
 add_test(NAME opencl.tune-tool
          COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tune.sh" $<TARGET_FILE:nnpool-tune>
                  $<TARGET_FILE:nnpool-bench>)
 set_tests_properties(opencl.tune-tool PROPERTIES LABELS "opencl;bench" SKIP_RETURN_CODE 77
-  ENVIRONMENT "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch}")
+  ENVIRONMENT "${isolated}")

@@ -68,65 +68,82 @@ static int stop(worker *w) {
 }
 
 /* A worker that has died shows when its reply is due. */
-static nnpool_status hand_over(tune_crew *crew, worker *w, const tune_job *job) {
+static nnpool_status hand_over(tune_crew *crew, worker *w, tune_job *job) {
     if (!w->process)
         NNP_TRY(start(crew, w));
     send(w->socket, job, sizeof *job, MSG_NOSIGNAL);
-    w->busy_since_us = bench_now_us();
+    w->job = job;
+    w->since_us = bench_now_us();
     return NNPOOL_OK;
 }
 
 /* A failed device may stay unusable to its process, so that one is replaced too. */
-static nnpool_status take_reply(worker *w, tune_reply *reply) {
-    w->busy_since_us = 0;
+static nnpool_status take_reply(tune_crew *crew, worker *w, tune_reply *reply) {
     if (recv(w->socket, reply, sizeof *reply, 0) != sizeof *reply) {
         const int end = stop(w);
         return NNP_FAIL(NNPOOL_DEVICE_ERROR, "the process died: %s",
                         WIFSIGNALED(end) ? strsignal(WTERMSIG(end)) : "it exited");
     }
+    if (w->warm && w->job->kind == TUNE_COMPILE && reply->compiled) {
+        crew->compiles++;
+        crew->compile_us += bench_now_us() - w->since_us;
+    }
+    w->job = NULL;
+    w->warm = true;
     if (reply->status == NNPOOL_DEVICE_ERROR)
         stop(w);
     return reply->status == NNPOOL_OK ? NNPOOL_OK : NNP_FAIL(reply->status, "%s", reply->message);
 }
 
+/* A kernel that is very slow to compile would hold up the search, and then every user of it. */
+static double patience_us(const tune_crew *crew, const worker *w) {
+    enum { HANG_SECONDS = 120, KNOWN_COMPILES = 16, TIMES_THE_USUAL = 10 };
+    return w->warm && w->job->kind == TUNE_COMPILE && crew->compiles >= KNOWN_COMPILES
+               ? TIMES_THE_USUAL * crew->compile_us / crew->compiles
+               : HANG_SECONDS * 1e6;
+}
+
 /* Returns once one busy worker is idle, with the outcome of its job. */
-static nnpool_status await_any(tune_crew *crew, tune_reply *reply) {
-    enum { POLL_MS = 100, HANG_SECONDS = 120 };
+static nnpool_status await_any(tune_crew *crew, double deadline_us, tune_reply *reply) {
+    enum { POLL_MS = 100 };
     struct pollfd sockets[TUNE_MOST_WORKERS];
     for (int i = 0; i < crew->size; i++) {
         const worker *w = &crew->workers[i];
-        sockets[i] = (struct pollfd){.fd = w->busy_since_us ? w->socket : -1, .events = POLLIN};
+        sockets[i] = (struct pollfd){.fd = w->job ? w->socket : -1, .events = POLLIN};
     }
     for (;;) {
-        const bool answered = poll(sockets, (nfds_t)crew->size, interrupted ? 0 : POLL_MS) > 0;
-        for (int i = 0; i < crew->size; i++) {
-            worker *w = &crew->workers[i];
-            if (answered && sockets[i].revents)
-                return take_reply(w, reply);
-            if (w->busy_since_us &&
-                (interrupted || bench_now_us() > w->busy_since_us + HANG_SECONDS * 1e6)) {
+        const bool answered = poll(sockets, (nfds_t)crew->size, POLL_MS) > 0;
+        const double now_us = bench_now_us();
+        for (worker *w = crew->workers; w < crew->workers + crew->size; w++) {
+            if (!w->job)
+                continue;
+            if (answered && sockets[w - crew->workers].revents)
+                return take_reply(crew, w, reply);
+            w->job->overdue = now_us > w->since_us + patience_us(crew, w);
+            if (w->job->overdue || interrupted || now_us > deadline_us) {
+                const double seconds = (now_us - w->since_us) / 1e6;
                 stop(w);
-                return interrupted
-                           ? NNP_FAIL(NNPOOL_DEVICE_ERROR, "interrupted")
-                           : NNP_FAIL(NNPOOL_DEVICE_ERROR, "no answer in %d seconds", HANG_SECONDS);
+                return NNP_FAIL(NNPOOL_DEVICE_ERROR, "given up after %.0f seconds", seconds);
             }
         }
     }
 }
 
-nnpool_status tune_ask(tune_crew *crew, const tune_job *job, tune_reply *reply) {
+nnpool_status tune_ask(tune_crew *crew, tune_job *job, tune_reply *reply) {
     NNP_TRY(hand_over(crew, crew->workers, job));
-    return await_any(crew, reply);
+    return await_any(crew, INFINITY, reply);
 }
 
-void tune_share_out(tune_crew *crew, const tune_job *jobs, size_t count, double deadline_us) {
+/* Those at work get a moment past the deadline, since a new worker is slow to start. */
+void tune_share_out(tune_crew *crew, tune_job *jobs, size_t count, double deadline_us) {
+    const double grace_us = 2e6;
     tune_reply dropped;
-    for (size_t next = 0;; await_any(crew, &dropped)) {
+    for (size_t next = 0;; await_any(crew, deadline_us + grace_us, &dropped)) {
         bool any_busy = false;
         for (worker *w = crew->workers; w < crew->workers + crew->size; w++) {
-            if (!w->busy_since_us && next < count && !interrupted && bench_now_us() < deadline_us)
+            if (!w->job && next < count && !interrupted && bench_now_us() < deadline_us)
                 hand_over(crew, w, &jobs[next++]);
-            any_busy |= w->busy_since_us != 0;
+            any_busy |= w->job != NULL;
         }
         if (!any_busy)
             return;

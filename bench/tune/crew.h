@@ -16,8 +16,11 @@ typedef struct tune_crew {
     struct tune_worker {
         pid_t process; /* 0 until it is needed */
         int socket;
-        double busy_since_us; /* 0 if it is idle */
+        tune_job *job; /* NULL if it is idle */
+        double since_us;
+        bool warm; /* it has opened the device */
     } workers[TUNE_MOST_WORKERS];
+    double compiles, compile_us; /* so far, and their time together */
 } tune_crew;
 
 /* From now on, Ctrl-C and the like make every job fail at once, and end nothing. */
@@ -25,10 +28,11 @@ void tune_catch_interrupts(void);
 bool tune_is_interrupted(void);
 
 /* Has one worker, always the same, do the job while the others are idle. */
-nnpool_status tune_ask(tune_crew *crew, const tune_job *job, tune_reply *reply);
+nnpool_status tune_ask(tune_crew *crew, tune_job *job, tune_reply *reply);
 
-/* Shares out the jobs, and begins none after the deadline. Their replies are dropped. */
-void tune_share_out(tune_crew *crew, const tune_job *jobs, size_t count, double deadline_us);
+/* Shares out the jobs until the deadline, and drops their replies. One that takes many times as
+ * long as most is given up, and marked as overdue. */
+void tune_share_out(tune_crew *crew, tune_job *jobs, size_t count, double deadline_us);
 
 void tune_dismiss(tune_crew *crew);
 

@@ -37,8 +37,22 @@ static const record *find_record(const tune_lab *lab, uint64_t plan) {
     return NULL;
 }
 
-static tune_job job_for(int kind, const tune_cell *cell, const nnp_profile *profile) {
-    return (tune_job){kind, *cell->cell.workload, cell->cell, *profile};
+/* Out of memory, the plan is measured again. */
+static void add_record(tune_lab *lab, uint64_t plan, double time_us) {
+    record *records = realloc(lab->records, (lab->record_count + 1) * sizeof *records);
+    if (records) {
+        lab->records = records;
+        records[lab->record_count++] = (record){plan, time_us};
+    }
+}
+
+static tune_job job_for(const tune_lab *lab, int kind, const tune_cell *cell,
+                        const nnp_profile *profile) {
+    return (tune_job){.kind = kind,
+                      .workload = *cell->cell.workload,
+                      .cell = cell->cell,
+                      .profile = *profile,
+                      .plan = tune_plan_hash(lab, cell, profile)};
 }
 
 void tune_queue(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
@@ -47,16 +61,19 @@ void tune_queue(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile
     tune_job *queue = realloc(lab->queue, (lab->queued + 1) * sizeof *queue);
     if (queue) {
         lab->queue = queue;
-        queue[lab->queued++] = job_for(TUNE_COMPILE, cell, profile);
+        queue[lab->queued++] = job_for(lab, TUNE_COMPILE, cell, profile);
     }
 }
 
 void tune_compile_queued(tune_lab *lab) {
     tune_share_out(&lab->crew, lab->queue, lab->queued, lab->deadline_us);
+    for (size_t i = 0; i < lab->queued; i++)
+        if (lab->queue[i].overdue)
+            add_record(lab, lab->queue[i].plan, INFINITY);
     lab->queued = 0;
 }
 
-static bool measure(tune_lab *lab, const tune_job *job, tune_reply *reply) {
+static bool measure(tune_lab *lab, tune_job *job, tune_reply *reply) {
     if (tune_ask(&lab->crew, job, reply) == NNPOOL_OK)
         return true;
     if (!tune_is_interrupted()) {
@@ -71,19 +88,15 @@ double tune_time(tune_lab *lab, const tune_cell *cell, const nnp_profile *profil
     const record *known = find_record(lab, plan);
     if (known)
         return known->time_us;
-    const tune_job job = job_for(TUNE_TIME, cell, profile);
+    tune_job job = job_for(lab, TUNE_TIME, cell, profile);
     tune_reply reply;
     const double time_us = measure(lab, &job, &reply) ? reply.time_us : INFINITY;
-    record *records = realloc(lab->records, (lab->record_count + 1) * sizeof *records);
-    if (records) {
-        lab->records = records;
-        records[lab->record_count++] = (record){plan, time_us};
-    }
+    add_record(lab, plan, time_us);
     return time_us;
 }
 
 double tune_efficiency(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
-    const tune_job job = job_for(TUNE_TIME_WITH_FLOOR, cell, profile);
+    tune_job job = job_for(lab, TUNE_TIME_WITH_FLOOR, cell, profile);
     tune_reply reply;
     return measure(lab, &job, &reply) ? reply.floor_us / reply.time_us : 0;
 }

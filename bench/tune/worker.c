@@ -71,8 +71,10 @@ static nnpool_status work(bench_rig *rig, tune_job *job, tune_reply *reply) {
         return NNPOOL_OK;
     job->cell.workload = &job->workload;
     nnp_set_profile(rig->ctx->engine, &job->profile);
-    return job->kind == TUNE_COMPILE ? bench_prepare(rig->ctx, &job->cell, NULL)
-                                     : check_and_time(rig, job, reply);
+    nnpool_report report = NNPOOL_REPORT(.family = NULL);
+    NNP_TRY(bench_prepare(rig->ctx, &job->cell, &report));
+    reply->compiled = report.kernels_compiled > 0;
+    return job->kind == TUNE_COMPILE ? NNPOOL_OK : check_and_time(rig, job, reply);
 }
 
 void tune_serve(int socket, const char *selector, const nnpool_options *options) {

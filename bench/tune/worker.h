@@ -17,6 +17,8 @@ typedef struct tune_job {
     bench_workload workload;
     bench_cell cell; /* of that workload, whatever it points to */
     nnp_profile profile;
+    uint64_t plan; /* these two are the parent's notes */
+    bool overdue;
 } tune_job;
 
 typedef struct tune_device {
@@ -31,6 +33,7 @@ typedef struct tune_reply {
     nnpool_status status;
     char message[1024];
     double time_us, floor_us;
+    bool compiled; /* and did not find its kernels in a cache */
     tune_device device;
 } tune_reply;
 

@@ -42,9 +42,15 @@ typedef struct nnp_step {
     nnp_binding binding;
 } nnp_step;
 
-/* Sizes are worth compiling into the kernels that do the work, not those that stand by. */
+/* Sizes are worth compiling into the kernels that do the work, not those that stand by. Nor into
+ * routes, or direct slides that go backward or keep indices: some of those then run a third slower.
+ */
 static inline bool nnp_takes_fixed_shape(const nnp_step *step) {
-    return step->family != NNP_GENERIC && step->family != NNP_UNPOOL && step->family != NNP_FILL;
+    const nnp_constants *constants = &step->constants;
+    if (step->family == NNP_SLIDE)
+        return constants->staged || !(constants->backward || constants->index_bytes);
+    return step->family != NNP_ROUTE && step->family != NNP_GENERIC && step->family != NNP_UNPOOL &&
+           step->family != NNP_FILL;
 }
 
 enum { NNP_MOST_STEPS = 4 };

@@ -420,7 +420,8 @@ typedef enum nnpool_pass {
 /* These three take the arguments of the call to come, and write no tensor. The memory of one that
  * they do not read may be NULL, which stands for memory aligned to 16 bytes or more. */
 
-/* Compile the problem's sizes into its kernel. Later calls of that very problem use it. */
+/* Compile the problem's sizes into its kernel, unless that is of a kind that gains nothing by them;
+ * the report says which. Later calls of that very problem use it. */
 #define NNPOOL_PREPARE_FIXED_SHAPE 1u
 /* Prepare nnpool_check_indices() for the call, too. */
 #define NNPOOL_PREPARE_CHECK 2u

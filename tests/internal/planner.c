@@ -171,8 +171,7 @@ START_TEST(no_sum_is_deeper_than_the_error_bound_allows)
             c.pool.stride[a] = one_in(&random, 2) ? 1 : c.pool.kernel[a];
             c.size[a] = one_in(&random, 2) ? c.pool.kernel[a] : most;
         }
-        const nnp_plan plan = plan_of(
-            &c, &(nnp_plan_options){.limits = devices[_i], .fixed_shape = one_in(&random, 4)});
+        const nnp_plan plan = plan_of(&c, &(nnp_plan_options){.limits = devices[_i]});
         int64_t depth = 0;
         for (int step = 0; step < plan.step_count; step++)
             depth += sum_depth(&plan.steps[step]);

@@ -140,8 +140,12 @@ static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_sh
         complete_call(staged);
         if (staged->report.fallback)
             fail_call(staged, "the planner's first choice did not run");
+        const char *family = staged->report.family;
+        const bool loses_by_sizes =
+            !strncmp(family, "route", strlen("route")) ||
+            (!strcmp(family, "slide-direct") && (c.pass != NNPOOL_FORWARD || c.index_dtype));
         if (row->order != SCRAMBLED && test_device()->backend != NNPOOL_CPU &&
-            staged->report.fixed_shape != fixed_shape)
+            !(fixed_shape && loses_by_sizes) && staged->report.fixed_shape != fixed_shape)
             fail_call(staged, "the report has fixed_shape = %d", staged->report.fixed_shape);
         if (c.data == DATA_SIGNED)
             assert_repeatable(staged);

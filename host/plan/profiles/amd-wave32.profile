@@ -1,5 +1,5 @@
 nnpool-profile 1
-# NOT MEASURED: from AMD's documents and its compiler's reports.
+# NOT MEASURED: from AMD's documents.
 # For RDNA, whose driver counts a pair of compute units as one.
 vendor = amd
 architecture = wave32

@@ -1,5 +1,5 @@
 nnpool-profile 1
-# NOT MEASURED: from AMD's documents and its compiler's reports.
+# NOT MEASURED: from AMD's documents.
 # For waves of 64, as on GCN and CDNA, and for an AMD GPU whose driver does not tell.
 vendor = amd
 

@@ -1,5 +1,5 @@
 nnpool-profile 1
-# NOT MEASURED: from Intel's documents and its compiler's reports.
+# NOT MEASURED: from Intel's documents.
 # For Iris Xe and Arc, whose driver counts each vector engine as a compute unit.
 vendor = intel
 
