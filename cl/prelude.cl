@@ -38,6 +38,24 @@ DEVICE bool hidden_false(void) {
 /* clang-format on */
 #endif
 
+/* Where a device has no fma(), Mesa 26 takes libclc's, which may not link. Products of halves of
+ * the factors are exact, so this one is exact for a remainder, and otherwise within a last bit. */
+#if defined(NNP_LACKS_FMA) && NNP_VALUE_BYTES < 8
+DEVICE float multiply_add(float a, float b, float c) {
+#pragma OPENCL FP_CONTRACT OFF
+    const float scale = fabs(a * b) > 0x1p126f ? 4 : 1; /* the sum may be back within range */
+    a /= scale;
+    const float a_high = as_float(as_uint(a) & 0xfffff000u), a_low = a - a_high;
+    const float b_high = as_float(as_uint(b) & 0xfffff000u), b_low = b - b_high;
+    const float product = a * b;
+    const float lost = a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low;
+    return scale * (product + c / scale + (isfinite(product) ? lost : 0));
+}
+
+#undef fma
+#define fma multiply_add
+#endif
+
 typedef uchar u8;
 typedef ushort u16;
 typedef uint u32;

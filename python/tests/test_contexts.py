@@ -39,6 +39,18 @@ def test_missing_back_end_says_why(run_python):
     assert "CUDA" in run_python(program, CUDA_VISIBLE_DEVICES="")
 
 
+def test_a_profile_is_named_by_the_option_or_the_environment(monkeypatch, opencl, tmp_path):
+    path = tmp_path / "mine.profile"
+    path.write_text("nnpool-profile 1\nstrip = 4\n")
+    monkeypatch.setenv("NNPOOL_PROFILE", "amd")
+    assert nnpool.Context(opencl).profile == "amd"
+    assert nnpool.Context(opencl, profile=path).profile == str(path)
+    assert nnpool.Context("cpu").profile == ""
+    path.write_text("nnpool-profile 1\nstrip = many\n")
+    with pytest.raises(nnpool.InvalidError, match="line 2: strip"):
+        nnpool.Context(opencl, profile=path)
+
+
 def test_host_arrays_run_on_cpu_unless_told(monkeypatch, opencl):
     monkeypatch.delenv("NNPOOL_DEVICE", raising=False)
     assert report_of().family == "cpu"

@@ -79,6 +79,7 @@ rm -rf "$work/site"
     --target "$work/site" .
 
 export PYTHONPATH=$work/site${PYTHONPATH:+:$PYTHONPATH}
+export NNPOOL_PROFILE=
 export NNPOOL_CACHE_DIR=$work/kernels POCL_CACHE_DIR=$work/pocl TORCHINDUCTOR_CACHE_DIR=$work/inductor
 # There is a process on every core already. PoCL builds faster for any group size than for each.
 export OMP_NUM_THREADS=1 POCL_MAX_PTHREAD_COUNT=1 POCL_WORK_GROUP_SPECIALIZATION=0

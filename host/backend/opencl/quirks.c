@@ -5,6 +5,8 @@
 
 /* Some drivers print warnings that nobody asked for, unless told -w. */
 #define USUAL_OPTIONS "-cl-std=CL1.2 -w"
+#define LOSES_STORES " -DNNP_LOSES_COPIED_STORES"
+#define LACKS_FMA " -DNNP_LACKS_FMA"
 
 /* The driver's description begins with its platform's name. Gives what follows that, or NULL. */
 static const char *after_platform(const nnp_device *device, const char *platform) {
@@ -27,6 +29,11 @@ static bool loses_copied_stores(const nnp_device *device) {
     return rusticl_version(device) >= 2300 && rusticl_version(device) < 2602;
 }
 
+/* Mesa 26.2 does with the libclc of LLVM 22, and 25.0 does not. See cl/prelude.cl. */
+static bool lacks_fma(const nnp_device *device) {
+    return strstr(device->name, "llvmpipe") && rusticl_version(device) >= 2600;
+}
+
 /* Mesa 22.3 does, and 25.0 does not. */
 static bool ends_long_loops(const nnp_device *device) {
     return strstr(device->name, "llvmpipe") && rusticl_version(device) < 2500;
@@ -41,8 +48,11 @@ static bool needs_long_offsets(const nnp_device *device) {
 
 void nnp_opencl_apply_quirks(nnp_device *device) {
     device->compile_options = USUAL_OPTIONS;
+    if (lacks_fma(device))
+        device->compile_options = USUAL_OPTIONS LACKS_FMA;
     if (loses_copied_stores(device))
-        device->compile_options = USUAL_OPTIONS " -DNNP_LOSES_COPIED_STORES";
+        device->compile_options =
+            lacks_fma(device) ? USUAL_OPTIONS LOSES_STORES LACKS_FMA : USUAL_OPTIONS LOSES_STORES;
     if (needs_long_offsets(device))
         device->compile_options = USUAL_OPTIONS " -cl-intel-greater-than-4GB-buffer-required";
     if (ends_long_loops(device))
