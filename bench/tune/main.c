@@ -71,6 +71,7 @@ static void print_verdict(const verdict *v, const char *layers) {
 
 /* Whether the result is worth saving, by the layers that the user asked to be fast. */
 static bool judge_result(run *r, const nnp_profile *best, double end_us) {
+    enum { TELLING_CELLS = 16 }; /* fewer do not outweigh what the search has measured */
     const double noise = 0.99;
     const nnp_profile *start = &r->lab.device.profile;
     verdict own = {0};
@@ -83,7 +84,10 @@ static bool judge_result(run *r, const nnp_profile *best, double end_us) {
     const verdict unseen = judge(&r->lab, &r->layers.unseen, start, best);
     print_verdict(&unseen, "layers that it did not tune on");
     const verdict *deciding = r->settings.workloads ? &own : &unseen;
-    return !own.broken && !unseen.broken && deciding->after >= noise * deciding->before;
+    const tune_cells *cells = r->settings.workloads ? &r->layers.tuned : &r->layers.unseen;
+    const bool too_few = deciding->cells < lesser(TELLING_CELLS, (int64_t)cells->count);
+    return !own.broken && !unseen.broken &&
+           (too_few || deciding->after >= noise * deciding->before);
 }
 
 /* ---- Saving ---- */

@@ -46,6 +46,7 @@ typedef struct test_case {
     nnpool_index_layout converted_layout; /* these two describe a conversion's output */
     nnpool_dtype converted_dtype;
     bool accumulate;
+    bool miscompiled; /* a fault has been planted; else a fallback would hide a real one */
 
     bool unbatched;
     int64_t batch, channels;
@@ -68,7 +69,6 @@ typedef struct test_case {
     const double *given_prior;
 
     const char *family; /* how the family that runs on CUDA and OpenCL must begin; NULL: any */
-    bool miscompiled;   /* a fault has been planted; else a fallback would hide a real one */
 } test_case;
 
 /* A pass with its operator and options: what selects a kernel, apart from types and geometry. */

@@ -95,7 +95,7 @@ static const planted faults[] = {
      &sparse,
      MAX_ACCUMULATE,
      CHANNELS_LAST,
-     "generic"},
+     "tally"},
     /* The last of a work-item's vectors is not cleared. */
     {{"nnpool_fill", "i < FILL_DEPTH;", "i < FILL_DEPTH - 1;"},
      &many_channels,

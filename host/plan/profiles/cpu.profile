@@ -1,5 +1,6 @@
 nnpool-profile 1
-# For OpenCL runtimes on a CPU.
+# For OpenCL runtimes on a CPU. Measured on PoCL.
 vendor = cpu
 
+# Local memory is ordinary memory there, so staging is only one more copy.
 staged_channels = 0

@@ -211,10 +211,10 @@ void nnp_free_test_buffers(nnp_test_buffers *buffers) {
 /* A 16-bit sum may be a rounding off. The others' bounds are wide of what any order of adding does,
  * and far within what a lost or a stray term does. */
 static bool is_close(const nnp_problem *problem, double got, double expected) {
-    static const double relative[] = {[NNPOOL_F32] = 0x1p-14,
-                                      [NNPOOL_F64] = 0x1p-36,
-                                      [NNPOOL_F16] = 0x1p-10,
-                                      [NNPOOL_BF16] = 0x1p-7};
+    const double relative = problem->dtype == NNPOOL_F64    ? 0x1p-36
+                            : problem->dtype == NNPOOL_F16  ? 0x1p-10
+                            : problem->dtype == NNPOOL_BF16 ? 0x1p-7
+                                                            : 0x1p-14;
     if (got == expected || (isnan(got) && isnan(expected)))
         return true;
     if (isnan(got) || isnan(expected) || (selects(problem) && !problem->accumulate))
@@ -224,7 +224,7 @@ static bool is_close(const nnp_problem *problem, double got, double expected) {
     const double most = problem->dtype == NNPOOL_F16 ? 65536 : 0x1p100;
     got = bounded(got, -most, most);
     expected = bounded(expected, -most, most);
-    return fabs(got - expected) <= relative[problem->dtype] * fmax(fabs(expected), least);
+    return fabs(got - expected) <= relative * fmax(fabs(expected), least);
 }
 
 bool nnp_agrees_with_stretch(const nnp_test_buffers *buffers, int buffer, const void *got,
