@@ -149,7 +149,7 @@ static void change_sliding_window(sketch *s, int i, window_change change) {
     int64_t *taps = &s->windows.kernel[i];
     int64_t *stride = &s->windows.stride[i];
     if (change == SAME_OVERLAP) {
-        const int64_t overlap = ceil_div(*taps, *stride);
+        const int64_t overlap = ceil_div(*taps, greater(*stride, 1));
         *stride = lesser(*stride, 3);
         *taps = overlap * *stride;
     } else if (change == VECTOR_SIZED) {
