@@ -11,8 +11,7 @@ set(scratch "${PROJECT_BINARY_DIR}/tests/scratch")
 set(isolated "NNPOOL_CACHE_DIR=${scratch}/nnpool;XDG_CACHE_HOME=${scratch};NNPOOL_PROFILE=")
 foreach(backend cpu opencl cuda)
   add_test(NAME ${backend}.bench-tool
-           COMMAND sh -c "exec $NNPOOL_TEST_LAUNCHER \"$@\"" sh
-                   bash "${CMAKE_CURRENT_SOURCE_DIR}/tool.sh" $<TARGET_FILE:nnpool-bench> ${backend})
+           COMMAND bash "${CMAKE_CURRENT_SOURCE_DIR}/tool.sh" $<TARGET_FILE:nnpool-bench> ${backend})
   set_tests_properties(${backend}.bench-tool PROPERTIES LABELS "${backend};bench" SKIP_RETURN_CODE 77
     ENVIRONMENT "${isolated}")
 endforeach()

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
 # Runs nnpool-bench as a user would. Usage: tool.sh PROGRAM cpu|opencl|cuda
 set -euo pipefail
-bench=$1 backend=$2
+read -r -a bench <<<"${NNPOOL_TEST_LAUNCHER:-}"
+bench+=("$1")
+backend=$2
 workloads=$(dirname "$0")/small.tsv
 
 # expect STATUS PATTERN ARGS... checks the tool's exit status, and looks for a line in $output.
 expect() {
     local wanted=$1 pattern=$2 status=0
     shift 2
-    output=$("$bench" "$@" 2>&1) || status=$?
+    output=$("${bench[@]}" "$@" 2>&1) || status=$?
     echo "$output"
     [[ $status == "$wanted" ]] || fail "exit status $status, not $wanted"
     expect_line "$pattern"
@@ -75,7 +77,7 @@ if [[ $backend == cpu ]]; then
         --workloads <(sed s/2x16x30x30/99999x99999x99x99/ "$workloads")
     expect_line "^head +f32 +last +infer +$number +$number +$number +$number% +cpu$"
     # The rows of a CSV are written by a child process alone.
-    output=$("$bench" "${cells[@]}" --pass infer --csv --jobs 2 2>&1 >/dev/full) &&
+    output=$("${bench[@]}" "${cells[@]}" --pass infer --csv --jobs 2 2>&1 >/dev/full) &&
         fail "a full disk went unnoticed"
     expect_line '^nnpool-bench: cannot write the output$'
 else
