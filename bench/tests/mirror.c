@@ -26,13 +26,14 @@ static const struct fault {
 };
 
 static const nnp_backend *sound;
+static const void *faulty_memory; /* contexts on cpu share their session with the reference's */
 static size_t faulty_byte;
 static int sound_runs_left;
 
 static nnpool_status faulty_download(nnp_session *session, void *stream, void *memory,
                                      size_t offset, void *host, size_t bytes) {
     const nnpool_status status = sound->download(session, stream, memory, offset, host, bytes);
-    if (sound_runs_left-- <= 0)
+    if (memory == faulty_memory && sound_runs_left-- <= 0)
         ((uint8_t *)host)[faulty_byte] ^= 1;
     return status;
 }
@@ -54,6 +55,7 @@ START_TEST(one_flipped_bit_is_found)
     sound = ctx->session->backend;
     nnp_backend faulty = *sound;
     faulty.download = faulty_download;
+    faulty_memory = device.memory;
     faulty_byte = call.region[faults[_i].buffer] + (size_t)faults[_i].byte;
     sound_runs_left = faults[_i].first_run;
     ctx->session->backend = &faulty;

@@ -49,12 +49,13 @@ expect 2 "cannot write $home/layers/mine" "$tune" "${cell[@]}" --output "$home/l
 expect 0 "^# In use: $home/shown" "$tune" --device opencl:portable --show --start "$home/shown"
 
 # A whole run judges its result.
+echo earlier >"$home/whole"
 expect 0 '^Efficiency on [0-9]+ cells? of layers that it did not tune on: ' \
     "$tune" "${cell[@]}" --seconds 2 --output "$home/whole"
+grep -qx earlier "$home"/whole* || fail "the earlier file was lost"
 
 # A worker dies, and then the user presses Ctrl-C. What it started from is its best so far.
 printf 'nnpool-profile 1\nspan_bytes = 2048\n' >"$home/start"
-echo earlier >"$home/best"
 "$tune" "${cell[@]}" --start "$home/start" --output "$home/best" >"$home/log" 2>&1 &
 tuner=$!
 await_line 'trying'
@@ -64,7 +65,6 @@ await_line 'the process died'
 kill -INT "$tuner" || true
 wait "$tuner" || fail "it did not survive: $(cat "$home/log")"
 grep -qx 'span_bytes = 2048' "$home/best" || fail "its best was not saved"
-grep -qx earlier "$home/best.old" || fail "the earlier file was lost"
 expect 0 "^# .* profile $home/best " "$bench" "${cell[@]}" --profile "$home/best"
 
 # With a compiler that builds nothing, there is nothing to save.

@@ -14,7 +14,6 @@
 
 typedef struct tune_worker worker;
 
-static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t interrupted;
 
 static void note_interrupt(int signal) {
@@ -23,8 +22,12 @@ static void note_interrupt(int signal) {
 }
 
 void tune_catch_interrupts(void) {
-    for (size_t i = 0; i < sizeof interrupts / sizeof *interrupts; i++)
-        sigaction(interrupts[i], &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    const struct sigaction noting = {.sa_handler = note_interrupt};
+    struct sigaction hangup;
+    sigaction(SIGINT, &noting, NULL);
+    sigaction(SIGTERM, &noting, NULL);
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
+        sigaction(SIGHUP, &noting, NULL);
 }
 
 bool tune_is_interrupted(void) {
@@ -97,9 +100,9 @@ static nnpool_status take_reply(tune_crew *crew, worker *w, tune_reply *reply) {
 
 /* A kernel that is very slow to compile would hold up the search, and then every user of it. */
 static double patience_us(const tune_crew *crew, const worker *w) {
-    enum { HANG_SECONDS = 120, KNOWN_COMPILES = 16, TIMES_THE_USUAL = 10 };
+    enum { HANG_SECONDS = 120, LEAST_SECONDS = 3, KNOWN_COMPILES = 16, TIMES_THE_USUAL = 10 };
     return w->warm && w->job->kind == TUNE_COMPILE && crew->compiles >= KNOWN_COMPILES
-               ? TIMES_THE_USUAL * crew->compile_us / crew->compiles
+               ? fmax(TIMES_THE_USUAL * crew->compile_us / crew->compiles, LEAST_SECONDS * 1e6)
                : HANG_SECONDS * 1e6;
 }
 

@@ -30,19 +30,20 @@ uint64_t tune_plan_hash(const tune_lab *lab, const tune_cell *cell, const nnp_pr
     return hash;
 }
 
+/* The latest. */
 static const record *find_record(const tune_lab *lab, uint64_t plan) {
-    for (size_t i = 0; i < lab->record_count; i++)
+    for (size_t i = lab->record_count; i-- > 0;)
         if (lab->records[i].plan == plan)
             return &lab->records[i];
     return NULL;
 }
 
 /* Out of memory, the plan is measured again. */
-static void add_record(tune_lab *lab, uint64_t plan, double time_us) {
+static void add_record(tune_lab *lab, record added) {
     record *records = realloc(lab->records, (lab->record_count + 1) * sizeof *records);
     if (records) {
         lab->records = records;
-        records[lab->record_count++] = (record){plan, time_us};
+        records[lab->record_count++] = added;
     }
 }
 
@@ -69,11 +70,12 @@ void tune_compile_queued(tune_lab *lab) {
     tune_share_out(&lab->crew, lab->queue, lab->queued, lab->deadline_us);
     for (size_t i = 0; i < lab->queued; i++)
         if (lab->queue[i].overdue)
-            add_record(lab, lab->queue[i].plan, INFINITY);
+            add_record(lab, (record){.plan = lab->queue[i].plan, .overdue = true});
     lab->queued = 0;
 }
 
 static bool measure(tune_lab *lab, tune_job *job, tune_reply *reply) {
+    lab->measurements++;
     if (tune_ask(&lab->crew, job, reply) == NNPOOL_OK)
         return true;
     if (!tune_is_interrupted()) {
@@ -83,15 +85,20 @@ static bool measure(tune_lab *lab, tune_job *job, tune_reply *reply) {
     return false;
 }
 
+bool tune_is_overdue(const tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
+    const record *known = find_record(lab, tune_plan_hash(lab, cell, profile));
+    return known && known->overdue;
+}
+
 double tune_time(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
     const uint64_t plan = tune_plan_hash(lab, cell, profile);
     const record *known = find_record(lab, plan);
-    if (known)
+    if (known && !known->overdue)
         return known->time_us;
     tune_job job = job_for(lab, TUNE_TIME, cell, profile);
     tune_reply reply;
     const double time_us = measure(lab, &job, &reply) ? reply.time_us : INFINITY;
-    add_record(lab, plan, time_us);
+    add_record(lab, (record){.plan = plan, .time_us = time_us});
     return time_us;
 }
 

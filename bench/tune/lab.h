@@ -14,8 +14,9 @@ typedef struct tune_lab {
     struct tune_record {
         uint64_t plan;
         double time_us;
+        bool overdue; /* it was too slow to compile, and has no time */
     } * records;
-    size_t record_count, failures;
+    size_t record_count, measurements, failures;
     tune_job *queue;
     size_t queued;
 } tune_lab;
@@ -29,6 +30,9 @@ uint64_t tune_plan_hash(const tune_lab *lab, const tune_cell *cell, const nnp_pr
 /* What is queued is compiled side by side, which only saves tune_time() the wait. */
 void tune_queue(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile);
 void tune_compile_queued(tune_lab *lab);
+
+/* Whether its kernels took so long to compile that no user would want them. */
+bool tune_is_overdue(const tune_lab *lab, const tune_cell *cell, const nnp_profile *profile);
 
 /* In microseconds. It is INFINITY, with a message on stderr, if the cell fails or is wrong. */
 double tune_time(tune_lab *lab, const tune_cell *cell, const nnp_profile *profile);

@@ -85,7 +85,8 @@ static bool judge_result(run *r, const nnp_profile *best, double end_us) {
     print_verdict(&unseen, "layers that it did not tune on");
     const verdict *deciding = r->settings.workloads ? &own : &unseen;
     const tune_cells *cells = r->settings.workloads ? &r->layers.tuned : &r->layers.unseen;
-    const bool too_few = deciding->cells < lesser(TELLING_CELLS, (int64_t)cells->count);
+    const bool too_few =
+        deciding->cells < lesser(TELLING_CELLS, ceil_div((int64_t)cells->count, 2));
     return !own.broken && !unseen.broken &&
            (too_few || deciding->after >= noise * deciding->before);
 }
@@ -127,6 +128,7 @@ static nnpool_status save(const run *r, const nnp_profile *profile) {
                                              : write_beside(path, ".draft", &text, draft);
     free(text.chars);
     NNP_TRY(status);
+    chmod(draft, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH); /* a service may run as another user */
     char old[PATH_BYTES];
     snprintf(old, sizeof old, "%s.old", path);
     if (rename(path, old) == 0)
@@ -188,8 +190,8 @@ static nnpool_status tune(run *r) {
     lab->deadline_us = begun_us + share_of_search * r->settings.seconds * 1e6;
     NNP_TRY(tune_run_search(&search));
     printf("Tried %zu candidates in %zu measurements, of which %zu failed, and kept %zu.\n",
-           search.tried, lab->record_count, lab->failures, search.kept);
-    if (lab->failures > 0 && lab->failures == lab->record_count && !tune_is_interrupted())
+           search.tried, lab->measurements, lab->failures, search.kept);
+    if (lab->failures > 0 && lab->failures == lab->measurements && !tune_is_interrupted())
         return NNP_FAIL(NNPOOL_DEVICE_ERROR, "every measurement failed");
     if (tune_is_interrupted()) {
         puts("Interrupted, so the result is not judged on other layers.");
@@ -197,7 +199,7 @@ static nnpool_status tune(run *r) {
         puts("That is slower than before, or a cell failed, so nothing is saved.");
         return NNPOOL_OK;
     }
-    if (search.kept == 0 && !r->settings.output) {
+    if (search.kept == 0 && (!r->settings.output || nnp_file_exists(r->output.chars))) {
         puts("It found nothing faster, so nothing is saved.");
         return NNPOOL_OK;
     }

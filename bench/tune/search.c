@@ -79,7 +79,8 @@ static gain measure_gain(const state *s, const candidate *c, int most) {
     tune_lab *lab = s->search->lab;
     double sum = 0, squares = 0, n = 0;
     for (int i = 0; i < c->count && i < most; i++) {
-        if (tune_must_stop(lab) || sum < hopeless)
+        if (tune_must_stop(lab) || sum < hopeless ||
+            tune_is_overdue(lab, c->changed[i], &c->profile))
             return none;
         const double before = tune_time(lab, c->changed[i], &s->search->best);
         const double after = tune_time(lab, c->changed[i], &c->profile);

@@ -70,17 +70,18 @@ static nnpool_status parse_setting(char *line, nnp_traits *wanted, nnp_profile *
     NNP_REQUIRE(equals, "\"%s\" is not of the form NAME = VALUE", line);
     *equals = '\0';
     const char *name = trimmed(line);
-    char *value = trimmed(equals + 1);
+    if (strcmp(name, nnp_trait_names[NNP_BY_DEVICE]) != 0) /* whose value may hold a # */
+        equals[1 + strcspn(equals + 1, "#")] = '\0';
+    const char *value = trimmed(equals + 1);
     for (int trait = 0; trait < NNP_TRAITS; trait++) {
         if (strcmp(name, nnp_trait_names[trait]) == 0) {
             (void)snprintf(wanted->of[trait], sizeof wanted->of[trait], "%s", value);
             return NNPOOL_OK;
         }
     }
-    value[strcspn(value, "#")] = '\0'; /* which a device's name may hold */
     for (int i = 0; i < nnp_parameter_count; i++) {
         if (strcmp(name, nnp_parameters[i].name) == 0)
-            return parse_value(trimmed(value), &nnp_parameters[i], profile);
+            return parse_value(value, &nnp_parameters[i], profile);
     }
     return NNP_FAIL(NNPOOL_INVALID, "\"%s\" is no parameter; nnpool-tune --show lists them", name);
 }

@@ -39,7 +39,7 @@ START_TEST(a_profile_of_version_1_reads_as_people_save_it)
 {
     nnp_traits wanted;
     const nnp_profile read = parsed("\xef\xbb\xbf# mine\r\n\r\nnnpool-profile 1\r\n"
-                                    "vendor = amd \r\n\twave=64  # as the driver says\r\n"
+                                    "vendor = amd # mine\r\n\twave=64  # as the driver says\r\n"
                                     "tiles.planes = 1x4x2  2x1x8",
                                     &wanted);
     nnp_profile expected = nnp_default_profile;
