@@ -68,6 +68,6 @@ grep -qx 'span_bytes = 2048' "$home/best" || fail "its best was not saved"
 expect 0 "^# .* profile $home/best " "$bench" "${cell[@]}" --profile "$home/best"
 
 # With a compiler that builds nothing, there is nothing to save.
-POCL_EXTRA_BUILD_FLAGS=-Dnnpool_slide=1 expect 1 'every measurement failed' \
-    "$tune" "${cell[@]}" --seconds 3
+POCL_EXTRA_BUILD_FLAGS=-Dnnpool_slide=1 expect 1 'every measurement of the result failed' \
+    "$tune" "${cell[@]}" --seconds 1
 [[ -z $(find "$home/nnpool" "$TMPDIR" -mindepth 1) ]] || fail "it left files behind"

@@ -69,8 +69,10 @@ static void print_verdict(const verdict *v, const char *layers) {
                v->after / v->before);
 }
 
-/* Whether the result is worth saving, by the layers that the user asked to be fast. */
-static bool judge_result(run *r, const nnp_profile *best, double end_us) {
+typedef enum outcome { NO_WORSE, WORSE, UNKNOWN } outcome;
+
+/* By the layers that the user asked to be fast. */
+static outcome judge_result(run *r, const nnp_profile *best, double end_us) {
     enum { TELLING_CELLS = 16 }; /* fewer do not outweigh what the search has measured */
     const double noise = 0.99;
     const nnp_profile *start = &r->lab.device.profile;
@@ -87,8 +89,9 @@ static bool judge_result(run *r, const nnp_profile *best, double end_us) {
     const tune_cells *cells = r->settings.workloads ? &r->layers.tuned : &r->layers.unseen;
     const bool too_few =
         deciding->cells < lesser(TELLING_CELLS, ceil_div((int64_t)cells->count, 2));
-    return !own.broken && !unseen.broken &&
-           (too_few || deciding->after >= noise * deciding->before);
+    if (own.broken || unseen.broken || (!too_few && deciding->after < noise * deciding->before))
+        return WORSE;
+    return deciding->cells ? NO_WORSE : UNKNOWN;
 }
 
 /* ---- Saving ---- */
@@ -191,11 +194,14 @@ static nnpool_status tune(run *r) {
     NNP_TRY(tune_run_search(&search));
     printf("Tried %zu candidates in %zu measurements, of which %zu failed, and kept %zu.\n",
            search.tried, lab->measurements, lab->failures, search.kept);
-    if (lab->failures > 0 && lab->failures == lab->measurements && !tune_is_interrupted())
-        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "every measurement failed");
-    if (tune_is_interrupted()) {
-        puts("Interrupted, so the result is not judged on other layers.");
-    } else if (!judge_result(r, &search.best, begun_us + r->settings.seconds * 1e6)) {
+    const outcome judged =
+        tune_is_interrupted() ? UNKNOWN
+                              : judge_result(r, &search.best, begun_us + r->settings.seconds * 1e6);
+    if (tune_is_interrupted())
+        puts("Interrupted, so the result is not fully judged.");
+    else if (judged == UNKNOWN && search.kept == 0)
+        return NNP_FAIL(NNPOOL_DEVICE_ERROR, "every measurement of the result failed");
+    if (judged == WORSE) {
         puts("That is slower than before, or a cell failed, so nothing is saved.");
         return NNPOOL_OK;
     }
