@@ -33,7 +33,24 @@ static double strided_turns(const nnp_step *step) {
     return group + ceil((double)params->count / (double)step->groups / group) * nested_turns(terms);
 }
 
-static double tiled_turns(const nnp_step *step) {
+/* It visits once each window that reaches its patch, whichever of the results that window holds. */
+static double tally_turns(const nnp_step *step) {
+    const Layer *layer = nnp_layer_of(step);
+    double results = 1;
+    double windows[AXES];
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &layer->pool.axis[a];
+        const double patch = (double)greater(layer->patch[a], 1);
+        const double each = terms_along(step, &layer->pool, a);
+        results *= patch;
+        windows[a] = fmin((double)axis->output.value,
+                          is_adaptive(axis) || is_fractional(axis) ? each * patch : each + patch);
+    }
+    return step->constants.components *
+           (results * TURNS_PER_RESULT + nested_turns(windows) * TURNS_PER_TERM);
+}
+
+static double task_turns(const nnp_step *step) {
     const nnp_constants *constants = &step->constants;
     const Layer *layer = nnp_layer_of(step);
     const bool merges = constants->reads_parts;
@@ -49,12 +66,15 @@ static double tiled_turns(const nnp_step *step) {
     if (merges)
         terms[AXIS_W] = ldexp(1, (int)(layer->parts_log2 - layer->team_log2));
     /* A tile shares its terms among its results. */
-    const double each = nested_turns(terms) / (constants->stride[AXIS_W] ? TURNS_PER_TERM : 1);
-    if (!constants->staged)
-        return results * each;
+    return results * nested_turns(terms) / (constants->stride[AXIS_W] ? TURNS_PER_TERM : 1);
+}
+
+static double tiled_turns(const nnp_step *step) {
+    const double each = step->family == NNP_TALLY ? tally_turns(step) : task_turns(step);
+    if (!step->constants.staged)
+        return each;
     const double copying = (double)step->local_bytes / 16;
-    return copying +
-           (double)ceil_div(step->params.staged.box_tasks, step->group_size) * results * each;
+    return copying + (double)ceil_div(step->params.staged.box_tasks, step->group_size) * each;
 }
 
 double nnp_loop_turns(const nnp_step *step) {
