@@ -7,6 +7,18 @@ if(NOT MSVC AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")
   set(exact_math_flags -fno-fast-math) # a parent's -ffast-math would drop the tests for NaN
 endif()
 
+# Kernels leave their plain loops to the vectoriser, and a fused multiply-add would make a result
+# depend on the instruction set.
+set(vector_flags $<$<NOT:$<CONFIG:Debug>>:-O3> -ffp-contract=off -fno-math-errno)
+set(instruction_sets baseline)
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" NNPOOL_TARGETS_X86_64)
+if(NNPOOL_TARGETS_X86_64)
+  list(APPEND instruction_sets avx2 avx512)
+  set(avx2_flags -mavx2 -mf16c)
+  set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mf16c -mprefer-vector-width=512)
+endif()
+
 # The libraries are plain names, not imported targets, so that whoever links the static library
 # has nothing to find, whatever its languages and its compiler.
 find_package(Threads REQUIRED)

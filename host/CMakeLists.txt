@@ -1,5 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS api/*.c validate/*.c runtime/*.c runtime/self_test/*.c
-  backend/cpu/*.c plan/*.c plan/families/*.c plan/mappings/*.c problem/*.c base/*.c)
+  backend/cpu/*.c backend/cpu/fast/*.c backend/cpu/reference/*.c backend/cpu/vector/*.c
+  plan/*.c plan/families/*.c plan/mappings/*.c problem/*.c base/*.c)
 add_library(nnpool_objects OBJECT ${sources})
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
@@ -9,6 +10,16 @@ set_source_files_properties(base/files.c base/platform.c
 target_include_directories(nnpool_objects
   PUBLIC . "${PROJECT_SOURCE_DIR}/include"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
+
+# The cpu kernels, once for each instruction set. A CPU is asked for its own at run time.
+foreach(set IN LISTS instruction_sets)
+  set(files backend/cpu/vector/sets/${set}_floats.c backend/cpu/vector/sets/${set}_doubles.c)
+  target_sources(nnpool_objects PRIVATE ${files})
+  set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "${vector_flags};${${set}_flags}")
+endforeach()
+if(avx2 IN_LIST instruction_sets)
+  target_compile_definitions(nnpool_objects PRIVATE NNP_HAS_AVX)
+endif()
 
 include(../cmake/EmbedPrograms.cmake)
 file(GLOB kernel_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/kernel/*/*.h"

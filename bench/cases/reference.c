@@ -1,6 +1,6 @@
 #include "reference.h"
 
-#include "backend/cpu/elements.h"
+#include "backend/cpu/reference/elements.h"
 #include "base/error.h"
 #include "cli/parse.h"
 #include "data.h"

@@ -155,7 +155,7 @@ static void check_rest(void *state) {
     check_run *run = state;
     checker c = {0};
     alarm(run->watched ? HANG_SECONDS : 0);
-    if (bench_rig_open("cpu", NULL, &c.host) != NNPOOL_OK) {
+    if (bench_rig_open("cpu", &NNPOOL_OPTIONS(.generic_only = 1), &c.host) != NNPOOL_OK) {
         COPY_TEXT(run->findings.interruption, nnpool_last_error());
         return;
     }

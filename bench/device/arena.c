@@ -1,7 +1,8 @@
 #include "arena.h"
 
 #include "api/context.h"
-#include "backend/cpu/elements.h"
+#include "backend/cpu/reference/elements.h"
+#include "backend/cpu/team.h"
 #include "backend/cpu/threads.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -38,8 +39,9 @@ static bool on_host(const bench_arena *arena) {
     return !arena->ctx->session->backend->compile;
 }
 
-static void run_on_host(size_t turns, nnp_loop_body *body, const void *state) {
-    nnp_parallel_for((int64_t)turns, nnp_thread_count(0), body, state);
+static void run_on_host(size_t turns, nnp_team_body *body, const void *state) {
+    const nnp_team team = {.threads = nnp_thread_count(0)};
+    nnp_share_out(&team, team.threads, (int64_t)turns, body, state);
 }
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
@@ -163,7 +165,8 @@ typedef struct host_copy {
     size_t bytes;
 } host_copy;
 
-static void copy_blocks(const void *state, int64_t first, int64_t end) {
+static void copy_blocks(const void *state, int member, int64_t first, int64_t end) {
+    (void)member;
     const host_copy *copy = state;
     const size_t start = (size_t)first * HOST_COPY_BLOCK;
     memcpy(copy->to + start, copy->from + start,
@@ -245,13 +248,15 @@ typedef struct host_view {
     const view_args *args;
 } host_view;
 
-static void spread_shares(const void *state, int64_t first, int64_t end) {
+static void spread_shares(const void *state, int member, int64_t first, int64_t end) {
+    (void)member;
     const host_view *view = state;
     for (u64 item = (u64)first; item < (u64)end; item++)
         spread_share(view->memory, view->args, item * ELEMENTS_PER_ITEM, 1);
 }
 
-static void compare_shares(const void *state, int64_t first, int64_t end) {
+static void compare_shares(const void *state, int member, int64_t first, int64_t end) {
+    (void)member;
     const host_view *view = state;
     for (u64 item = (u64)first; item < (u64)end; item++)
         compare_share(view->memory, view->args, item, item * ELEMENTS_PER_ITEM, 1);

@@ -28,8 +28,8 @@ nnpool_status bench_rig_open(const char *selector, const nnpool_options *options
     *rig = (bench_rig){0};
     NNP_TRY(nnpool_open_with(selector, options, &rig->ctx));
     rig->arena.ctx = rig->ctx;
-    const nnpool_status status =
-        nnpool_open_with("cpu", &NNPOOL_OPTIONS(.cpu_threads = bench_cores()), &rig->host.ctx);
+    const nnpool_status status = nnpool_open_with(
+        "cpu", &NNPOOL_OPTIONS(.cpu_threads = bench_cores(), .generic_only = 1), &rig->host.ctx);
     if (status != NNPOOL_OK) {
         nnpool_close(rig->ctx);
         return status;

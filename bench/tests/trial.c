@@ -1,7 +1,7 @@
 /* The check passes right results and catches wrong ones, on each device. */
 #include "suites.h"
 
-#include "backend/cpu/elements.h"
+#include "backend/cpu/reference/elements.h"
 #include "cli/settings.h"
 #include "run/trial.h"
 

@@ -14,4 +14,23 @@
 
 #define NNP_TYPE_OF(expression) __typeof__(expression)
 
+/* Makes a typedef a vector of so many bytes, on which C's operators work lane by lane. */
+#define NNP_VECTOR(bytes) __attribute__((vector_size(bytes)))
+#define NNP_CONVERT(vector, Type) __builtin_convertvector(vector, Type)
+
+/* For a function whose constant arguments must fold away in each caller. */
+#define NNP_INLINE static inline __attribute__((always_inline))
+
+/* Asks for the memory at an address, which need not be valid, ahead of its use. */
+#define NNP_PREFETCH(address) __builtin_prefetch((const void *)(address))
+
+/* Before a loop: it has at most 16 turns, or no turn reads what another writes. */
+#ifdef __clang__
+#define NNP_UNROLL _Pragma("unroll")
+#define NNP_INDEPENDENT_TURNS
+#else
+#define NNP_UNROLL _Pragma("GCC unroll 16")
+#define NNP_INDEPENDENT_TURNS _Pragma("GCC ivdep")
+#endif
+
 #endif

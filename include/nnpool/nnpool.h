@@ -90,6 +90,12 @@ NNPOOL_API nnpool_status nnpool_probe(nnpool_backend backend);
 
 typedef struct nnpool_context nnpool_context;
 
+/* A parallel loop calls task(state, number) once for each number from 0 to count - 1, on any
+ * threads and in any order, and returns when all those calls have. Tasks never wait for each other.
+ */
+typedef void nnpool_task(void *state, int number);
+typedef void nnpool_parallel_for(void *user, int count, nnpool_task *task, void *state);
+
 typedef struct nnpool_options {
     size_t struct_size;
     /* Where compiled kernels are kept between runs; "" keeps none. NULL means $NNPOOL_CACHE_DIR if
@@ -98,7 +104,8 @@ typedef struct nnpool_options {
     const char *cache_dir;
     /* The cpu back end's threads. 0 is $OMP_NUM_THREADS if that is set, else one per core. */
     int cpu_threads;
-    /* Run only the generic kernels: slow, but simple enough to rule out a driver's fault. */
+    /* Run only the generic kernels, or on cpu the plain loops: slow, but simple enough to rule out
+     * a driver's fault. */
     int generic_only;
     /* Compile in nnpool_prepare() alone. A call whose tuned kernel is not loaded runs the generic
      * one, which is loaded by preparing any non-empty problem that differs only in sizes, strides,
@@ -114,6 +121,10 @@ typedef struct nnpool_options {
      * name; "" is the built-in one for the device. NULL means $NNPOOL_PROFILE if that is set, else
      * what nnpool-tune saved for the device, else "". cpu has none. See docs/tuning.md. */
     const char *profile;
+    /* Your thread pool's loop, and its first argument. With it, the cpu back end starts no thread,
+     * and asks for at most cpu_threads tasks at a time. */
+    nnpool_parallel_for *cpu_parallel_for;
+    void *cpu_parallel_for_user;
 } nnpool_options;
 
 #define NNPOOL_OPTIONS(...) NNPOOL_SIZED(nnpool_options, __VA_ARGS__)

@@ -90,6 +90,8 @@ class Options(Sized):
         ("max_local_bytes", c_int),
         ("no_inline_ptx", c_int),
         ("profile", c_char_p),
+        ("cpu_parallel_for", c_void_p),
+        ("cpu_parallel_for_user", c_void_p),
     )
 
 

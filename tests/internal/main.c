@@ -2,11 +2,9 @@
 
 int main(int argc, char **argv) {
     static const test_suite suites[] = {
-        {"planner", planner_suite},
-        {"specimens", specimens_suite},
-        {"overrides", overrides_suite},
-        {"cuts", cuts_suite},
-        {"profile-text", profile_text_suite},
+        {"planner", planner_suite},     {"specimens", specimens_suite},
+        {"overrides", overrides_suite}, {"vectors", vectors_suite},
+        {"cuts", cuts_suite},           {"profile-text", profile_text_suite},
         {"profiles", profiles_suite},
 #ifdef NNP_HAS_CUDA
         {"nvrtc", nvrtc_suite},

@@ -1,28 +1,41 @@
 /* The host's loops, as an engine. They need no preparing. */
-#include "backend/engine.h"
+#include "engine.h"
 
-#include "pool.h"
+#include "run.h"
 #include "threads.h"
 
 #include <stdlib.h>
 
 typedef struct cpu_engine {
     nnp_engine base;
-    int threads;
+    nnp_cpu cpu;
 } cpu_engine;
+
+enum { LEAST_FAST_WORK = 100 }; /* taps: the plain loops do these before a tile is planned */
 
 static nnpool_status create(nnp_session *session, const nnpool_options *options,
                             nnp_engine **made) {
     (void)session;
+    const nnp_instruction_set *set;
+    NNP_TRY(nnp_choose_instruction_set(&set));
     cpu_engine *engine = malloc(sizeof *engine);
     if (!engine)
         return NNP_FAIL_NO_MEMORY("a context");
-    *engine = (cpu_engine){{.ops = &nnp_cpu_engine}, nnp_thread_count(options->cpu_threads)};
+    *engine = (cpu_engine){{.ops = &nnp_cpu_engine},
+                           {.team = {nnp_thread_count(options->cpu_threads),
+                                     options->cpu_parallel_for, options->cpu_parallel_for_user},
+                            .set = options->generic_only ? NULL : set,
+                            .least_work = LEAST_FAST_WORK}};
     *made = &engine->base;
     return NNPOOL_OK;
 }
 
+nnp_cpu *nnp_cpu_of(nnp_engine *engine) {
+    return &((cpu_engine *)engine)->cpu;
+}
+
 static void destroy(nnp_engine *engine) {
+    free(nnp_cpu_of(engine)->kept);
     free(engine);
 }
 
@@ -45,7 +58,7 @@ static size_t scratch_bytes(nnp_engine *engine, const nnp_problem *problem) {
 
 static nnpool_status run(nnp_engine *engine, const nnp_call *call, nnpool_report *report) {
     describe(&call->problem, report);
-    return nnp_cpu_run(call, ((const cpu_engine *)engine)->threads);
+    return nnp_cpu_run(call, nnp_cpu_of(engine), report);
 }
 
 static nnpool_status check(nnp_engine *engine, const nnp_call *call, nnpool_report *report,

@@ -4,26 +4,21 @@
 
 #include "base/platform.h"
 
-#include <fenv.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 enum {
     MOST_WORKERS = 1023,
     MOST_THREADS_PER_CORE = 4,
-    SHARES_PER_THREAD = 8, /* so that a late or slow thread holds up little */
-    SPINS = 1 << 17,       /* about as long as it takes to sleep and be woken */
-    IDLE_SECONDS = 1       /* then a worker retires, or it would outlive a program's own threads */
+    SPINS = 1 << 17, /* about as long as it takes to sleep and be woken */
+    IDLE_SECONDS = 1 /* then a worker retires, or it would outlive a program's own threads */
 };
 
 typedef struct loop {
-    nnp_loop_body *body;
-    const void *state;
-    int64_t turns;
-    int64_t share;
-    _Atomic int64_t next_turn;
-    fenv_t float_modes; /* the caller's, so that no result depends on the thread that computes it */
-    int threads;
+    nnpool_task *task;
+    void *state;
+    int threads; /* and tasks */
+    atomic_int next_task;
     atomic_uint helpers;
     struct loop *next;
 } loop;
@@ -64,11 +59,11 @@ int nnp_thread_count(int asked) {
 }
 
 /* Returns false if none was left. */
-static bool do_share(loop *l) {
-    const int64_t first = atomic_fetch_add_explicit(&l->next_turn, l->share, memory_order_relaxed);
-    if (first < l->turns)
-        l->body(l->state, first, least(first + l->share, l->turns));
-    return first < l->turns;
+static bool do_task(loop *l) {
+    const int number = atomic_fetch_add_explicit(&l->next_task, 1, memory_order_relaxed);
+    if (number < l->threads)
+        l->task(l->state, number);
+    return number < l->threads;
 }
 
 /* Workers fill only the cores that callers leave free, unless a loop asks for more than exist. */
@@ -78,7 +73,7 @@ static int room_for_helpers(const loop *l) {
 
 static loop *loop_to_help(void) {
     loop *l = pool.posted;
-    while (l && (l->next_turn >= l->turns || (int)l->helpers == l->threads - 1 ||
+    while (l && (l->next_task >= l->threads || (int)l->helpers == l->threads - 1 ||
                  pool.helpers >= room_for_helpers(l)))
         l = l->next;
     return l;
@@ -98,8 +93,7 @@ static void help(loop *l) {
     l->helpers++;
     pool.helpers++;
     nnp_unlock(&pool.mutex);
-    fesetenv(&l->float_modes);
-    while (!pool.stopping && do_share(l)) {
+    while (!pool.stopping && do_task(l)) {
     }
     nnp_lock(&pool.mutex);
     pool.helpers--;
@@ -210,24 +204,19 @@ static bool can_have_workers(void) {
     return sees_forks;
 }
 
-void nnp_parallel_for(int64_t turns, int threads, nnp_loop_body *body, const void *state) {
-    threads = (int)least(threads ? threads : nnp_thread_count(0), turns);
-    if (threads <= 1 || !can_have_workers()) {
-        body(state, 0, turns);
-        return;
+void nnp_run_on_workers(int count, nnpool_task *task, void *state) {
+    loop l = {.task = task, .state = state, .threads = count};
+    const bool shared = count > 1 && can_have_workers();
+    if (shared) {
+        nnp_lock(&pool.mutex);
+        post(&l);
+        nnp_unlock(&pool.mutex);
     }
-    loop l = {.body = body,
-              .state = state,
-              .turns = turns,
-              .share = (turns - 1) / ((int64_t)threads * SHARES_PER_THREAD) + 1,
-              .threads = threads};
-    fegetenv(&l.float_modes);
-    nnp_lock(&pool.mutex);
-    post(&l);
-    nnp_unlock(&pool.mutex);
-    while (do_share(&l)) {
+    while (do_task(&l)) {
     }
-    nnp_lock(&pool.mutex);
-    withdraw(&l);
-    nnp_unlock(&pool.mutex);
+    if (shared) {
+        nnp_lock(&pool.mutex);
+        withdraw(&l);
+        nnp_unlock(&pool.mutex);
+    }
 }

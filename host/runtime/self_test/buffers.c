@@ -1,6 +1,6 @@
 #include "buffers.h"
 
-#include "backend/cpu/block.h"
+#include "backend/cpu/reference/block.h"
 #include "base/error.h"
 #include "problem/index_layouts.h"
 

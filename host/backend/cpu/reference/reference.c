@@ -1,12 +1,8 @@
 /* Walks a problem a row of results in a block at a time. */
-#include "pool.h"
+#include "reference.h"
 
-#include "base/error.h"
 #include "block.h"
 #include "sum.h"
-#include "threads.h"
-
-#include <stdlib.h>
 
 static double divisor_of(const Pool *pool, const Coord window[AXES]) {
     if (pool->divisor != 0)
@@ -159,45 +155,30 @@ static void unpool_planes(const block *b) {
     }
 }
 
-/* A problem, and the first element of each of a call's buffers: NULL for one that it lacks. */
-typedef struct job {
-    const nnp_problem *problem;
-    char *first[NNP_CALL_BUFFERS];
-} job;
-
-static job job_of(const nnp_call *call) {
-    job j = {.problem = &call->problem};
-    for (int buffer = 0; buffer < NNP_CALL_BUFFERS; buffer++) {
-        const nnpool_tensor *tensor = &call->view[buffer].tensor;
-        j.first[buffer] = tensor->memory ? (char *)tensor->memory + tensor->byte_offset : NULL;
-    }
-    return j;
-}
-
 static void *plane_of(char *first, const Strides *strides, const block *b, int64_t bytes) {
     return first ? first + (b->item * strides->batch + b->channel * strides->channel) * bytes
                  : NULL;
 }
 
-static block block_at(const job *j, int64_t item, int64_t channel, int64_t width) {
-    const nnp_problem *problem = j->problem;
+static block block_at(const nnp_job *job, int64_t item, int64_t channel, int64_t width) {
+    const nnp_problem *problem = job->problem;
     block b = {.problem = problem,
                .pool = problem->pool,
                .item = item,
                .channel = channel,
                .channels = (int)lesser(width, problem->channels - channel)};
     for (int tensor = 0; tensor < TENSORS; tensor++)
-        b.first[tensor] = plane_of(j->first[tensor], &problem->strides[tensor], &b,
+        b.first[tensor] = plane_of(job->first[tensor], &problem->strides[tensor], &b,
                                    nnp_element_bytes(problem, tensor));
     b.first_x =
-        plane_of(j->first[NNP_X], &problem->x_strides, &b, nnp_element_bytes(problem, SOURCE));
+        plane_of(job->first[NNP_X], &problem->x_strides, &b, nnp_element_bytes(problem, SOURCE));
     for (int a = 0; a < AXES; a++) {
         Axis *axis = &b.pool.axis[a];
         if (!is_fractional(axis))
             continue;
         const Strides *strides = &problem->sample_strides;
         axis->sample = number_of(load_value(
-            axis->sample_bytes == sizeof(double) ? NNPOOL_F64 : NNPOOL_F32, j->first[SIDE],
+            axis->sample_bytes == sizeof(double) ? NNPOOL_F64 : NNPOOL_F32, job->first[SIDE],
             item * strides->batch + channel * strides->channel + strides->spatial[a]));
     }
     return b;
@@ -219,77 +200,41 @@ static int64_t units_per_block(const nnp_problem *problem) {
                : nnp_size_along(problem, RESULT, AXIS_D) * nnp_size_along(problem, RESULT, AXIS_H);
 }
 
-static void run_units(const void *state, int64_t first, int64_t end) {
-    const job *j = state;
-    const int64_t width = block_width(j->problem);
-    const int64_t blocks = blocks_per_item(j->problem);
-    const int64_t rows = units_per_block(j->problem);
+static void run_units(const void *state, int member, int64_t first, int64_t end) {
+    (void)member;
+    const nnp_job *job = state;
+    const int64_t width = block_width(job->problem);
+    const int64_t blocks = blocks_per_item(job->problem);
+    const int64_t rows = units_per_block(job->problem);
     for (int64_t unit = first; unit < end; unit++) {
-        const block b = block_at(j, unit / rows / blocks, unit / rows % blocks * width, width);
-        if (j->problem->flow == NNP_FLOW_UNPOOL)
+        const block b = block_at(job, unit / rows / blocks, unit / rows % blocks * width, width);
+        if (job->problem->flow == NNP_FLOW_UNPOOL)
             unpool_planes(&b);
         else
             compute_row(&b, unit % rows);
     }
 }
 
-static void run_job(const job *j, int threads) {
+void nnp_run_reference(const nnp_job *job, const nnp_team *team) {
     enum { WORTH_THREADS = 1 << 14 };
-    const nnp_problem *problem = j->problem;
+    const nnp_problem *problem = job->problem;
     const bool large = problem->batch * problem->channels *
                            (input_volume(&problem->pool) + output_volume(&problem->pool)) >=
                        WORTH_THREADS;
-    nnp_parallel_for(problem->batch * blocks_per_item(problem) * units_per_block(problem),
-                     large ? threads : 1, run_units, j);
+    nnp_share_out(team, large ? team->threads : 1,
+                  problem->batch * blocks_per_item(problem) * units_per_block(problem), run_units,
+                  job);
 }
 
-/* Between the passes of a backward pass: a plane index, or the bits of a double. */
-enum { KEPT_BYTES = 8 };
-
-size_t nnp_cpu_scratch_bytes(const nnp_problem *problem) {
-    return nnp_takes_two_passes(problem) ? (size_t)nnp_window_count(problem) * KEPT_BYTES : 0;
-}
-
-static void run_two_passes(const job *whole, char *kept, int threads) {
-    nnp_problem forward;
-    nnp_problem backward;
-    nnp_split_problem(whole->problem, KEPT_BYTES, &forward, &backward);
-    const job first = {
-        &forward, {[SOURCE] = whole->first[NNP_X], [INDICES] = kept, [SIDE] = whole->first[SIDE]}};
-    run_job(&first, threads);
-    job second = *whole;
-    second.problem = &backward;
-    second.first[INDICES] = kept;
-    run_job(&second, threads);
-}
-
-nnpool_status nnp_cpu_run(const nnp_call *call, int threads) {
-    const job j = job_of(call);
-    const size_t bytes = nnp_cpu_scratch_bytes(&call->problem);
-    if (bytes == 0) {
-        run_job(&j, threads);
-        return NNPOOL_OK;
-    }
-    NNP_TRY(nnp_check_workspace(&call->args, bytes));
-    char *kept = j.first[SCRATCH] ? j.first[SCRATCH] : malloc(bytes);
-    if (!kept)
-        return NNP_FAIL_NO_MEMORY("a workspace");
-    run_two_passes(&j, kept, threads);
-    if (!j.first[SCRATCH])
-        free(kept);
-    return NNPOOL_OK;
-}
-
-Finding nnp_cpu_check(const nnp_call *call) {
-    const nnp_problem *problem = &call->problem;
-    const job j = job_of(call);
+Finding nnp_check_by_reference(const nnp_job *job) {
+    const nnp_problem *problem = job->problem;
     const int64_t width = block_width(problem);
     const int64_t blocks = blocks_per_item(problem);
     Range windows[AXES];
     all_windows(&problem->pool, windows);
     Finding first = no_finding();
     for (int64_t unit = 0; unit < problem->batch * blocks; unit++) {
-        const block b = block_at(&j, unit / blocks, unit % blocks * width, width);
+        const block b = block_at(job, unit / blocks, unit % blocks * width, width);
         Coord at[AXES];
         for (bool live = enter(windows, at); live; live = advance(windows, at))
             first = earlier_finding(first, nnp_cpu_check_window(&b, at));

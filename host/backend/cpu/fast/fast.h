@@ -1,0 +1,27 @@
+/* The fast path: tiles that stay in cache, worked on by vector kernels. */
+#ifndef NNP_CPU_FAST_H
+#define NNP_CPU_FAST_H
+
+#include "backend/cpu/team.h"
+#include "backend/cpu/vector/instruction_sets.h"
+
+#include <stdatomic.h>
+
+typedef struct nnp_block nnp_block;
+
+/* What the host runs calls with. Several threads may share it. */
+typedef struct nnp_cpu {
+    nnp_team team;
+    const nnp_instruction_set *set; /* NULL for the reference alone */
+    int64_t least_work;             /* calls with fewer taps in all are quicker on the reference */
+    int64_t longest_side;           /* of a tile; 0 leaves it to the tiling */
+    _Atomic(nnp_block *) kept;      /* memory from an earlier call, for its owner to free() */
+} nnp_cpu;
+
+typedef enum nnp_outcome {
+    NNP_DONE,
+    NNP_LEFT_TO_REFERENCE,
+    NNP_NO_MEMORY /* and nothing was written */
+} nnp_outcome;
+
+#endif

@@ -1,0 +1,157 @@
+#include "frame.h"
+
+static nnpool_dtype index_dtype(int bytes) {
+    return bytes == 8 ? NNPOOL_I64 : bytes == 4 ? NNPOOL_I32 : bytes == 2 ? NNPOOL_U16 : NNPOOL_U8;
+}
+
+static void place_tensors(nnp_frame *frame) {
+    const nnp_problem *problem = frame->problem;
+    const bool fractional = has_fractional_windows(&problem->pool);
+    const bool channels_last = nnp_runs_along_channels(problem) && !fractional;
+    bool planes_follow = !fractional;
+    for (int t = 0; t < TENSORS; t++) {
+        const Strides *strides = &problem->strides[t];
+        planes_follow &= !frame->job->first[t] || problem->batch == 1 || problem->channels == 1 ||
+                         strides->batch == problem->channels * strides->channel;
+    }
+    frame->items = channels_last || planes_follow ? 1 : problem->batch;
+    frame->results.of[DIM_CHANNEL] = channels_last ? problem->channels : 1;
+    frame->results.of[DIM_PLANE] =
+        problem->batch / frame->items * (channels_last ? 1 : problem->channels);
+    for (int t = 0; t < TENSORS; t++) {
+        const Strides *strides = &problem->strides[t];
+        const int64_t plane =
+            channels_last || problem->channels == 1 ? strides->batch : strides->channel;
+        frame->tensor[t] =
+            (nnp_grid){frame->job->first[t],
+                       {plane, strides->spatial[AXIS_D], strides->spatial[AXIS_H],
+                        strides->spatial[AXIS_W], strides->channel},
+                       t == INDICES ? index_dtype(problem->index_bytes) : problem->dtype,
+                       nnp_element_bytes(problem, t)};
+        frame->item_stride[t] = strides->batch;
+    }
+}
+
+/* Whether the axis is exactly one window. */
+static bool is_whole(const Axis *axis) {
+    return axis->output.value == 1 && axis->taps.value == axis->input.value && axis->pad_begin == 0;
+}
+
+/* Moves the axes outside `a` inwards, over it. */
+static void drop_axis(nnp_frame *frame, int a) {
+    for (; a >= 0; a--) {
+        frame->pool.axis[a] = a > 0 ? frame->pool.axis[a - 1] : unit_axis();
+        for (int t = 0; t < TENSORS; t++) {
+            int64_t *stride = &frame->tensor[t].stride[nnp_dim_of(a)];
+            *stride = a > 0 ? stride[-1] : 0;
+        }
+    }
+}
+
+/* Lanes run along W, so this makes W long: axes of one element go, and a global pool's rows become
+ * one. Neither changes an index. */
+static void lengthen_rows(nnp_frame *frame) {
+    enum { LONGEST_ROW = 1 << 14 }; /* a longer one would not be converted in cache */
+    Axis *w = &frame->pool.axis[AXIS_W];
+    const Axis *h = &frame->pool.axis[AXIS_H];
+    const int64_t *strides = frame->tensor[frame->backward ? RESULT : SOURCE].stride;
+    for (int outer = 0; outer < AXES - 1 && is_whole(w); outer++) {
+        const int64_t joined = w->input.value * h->input.value;
+        if (w->input.value == 1) {
+            drop_axis(frame, AXIS_W);
+        } else if (is_whole(h) && h->dilation.value == 1 && w->dilation.value == 1 &&
+                   joined <= LONGEST_ROW && frame->results.of[DIM_CHANNEL] == 1 &&
+                   strides[DIM_H] == w->input.value * strides[DIM_W]) {
+            w->input = w->taps = plain_divider(joined);
+            w->stride = plain_divider(0);
+            drop_axis(frame, AXIS_H);
+        }
+    }
+}
+
+nnp_frame nnp_frame_of(const nnp_job *job) {
+    nnp_frame frame = {.job = job,
+                       .problem = job->problem,
+                       .pool = job->problem->pool,
+                       .backward = nnp_writes_inputs(job->problem->flow)};
+    place_tensors(&frame);
+    if (!has_fractional_windows(&frame.pool))
+        lengthen_rows(&frame);
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &frame.pool.axis[a];
+        frame.results.of[nnp_dim_of(a)] = frame.backward ? axis->input.value : axis->output.value;
+    }
+    return frame;
+}
+
+nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box) {
+    nnp_grid grid = frame->tensor[tensor];
+    int64_t offset = box->item * frame->item_stride[tensor];
+    for (int dim = 0; dim < DIMS; dim++)
+        offset += box->first[dim] * grid.stride[dim];
+    grid.first += offset * grid.bytes;
+    return grid;
+}
+
+Pool nnp_pool_at(const nnp_frame *frame, const nnp_box *box) {
+    Pool pool = frame->pool;
+    const Strides *strides = &frame->problem->sample_strides;
+    const void *samples = frame->job->first[SIDE];
+    for (int a = 0; a < AXES; a++) {
+        Axis *axis = &pool.axis[a];
+        const int64_t at = box->item * strides->batch + box->first[DIM_PLANE] * strides->channel +
+                           strides->spatial[a];
+        if (is_fractional(axis))
+            axis->sample =
+                number_of(axis->sample_bytes == sizeof(double) ? ((const double *)samples)[at]
+                                                               : ((const float *)samples)[at]);
+    }
+    return pool;
+}
+
+nnp_box nnp_sources_of(const nnp_frame *frame, const Pool *pool, const nnp_box *results) {
+    nnp_box sources = *results;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &pool->axis[a];
+        const int dim = nnp_dim_of(a);
+        const int64_t first = results->first[dim], last = first + results->sizes.of[dim] - 1;
+        const Range range = frame->backward
+                                ? windows_across(axis, first, last)
+                                : (Range){greater(window_start(axis, first), 0),
+                                          lesser(window_end(axis, last), axis->input.value), 1};
+        sources.first[dim] = range.first;
+        sources.sizes.of[dim] = greater(range.end - range.first, 0);
+    }
+    return sources;
+}
+
+nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results) {
+    nnp_sizes sources = *results;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &frame->pool.axis[a];
+        const int dim = nnp_dim_of(a);
+        const int64_t count = results->of[dim];
+        const int64_t all = frame->backward ? axis->output.value : axis->input.value;
+        int64_t most = all;
+        if (is_adaptive(axis))
+            most = ceil_div(count * all, frame->results.of[dim]) + 1;
+        else if (nnp_slides(axis) && frame->backward)
+            most = divide(count + window_extent(axis) - 2, axis->stride) + 1;
+        else if (nnp_slides(axis))
+            most = (count - 1) * axis->stride.value + window_extent(axis);
+        sources.of[dim] = lesser(most, all);
+    }
+    return sources;
+}
+
+int64_t nnp_most_taps(const nnp_frame *frame, int a) {
+    const Axis *axis = &frame->pool.axis[a];
+    const int64_t inputs = axis->input.value, windows = axis->output.value;
+    if (!frame->backward)
+        return lesser(axis->taps.value, inputs);
+    if (is_adaptive(axis))
+        return inputs % windows == 0 ? 1 : lesser(ceil_div(windows, inputs) + 1, windows);
+    if (is_fractional(axis)) /* samples outside [0, 1) can pile up all windows */
+        return windows;
+    return lesser(divide_up(axis->taps.value * axis->common, axis->stride), windows);
+}

@@ -1,0 +1,53 @@
+/* A job's tensors as grids, with its windows in the simplest form that they have. */
+#ifndef NNP_CPU_FRAME_H
+#define NNP_CPU_FRAME_H
+
+#include "backend/cpu/job.h"
+#include "grid.h"
+
+typedef struct nnp_frame {
+    const nnp_job *job;
+    const nnp_problem *problem;
+    Pool pool;
+    bool backward; /* the results are the pool's inputs */
+    /* Batch items, where their planes do not follow each other evenly. Otherwise 1. */
+    int64_t items;
+    nnp_sizes results; /* of an item */
+    nnp_grid tensor[TENSORS];
+    int64_t item_stride[TENSORS];
+} nnp_frame;
+
+typedef struct nnp_box {
+    int64_t item;
+    int64_t first[DIMS];
+    nnp_sizes sizes;
+} nnp_box;
+
+nnp_frame nnp_frame_of(const nnp_job *job);
+
+/* A tensor from a box's first element on. */
+nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box);
+
+/* The frame's pool, with the samples of a box's one plane if its windows are fractional. */
+Pool nnp_pool_at(const nnp_frame *frame, const nnp_box *box);
+
+/* What a box of results is made from. It is empty if they lie in no window. */
+nnp_box nnp_sources_of(const nnp_frame *frame, const Pool *pool, const nnp_box *results);
+
+/* The most that this is for results of those sizes, wherever they lie. */
+nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results);
+
+/* The most taps that a result has along an axis. */
+int64_t nnp_most_taps(const nnp_frame *frame, int a);
+
+static inline bool nnp_slides(const Axis *axis) {
+    return !is_adaptive(axis) && !is_fractional(axis);
+}
+
+/* Whether each input is its own window, and no other's. */
+static inline bool nnp_is_identity(const Axis *axis) {
+    return axis->input.value == axis->output.value && axis->taps.value == 1 &&
+           axis->stride.value <= 1 && axis->pad_begin == 0 && !is_fractional(axis);
+}
+
+#endif

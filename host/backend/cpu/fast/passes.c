@@ -1,0 +1,156 @@
+#include "passes.h"
+
+#include "stretches.h"
+
+enum {
+    FEW_CHANNELS = 16, /* these do not fill the widest vector */
+    LEAST_FOLDED_TAPS = 48,
+    MOST_PLAIN_TERMS = 256 /* of a sum along one axis; this keeps the bounds of semantics.md */
+};
+
+static bool is_max(nnp_join join) {
+    return join != NNP_SUM && join != NNP_LONG_SUM;
+}
+
+/* A scan joins each source twice and each result once, at some cost in loads and stores. */
+static bool is_worth_scanning(const nnp_frame *frame, const nnp_pass *pass, int64_t taps) {
+    const Axis *axis = &frame->pool.axis[pass->axis];
+    if (!nnp_slides(axis))
+        return false;
+    const int64_t passed = frame->backward ? 1 : axis->stride.value / axis->common;
+    const int64_t overhead = pass->join == NNP_SUM ? 9 : pass->join == NNP_MAX ? 6 : 4;
+    const int64_t sharers = frame->results.of[nnp_dim_of(pass->axis)];
+    return taps > 3 * passed + overhead && sharers >= overhead;
+}
+
+static void choose_method(const nnp_frame *frame, nnp_pass *pass) {
+    const Axis *axis = &frame->pool.axis[pass->axis];
+    const int64_t taps = nnp_most_taps(frame, pass->axis);
+    if (is_worth_scanning(frame, pass, taps)) {
+        pass->method = NNP_BY_SCAN;
+        pass->block = frame->backward ? divide(axis->taps.value * axis->common, axis->stride)
+                                      : axis->taps.value;
+        pass->block = lesser(pass->block, taps);
+    } else if (pass->axis == AXIS_W && !frame->backward && taps >= LEAST_FOLDED_TAPS &&
+               axis->dilation.value == 1 && frame->results.of[DIM_CHANNEL] == 1) {
+        pass->method = NNP_BY_FOLD;
+    }
+    if (pass->join == NNP_SUM && taps > MOST_PLAIN_TERMS)
+        pass->join = NNP_LONG_SUM;
+}
+
+/* Compares estimates of the cycles that a row takes. */
+static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, int lanes) {
+    const Axis *axis = &frame->pool.axis[AXIS_W];
+    const int64_t channels = frame->results.of[DIM_CHANNEL];
+    if (pass->axis != AXIS_W || pass->method == NNP_BY_FOLD || channels >= lanes)
+        return false;
+    const double taps = (double)nnp_most_taps(frame, AXIS_W);
+    const double results = (double)frame->results.of[DIM_W];
+    const double vectors = results * (double)channels / lanes;
+    const double whole =
+        pass->method == NNP_BY_SCAN ? 8 : 1 + taps * (is_max(pass->join) ? 1 : 0.6);
+    const double partial = whole + taps / 2 + 3;
+
+    double in_place = results * partial;
+    const bool lanes_have_positions = frame->problem->index_bytes > 2 && channels > 1;
+    if (pass->method == NNP_BY_TAPS && axis->stride.value == 1 && !lanes_have_positions)
+        in_place = (vectors + 1) * whole + fmin((double)window_extent(axis) - 1, results) * partial;
+    else if (frame->backward && channels == 1 && nnp_has_level_stretches(axis))
+        in_place = vectors + (double)axis->output.value * fmin(taps, 2) * (partial + 4);
+
+    const int64_t rows = nnp_volume(&frame->results) / nnp_volume_from(&frame->results, DIM_W);
+    const int64_t moved =
+        round_up(axis->input.value * channels, lanes) +
+        round_up(axis->output.value * channels, lanes) * (frame->problem->index_bytes ? 2 : 1);
+    const double transposed = 3.0 * (double)moved / lanes + vectors * (whole + 1);
+    return transposed * lanes / (double)lesser(rows, lanes) < in_place;
+}
+
+/* Along W, few channels need transposing or folding. So W comes last if the other axes leave it
+ * fewer rows, unless there are positions: those break ties rightly only from the inside out. */
+static bool ends_with_rows(const nnp_frame *frame) {
+    const Axis *d = &frame->pool.axis[AXIS_D], *h = &frame->pool.axis[AXIS_H];
+    return !frame->backward && !frame->problem->index_bytes &&
+           frame->results.of[DIM_CHANNEL] < FEW_CHANNELS &&
+           (double)d->output.value * (double)h->output.value <=
+               0.75 * (double)d->input.value * (double)h->input.value;
+}
+
+int nnp_plan_passes(const nnp_frame *frame, const nnp_kernels *kernels, nnp_pass passes[AXES]) {
+    const bool positions = frame->problem->index_bytes != 0, outside_in = ends_with_rows(frame);
+    int count = 0;
+    for (int i = 0; i < AXES; i++) {
+        const int a = outside_in ? i : AXES - 1 - i;
+        const Axis *axis = &frame->pool.axis[a];
+        const bool needed = positions && axis->input.value > 1;
+        if (nnp_is_identity(axis) && !needed && (count > 0 || i < AXES - 1))
+            continue;
+        nnp_pass *pass = &passes[count];
+        *pass = (nnp_pass){.axis = a,
+                           .join = !nnp_takes_max(frame->problem) ? NNP_SUM
+                                   : !positions                   ? NNP_MAX
+                                   : count == 0                   ? NNP_FIRST_ARGMAX
+                                                                  : NNP_LATER_ARGMAX};
+        choose_method(frame, pass);
+        pass->transposed = is_worth_transposing(frame, pass, kernels->lanes);
+        count++;
+    }
+    return count;
+}
+
+static void run_transposed(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sweep,
+                           const nnp_lane_buffers *lanes, nnp_loops loops, int64_t channels,
+                           int64_t sources, int64_t results) {
+    sweep.from = lanes->from;
+    sweep.to = lanes->to;
+    sweep.lines = 1;
+    sweep.width = sweep.from_pitch = sweep.to_pitch = channels * kernels->lanes;
+    nnp_rows in = {
+        .to = lanes->from, .count = sources * channels, .from_pitch = loops.from_step[0]};
+    nnp_rows out = {.count = results * channels, .to_pitch = loops.to_step[0]};
+    const int arrays = pass->join == NNP_FIRST_ARGMAX ? 2 : 1;
+    do {
+        for (int64_t row = 0; row < loops.turns[0]; row += kernels->lanes) {
+            in.rows = out.rows = lesser(loops.turns[0] - row, kernels->lanes);
+            in.from = loops.from + row * in.from_pitch * loops.from_bytes;
+            kernels->rows_to_lanes(&in);
+            kernels->reduce[pass->method](&sweep);
+            for (int array = 0; array < arrays; array++) {
+                const int64_t apart = array * sweep.positions_at;
+                out.from = lanes->to + apart * loops.to_bytes;
+                out.to = loops.to + (row * out.to_pitch + apart) * loops.to_bytes;
+                kernels->lanes_to_rows(&out);
+            }
+        }
+    } while (nnp_next_turn(&loops, 1));
+}
+
+void nnp_run_pass(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sweep,
+                  const nnp_lane_buffers *lanes, const nnp_grid *to, const nnp_grid *from,
+                  nnp_sizes sizes, int64_t results) {
+    const int dim = nnp_dim_of(pass->axis);
+    const int64_t sources = sizes.of[dim], channels = sizes.of[DIM_CHANNEL];
+    sweep.join = pass->join;
+    sizes.of[dim] = 1;
+    if (pass->transposed) {
+        sizes.of[DIM_CHANNEL] = 1;
+        run_transposed(kernels, pass, sweep, lanes, nnp_loops_over(to, from, &sizes), channels,
+                       sources, results);
+        return;
+    }
+    nnp_loops loops = nnp_loops_over(to, from, &sizes);
+    const int wide =
+        pass->method != NNP_BY_FOLD && loops.to_step[0] == 1 && loops.from_step[0] == 1;
+    sweep.width = wide ? loops.turns[0] : 1;
+    sweep.to_pitch = to->stride[dim];
+    sweep.from_pitch = from->stride[dim];
+    sweep.lines = loops.turns[wide];
+    sweep.to_line = loops.to_step[wide];
+    sweep.from_line = loops.from_step[wide];
+    do {
+        sweep.to = loops.to;
+        sweep.from = loops.from;
+        kernels->reduce[pass->method](&sweep);
+    } while (nnp_next_turn(&loops, wide + 1));
+}

@@ -1,0 +1,319 @@
+/* Passes hand a tile to each other through two dense buffers. The first reads the source where it
+ * lies, and the last writes the result there, unless values need converting or gathering. */
+#include "separable.h"
+
+#include "passes.h"
+#include "stretches.h"
+#include "tiles.h"
+
+enum { GROUP_BYTES = 16 << 10 }; /* of the lines that a pass takes at once */
+
+/* Offsets in a thread's memory. */
+typedef struct places {
+    int64_t buffers[2], lanes_to;
+    int64_t positions; /* from each of those three to its positions */
+    int64_t staged, lanes_from, stack;
+    int64_t stretches[AXES];
+    int64_t row_divisors, column_divisors;
+} places;
+
+typedef struct plan {
+    nnp_frame frame;
+    const nnp_kernels *kernels;
+    int lane_bytes;
+    nnp_pass passes[AXES];
+    int pass_count;
+    nnp_mapping on_load, on_store;
+    double operand;
+    bool divisors_vary;
+    bool stages_source, writes_in_place;
+    places at;
+    int64_t group_lines[AXES]; /* by pass */
+} plan;
+
+/* A thread's state. Its sweeps and divisors stay while tiles have the same range on their axis. */
+typedef struct desk {
+    const plan *plan;
+    char *memory;
+    Pool pool;
+    nnp_box results, sources;
+    nnp_sweep sweeps[AXES];
+    bool has_column_divisors;
+} desk;
+
+/* ---- Planning -------------------------------------------------------------------------------- */
+
+static bool suits_pass(const plan *p, int tensor, const nnp_pass *pass) {
+    const nnp_grid *grid = &p->frame.tensor[tensor];
+    const int64_t channels = p->frame.results.of[DIM_CHANNEL];
+    const bool adjacent_channels = channels == 1 || grid->stride[DIM_CHANNEL] == 1;
+    const Axis *w = &p->frame.pool.axis[AXIS_W];
+    const int64_t width =
+        (tensor == SOURCE) == p->frame.backward ? w->output.value : w->input.value;
+    const bool adjacent_pixels = width == 1 || grid->stride[DIM_W] == channels;
+    /* A scan walks down columns, which is slow outside the cache. */
+    return grid->dtype == p->kernels->dtype && adjacent_channels &&
+           (adjacent_pixels || channels >= p->kernels->lanes) &&
+           (pass->method != NNP_BY_SCAN || pass->transposed);
+}
+
+static void choose_mappings(plan *p) {
+    const nnp_problem *problem = p->frame.problem;
+    const int64_t divisor = problem->pool.divisor;
+    if (problem->op == NNPOOL_LP) {
+        p->on_load = problem->norm == NORM_2 ? NNP_SQUARE : NNP_MAGNITUDE;
+        p->on_store = problem->norm == NORM_2 ? NNP_ROOT : NNP_COPY;
+    }
+    p->divisors_vary = problem->op == NNPOOL_AVG && divisor == 0;
+    if (problem->op != NNPOOL_AVG || divisor == 0 || divisor == 1)
+        return;
+    /* A reciprocal is exact for a power of two, and close enough in lanes wider than the values. */
+    const bool multiplies = (divisor & (divisor - 1)) == 0 || problem->dtype != p->kernels->dtype;
+    *(p->frame.backward ? &p->on_load : &p->on_store) = multiplies ? NNP_MULTIPLY : NNP_DIVIDE;
+    p->operand = multiplies ? 1 / (double)divisor : (double)divisor;
+}
+
+static int64_t lines_per_group(const plan *p, const nnp_pass *pass, int64_t line_elements) {
+    const int64_t lines = greater(GROUP_BYTES / p->lane_bytes / line_elements, 1);
+    return pass->transposed ? round_up(lines, p->kernels->lanes) : lines;
+}
+
+static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
+    plan *p = state;
+    const int64_t lanes = p->kernels->lanes, bytes = p->lane_bytes;
+    const nnp_sizes sources = nnp_most_sources(&p->frame, tile);
+    nnp_sizes sizes = sources;
+    int64_t buffers[2] = {0, p->frame.backward ? nnp_volume(&sources) : 0};
+    int64_t staged = 0, lanes_from = 0, lanes_to = 0, block = 0;
+    nnp_tile_needs needs = {.slowdown = 1};
+    for (int i = 0; i < p->pass_count; i++) {
+        const nnp_pass *pass = &p->passes[i];
+        const int dim = nnp_dim_of(pass->axis);
+        const int64_t line = nnp_volume_from(&sizes, dim), lines = nnp_volume(&sizes) / line;
+        p->group_lines[i] = lesser(lines, lines_per_group(p, pass, line));
+        if (i == 0 && p->stages_source)
+            staged = capped_product(line, p->group_lines[i]);
+        sizes.of[dim] = tile->of[dim];
+        if (pass->transposed) {
+            lanes_from = line + lanes;
+            lanes_to = nnp_volume_from(&sizes, dim) + lanes;
+            needs.slowdown = 0.5 + 0.5 * (double)round_up(lines, lanes) / (double)lines;
+        }
+        if (i < p->pass_count - 1 || !p->writes_in_place)
+            buffers[i % 2] = greater(buffers[i % 2], nnp_volume(&sizes));
+        block = greater(block, pass->block);
+    }
+    if (p->frame.problem->accumulate)
+        buffers[p->pass_count % 2] = greater(buffers[p->pass_count % 2], nnp_volume(tile));
+
+    places *at = &p->at;
+    at->buffers[0] = nnp_reserve(&needs, buffers[0], bytes);
+    at->buffers[1] = nnp_reserve(&needs, buffers[1], bytes);
+    at->lanes_to = nnp_reserve(&needs, lanes_to, lanes * bytes);
+    at->positions = p->frame.problem->index_bytes ? nnp_reserve(&needs, needs.bytes, 1) : 0;
+    at->staged = nnp_reserve(&needs, staged, bytes);
+    at->lanes_from = nnp_reserve(&needs, lanes_from, lanes * bytes);
+    /* Even in place, a pass comes back to a tile's lines for their borders. */
+    needs.cached_bytes =
+        (double)needs.bytes + (double)(p->writes_in_place * bytes) * (double)nnp_volume(tile) / 4;
+    at->stack = nnp_reserve(&needs, block, NNP_STACK_BYTES);
+    for (int i = 0; i < p->pass_count; i++)
+        at->stretches[i] =
+            nnp_reserve(&needs, tile->of[nnp_dim_of(p->passes[i].axis)], sizeof(nnp_stretch));
+    if (p->divisors_vary) {
+        const nnp_sizes *windows = p->frame.backward ? &sources : tile;
+        at->row_divisors = nnp_reserve(&needs, windows->of[DIM_D] * windows->of[DIM_H], bytes);
+        at->column_divisors = nnp_reserve(&needs, nnp_volume_from(windows, DIM_W), bytes);
+    }
+    return needs;
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+static nnp_grid buffer_of(const desk *d, int number, const nnp_sizes *sizes) {
+    return nnp_dense_grid(d->memory + d->plan->at.buffers[number % 2], sizes,
+                          d->plan->kernels->dtype);
+}
+
+static void turn_to(desk *d, const nnp_box *results) {
+    const plan *p = d->plan;
+    const bool fractional = has_fractional_windows(&d->pool);
+    const nnp_box before = d->results;
+    if (fractional)
+        d->pool = nnp_pool_at(&p->frame, results);
+    d->results = *results;
+    d->sources = nnp_sources_of(&p->frame, &d->pool, results);
+    for (int i = 0; i < p->pass_count; i++) {
+        const nnp_pass *pass = &p->passes[i];
+        if (!fractional &&
+            before.first[nnp_dim_of(pass->axis)] == results->first[nnp_dim_of(pass->axis)])
+            continue;
+        d->sweeps[i] = (nnp_sweep){.positions_at = p->at.positions / p->lane_bytes,
+                                   .stack = d->memory + p->at.stack};
+        nnp_describe_axis(&p->frame, &d->pool, pass->axis, pass->block, results, &d->sources,
+                          (nnp_stretch *)(d->memory + p->at.stretches[i]), &d->sweeps[i]);
+    }
+    d->has_column_divisors &= before.first[DIM_W] == results->first[DIM_W] &&
+                              before.sizes.of[DIM_CHANNEL] == results->sizes.of[DIM_CHANNEL];
+}
+
+static void set_lanes(const plan *p, void *lanes, int64_t first, int64_t count, int64_t value) {
+    for (int64_t i = first; i < first + count; i++) {
+        if (p->lane_bytes == sizeof(float))
+            ((float *)lanes)[i] = (float)value;
+        else
+            ((double *)lanes)[i] = (double)value;
+    }
+}
+
+static void divide_by_counts(desk *d, const nnp_grid *values, const nnp_box *windows) {
+    const plan *p = d->plan;
+    const int64_t *first = windows->first, *size = windows->sizes.of;
+    char *of_rows = d->memory + p->at.row_divisors, *of_columns = d->memory + p->at.column_divisors;
+    for (int64_t w = 0; w < size[DIM_W] && !d->has_column_divisors; w++)
+        set_lanes(p, of_columns, w * size[DIM_CHANNEL], size[DIM_CHANNEL],
+                  counted_taps(&d->pool, AXIS_W, first[DIM_W] + w));
+    d->has_column_divisors = true;
+    for (int64_t z = 0; z < size[DIM_D]; z++) {
+        const int64_t depth = counted_taps(&d->pool, AXIS_D, first[DIM_D] + z);
+        for (int64_t h = 0; h < size[DIM_H]; h++)
+            set_lanes(p, of_rows, z * size[DIM_H] + h, 1,
+                      depth * counted_taps(&d->pool, AXIS_H, first[DIM_H] + h));
+    }
+    for (int64_t plane = 0; plane < size[DIM_PLANE]; plane++)
+        p->kernels->divide(values->first + plane * values->stride[DIM_PLANE] * values->bytes,
+                           size[DIM_D] * size[DIM_H], size[DIM_W] * size[DIM_CHANNEL], of_rows,
+                           of_columns);
+}
+
+/* Takes a few lines at a time, so that what is staged, or visited twice, is still in cache. */
+static void run_pass_in_groups(const desk *d, int number, nnp_grid to, nnp_grid from,
+                               const nnp_sizes *sizes) {
+    const plan *p = d->plan;
+    const nnp_pass *pass = &p->passes[number];
+    const int dim = nnp_dim_of(pass->axis);
+    const nnp_lane_buffers lanes = {d->memory + p->at.lanes_from, d->memory + p->at.lanes_to};
+    const int64_t most_lines = p->group_lines[number];
+    nnp_sizes outer = *sizes, group = *sizes;
+    for (int other = 0; other < DIMS; other++)
+        (other < dim ? &group : &outer)->of[other] = 1;
+    nnp_loops loops = nnp_loops_over(&to, &from, &outer);
+    to.stride[DIM_PLANE] = loops.to_step[0];
+    from.stride[DIM_PLANE] = loops.from_step[0];
+    do {
+        for (int64_t line = 0; line < loops.turns[0]; line += most_lines) {
+            group.of[DIM_PLANE] = lesser(loops.turns[0] - line, most_lines);
+            to.first = loops.to + line * loops.to_step[0] * to.bytes;
+            from.first = loops.from + line * loops.from_step[0] * from.bytes;
+            nnp_grid read = from;
+            if (number == 0 && p->stages_source) {
+                read = nnp_dense_grid(d->memory + p->at.staged, &group, p->kernels->dtype);
+                nnp_load(p->kernels, p->on_load, p->operand, &read, &from, &group);
+            }
+            nnp_run_pass(p->kernels, pass, d->sweeps[number], &lanes, &to, &read, group,
+                         d->results.sizes.of[dim]);
+        }
+    } while (nnp_next_turn(&loops, 1));
+}
+
+static nnp_grid reduce_tile(desk *d) {
+    const plan *p = d->plan;
+    nnp_sizes sizes = d->sources.sizes;
+    nnp_grid from = nnp_grid_at(&p->frame, SOURCE, &d->sources);
+    if (p->frame.backward) {
+        const nnp_grid shares = buffer_of(d, 1, &sizes);
+        nnp_load(p->kernels, p->on_load, p->operand, &shares, &from, &sizes);
+        if (p->divisors_vary)
+            divide_by_counts(d, &shares, &d->sources);
+        from = shares;
+    }
+    for (int i = 0; i < p->pass_count; i++) {
+        const int dim = nnp_dim_of(p->passes[i].axis);
+        nnp_sizes reduced = sizes;
+        reduced.of[dim] = d->results.sizes.of[dim];
+        const nnp_grid to = i == p->pass_count - 1 && p->writes_in_place
+                                ? nnp_grid_at(&p->frame, RESULT, &d->results)
+                                : buffer_of(d, i, &reduced);
+        run_pass_in_groups(d, i, to, from, &sizes);
+        from = to;
+        sizes = reduced;
+    }
+    return from;
+}
+
+static void write_tile(desk *d, const nnp_grid *values) {
+    const plan *p = d->plan;
+    const nnp_problem *problem = p->frame.problem;
+    const nnp_sizes *sizes = &d->results.sizes;
+    if (problem->index_bytes) {
+        const nnp_grid indices = nnp_grid_at(&p->frame, INDICES, &d->results);
+        nnp_grid positions = *values;
+        positions.first += p->at.positions;
+        nnp_move(p->kernels->write_indices, (nnp_rows){.dtype = indices.dtype}, &indices,
+                 &positions, sizes);
+    }
+    if (problem->indices_only)
+        return;
+    const nnp_grid result = nnp_grid_at(&p->frame, RESULT, &d->results);
+    if (p->divisors_vary && !p->frame.backward)
+        divide_by_counts(d, values, &d->results);
+    if (problem->accumulate)
+        nnp_accumulate(p->kernels, &result, values, sizes,
+                       buffer_of(d, p->pass_count, sizes).first);
+    else
+        nnp_store(p->kernels, p->on_store, p->operand, &result, values, sizes);
+}
+
+static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64_t first,
+                      int64_t end) {
+    const plan *p = state;
+    desk d = {.plan = p, .pool = p->frame.pool, .results.first = {-1, -1, -1, -1, -1}};
+    d.memory = memory;
+    for (int64_t number = first; number < end; number++) {
+        const nnp_box results = nnp_tile_at(tiling, number);
+        turn_to(&d, &results);
+        if (nnp_volume(&d.sources.sizes) > 0) {
+            const nnp_grid values = reduce_tile(&d);
+            if (!p->writes_in_place)
+                write_tile(&d, &values);
+        } else if (!p->frame.problem->accumulate) {
+            const nnp_grid result = nnp_grid_at(&p->frame, RESULT, &results);
+            nnp_clear(&result, &results.sizes);
+        }
+    }
+}
+
+/* Sums of 16-bit values are exact enough in doubles to round once, and no f32's square leaves their
+ * range. Other norms scale each window by its own maximum, so their axes do not separate. */
+static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_instruction_set *set) {
+    const bool doubles = problem->dtype == NNPOOL_F64;
+    if (nnp_takes_max(problem)) {
+        const bool far = problem->index_bytes && input_volume(&problem->pool) >= 1 << 30;
+        return doubles ? set->doubles : far ? NULL : set->floats;
+    }
+    if (problem->op == NNPOOL_LP &&
+        (problem->flow != NNP_FLOW_POOL || problem->indices_only || problem->norm == NORM_ANY ||
+         (problem->norm == NORM_2 && doubles)))
+        return NULL;
+    const bool squares = problem->op == NNPOOL_LP && problem->norm == NORM_2;
+    return problem->dtype == NNPOOL_F32 && !squares ? set->floats : set->doubles;
+}
+
+nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
+    static const nnp_tile_work work = {lay_out, run_tiles};
+    const nnp_problem *problem = job->problem;
+    const nnp_kernels *kernels = kernels_for(problem, cpu->set);
+    if (!kernels)
+        return NNP_LEFT_TO_REFERENCE;
+    plan p = {.frame = nnp_frame_of(job),
+              .kernels = kernels,
+              .lane_bytes = (int)nnpool_dtype_size(kernels->dtype)};
+    p.pass_count = nnp_plan_passes(&p.frame, kernels, p.passes);
+    choose_mappings(&p);
+    p.stages_source =
+        !p.frame.backward && (p.on_load != NNP_COPY || !suits_pass(&p, SOURCE, &p.passes[0]));
+    p.writes_in_place = !problem->index_bytes && !problem->accumulate && p.on_store == NNP_COPY &&
+                        (p.frame.backward || !p.divisors_vary) &&
+                        suits_pass(&p, RESULT, &p.passes[p.pass_count - 1]);
+    return nnp_work_through_tiles(&p.frame, cpu, &work, &p);
+}

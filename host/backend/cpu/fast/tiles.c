@@ -1,0 +1,154 @@
+#include "tiles.h"
+
+#include <stdlib.h>
+
+enum {
+    LONGEST_SIDE = 1 << 15,        /* of a tile, which bounds its tables */
+    CHANNEL_GRAIN = 16,            /* the most lanes */
+    MOST_BYTES = 64 << 20,         /* for a thread; windows that need more go to the reference */
+    MOST_KEPT_BYTES = 32 << 20,    /* by a context between calls */
+    ELEMENTS_PER_THREAD = 1 << 15, /* fewer are done before another thread has woken */
+    ELEMENTS_WORTH_A_SEARCH = 1 << 13
+};
+
+typedef struct search {
+    const nnp_frame *frame;
+    const nnp_tile_work *work;
+    void *plan;
+    int members;
+    nnp_sizes sources;
+} search;
+
+static nnp_sizes sources_for(const nnp_frame *frame, const nnp_sizes *tile) {
+    return frame->problem->flow == NNP_FLOW_GATHER ? *tile : nnp_most_sources(frame, tile);
+}
+
+/* An estimate of the time, as a multiple of what the elements alone would take. */
+static double cost_of(const search *s, const nnp_sizes *tile) {
+    const double first_cache = 32 << 10, second_cache = 512 << 10;
+    const double new_run_bytes = 160, new_tile_elements = 1500; /* what each costs as much as */
+    const nnp_frame *frame = s->frame;
+    const nnp_sizes sources = sources_for(frame, tile);
+    double tiles = (double)frame->items, reread = 1, run_bytes = frame->tensor[SOURCE].bytes;
+    bool run_goes_on = true;
+    for (int dim = DIMS - 1; dim >= 0; dim--) {
+        const double share = (double)tile->of[dim] / (double)frame->results.of[dim];
+        tiles *= ceil(1 / share - 1e-9);
+        reread *= (double)sources.of[dim] / share / (double)s->sources.of[dim];
+        run_bytes *= run_goes_on ? (double)greater(sources.of[dim], tile->of[dim]) : 1;
+        run_goes_on &= share == 1;
+    }
+    const nnp_tile_needs needs = s->work->lay_out(s->plan, tile);
+    const double cache = 1 + 0.08 * log2(1 + needs.cached_bytes / first_cache) +
+                         0.4 * log2(fmax(1, needs.cached_bytes / second_cache));
+    const double idle = s->members > 1 ? 1 + (s->members - 1) / tiles : 1;
+    const double elements = (double)nnp_volume(tile) + (double)nnp_volume(&sources);
+    return (1 + 0.7 * fmax(reread - 1, 0)) * (1 + new_run_bytes / run_bytes) * cache * idle *
+           (1 + new_tile_elements / elements) * needs.slowdown *
+           fmax(1, (double)needs.bytes / (MOST_BYTES / 2.0));
+}
+
+/* Halves whichever side gains the most, until none gains. */
+static nnp_sizes cheapest_tile(const search *s, nnp_sizes tile) {
+    for (double least = cost_of(s, &tile);;) {
+        const nnp_sizes whole = tile;
+        const double before = least;
+        for (int dim = 0; dim < DIMS; dim++) {
+            const int64_t half = ceil_div(whole.of[dim], 2);
+            const bool in_lanes = dim == DIM_CHANNEL || half > (int64_t)4 * CHANNEL_GRAIN;
+            nnp_sizes halved = whole;
+            halved.of[dim] = in_lanes ? round_up(half, CHANNEL_GRAIN) : half;
+            const double cost = halved.of[dim] < whole.of[dim] ? cost_of(s, &halved) : least;
+            if (cost < least) {
+                least = cost;
+                tile = halved;
+            }
+        }
+        if (least == before)
+            return tile;
+    }
+}
+
+/* Tiles with the same columns come one after another, since they share the longest tables. */
+nnp_box nnp_tile_at(const nnp_tiling *tiling, int64_t number) {
+    static const int fastest_first[DIMS] = {DIM_CHANNEL, DIM_H, DIM_D, DIM_PLANE, DIM_W};
+    nnp_box box;
+    for (int i = 0; i < DIMS; i++) {
+        const int dim = fastest_first[i];
+        if (dim == DIM_W)
+            box.item = take_digit(&number, plain_divider(tiling->frame->items));
+        box.first[dim] =
+            take_digit(&number, plain_divider(tiling->counts.of[dim])) * tiling->tile.of[dim];
+        box.sizes.of[dim] =
+            lesser(tiling->tile.of[dim], tiling->frame->results.of[dim] - box.first[dim]);
+    }
+    return box;
+}
+
+/* A context keeps one block, since fresh memory costs a page fault for every 4 KiB. */
+struct nnp_block {
+    size_t bytes;
+    char memory[];
+};
+
+static nnp_block *take_block(nnp_cpu *cpu, size_t bytes) {
+    nnp_block *block = atomic_exchange(&cpu->kept, NULL);
+    if (block && block->bytes >= bytes)
+        return block;
+    free(block);
+    block = malloc(sizeof *block + bytes);
+    if (block)
+        block->bytes = bytes;
+    return block;
+}
+
+static void return_block(nnp_cpu *cpu, nnp_block *block) {
+    free(block->bytes <= MOST_KEPT_BYTES ? atomic_exchange(&cpu->kept, block) : block);
+}
+
+typedef struct shift {
+    const search *search;
+    nnp_tiling tiling;
+    char *memory;
+    int64_t member_bytes;
+} shift;
+
+static void do_tiles(const void *state, int member, int64_t first, int64_t end) {
+    const shift *s = state;
+    s->search->work->run(s->search->plan, &s->tiling, s->memory + member * s->member_bytes, first,
+                         end);
+}
+
+nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const nnp_tile_work *work,
+                                   void *plan) {
+    search s = {frame, work, plan, 1, sources_for(frame, &frame->results)};
+    const int64_t elements =
+        capped_product(frame->items, greater(nnp_volume(&frame->results), nnp_volume(&s.sources)));
+    s.members = (int)greater(lesser(elements / ELEMENTS_PER_THREAD, cpu->team.threads), 1);
+
+    nnp_sizes tile = frame->results;
+    const int64_t longest = cpu->longest_side ? cpu->longest_side : LONGEST_SIDE;
+    for (int dim = 0; dim < DIMS; dim++)
+        tile.of[dim] =
+            lesser(tile.of[dim], round_up(longest, dim == DIM_CHANNEL ? CHANNEL_GRAIN : 1));
+    if (has_fractional_windows(&frame->pool))
+        tile.of[DIM_PLANE] = 1;
+    if (elements >= ELEMENTS_WORTH_A_SEARCH)
+        tile = cheapest_tile(&s, tile);
+
+    shift all = {&s, {frame, tile, tile}, NULL, work->lay_out(plan, &tile).bytes};
+    if (all.member_bytes > MOST_BYTES)
+        return NNP_LEFT_TO_REFERENCE;
+    for (int dim = 0; dim < DIMS; dim++)
+        all.tiling.counts.of[dim] = divide_up(frame->results.of[dim], plain_divider(tile.of[dim]));
+    const int64_t tiles = frame->items * nnp_volume(&all.tiling.counts);
+    const int members = (int)lesser(s.members, tiles);
+    nnp_block *block =
+        take_block(cpu, (size_t)members * (size_t)all.member_bytes + NNP_WIDEST_VECTOR);
+    if (!block)
+        return NNP_NO_MEMORY;
+    all.memory = block->memory + -(uintptr_t)block->memory % NNP_WIDEST_VECTOR;
+    nnp_share_out(&cpu->team, members, tiles, do_tiles, &all);
+    return_block(cpu, block);
+    return NNP_DONE;
+}

@@ -1,0 +1,150 @@
+/* The loops that are compiled once for each instruction set, behind a table.
+ *
+ * They compute in lanes of floats or of doubles, each lane by itself and in an order that only the
+ * geometry decides. So a result does not depend on how many lanes a vector has. Pitches and steps
+ * are in elements. */
+#ifndef NNP_CPU_KERNELS_H
+#define NNP_CPU_KERNELS_H
+
+#include "problem/shared_geometry.h"
+
+#include <nnpool/nnpool.h>
+
+enum { NNP_WIDEST_VECTOR = 64 }; /* in bytes */
+
+/* ---- Moving elements ------------------------------------------------------------------------- */
+
+typedef enum nnp_mapping {
+    NNP_COPY,
+    NNP_ADD, /* to what is there */
+    NNP_MULTIPLY,
+    NNP_DIVIDE,
+    NNP_MAGNITUDE,
+    NNP_SQUARE,
+    NNP_ROOT
+} nnp_mapping;
+
+typedef struct nnp_rows {
+    void *to;
+    const void *from;
+    int64_t rows, to_pitch, from_pitch;
+    int64_t count, to_step, from_step; /* of a row's elements */
+    nnpool_dtype dtype;                /* of the side that is not lanes */
+    nnp_mapping mapping;
+    double operand;
+} nnp_rows;
+
+typedef void nnp_row_kernel(const nnp_rows *rows);
+
+/* ---- Reducing one axis ----------------------------------------------------------------------- */
+
+typedef enum nnp_join {
+    NNP_SUM,
+    NNP_LONG_SUM, /* keeps what its additions round away */
+    NNP_MAX,
+    NNP_FIRST_ARGMAX, /* also writes where each maximum is */
+    NNP_LATER_ARGMAX  /* and adds that to the position that an earlier axis found for it */
+} nnp_join;
+
+/* Evenly spaced results along an axis, each of which joins as many evenly spaced taps. */
+typedef struct nnp_stretch {
+    int64_t result, result_step, results;
+    int64_t first;   /* the first result's first tap */
+    int64_t advance; /* from there to the next result's */
+    int64_t taps;
+    int64_t position; /* of that first tap */
+    int64_t head;     /* for a scan: the taps from there to the start of a block */
+} nnp_stretch;
+
+/* Both sides are `lines` of an axis, at each of whose coordinates lie `width` adjacent elements. */
+typedef struct nnp_sweep {
+    void *to;
+    const void *from;
+    int64_t lines, to_line, from_line;
+    int64_t to_pitch, from_pitch;
+    int64_t width;
+
+    const nnp_stretch *stretches;
+    int64_t stretch_count;
+    int64_t tap_step;
+    nnp_join join;
+
+    int64_t positions_at;        /* from a value to its position, on both sides */
+    int64_t tap_position;        /* what a step to the next tap adds to a position */
+    int64_t coordinate_position; /* and what moving a window by one coordinate adds */
+
+    int64_t block; /* a scan's taps to a block */
+    void *stack;   /* NNP_STACK_BYTES for each of those */
+} nnp_sweep;
+
+enum { NNP_STACK_BYTES = 4 * NNP_WIDEST_VECTOR };
+
+typedef enum nnp_method {
+    NNP_BY_TAPS, /* joins each result's taps, with lanes across the width */
+    NNP_BY_SCAN, /* likewise, with three joins for a result however many its taps */
+    NNP_BY_FOLD, /* has lanes across the taps, which must be adjacent in memory */
+    NNP_METHODS
+} nnp_method;
+
+/* ---- Following indices ----------------------------------------------------------------------- */
+
+/* Above this, an estimate of a quotient in floats may be off by more than 1. */
+enum { NNP_MOST_QUOTIENT = 1 << 19 };
+
+typedef struct nnp_aim_axis {
+    const int32_t *start, *end; /* of each window; along W, for each element of a row */
+    int32_t radix, dilation;
+    int32_t first, size, stride; /* of the target */
+} nnp_aim_axis;
+
+/* Turns a dense box of indices into offsets in a target, and -1 where they do not name one of its
+ * elements. Both arrays and all tables have a vector to spare. */
+typedef struct nnp_aim {
+    const int32_t *indices;
+    int32_t *offsets;
+    int64_t planes, depth, height, width;
+    int32_t plane_stride;
+    const int32_t *channel_offsets; /* for each element of a row */
+    nnp_aim_axis axis[AXES];
+    int outermost; /* the axes before it have one element */
+    int32_t limit; /* of an index */
+    bool in_window;
+    bool anywhere; /* a plane index may name an element outside its window */
+} nnp_aim;
+
+typedef enum nnp_landing { NNP_LAST_STAYS, NNP_PILE_UP, NNP_PILE_UP_HIGH } nnp_landing;
+
+typedef struct nnp_scatter {
+    void *to;
+    const void *from;
+    const int32_t *offsets;
+    int64_t count;
+    nnp_landing landing;
+    void *lost; /* for a high pile, laid out as `to`: what its additions round away */
+} nnp_scatter;
+
+/* ---- The table ------------------------------------------------------------------------------- */
+
+typedef struct nnp_kernels {
+    nnpool_dtype dtype; /* of a lane */
+    int lanes;
+
+    nnp_row_kernel *widen, *narrow; /* values of another type to lanes, and back */
+    nnp_row_kernel *map;            /* lanes to lanes */
+    nnp_row_kernel *read_indices;   /* to int32, and -1 where that cannot hold them */
+    nnp_row_kernel *write_indices;  /* from positions */
+    /* Divides element i of dense row r by of_row[r] * of_element[i], which are lanes. */
+    void (*divide)(void *values, int64_t rows, int64_t count, const void *of_row,
+                   const void *of_element);
+
+    /* Up to `lanes` rows of adjacent elements become a vector for each column, and back. The
+     * vectors need room for `lanes` more. */
+    nnp_row_kernel *rows_to_lanes, *lanes_to_rows;
+    void (*reduce[NNP_METHODS])(const nnp_sweep *sweep);
+
+    /* Returns whether a plane index names an element outside its window. */
+    bool (*aim)(const nnp_aim *aim);
+    void (*scatter)(const nnp_scatter *scatter);
+} nnp_kernels;
+
+#endif

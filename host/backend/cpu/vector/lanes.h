@@ -1,0 +1,81 @@
+/* Vectors, and the few operations on them that C has no operator for. */
+#ifndef NNP_CPU_LANES_H
+#define NNP_CPU_LANES_H
+
+#include "kernels.h"
+
+#if LANE_BYTES == 4
+typedef float Real;
+typedef int32_t Position;
+#else
+typedef double Real;
+typedef int64_t Position;
+#endif
+
+typedef Real Reals NNP_VECTOR(VECTOR_BYTES);
+typedef Position Positions NNP_VECTOR(VECTOR_BYTES);
+
+enum { LANES = VECTOR_BYTES / LANE_BYTES, HALVES = 8 /* are converted at once */ };
+
+/* Each instruction set's header has these:
+ *
+ *   load_first(from, count), store_first(to, vector, count)
+ *       touch only the first `count` lanes' memory; the other lanes load as zero
+ *   Choice beats(later, earlier), choose(choice, if_chosen, otherwise)
+ *       the lanes in which a later value takes over a maximum: it is greater, or NaN
+ *   maximum(later, earlier)
+ *       the value that this leaves
+ *   zip(a, b, &low, &high)
+ *       interleaves the lanes within each block of 16 bytes
+ *   zip_blocks(a, b, &low, &high)
+ *       interleaves those blocks
+ *   widen_halves(to, from), narrow_halves(to, from)
+ *       convert HALVES between f16 and f32, rounding to nearest even */
+#if VECTOR_BYTES == 16
+#include "sets/baseline.h"
+#else
+#include "sets/avx.h"
+#endif
+
+/* `count` is LANES or fewer. It should be the constant LANES wherever it can. */
+NNP_INLINE Reals load(const Real *from, int count) {
+    if (count < LANES)
+        return load_first(from, count);
+    Reals vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+NNP_INLINE void store(Real *to, Reals vector, int count) {
+    if (count < LANES)
+        store_first(to, vector, count);
+    else
+        memcpy(to, &vector, sizeof vector);
+}
+
+NNP_INLINE Reals all_reals(Real value) {
+    return value - (Reals){0};
+}
+
+NNP_INLINE Positions all_positions(int64_t position) {
+    return (Position)position + (Positions){0};
+}
+
+NNP_INLINE Positions lane_numbers(void) {
+    static const Position numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    Positions vector;
+    memcpy(&vector, numbers, sizeof vector);
+    return vector;
+}
+
+/* `mask` is the result of comparing vectors. */
+NNP_INLINE Reals where(Positions mask, Reals if_set, Reals otherwise) {
+    return (Reals)((mask & (Positions)if_set) | (~mask & (Positions)otherwise));
+}
+
+NNP_INLINE Positions are_nan(Reals values) {
+    const Reals same = values;
+    return (Positions)(values != same);
+}
+
+#endif

@@ -1,0 +1,86 @@
+/* Arithmetic on each element of some rows. These are plain loops, which the compiler vectorises. */
+#ifndef NNP_CPU_MAP_H
+#define NNP_CPU_MAP_H
+
+#include "lanes.h"
+
+/* Calls an inline function for each row, with constant steps of 1 where it can. */
+#define FOR_EACH_ROW(given, To, From, function, ...)                                              \
+    for (int64_t row = 0; row < (given).rows; row++) {                                            \
+        To *to_ = (To *)(given).to + row * (given).to_pitch;                                      \
+        const From *from_ = (const From *)(given).from + row * (given).from_pitch;                \
+        if ((given).to_step == 1 && (given).from_step == 1)                                       \
+            function(__VA_ARGS__, to_, 1, from_, 1, (given).count);                               \
+        else                                                                                      \
+            function(__VA_ARGS__, to_, (given).to_step, from_, (given).from_step, (given).count); \
+    }
+
+NNP_INLINE Real mapped(nnp_mapping mapping, Real operand, const Real *to, const Real *from) {
+    switch (mapping) {
+    case NNP_ADD:
+        return *to + *from;
+    case NNP_MULTIPLY:
+        return *from * operand;
+    case NNP_DIVIDE:
+        return *from / operand;
+    case NNP_MAGNITUDE:
+        return (Real)fabs(*from);
+    case NNP_SQUARE:
+        return *from * *from;
+    case NNP_ROOT:
+        return (Real)sqrt(*from);
+    default:
+        return *from;
+    }
+}
+
+/* `to` may be `from`. */
+NNP_INLINE void map_row(nnp_mapping mapping, Real operand, Real *to, int64_t to_step,
+                        const Real *from, int64_t from_step, int64_t count) {
+    NNP_INDEPENDENT_TURNS
+    for (int64_t i = 0; i < count; i++)
+        to[i * to_step] = mapped(mapping, operand, &to[i * to_step], &from[i * from_step]);
+}
+
+NNP_INLINE void map_rows(nnp_mapping mapping, nnp_rows r) {
+    FOR_EACH_ROW(r, Real, Real, map_row, mapping, (Real)r.operand)
+}
+
+static void map(const nnp_rows *rows) {
+#define CASE(mapping)             \
+    case mapping:                 \
+        map_rows(mapping, *rows); \
+        break;
+    switch (rows->mapping) {
+        CASE(NNP_COPY)
+        CASE(NNP_ADD)
+        CASE(NNP_MULTIPLY)
+        CASE(NNP_DIVIDE)
+        CASE(NNP_MAGNITUDE)
+        CASE(NNP_SQUARE)
+        CASE(NNP_ROOT)
+    }
+#undef CASE
+}
+
+NNP_INLINE void divide_lanes(Real *values, Real of_row, const Real *of_lanes, int count) {
+    /* The lanes that do not count would divide 0 by 0, which a caller may trap. */
+    const Reals divisors =
+        where((Positions)(lane_numbers() < count), of_row * load(of_lanes, count), all_reals(1));
+    store(values, load(values, count) / divisors, count);
+}
+
+static void divide_rows(void *values, int64_t rows, int64_t count, const void *of_row,
+                        const void *of_element) {
+    for (int64_t r = 0; r < rows; r++) {
+        Real *row = (Real *)values + r * count;
+        const Real factor = ((const Real *)of_row)[r];
+        int64_t i = 0;
+        for (; i + LANES <= count; i += LANES)
+            divide_lanes(row + i, factor, (const Real *)of_element + i, LANES);
+        if (i < count)
+            divide_lanes(row + i, factor, (const Real *)of_element + i, (int)(count - i));
+    }
+}
+
+#endif

@@ -1,0 +1,130 @@
+/* What a reduction joins: a vector of sums, of maxima, or of maxima with their positions.
+ *
+ * Every function takes the join as a constant, so the parts of a Score that it lacks cost nothing.
+ * `count` is a number of lanes, as for load(). */
+#ifndef NNP_CPU_SCORES_H
+#define NNP_CPU_SCORES_H
+
+#include "lanes.h"
+
+typedef struct Score {
+    Reals value;
+    Reals lost;
+    Positions position;
+} Score;
+
+/* Calls an inline function with a sweep's join as a constant, ahead of its other arguments. */
+#define WITH_CONSTANT_JOIN(join, function, ...)  \
+    switch (join) {                              \
+    case NNP_SUM:                                \
+        function(NNP_SUM, __VA_ARGS__);          \
+        break;                                   \
+    case NNP_LONG_SUM:                           \
+        function(NNP_LONG_SUM, __VA_ARGS__);     \
+        break;                                   \
+    case NNP_MAX:                                \
+        function(NNP_MAX, __VA_ARGS__);          \
+        break;                                   \
+    case NNP_FIRST_ARGMAX:                       \
+        function(NNP_FIRST_ARGMAX, __VA_ARGS__); \
+        break;                                   \
+    case NNP_LATER_ARGMAX:                       \
+        function(NNP_LATER_ARGMAX, __VA_ARGS__); \
+        break;                                   \
+    }
+
+NNP_INLINE bool has_positions(nnp_join join) {
+    return join == NNP_FIRST_ARGMAX || join == NNP_LATER_ARGMAX;
+}
+
+NNP_INLINE bool is_sum(nnp_join join) {
+    return join == NNP_SUM || join == NNP_LONG_SUM;
+}
+
+NNP_INLINE Score load_score(nnp_join join, const Real *from, int64_t positions_at,
+                            Positions position, int count) {
+    Score score = {.value = load(from, count), .position = position};
+    if (join == NNP_LATER_ARGMAX)
+        score.position += (Positions)load(from + positions_at, count);
+    return score;
+}
+
+/* An infinity makes `lost` NaN. */
+NNP_INLINE Reals value_of(nnp_join join, Score score) {
+    if (join != NNP_LONG_SUM)
+        return score.value;
+    return where(are_nan(score.lost), score.value, score.value + score.lost);
+}
+
+NNP_INLINE void store_score(nnp_join join, Real *to, int64_t positions_at, Score score, int count) {
+    store(to, value_of(join, score), count);
+    if (has_positions(join))
+        store(to + positions_at, (Reals)score.position, count);
+}
+
+/* A long sum takes `later` as a single term. */
+NNP_INLINE Score joined(nnp_join join, Score earlier, Score later) {
+    Score both = earlier;
+    if (is_sum(join)) {
+        both.value += later.value;
+        const Reals taken = both.value - earlier.value; /* Knuth's two-sum */
+        if (join == NNP_LONG_SUM)
+            both.lost += (earlier.value - (both.value - taken)) + (later.value - taken);
+        return both;
+    }
+    both.value = maximum(later.value, earlier.value);
+    if (has_positions(join))
+        both.position = (Positions)choose(beats(later.value, earlier.value), (Reals)later.position,
+                                          (Reals)earlier.position);
+    return both;
+}
+
+enum { MOST_VECTORS = 4 }; /* that are joined side by side, to hide each join's latency */
+
+typedef struct Taps {
+    const Real *first;
+    int64_t count, pitch;
+    int64_t positions_at;
+    Positions position_step;
+} Taps;
+
+/* Joins one or more taps of adjacent vectors. Positions count from the first tap. */
+NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
+    Positions position = {0};
+    NNP_UNROLL
+    for (int64_t v = 0; v < vectors; v++)
+        scores[v] = load_score(join, taps.first + v * LANES, taps.positions_at, position, count);
+    for (int64_t t = 1; t < taps.count; t++) {
+        const Real *tap = taps.first + t * taps.pitch;
+        position += taps.position_step;
+        NNP_UNROLL
+        for (int64_t v = 0; v < vectors; v++)
+            scores[v] =
+                joined(join, scores[v],
+                       load_score(join, tap + v * LANES, taps.positions_at, position, count));
+    }
+}
+
+/* The same, but a long sum adds plainly within groups of taps, and so costs no more. */
+NNP_INLINE void join_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
+    enum { GROUP = 32 };
+    if (join != NNP_LONG_SUM) {
+        join_few_taps(join, taps, vectors, count, scores);
+        return;
+    }
+    NNP_UNROLL
+    for (int v = 0; v < vectors; v++)
+        scores[v] = (Score){0};
+    for (int64_t t = 0; t < taps.count; t += GROUP) {
+        Taps group = taps;
+        group.first += t * taps.pitch;
+        group.count = lesser(GROUP, taps.count - t);
+        Score sums[MOST_VECTORS];
+        join_few_taps(NNP_SUM, group, vectors, count, sums);
+        NNP_UNROLL
+        for (int v = 0; v < vectors; v++)
+            scores[v] = joined(join, scores[v], sums[v]);
+    }
+}
+
+#endif

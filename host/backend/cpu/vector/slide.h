@@ -1,0 +1,146 @@
+/* Reduces an axis by joining each result's taps. Lanes run across the width, and where one result's
+ * taps follow the last one's in memory, across the results too. */
+#ifndef NNP_CPU_SLIDE_H
+#define NNP_CPU_SLIDE_H
+
+#include "scores.h"
+
+/* A stretch in all lines, with its steps in elements. */
+typedef struct Strip {
+    Real *to;
+    Taps taps;
+    int64_t lines, to_line, from_line;
+    int64_t results, to_step, from_step;
+    int64_t width;
+    int64_t position, position_step; /* of a result's first tap */
+    int64_t lane_position;           /* what each step across the width adds to that */
+} Strip;
+
+NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch) {
+    Strip s = {.to = (Real *)sweep->to + stretch->result * sweep->to_pitch,
+               .taps = {(const Real *)sweep->from + stretch->first * sweep->from_pitch,
+                        stretch->taps, sweep->tap_step * sweep->from_pitch, sweep->positions_at,
+                        all_positions(sweep->tap_position)},
+               .lines = sweep->lines,
+               .to_line = sweep->to_line,
+               .from_line = sweep->from_line,
+               .results = stretch->results,
+               .to_step = stretch->result_step * sweep->to_pitch,
+               .from_step = stretch->advance * sweep->from_pitch,
+               .width = sweep->width,
+               .position = stretch->position,
+               .position_step = stretch->advance * sweep->coordinate_position};
+    if (s.to_step == s.width && s.from_step == s.width && (s.position_step == 0 || s.width == 1)) {
+        s.lane_position = s.position_step;
+        s.width *= s.results;
+        s.results = 1;
+    }
+    return s;
+}
+
+NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to, int64_t position,
+                              int64_t across, int vectors, int count) {
+    Score scores[MOST_VECTORS];
+    taps.first += across;
+    join_taps(join, taps, vectors, count, scores);
+    NNP_UNROLL
+    for (int64_t v = 0; v < vectors; v++) {
+        const int64_t at = across + v * LANES;
+        scores[v].position += all_positions(position + at * s->lane_position) +
+                              lane_numbers() * (Position)s->lane_position;
+        store_score(join, to + at, taps.positions_at, scores[v], count);
+    }
+}
+
+typedef enum Breadth { UNDER_A_VECTOR, ONE_VECTOR, MANY_VECTORS } Breadth;
+
+/* `known_taps` is their number as a constant, or 0. */
+NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, const Strip *s) {
+    Taps taps = s->taps;
+    taps.count = known_taps ? known_taps : taps.count;
+    for (int64_t line = 0; line < s->lines; line++) {
+        for (int64_t r = 0; r < s->results; r++) {
+            taps.first = s->taps.first + line * s->from_line + r * s->from_step;
+            Real *to = s->to + line * s->to_line + r * s->to_step;
+            const int64_t position = s->position + r * s->position_step;
+            if (breadth != MANY_VECTORS) {
+                const int count = breadth == ONE_VECTOR ? LANES : (int)s->width % LANES;
+                slide_vectors(join, s, taps, to, position, 0, 1, count);
+                continue;
+            }
+            const int64_t chunk = (int64_t)MOST_VECTORS * LANES;
+            int64_t across = 0;
+            for (; !known_taps && across + chunk <= s->width; across += chunk)
+                slide_vectors(join, s, taps, to, position, across, MOST_VECTORS, LANES);
+            for (; across + LANES <= s->width; across += LANES)
+                slide_vectors(join, s, taps, to, position, across, 1, LANES);
+            if (across < s->width) /* the last vector overlaps the one before */
+                slide_vectors(join, s, taps, to, position, s->width - LANES, 1, LANES);
+        }
+    }
+}
+
+NNP_INLINE void slide_whole_vectors(nnp_join join, int known_taps, const Strip *s) {
+    if (s->width == LANES)
+        slide_results(join, known_taps, ONE_VECTOR, s);
+    else
+        slide_results(join, known_taps, MANY_VECTORS, s);
+}
+
+NNP_INLINE void fill(Real *to, int64_t count, Reals values) {
+    if (count < LANES) {
+        store(to, values, (int)count);
+        return;
+    }
+    for (int64_t i = 0; i < count - LANES; i += LANES)
+        store(to + i, values, LANES);
+    store(to + count - LANES, values, LANES);
+}
+
+/* A backward pass has elements that lie in no window. */
+NNP_INLINE void clear_results(const Strip *s) {
+    const bool adjacent = s->to_step == s->width;
+    for (int64_t line = 0; line < s->lines; line++) {
+        for (int64_t r = 0; r < (adjacent ? 1 : s->results); r++)
+            fill(s->to + line * s->to_line + r * s->to_step,
+                 adjacent ? s->results * s->width : s->width, (Reals){0});
+    }
+}
+
+/* And it has neighbours that lie in the same windows. */
+NNP_INLINE void repeat_sum(nnp_join join, const Strip *s) {
+    for (int64_t line = 0; line < s->lines; line++) {
+        Taps taps = s->taps;
+        taps.first += line * s->from_line;
+        Score sum[MOST_VECTORS];
+        join_taps(join, taps, 1, 1, sum);
+        fill(s->to + line * s->to_line, s->results, all_reals(value_of(join, *sum)[0]));
+    }
+}
+
+NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
+    for (int64_t i = 0; i < sweep->stretch_count; i++) {
+        const Strip s = strip_of(sweep, &sweep->stretches[i]);
+        const int64_t known_taps = join == NNP_LONG_SUM ? 0 : s.taps.count;
+        if (is_sum(join) && s.taps.count == 0)
+            clear_results(&s);
+        else if (is_sum(join) && s.width == 1 && s.to_step == 1 && s.from_step == 0)
+            repeat_sum(join, &s);
+        else if (s.width < LANES)
+            slide_results(join, 0, UNDER_A_VECTOR, &s);
+        else if (known_taps == 1 && is_sum(join))
+            slide_whole_vectors(join, 1, &s);
+        else if (known_taps == 2)
+            slide_whole_vectors(join, 2, &s);
+        else if (known_taps == 3)
+            slide_whole_vectors(join, 3, &s);
+        else
+            slide_whole_vectors(join, 0, &s);
+    }
+}
+
+static void slide(const nnp_sweep *sweep) {
+    WITH_CONSTANT_JOIN(sweep->join, slide_stretches, sweep)
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* Turns rows into lanes and back, so that a reduction along the rows has whole vectors whatever its
+ * stride and its windows. */
+#ifndef NNP_CPU_TRANSPOSE_H
+#define NNP_CPU_TRANSPOSE_H
+
+#include "lanes.h"
+
+enum { BLOCK_LANES = 16 / LANE_BYTES, BLOCKS = LANES / BLOCK_LANES };
+
+/* Zipping the first half of n vectors with the second, log2(n) times over, transposes them. This
+ * does so within blocks of 16 bytes, where shuffles are cheapest, and then for the blocks. */
+NNP_INLINE void transpose(Reals vectors[LANES]) {
+    Reals zipped[LANES];
+    NNP_UNROLL
+    for (int done = 1; done < BLOCK_LANES; done *= 2) {
+        NNP_UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            const int group = i / (BLOCK_LANES / 2) * BLOCK_LANES, n = i % (BLOCK_LANES / 2);
+            zip(vectors[group + n], vectors[group + n + BLOCK_LANES / 2], &zipped[group + 2 * n],
+                &zipped[group + 2 * n + 1]);
+        }
+        NNP_UNROLL
+        for (int i = 0; i < LANES; i++)
+            vectors[i] = zipped[i];
+    }
+    NNP_UNROLL
+    for (int done = 1; done < BLOCKS; done *= 2) {
+        NNP_UNROLL
+        for (int i = 0; i < LANES / 2; i++) {
+            const int low = i + i / BLOCK_LANES * BLOCK_LANES;
+            zip_blocks(vectors[i], vectors[i + LANES / 2], &zipped[low],
+                       &zipped[low + BLOCK_LANES]);
+        }
+        NNP_UNROLL
+        for (int i = 0; i < LANES; i++)
+            vectors[i] = zipped[i];
+    }
+}
+
+/* Lanes that have no row repeat the last one. */
+NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int64_t rows,
+                                 int count) {
+    Reals vectors[LANES];
+    NNP_UNROLL
+    for (int r = 0; r < LANES; r++) {
+        vectors[r] = load(from, count);
+        from += r + 1 < rows ? pitch : 0;
+    }
+    transpose(vectors);
+    NNP_UNROLL
+    for (int64_t column = 0; column < LANES; column++)
+        store(to + column * LANES, vectors[column], LANES);
+}
+
+NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int64_t rows,
+                                 int count) {
+    Reals vectors[LANES];
+    NNP_UNROLL
+    for (int64_t column = 0; column < LANES; column++)
+        vectors[column] = load(from + column * LANES, LANES);
+    transpose(vectors);
+    NNP_UNROLL
+    for (int r = 0; r < LANES; r++) {
+        if (r < rows)
+            store(to + r * pitch, vectors[r], count);
+    }
+}
+
+/* In both directions, the last columns overlap those before. */
+
+static void rows_to_lanes(const nnp_rows *given) {
+    const nnp_rows r = *given;
+    if (r.count < LANES) {
+        columns_to_lanes(r.to, r.from, r.from_pitch, r.rows, (int)r.count);
+        return;
+    }
+    for (int64_t next = 0; next < r.count; next += LANES) {
+        const int64_t column = lesser(next, r.count - LANES);
+        columns_to_lanes((Real *)r.to + column * LANES, (const Real *)r.from + column, r.from_pitch,
+                         r.rows, LANES);
+    }
+}
+
+static void lanes_to_rows(const nnp_rows *given) {
+    const nnp_rows r = *given;
+    if (r.count < LANES) {
+        lanes_to_columns(r.to, r.from, r.to_pitch, r.rows, (int)r.count);
+        return;
+    }
+    for (int64_t next = 0; next < r.count; next += LANES) {
+        const int64_t column = lesser(next, r.count - LANES);
+        lanes_to_columns((Real *)r.to + column, (const Real *)r.from + column * LANES, r.to_pitch,
+                         r.rows, LANES);
+    }
+}
+
+#endif

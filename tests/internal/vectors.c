@@ -1,0 +1,212 @@
+/* Runs cpu's fast path in every instruction set that this machine has. Each must be right, and give
+ * the same bits as the others however its work is cut and shared. */
+#include "internal.h"
+
+#include "api/context.h"
+#include "backend/cpu/engine.h"
+#include "draw.h"
+#include "numbers.h"
+#include "windows.h"
+
+#include <math.h>
+
+enum { CASES = 24, MOST_SETS = 3 };
+
+static nnpool_context *contexts[MOST_SETS];
+static int set_count;
+
+static void open_sets(void) {
+    const nnp_instruction_set *sets;
+    set_count = nnp_instruction_sets(&sets);
+    for (int i = 0; i < set_count; i++) {
+        set_test_variable("NNPOOL_CPU_INSTRUCTIONS", sets[i].name);
+        contexts[i] = open_context(&NNPOOL_OPTIONS(.cpu_threads = 1 + i));
+        ck_assert_ptr_eq(nnp_cpu_of(contexts[i]->engine)->set, &sets[i]);
+        nnp_cpu_of(contexts[i]->engine)->least_work = 0;
+    }
+}
+
+static void close_sets(void) {
+    for (int i = 0; i < set_count; i++)
+        nnpool_close(contexts[i]);
+}
+
+/* What docs/backends.md says is left to the plain loops. */
+static bool may_fall_back(const test_case *c) {
+    const bool scaled =
+        c->pool.p != 1 && c->pool.p < 0x1p22 && (c->pool.p != 2 || c->dtype == NNPOOL_F64);
+    if (c->pool.op == NNPOOL_LP)
+        return scaled || c->pass == NNPOOL_BACKWARD;
+    return c->pass == NNPOOL_UNPOOL && c->indices > INDICES_IN_WINDOW;
+}
+
+static void assert_same_bits(const call *a, const call *b) {
+    for (size_t i = 0; i < a->trial->output_count; i++) {
+        const double x = a->values[i], y = b->values[i];
+        if (!same_value(x, y) || (!isnan(x) && signbit(x) != signbit(y)))
+            fail_call(b, "element %zu is %a, but %a in the baseline with whole tiles", i, y, x);
+    }
+}
+
+/* The last run is the baseline's again, so that a machine with no other set still cuts tiles. */
+static void check_all_sets(rng *random, const test_case *c) {
+    trial *t = create_trial(c);
+    call *first = NULL;
+    for (int i = 0; i <= set_count; i++) {
+        nnpool_context *ctx = contexts[i % set_count];
+        const bool cuts = i == set_count || (i > 0 && one_in(random, 3));
+        nnp_cpu_of(ctx->engine)->longest_side = cuts ? random_between(random, 2, 24) : 0;
+        call *done = run_trial(ctx, t);
+        if (done->report.fallback && !may_fall_back(c))
+            fail_call(done, "the result is right, but the plain loops made it");
+        if (first) {
+            assert_same_bits(first, done);
+            destroy_call(done);
+        }
+        first = first ? first : done;
+    }
+    destroy_call(first);
+    destroy_trial(t);
+}
+
+/* Windows that overlap so widely that they are scanned, which no other suite's draws do. */
+static void draw_long_windows(rng *random, test_case *c) {
+    static const int64_t longest[] = {0, 330, 22, 13}, most_plane[] = {0, 700, 1400, 1400};
+    ref_geometry geometry;
+    do {
+        const int dims = (int)random_between(random, 1, 3);
+        c->pool =
+            (nnpool_desc){.op = c->pool.op,
+                          .dims = dims,
+                          .index_layout = c->pool.index_layout,
+                          .p = c->pool.p,
+                          .ceil_mode = one_in(random, 3),
+                          .divisor = one_in(random, 2) ? NNPOOL_COUNT_INPUT : NNPOOL_COUNT_PADDING};
+        c->pool.divisor = c->pool.op == NNPOOL_AVG ? c->pool.divisor : NNPOOL_COUNT_PADDING;
+        for (int dim = 0; dim < dims; dim++) {
+            const int64_t taps = one_in(random, dims == 3 ? 2 : 5)
+                                     ? random_between(random, 1, 2)
+                                     : random_between(random, 8, longest[dims]);
+            c->pool.kernel[dim] = taps;
+            c->pool.stride[dim] = one_in(random, 3) ? random_between(random, 2, 4) : 1;
+            c->pool.dilation[dim] = one_in(random, 4) ? random_between(random, 2, 4) : 1;
+            c->pool.pad_begin[dim] = random_between(random, 0, taps - 1);
+            c->pool.pad_end[dim] = random_between(random, 0, taps - 1);
+            c->size[dim] = random_between(random, 1, 3 * taps * c->pool.dilation[dim]);
+        }
+    } while (!ref_lay_out(&c->pool, c->size, &geometry) ||
+             geometry.plane > most_plane[c->pool.dims] ||
+             geometry.windows * ref_kernel_taps(&geometry) > 60000 ||
+             (c->index_dtype == NNPOOL_U8 && ref_kernel_taps(&geometry) > 256));
+}
+
+/* Most cases are dense, so that kernels work in place, and bare, so that a sanitizer sees the ends.
+ * Their channels are fewer and more than each set's lanes. */
+static void draw_case(rng *random, int number, test_case *c) {
+    static const int64_t channels[] = {1, 2, 3, 5, 8, 12, 16, 19, 33, 70};
+    const bool fractional = c->pool.windows == NNPOOL_FRACTIONAL;
+    draw_p(random, (p_kind)(number % P_KINDS), c);
+    draw_any_case(random, c);
+    if (number % 3 == 0 && !fractional)
+        draw_long_windows(random, c);
+    if (number % 4 == 3)
+        return;
+    c->channels = RANDOM_ELEMENT(random, channels);
+    c->batch = c->channels > 8 ? 1 : c->batch;
+    set_views(c, (view_spec){.order = one_in(random, 2) ? CHANNELS_FIRST : CHANNELS_LAST,
+                             .bare = number % 2});
+}
+
+static void check_variant(test_case c, variant_name name) {
+    rng random = test_rng();
+    open_sets();
+    for (int number = 0; number < CASES * test_scale(); number++) {
+        c.pool.index_layout = 0;
+        set_variant(&c, name, RANDOM_ELEMENT(&random, index_types));
+        draw_case(&random, number, &c);
+        check_all_sets(&random, &c);
+    }
+    close_sets();
+}
+
+START_TEST(every_set_gives_the_same_right_bits)
+{ check_variant((test_case){.dtype = value_types[_i % VALUE_TYPES]}, _i / VALUE_TYPES); }
+END_TEST
+
+START_TEST(so_it_does_for_bytes)
+{
+    check_variant((test_case){.dtype = byte_types[_i % BYTE_TYPES]},
+                  byte_variants[_i / BYTE_TYPES]);
+}
+END_TEST
+
+START_TEST(so_it_does_for_fractional_windows)
+{
+    check_variant(
+        (test_case){.pool.windows = NNPOOL_FRACTIONAL, .dtype = value_types[_i % VALUE_TYPES]},
+        max_variants[_i]);
+}
+END_TEST
+
+/* Each pattern is added to its neighbour and halved, which makes ties, denormals and overflows. */
+START_TEST(every_set_converts_every_16_bit_value)
+{
+    enum { PATTERNS = 1 << 16 };
+    static double x[PATTERNS];
+    test_case c = {.pool = {.dims = 1, .kernel = {2}, .stride = {1}},
+                   .dtype = _i % 2 ? NNPOOL_F16 : NNPOOL_BF16,
+                   .batch = 1,
+                   .channels = 1,
+                   .size = {PATTERNS},
+                   .given_input = x};
+    for (int i = 0; i < PATTERNS; i++)
+        x[i] = load_value(c.dtype, &(uint16_t){(uint16_t)i}, 0);
+    set_variant(&c, _i / 2 ? AVG_FORWARD : MAX_VALUES, 0);
+    c.pool.divisor_override = _i / 2 == 2;
+    open_sets();
+    for (int i = 0; i < set_count; i++)
+        check_exactly(contexts[i], &c, NULL, 0);
+    close_sets();
+}
+END_TEST
+
+/* Two terms add up to 49 times a tie, and the double nearest to 1/49 is a little low. */
+START_TEST(a_reciprocal_keeps_a_tie)
+{
+    double x[49] = {0};
+    test_case c = {.pool = {.dims = 2, .windows = NNPOOL_GLOBAL},
+                   .dtype = _i ? NNPOOL_F16 : NNPOOL_BF16,
+                   .batch = 1,
+                   .channels = 1,
+                   .size = {7, 7},
+                   .given_input = x};
+    set_variant(&c, AVG_FORWARD, 0);
+    const double e = epsilon_of(c.dtype);
+    open_sets();
+    for (int step = 0; step < 128; step++) {
+        const double sum = 49 * (1 + (step + 0.5) * e), even = 1 + (step + step % 2) * e;
+        x[0] = round_to(c.dtype, sum);
+        x[1] = sum - x[0];
+        check_exactly(contexts[step % set_count], &c, &even, 1);
+    }
+    close_sets();
+}
+END_TEST
+
+START_TEST(an_unknown_set_is_refused)
+{
+    nnpool_context *ctx;
+    set_test_variable("NNPOOL_CPU_INSTRUCTIONS", "sse9");
+    assert_refused(nnpool_open("cpu", &ctx), NNPOOL_INVALID, "NNPOOL_CPU_INSTRUCTIONS", "sse9",
+                   "baseline");
+}
+END_TEST
+
+void vectors_suite(void) {
+    run_test(every_set_gives_the_same_right_bits, CONVERT * VALUE_TYPES);
+    run_test(so_it_does_for_bytes, BYTE_VARIANTS * BYTE_TYPES);
+    run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
+    run_test(every_set_converts_every_16_bit_value, 6);
+    run_test(a_reciprocal_keeps_a_tie, 2);
+    run_test(an_unknown_set_is_refused, 1);
+}
