@@ -1,11 +1,13 @@
 """bench.peers has a reader of its own, which must take the files that nnpool-bench takes."""
 
+import hashlib
 from pathlib import Path
 
 import pytest
 
 from bench.peers.cells import DEFAULT_DTYPES, DEFAULT_PASSES, Window, cells_of
 from bench.peers.workload_file import format_workloads, read_workloads
+from bench.workloads.draw_workloads import draw_lines
 
 BENCH = Path(__file__).parents[2] / "bench"
 HEADER = "name\top\tshape\tkernel\tstride\tpad\tceil\tnote\n"
@@ -56,3 +58,9 @@ def test_every_spelling_reads_alike(text, read):
 def test_a_fault_is_named_with_its_line(row, cause, read):
     with pytest.raises(ValueError, match=f"line 2: .*{cause}"):
         read(HEADER + row)
+
+
+def test_a_seed_draws_the_layers_that_it_always_has(read):
+    text = "".join(line + "\n" for line in draw_lines(seed=1, rows=60))
+    assert len(read(text)) == 60
+    assert hashlib.sha256(text.encode()).hexdigest().startswith("f6c41c9e717430af")
