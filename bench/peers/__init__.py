@@ -1,1 +1,1 @@
-"""Times nnpool beside cuDNN, PyTorch eager, torch.compile and JAX."""
+"""Times nnpool beside other libraries: on a GPU here, and on a CPU in `cpu`."""

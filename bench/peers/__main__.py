@@ -1,13 +1,12 @@
 """Times nnpool beside cuDNN, PyTorch eager, torch.compile and JAX, where they are installed.
 
 Writes peers.csv (every cell), peers.md and peers.svg. The exit status is 1 if a cell failed or
-was not reached, and 2 for bad input.
+was not reached, and 2 for bad input. `python3 -m bench.peers.cpu` compares libraries for CPUs.
 """
 
 import argparse
 import math
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -16,16 +15,11 @@ from pathlib import Path
 
 from . import chart, report
 from .cells import DEFAULT_DTYPES, DEFAULT_PASSES, DTYPES, PASSES, Cell, cells_of
+from .flags import CELLS_HELP, pattern, positive
 from .results import FAILED, Results
 from .schedule import Schedule
 from .worker import PEERS
 from .workload_file import format_workloads, read_workloads
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not positive")
-    return int(text)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -46,7 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS), help="default: all")
     add("--dtypes", nargs="+", choices=DTYPES, default=DEFAULT_DTYPES, help="default: f32 f16")
     add("--passes", nargs="+", choices=PASSES, default=DEFAULT_PASSES, help="default: the first 3")
-    add("--cells", default="", metavar="REGEX", help="searched for in 'name,dtype,layout,pass'")
+    add("--cells", type=pattern, default="", metavar="REGEX", help=CELLS_HELP)
     add(
         "--compiled-dtypes",
         nargs="+",
@@ -75,15 +69,11 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def chosen_cells(args: argparse.Namespace) -> list[Cell]:
-    try:
-        pattern = re.compile(args.cells)
-    except re.error as error:
-        raise ValueError(f"--cells '{args.cells}': {error}") from None
     cells = [
         cell
         for workload in read_workloads(args.workloads)
         for cell in cells_of(workload, args.dtypes, args.passes)
-        if pattern.search(",".join(cell.key))
+        if args.cells.search(",".join(cell.key))
     ]
     if args.smoke:
         cells = [cell for cell in cells if cell.key[:3] == (cells[0].workload.name, "f16", "last")]
@@ -119,10 +109,10 @@ def run(args: argparse.Namespace) -> Results:
         if args.bench:
             raise ValueError("--report runs nothing: give it --nnpool-csv in place of --bench")
         cells = []
-        results = Results.load(args.report, path)
+        results = Results.load(args.report, path, PEERS)
     else:
         cells = chosen_cells(args)
-        results = Results(path, (cell.key for cell in cells))
+        results = Results(path, (cell.key for cell in cells), PEERS)
     args.out.mkdir(parents=True, exist_ok=True)
     if args.nnpool_csv:
         results.take_nnpool(args.nnpool_csv)

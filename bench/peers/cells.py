@@ -62,6 +62,16 @@ class Workload:
         return self.shape[2:]
 
     @property
+    def pooled_sizes(self) -> Axes:
+        if not (w := self.window):
+            return self.out
+        axes = (self.sizes, w.kernel, w.stride, w.pad, w.dilation, w.overhang(self.sizes))
+        return tuple(
+            (n + 2 * p + extra - d * (k - 1) - 1) // s + 1
+            for n, k, s, p, d, extra in zip(*axes, strict=True)
+        )
+
+    @property
     def is_max(self) -> bool:
         return self.op.endswith("max")
 

@@ -15,7 +15,7 @@ def text(x: float, y: float, content: str, attributes: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}"{attributes}>{content}</text>'
 
 
-def svg(standings: Sequence[Standing]) -> str:
+def svg(standings: Sequence[Standing], caption: str = CAPTION) -> str:
     """A pair of bars for each peer, since each runs a different set of cells."""
     peers = [s for s in standings if s.source != "nnpool"]
     scale = BAR_SPAN / max([1, *(max(s.efficiency, s.nnpool_efficiency) for s in peers)])
@@ -23,8 +23,8 @@ def svg(standings: Sequence[Standing]) -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
         f'viewBox="0 0 {WIDTH} {height}" font-family="sans-serif" font-size="13" fill="{TEXT}">',
-        f"<title>{CAPTION}</title>",
-        text(LEFT, 18, CAPTION),
+        f"<title>{caption}</title>",
+        text(LEFT, 18, caption),
     ]
     for row, standing in enumerate(peers):
         title = TITLES[standing.source]

@@ -69,8 +69,9 @@ def efficiency_table(times: Times) -> str:
 
 def speedup_table(results: Results, times: Times) -> str:
     halves = {key: cell for key, cell in times.items() if key[1] == "f16"}
+    every = results.sources[2:]
     rows = []
-    for scope, cells, peers in (("all", times, ("eager", "cudnn")), ("f16", halves, PEER_TITLES)):
+    for scope, cells, peers in (("all", times, ("eager", "cudnn")), ("f16", halves, every)):
         if ratios := speedups(cells, peers):
             ran = [TITLES[peer] for peer in peers if any(peer in cell for cell in cells.values())]
             gaps = sum(any(results.cells[key][peer].is_gap for peer in peers) for key in ratios)
@@ -98,9 +99,9 @@ def cells_table(times: Times, below: float) -> str:
 def absences_table(results: Results) -> str:
     """Names the cells that failed or were not reached, and counts those that a peer cannot run."""
     groups = defaultdict(list)
-    for source in TITLES:
+    for source in results.sources:
         for key, cell in results.cells.items():
-            if cell[source].note:
+            if cell[source].note and not cell[source].time_us:
                 groups[source, cell[source]].append(" ".join(key))
     rows = [
         [TITLES[source], result.note, len(cells), ", ".join(cells) if result.is_gap else ""]

@@ -3,17 +3,26 @@
 import csv
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from .cells import Key
 
 KEY_COLUMNS = ("name", "dtype", "layout", "pass")
-PEER_TITLES = {"eager": "PyTorch eager", "cudnn": "cuDNN", "compile": "torch.compile", "jax": "JAX"}
-SOURCES = ("floor", "nnpool", *PEER_TITLES)
+PEER_TITLES = {
+    "eager": "PyTorch eager",
+    "cudnn": "cuDNN",
+    "compile": "torch.compile",
+    "jax": "JAX",
+    "onednn": "oneDNN",
+    "onnxruntime": "ONNX Runtime",
+    "scipy": "SciPy",
+    "opencv": "OpenCV",
+}
 
 # How a note begins. A result with neither a time nor a note was not asked for.
+# Beside a time, a note names the way that the library ran.
 UNSUPPORTED, FAILED, MISSING = "unsupported", "failed", "missing"
 
 
@@ -47,21 +56,22 @@ def read_csv(path: Path, columns: Sequence[str]) -> tuple[list[str], dict[Key, d
 
 
 class Results:
-    def __init__(self, path: Path, keys: Iterable[Key]) -> None:
+    def __init__(self, path: Path, keys: Iterable[Key], peers: Iterable[str]) -> None:
         self.path = path
+        self.sources = ("floor", "nnpool", *peers)
         self.descriptions: dict[str, str] = {}  # each source's version and device
-        self.cells = {key: dict.fromkeys(SOURCES, Result()) for key in keys}
+        self.cells = {key: dict.fromkeys(self.sources, Result()) for key in keys}
         self.lock = threading.Lock()
 
     @classmethod
-    def load(cls, saved: Path, path: Path) -> "Results":
-        comments, rows = read_csv(saved, [f"{source}_us" for source in SOURCES])
-        results = cls(path, rows)
+    def load(cls, saved: Path, path: Path, peers: Collection[str]) -> "Results":
+        comments, rows = read_csv(saved, [f"{source}_us" for source in ("floor", "nnpool", *peers)])
+        results = cls(path, rows, peers)
         for comment in comments:
             source, _, text = comment.partition(": ")
             results.descriptions[source] = text
         for key, row in rows.items():
-            for source in SOURCES:
+            for source in results.sources:
                 time_us = parse_time(row[f"{source}_us"])
                 results.cells[key][source] = Result(time_us, row.get(f"{source}_note", ""))
         return results
@@ -96,16 +106,16 @@ class Results:
         """Replaces the file in one step, so that a run killed at any moment leaves it whole."""
         draft = self.path.with_suffix(".tmp")
         with draft.open("w", encoding="utf-8", newline="") as file:
-            for source in SOURCES:
+            for source in self.sources:
                 if source in self.descriptions:
                     file.write(f"# {source}: {self.descriptions[source]}\n")
-            noted = SOURCES[1:]
+            noted = self.sources[1:]
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(
-                [*KEY_COLUMNS, *(f"{s}_us" for s in SOURCES), *(f"{s}_note" for s in noted)]
+                [*KEY_COLUMNS, *(f"{s}_us" for s in self.sources), *(f"{s}_note" for s in noted)]
             )
             for key, cell in self.cells.items():
-                times = (cell[source].time_us for source in SOURCES)
+                times = (cell[source].time_us for source in self.sources)
                 figures = (f"{time_us:.2f}" if time_us else "" for time_us in times)
                 writer.writerow([*key, *figures, *(cell[source].note for source in noted)])
         draft.replace(self.path)

@@ -5,6 +5,8 @@ import importlib
 import multiprocessing
 import os
 import signal
+from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
@@ -85,11 +87,15 @@ class Worker:
         self.starts = 0
         self.running = False
 
+    def program(self) -> Callable[[Connection], None]:
+        """What the process runs, given its end of the pipe."""
+        return partial(serve, name=self.peer, device=self.device)
+
     def start(self, seconds: float) -> Result:
         """The result's note gives the peer's version if the worker is running, else the reason."""
         context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
         self.pipe, theirs = context.Pipe()
-        process = context.Process(target=serve, args=(theirs, self.peer, self.device), daemon=True)
+        process = context.Process(target=self.program(), args=(theirs,), daemon=True)
         process.start()
         theirs.close()
         self.process, self.running = process, True
