@@ -46,6 +46,7 @@ class Arrays:
     def __init__(self, role: str, first: Any, stream: int) -> None:
         self.tensors: dict[str, _c.Tensor] = {}
         self.results: dict[str, Any] = {}
+        self.viewed: dict[str, Any] = {}
         self.gpu = gpu_of(role, first)
         self._role = role
         self._first = first if _is_foreign(first) else _libraries.as_numpy(role, first)
@@ -55,6 +56,10 @@ class Arrays:
         self._originals: dict[str, Footprint] = {}  # of the arrays that a copy stands in for
         self._stand_ins: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self.read(role, self._first)
+
+    @property
+    def has_copies(self) -> bool:
+        return bool(self._originals)
 
     def read(self, role: str, array: Any) -> None:
         if array is not None:
@@ -71,6 +76,7 @@ class Arrays:
             raise InvalidError(
                 f"{role} is on {_place(gpu)}, but {self._role} on {_place(self.gpu)}"
             )
+        self.viewed[role] = array
         if written:
             self._written[role] = array
         if _is_foreign(array):
@@ -113,7 +119,7 @@ class Arrays:
 
     def refuse_hidden_overlaps(self, used: Mapping[str, _c.Tensor]) -> None:
         """The library refuses an output that overlaps anything, but sees only our copies."""
-        if not self._originals:
+        if not self.has_copies:
             return
         places = {
             role: self._originals.get(role) or Footprint.of_tensor(used[role]) for role in used

@@ -1,5 +1,6 @@
 """Checks the indices of host arrays, chiefly for having been made from another shape."""
 
+from collections.abc import Callable
 from math import prod
 
 from . import _c
@@ -29,16 +30,26 @@ def _as_backward(call: Call, shape: tuple[int, ...]) -> Call:
     return Call(call.context, "backward", call.desc, tensors)
 
 
-def check_host_indices(call: Call) -> None:
-    """Raises for an index outside its plane or, unless the pass unpools, outside its window."""
-    call = call.on_cpu()
+def host_index_check(call: Call) -> Callable[[], None]:
+    """A test of whatever memory the call's tensors have when it is run.
+
+    It raises for an index outside its plane or, unless the pass unpools, outside its window.
+    """
+    checked = whole = call.on_cpu()
     shape = call.tensors[_COUNTED_IN[call.name]].sizes
     in_planes = call.desc.index_layout == _c.INDEX_LAYOUTS["plane"]
     if in_planes and call.name in ("double_backward", "convert_indices"):
-        call = _as_backward(call, shape)
-    try:
-        call.check_indices()
-    except InvalidError as error:
+        checked = _as_backward(whole, shape)
+
+    def check() -> None:
+        try:
+            checked.check_indices()
+            return
+        except InvalidError as error:
+            fault = str(error)
+        whole.workspace_size()  # raises if the fault is in the tensors, such as an overlap
         raise InvalidError(
-            f"{error}. Were the indices made from the shape {shape}? check=False skips this test"
-        ) from None
+            f"{fault}. Were the indices made from the shape {shape}? check=False skips this test"
+        )
+
+    return check

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from contextvars import ContextVar
@@ -17,8 +18,9 @@ from ._arrays import Arrays
 from ._call import Call
 from ._context import Context, Device, host_selector, reject_unknown, resolve, stream_address
 from ._errors import InvalidError
-from ._index_check import check_host_indices
+from ._index_check import host_index_check
 from ._pool import IndexLayout, Pool, describe
+from ._replay import Finished, offer, replayed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -140,14 +142,17 @@ class _Pass:
             call.args.workspace = workspace.memory
             call.args.workspace_size = workspace.shape[0] * _c.dtype_size(workspace.dtype)
         instead, checks = _instead.get(), self._checks()
-        if checks and on_host and not instead:
-            check_host_indices(call)
+        check_indices = host_index_check(call) if checks and on_host and not instead else None
+        if check_indices:
+            check_indices()
         with call.staged(arrays.results, copy=not instead) if staged else nullcontext():
             (instead or Call.run)(call, checks and not on_host)
         if not on_host and self.options.get("stream") is None:
             context.wait()
         if not instead:
             arrays.finish_writing()
+            if on_host and not staged:
+                offer(Finished(call, arrays, check_indices))
         report = self.options.get("report")
         if report is not None and outcome.family:
             report.device, report.family = context.device, outcome.family.decode()
@@ -173,6 +178,7 @@ def _accumulation(accumulate: bool, out: Array) -> bool:
     return bool(accumulate)
 
 
+@replayed
 def forward(
     pool: Pool,
     x: Array,
@@ -205,6 +211,7 @@ def forward(
     return y, indices
 
 
+@replayed
 def backward(
     pool: Pool,
     dy: Array,
@@ -230,6 +237,7 @@ def backward(
     return dx
 
 
+@replayed
 def double_backward(
     pool: Pool,
     ddx: Array,
@@ -246,6 +254,7 @@ def double_backward(
     return ddy
 
 
+@replayed
 def unpool(
     pool: Pool,
     x: Array,
@@ -268,6 +277,7 @@ def unpool(
     return y
 
 
+@replayed
 def unpool_backward(
     pool: Pool,
     dy: Array,
@@ -285,6 +295,7 @@ def unpool_backward(
     return dx
 
 
+@replayed
 def convert_indices(
     pool: Pool,
     indices: Array,
@@ -313,7 +324,7 @@ def _rehearse(
         raise TypeError(f"the first argument must be a pass such as nnpool.forward: {function!r}")
     token = _instead.set(action)
     try:
-        function(*args, **kwargs)
+        inspect.unwrap(function)(*args, **kwargs)  # a replay would run the pass
     finally:
         _instead.reset(token)
 
