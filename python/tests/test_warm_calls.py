@@ -120,7 +120,7 @@ def test_out_is_what_is_returned(warm):
 def test_each_pool_type_and_stride_has_its_own_signature(warm):
     x = values(0, (2, 3, 6, 6))
     for pool in (MAX, AVG, nnpool.Pool("max", (2, 2), stride=1)):
-        for each in (x, x.swapaxes(2, 3), x.astype(np.float16), x.astype(np.float64)):
+        for each in (x, x.swapaxes(2, 3), x[:, :, :3], x[:, :, ::2], x.astype(np.float16)):
             wanted = nnpool.forward(pool, each, report=nnpool.Report())
             assert_array_equal(warm(nnpool.forward, pool, each), wanted, strict=True)
     with pytest.raises(nnpool.InvalidError, match="dtype"):
@@ -128,7 +128,7 @@ def test_each_pool_type_and_stride_has_its_own_signature(warm):
 
 
 def test_masked_arrays(warm):
-    x, out = values(0), np.zeros(POOLED, np.float32)
+    x, out = values(0)[:], np.zeros(POOLED, np.float32)[:]  # views, with the flags of masked ones
     warm(nnpool.forward, MAX, x, out=out)
     with pytest.raises(nnpool.InvalidError, match="x has a mask"):
         nnpool.forward(MAX, np.ma.array(x), out=out)
