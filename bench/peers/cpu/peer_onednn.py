@@ -95,7 +95,8 @@ class Onednn(Peer):
         workload = cell.workload
         workload.as_sliding()
         refuse_many_taps(workload, min(workload.shape[1], LANES))
-        reduces = (False, True) if workload.is_global and cell.pass_ == "infer" else (False,)
+        is_reduction = workload.is_global and cell.pass_ == "infer" and max(workload.sizes) > 1
+        reduces = (False, True) if is_reduction else (False,)
         found, refusal = [], None
         for make in (partial(Pooling, cell, tag, each) for each in reduces for tag in tags(cell)):
             try:

@@ -47,6 +47,8 @@ def graphs(cell: Cell) -> dict[str, Nodes]:
         node = channels_first(cell, "MaxUnpool", ["shape"], kernel_shape=w.kernel, strides=w.stride)
         return {"MaxUnpool": [constant("shape", workload.shape), *node]}
     w = workload.as_sliding()
+    if any(p >= k for p, k in zip(w.pad, w.kernel, strict=True)):
+        raise Unsupported("padding as large as the kernel")
     op = "MaxPool" if workload.is_max else "AveragePool"
     if workload.is_global and cell.pass_ == "infer":
         reduction = "ReduceMax" if workload.is_max else "ReduceMean"

@@ -65,7 +65,9 @@ def through_channels_first(cell: Cell, written: form.Form) -> form.Form:
     layout = aten.memory_format(cell)
 
     def run(t: form.Inputs) -> Sequence[Tensor]:
-        return [output.contiguous(memory_format=layout) for output in written(t.row_major())]
+        # PyTorch goes by the strides, also by that of a lone channel, which contiguous() keeps.
+        first = form.Inputs._make(each.reshape(-1).view(each.shape) for each in t.row_major())
+        return [output.contiguous(memory_format=layout) for output in written(first)]
 
     return run
 
