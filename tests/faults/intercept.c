@@ -68,8 +68,8 @@ INTERCEPT(ssize_t, write, int file, const void *data, size_t size) {
 /* The fakes run no kernel. While cpu does nothing either, a self-test finds that they agree. */
 static _Thread_local bool self_testing;
 
-INTERCEPT(nnpool_status, nnp_cpu_run, const nnp_call *call, nnp_cpu *cpu, nnpool_report *report) {
-    return self_testing ? NNPOOL_OK : real_nnp_cpu_run(call, cpu, report);
+INTERCEPT(nnpool_status, nnp_cpu_run, const nnp_call *call, nnp_cpu *cpu) {
+    return self_testing ? NNPOOL_OK : real_nnp_cpu_run(call, cpu);
 }
 
 INTERCEPT(Finding, nnp_cpu_check, const nnp_call *call) {

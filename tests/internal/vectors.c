@@ -57,7 +57,7 @@ static void check_all_sets(rng *random, const test_case *c) {
         const bool cuts = i == set_count || (i > 0 && one_in(random, 3));
         nnp_cpu_of(ctx->engine)->longest_side = cuts ? random_between(random, 2, 24) : 0;
         call *done = run_trial(ctx, t);
-        if (done->report.fallback && !may_fall_back(c))
+        if (atomic_exchange(&nnp_cpu_of(ctx->engine)->jobs_left, 0) && !may_fall_back(c))
             fail_call(done, "the result is right, but the plain loops made it");
         if (first) {
             assert_same_bits(first, done);

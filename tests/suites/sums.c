@@ -53,11 +53,16 @@ START_TEST(long_sums_stay_within_the_bound)
 }
 END_TEST
 
+/* Only cpu does, and there f32 averages and gradients only with generic_only. */
+static bool sums_in_f64(const nnpool_context *ctx, const test_case *c) {
+    return test_device()->backend == NNPOOL_CPU &&
+           (c->dtype != NNPOOL_F32 || ctx == test_context(GENERIC_CONTEXT));
+}
+
 /* What docs/semantics.md promises for all data, as a share of the sum of the terms' magnitudes. */
-static double bound_of(const test_case *c, double terms) {
-    const bool on_cpu = test_device()->backend == NNPOOL_CPU;
+static double bound_of(const nnpool_context *ctx, const test_case *c, double terms) {
     const double unit = epsilon_of(c->dtype) / 2, p = c->pool.p;
-    const double sum = fmin((on_cpu ? 0 : terms) + 12, 1200) * unit;
+    const double sum = fmin((sums_in_f64(ctx, c) ? 0 : terms) + 12, 1200) * unit;
     if (c->pool.op != NNPOOL_LP)
         return sum;
     return c->pass == NNPOOL_BACKWARD ? (2 * sum + 34 * unit) * fmax(p, 1 / p)
@@ -76,7 +81,7 @@ static void check_planes(nnpool_context *ctx, test_case c, double first, double 
     c.given_input = input;
     trial *t = create_trial(&c);
     /* The harness allows a share of each magnitude that suits random data. */
-    const double bound = bound_of(&c, (double)plane);
+    const double bound = bound_of(ctx, &c, (double)plane);
     for (size_t i = 0; i < t->output_count; i++)
         if (t->magnitude[i] > 0)
             t->magnitude[i] *= bound * t->magnitude[i] / allowed_error(t, i);
@@ -197,16 +202,17 @@ START_TEST(a_16_bit_result_is_rounded_to_nearest_even)
 }
 END_TEST
 
-/* f32 on a GPU, and f64 on cpu. Compensating a sum must not make NaN of an infinity. */
+/* Compensating a sum must not make NaN of an infinity. */
 START_TEST(a_sum_overflows_in_the_type_that_holds_it)
 {
     const bool on_cpu = test_device()->backend == NNPOOL_CPU;
-    const int way = _i ? WAYS - 1 : 0;
+    const int way = _i % 2 ? WAYS - 1 : 0;
     test_case c = line_case(way, AVG_FORWARD, 2, 8);
-    c.dtype = on_cpu && _i ? NNPOOL_F64 : NNPOOL_F32;
+    c.dtype = _i < 2 ? NNPOOL_F32 : NNPOOL_F64;
+    const bool has_room = on_cpu && _i == 1;
     const double most = c.dtype == NNPOOL_F64 ? DBL_MAX : FLT_MAX;
     const double x[] = {most, most, -INFINITY, 1, INFINITY, -INFINITY, most, -most};
-    const double averages[] = {on_cpu && !_i ? most : INFINITY, -INFINITY, NAN, 0};
+    const double averages[] = {has_room ? most : INFINITY, -INFINITY, NAN, 0};
     double *input = repeat_line(x, COUNT_OF(x));
     c.given_input = input;
     check_exactly(context_of(way), &c, averages, COUNT_OF(averages));
@@ -239,8 +245,10 @@ START_TEST(cpu_rounds_a_16_bit_result_once)
     forward.pool.divisor_override = 1;
     forward.dtype = backward.dtype = near_ties[_i].dtype;
     forward.given_input = backward.given_input = input;
-    check_exactly(test_context(DEFAULT_CONTEXT), &forward, &near_ties[_i].rounded, 1);
-    check_exactly(test_context(DEFAULT_CONTEXT), &backward, &near_ties[_i].rounded, 1);
+    for (context_kind kind = DEFAULT_CONTEXT; kind <= GENERIC_CONTEXT; kind++) {
+        check_exactly(test_context(kind), &forward, &near_ties[_i].rounded, 1);
+        check_exactly(test_context(kind), &backward, &near_ties[_i].rounded, 1);
+    }
     free(input);
 }
 END_TEST
@@ -288,7 +296,8 @@ void sums_suite(void) {
     run_test(a_pile_of_max_gradients_stays_within_the_bound, WAYS);
     run_costly_test(sums_of_the_worst_data_stay_within_the_bound, WAYS * COUNT_OF(worst_sums));
     run_test(f64_sums_do_not_drift, test_compiles_freely() ? COUNT_OF(f64_sums) : 1);
-    run_test(a_sum_overflows_in_the_type_that_holds_it, 2);
+    run_test(a_sum_overflows_in_the_type_that_holds_it,
+             test_device()->backend == NNPOOL_CPU ? 4 : 2);
     run_test(an_f32_average_of_ones_is_one, WAYS);
     run_test(a_16_bit_result_is_rounded_to_nearest_even, 2 * WAYS);
     if (test_device()->backend == NNPOOL_CPU)

@@ -122,7 +122,9 @@ typedef struct checked_call {
 } checked_call;
 
 static checked_call run_large_call(int threads) {
-    const test_case c = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
+    test_case c = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
+    const int64_t elements_each = 40000, cores = test_device()->compute_units;
+    c.channels = elements_each * (cores > 3 ? cores : 3) / (c.batch * c.size[0] * c.size[1]) + 1;
     trial *t = create_trial(&c);
     call *done = run_trial(open_context(&NNPOOL_OPTIONS(.cpu_threads = threads)), t);
     return (checked_call){t, done, download_view(done->ctx, &done->output)};
@@ -297,11 +299,42 @@ START_TEST(cpu_threads_may_be_refused_retire_or_change_rounding_mode)
 }
 END_TEST
 
+/* A loop with no threads, which goes backwards and in a rounding mode of its own. */
+static void loop_backwards(void *most_tasks, int count, nnpool_task *task, void *state) {
+    *(int *)most_tasks = count;
+    fesetround(FE_UPWARD);
+    while (count-- > 0)
+        task(state, count);
+    *(int *)most_tasks *= fegetround() == FE_UPWARD;
+    fesetround(FE_TONEAREST);
+}
+
+static bool runs_on_the_callers_loop(const checked_call *large) {
+    bool holds = true;
+    for (int generic = 0; generic < 2; generic++) {
+        int tasks = 0;
+        nnpool_context *ctx = NULL;
+        const nnpool_options options =
+            NNPOOL_OPTIONS(.cpu_threads = 3, .generic_only = generic,
+                           .cpu_parallel_for = loop_backwards, .cpu_parallel_for_user = &tasks);
+        /* The plain loops add in another order. */
+        holds = holds && nnpool_open_with("cpu", &options, &ctx) == NNPOOL_OK &&
+                repeats_on(ctx, large) != generic && tasks == 3 && count_threads() == 1;
+        nnpool_close(ctx);
+    }
+    return holds;
+}
+
+START_TEST(cpu_starts_no_thread_if_given_a_parallel_loop)
+{ assert_holds_in_child(runs_on_the_callers_loop); }
+END_TEST
+
 void threads_suite(void) {
     run_test(threads_share_a_cold_context, 1);
     run_test(each_thread_has_its_own_message, 1);
     if (test_device()->backend != NNPOOL_CPU)
         return;
+    run_test(cpu_starts_no_thread_if_given_a_parallel_loop, 1);
     run_test(cpu_has_threads_in_a_forked_child, 2);
     run_test(cpu_survives_a_fork_amid_another_threads_calls, 1);
     run_test(cpu_follows_omp_num_threads_or_else_the_cores, COUNT_OF(thread_settings));

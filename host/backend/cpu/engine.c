@@ -58,7 +58,7 @@ static size_t scratch_bytes(nnp_engine *engine, const nnp_problem *problem) {
 
 static nnpool_status run(nnp_engine *engine, const nnp_call *call, nnpool_report *report) {
     describe(&call->problem, report);
-    return nnp_cpu_run(call, nnp_cpu_of(engine), report);
+    return nnp_cpu_run(call, nnp_cpu_of(engine));
 }
 
 static nnpool_status check(nnp_engine *engine, const nnp_call *call, nnpool_report *report,

@@ -14,7 +14,7 @@ static bool is_worth_tiling(const nnp_problem *problem, const nnp_cpu *cpu) {
            greater(taps, inputs) >= cpu->least_work;
 }
 
-static nnpool_status run_job(const nnp_job *job, nnp_cpu *cpu, nnpool_report *report) {
+static nnpool_status run_job(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_problem *problem = job->problem;
     if (is_worth_tiling(problem, cpu)) {
         const bool separable = problem->flow == NNP_FLOW_POOL ||
@@ -22,7 +22,7 @@ static nnpool_status run_job(const nnp_job *job, nnp_cpu *cpu, nnpool_report *re
         const nnp_outcome outcome = (separable ? nnp_run_separable : nnp_run_indexed)(job, cpu);
         if (outcome != NNP_LEFT_TO_REFERENCE)
             return outcome == NNP_DONE ? NNPOOL_OK : NNP_FAIL_NO_MEMORY("a call's buffers");
-        report->fallback = true;
+        atomic_fetch_add_explicit(&cpu->jobs_left, 1, memory_order_relaxed);
     }
     nnp_run_reference(job, &cpu->team);
     return NNPOOL_OK;
@@ -35,30 +35,29 @@ size_t nnp_cpu_scratch_bytes(const nnp_problem *problem) {
     return nnp_takes_two_passes(problem) ? (size_t)nnp_window_count(problem) * KEPT_BYTES : 0;
 }
 
-static nnpool_status run_two_passes(const nnp_job *whole, char *kept, nnp_cpu *cpu,
-                                    nnpool_report *report) {
+static nnpool_status run_two_passes(const nnp_job *whole, char *kept, nnp_cpu *cpu) {
     nnp_problem forward;
     nnp_problem backward;
     nnp_split_problem(whole->problem, KEPT_BYTES, &forward, &backward);
     const nnp_job first = {
         &forward, {[SOURCE] = whole->first[NNP_X], [INDICES] = kept, [SIDE] = whole->first[SIDE]}};
-    NNP_TRY(run_job(&first, cpu, report));
+    NNP_TRY(run_job(&first, cpu));
     nnp_job second = *whole;
     second.problem = &backward;
     second.first[INDICES] = kept;
-    return run_job(&second, cpu, report);
+    return run_job(&second, cpu);
 }
 
-nnpool_status nnp_cpu_run(const nnp_call *call, nnp_cpu *cpu, nnpool_report *report) {
+nnpool_status nnp_cpu_run(const nnp_call *call, nnp_cpu *cpu) {
     const nnp_job job = nnp_job_of(call);
     const size_t bytes = nnp_cpu_scratch_bytes(&call->problem);
     if (bytes == 0)
-        return run_job(&job, cpu, report);
+        return run_job(&job, cpu);
     NNP_TRY(nnp_check_workspace(&call->args, bytes));
     char *kept = job.first[SCRATCH] ? job.first[SCRATCH] : malloc(bytes);
     if (!kept)
         return NNP_FAIL_NO_MEMORY("a workspace");
-    const nnpool_status status = run_two_passes(&job, kept, cpu, report);
+    const nnpool_status status = run_two_passes(&job, kept, cpu);
     if (!job.first[SCRATCH])
         free(kept);
     return status;

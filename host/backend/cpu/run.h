@@ -5,8 +5,7 @@
 #include "fast/fast.h"
 #include "problem/call.h"
 
-/* Reports a fallback where the fast path leaves some of the call to the reference. */
-nnpool_status nnp_cpu_run(const nnp_call *call, nnp_cpu *cpu, nnpool_report *report);
+nnpool_status nnp_cpu_run(const nnp_call *call, nnp_cpu *cpu);
 
 size_t nnp_cpu_scratch_bytes(const nnp_problem *problem);
 

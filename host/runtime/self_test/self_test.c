@@ -87,7 +87,7 @@ static nnpool_status run_trial(trial *t, nnp_specimen_kind kind) {
     NNP_TRY(status);
     t->on_host.problem = t->buffers.held;
     if (problem->flow != NNP_FLOW_CHECK)
-        NNP_TRY(nnp_cpu_run(&t->on_host, &(nnp_cpu){.team.threads = 1}, &(nnpool_report){0}));
+        NNP_TRY(nnp_cpu_run(&t->on_host, &(nnp_cpu){.team.threads = 1}));
     NNP_TRY(compare(t, RESULT));
     return problem->flow == NNP_FLOW_POOL && problem->index_bytes ? compare(t, INDICES) : NNPOOL_OK;
 }

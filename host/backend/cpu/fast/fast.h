@@ -16,6 +16,7 @@ typedef struct nnp_cpu {
     int64_t least_work;             /* calls with fewer taps in all are quicker on the reference */
     int64_t longest_side;           /* of a tile; 0 leaves it to the tiling */
     _Atomic(nnp_block *) kept;      /* memory from an earlier call, for its owner to free() */
+    atomic_uint jobs_left;          /* by the fast path to the reference, for tests to see */
 } nnp_cpu;
 
 typedef enum nnp_outcome {

@@ -40,6 +40,12 @@ nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results);
 /* The most taps that a result has along an axis. */
 int64_t nnp_most_taps(const nnp_frame *frame, int a);
 
+/* The most terms that a sum adds plainly, along one axis or to one element. Longer sums keep what
+ * they round away, for the bounds of docs/semantics.md. 16-bit values have bits to spare. */
+static inline int64_t nnp_most_plain_terms(nnpool_dtype dtype) {
+    return dtype == NNPOOL_F64 ? 3 : dtype == NNPOOL_F32 ? 256 : INT64_MAX;
+}
+
 static inline bool nnp_slides(const Axis *axis) {
     return !is_adaptive(axis) && !is_fractional(axis);
 }

@@ -4,10 +4,7 @@
 
 #include "tiles.h"
 
-enum {
-    MOST_COORDINATE = 1 << 29, /* so that sums of a few fit 32 bits */
-    MOST_PLAIN_TERMS = 256
-};
+enum { MOST_COORDINATE = 1 << 29 }; /* so that sums of a few fit 32 bits */
 
 /* Offsets in a thread's memory. */
 typedef struct places {
@@ -267,9 +264,9 @@ nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
     const bool adds = terms > 1 || problem->accumulate;
     const bool widens = adds && nnpool_dtype_size(problem->dtype) == 2;
     p.kernels = problem->dtype == NNPOOL_F64 || widens ? cpu->set->doubles : cpu->set->floats;
-    p.landing = terms == 1                            ? NNP_LAST_STAYS
-                : terms <= MOST_PLAIN_TERMS || widens ? NNP_PILE_UP
-                                                      : NNP_PILE_UP_HIGH;
+    p.landing = terms == 1                                      ? NNP_LAST_STAYS
+                : terms <= nnp_most_plain_terms(problem->dtype) ? NNP_PILE_UP
+                                                                : NNP_PILE_UP_HIGH;
     const nnp_outcome outcome = nnp_work_through_tiles(&p.frame, cpu, &work, &p);
     return p.has_strays ? NNP_LEFT_TO_REFERENCE : outcome;
 }

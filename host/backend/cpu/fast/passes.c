@@ -4,8 +4,7 @@
 
 enum {
     FEW_CHANNELS = 16, /* these do not fill the widest vector */
-    LEAST_FOLDED_TAPS = 48,
-    MOST_PLAIN_TERMS = 256 /* of a sum along one axis; this keeps the bounds of semantics.md */
+    LEAST_FOLDED_TAPS = 48
 };
 
 static bool is_max(nnp_join join) {
@@ -35,7 +34,7 @@ static void choose_method(const nnp_frame *frame, nnp_pass *pass) {
                axis->dilation.value == 1 && frame->results.of[DIM_CHANNEL] == 1) {
         pass->method = NNP_BY_FOLD;
     }
-    if (pass->join == NNP_SUM && taps > MOST_PLAIN_TERMS)
+    if (pass->join == NNP_SUM && taps > nnp_most_plain_terms(frame->problem->dtype))
         pass->join = NNP_LONG_SUM;
 }
 

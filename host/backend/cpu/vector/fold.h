@@ -45,7 +45,7 @@ NNP_INLINE void fold_window(nnp_join join, const Real *first, int64_t taps, int6
 /* Parts interleave, so only their positions tell which of two equal values is the earlier. */
 NNP_INLINE Score joined_parts(nnp_join join, Score a, Score b) {
     if (!has_positions(join))
-        return joined(is_sum(join) ? NNP_SUM : join, a, b);
+        return joined(join, a, b);
     const Positions earlier = (Positions)(b.position < a.position);
     const Positions wins = (Positions)(b.value > a.value) |
                            ((Positions)(b.value == a.value) & earlier) |
@@ -66,6 +66,7 @@ NNP_INLINE void finish_windows(nnp_join join, Folded *folded, int64_t positions_
             all = v == 0 && lane == 0 ? part : joined_parts(join, all, part);
         }
     }
+    all.value = value_of(join, all);
     for (int w = 0; w < folded->windows; w++) {
         const Position position = all.position[w];
         *folded->results[w] = all.value[w];

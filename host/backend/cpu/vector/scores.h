@@ -105,9 +105,9 @@ NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, 
     }
 }
 
-/* The same, but a long sum adds plainly within groups of taps, and so costs no more. */
+/* The same, but a long sum adds plainly within groups of taps, and so costs little more. */
 NNP_INLINE void join_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
-    enum { GROUP = 32 };
+    enum { GROUP = LANE_BYTES == 4 ? 32 : 3 };
     if (join != NNP_LONG_SUM) {
         join_few_taps(join, taps, vectors, count, scores);
         return;
