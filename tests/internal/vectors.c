@@ -56,6 +56,7 @@ static void check_all_sets(rng *random, const test_case *c) {
         nnpool_context *ctx = contexts[i % set_count];
         const bool cuts = i == set_count || (i > 0 && one_in(random, 3));
         nnp_cpu_of(ctx->engine)->longest_side = cuts ? random_between(random, 2, 24) : 0;
+        nnp_cpu_of(ctx->engine)->least_streamed_bytes = one_in(random, 3) ? 0 : INT64_MAX;
         call *done = run_trial(ctx, t);
         if (atomic_exchange(&nnp_cpu_of(ctx->engine)->jobs_left, 0) && !may_fall_back(c))
             fail_call(done, "the result is right, but the plain loops made it");

@@ -13,6 +13,8 @@ typedef struct cpu_engine {
 
 enum { LEAST_FAST_WORK = 100 }; /* taps: the plain loops do these before a tile is planned */
 
+enum { LEAST_STREAMED_BYTES = 16 << 20 };
+
 static nnpool_status create(nnp_session *session, const nnpool_options *options,
                             nnp_engine **made) {
     (void)session;
@@ -25,7 +27,8 @@ static nnpool_status create(nnp_session *session, const nnpool_options *options,
                            {.team = {nnp_thread_count(options->cpu_threads),
                                      options->cpu_parallel_for, options->cpu_parallel_for_user},
                             .set = options->generic_only ? NULL : set,
-                            .least_work = LEAST_FAST_WORK}};
+                            .least_work = LEAST_FAST_WORK,
+                            .least_streamed_bytes = LEAST_STREAMED_BYTES}};
     *made = &engine->base;
     return NNPOOL_OK;
 }

@@ -27,7 +27,8 @@ static void place_tensors(nnp_frame *frame) {
                        {plane, strides->spatial[AXIS_D], strides->spatial[AXIS_H],
                         strides->spatial[AXIS_W], strides->channel},
                        t == INDICES ? index_dtype(problem->index_bytes) : problem->dtype,
-                       nnp_element_bytes(problem, t)};
+                       nnp_element_bytes(problem, t),
+                       false};
         frame->item_stride[t] = strides->batch;
     }
 }
@@ -69,12 +70,22 @@ static void lengthen_rows(nnp_frame *frame) {
     }
 }
 
-nnp_frame nnp_frame_of(const nnp_job *job) {
+/* A call that moves this much would push its own first results out of most caches. */
+static bool outgrows_cache(const nnp_problem *problem, int64_t least_bytes) {
+    double bytes = 0;
+    for (int t = 0; t < TENSORS; t++)
+        bytes += (double)nnp_plane_size(problem, t) * nnp_element_bytes(problem, t);
+    return bytes * (double)problem->batch * (double)problem->channels >= (double)least_bytes;
+}
+
+nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes) {
     nnp_frame frame = {.job = job,
                        .problem = job->problem,
                        .pool = job->problem->pool,
                        .backward = nnp_writes_inputs(job->problem->flow)};
     place_tensors(&frame);
+    frame.tensor[RESULT].streams = frame.tensor[INDICES].streams =
+        !job->problem->accumulate && outgrows_cache(job->problem, least_streamed_bytes);
     if (!has_fractional_windows(&frame.pool))
         lengthen_rows(&frame);
     for (int a = 0; a < AXES; a++) {

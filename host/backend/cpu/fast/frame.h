@@ -23,7 +23,7 @@ typedef struct nnp_box {
     nnp_sizes sizes;
 } nnp_box;
 
-nnp_frame nnp_frame_of(const nnp_job *job);
+nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes);
 
 /* A tensor from a box's first element on. */
 nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box);

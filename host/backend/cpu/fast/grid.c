@@ -53,8 +53,32 @@ bool nnp_next_turn(nnp_loops *loops, int inner) {
     return false;
 }
 
-void nnp_move(nnp_row_kernel *kernel, nnp_rows rows, const nnp_grid *to, const nnp_grid *from,
-              const nnp_sizes *sizes) {
+/* The kernel writes a piece at a time to the stack. All but a row's first begin a cache line. */
+static void stream_rows(const nnp_kernels *kernels, nnp_row_kernel *kernel, const nnp_rows *rows,
+                        int64_t to_bytes, int64_t from_bytes) {
+    _Alignas(NNP_CACHE_LINE) char buffer[2048];
+    const bool copies = kernel == kernels->map && rows->mapping == NNP_COPY && rows->from_step == 1;
+    nnp_rows piece = *rows;
+    piece.rows = 1;
+    piece.to = buffer;
+    for (int64_t row = 0; row < rows->rows; row++) {
+        char *to = (char *)rows->to + row * rows->to_pitch * to_bytes;
+        for (int64_t done = 0; done < rows->count;
+             done += piece.count, to += piece.count * to_bytes) {
+            const int64_t room = (int64_t)(sizeof buffer - (uintptr_t)to % NNP_CACHE_LINE);
+            piece.count = copies ? rows->count : lesser(rows->count - done, room / to_bytes);
+            piece.from = (const char *)rows->from +
+                         (row * rows->from_pitch + done * rows->from_step) * from_bytes;
+            if (!copies)
+                kernel(&piece);
+            kernels->stream(to, copies ? piece.from : buffer, (size_t)(piece.count * to_bytes));
+        }
+    }
+}
+
+void nnp_move(const nnp_kernels *kernels, nnp_row_kernel *kernel, nnp_rows rows, const nnp_grid *to,
+              const nnp_grid *from, const nnp_sizes *sizes) {
+    enum { LEAST_STREAMED_BYTES = 4 * NNP_CACHE_LINE };
     nnp_loops loops = nnp_loops_over(to, from, sizes);
     rows.count = loops.turns[0];
     rows.to_step = loops.to_step[0];
@@ -62,10 +86,15 @@ void nnp_move(nnp_row_kernel *kernel, nnp_rows rows, const nnp_grid *to, const n
     rows.rows = loops.turns[1];
     rows.to_pitch = loops.to_step[1];
     rows.from_pitch = loops.from_step[1];
+    const bool streams =
+        to->streams && rows.to_step == 1 && rows.count * to->bytes >= LEAST_STREAMED_BYTES;
     do {
         rows.to = loops.to;
         rows.from = loops.from;
-        kernel(&rows);
+        if (streams)
+            stream_rows(kernels, kernel, &rows, to->bytes, from->bytes);
+        else
+            kernel(&rows);
     } while (nnp_next_turn(&loops, 2));
 }
 
@@ -80,7 +109,9 @@ static void clear_rows(const nnp_rows *r) {
 }
 
 void nnp_clear(const nnp_grid *grid, const nnp_sizes *sizes) {
-    nnp_move(clear_rows, (nnp_rows){.dtype = grid->dtype}, grid, grid, sizes);
+    nnp_grid cached = *grid;
+    cached.streams = false;
+    nnp_move(NULL, clear_rows, (nnp_rows){.dtype = grid->dtype}, &cached, grid, sizes);
 }
 
 void nnp_load(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
@@ -88,9 +119,9 @@ void nnp_load(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
     const nnp_rows rows = {.dtype = tensor->dtype, .mapping = mapping, .operand = operand};
     const bool converts = tensor->dtype != kernels->dtype;
     if (converts)
-        nnp_move(kernels->widen, rows, lanes, tensor, sizes);
+        nnp_move(kernels, kernels->widen, rows, lanes, tensor, sizes);
     if (!converts || mapping != NNP_COPY)
-        nnp_move(kernels->map, rows, lanes, converts ? lanes : tensor, sizes);
+        nnp_move(kernels, kernels->map, rows, lanes, converts ? lanes : tensor, sizes);
 }
 
 void nnp_store(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
@@ -98,9 +129,9 @@ void nnp_store(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
     const nnp_rows rows = {.dtype = tensor->dtype, .mapping = mapping, .operand = operand};
     const bool converts = tensor->dtype != kernels->dtype;
     if (!converts || mapping != NNP_COPY)
-        nnp_move(kernels->map, rows, converts ? lanes : tensor, lanes, sizes);
+        nnp_move(kernels, kernels->map, rows, converts ? lanes : tensor, lanes, sizes);
     if (converts)
-        nnp_move(kernels->narrow, rows, tensor, lanes, sizes);
+        nnp_move(kernels, kernels->narrow, rows, tensor, lanes, sizes);
 }
 
 void nnp_accumulate(const nnp_kernels *kernels, const nnp_grid *tensor, const nnp_grid *lanes,

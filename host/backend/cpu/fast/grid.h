@@ -31,6 +31,7 @@ typedef struct nnp_grid {
     int64_t stride[DIMS]; /* in elements */
     nnpool_dtype dtype;
     int bytes;
+    bool streams; /* it is written past the cache */
 } nnp_grid;
 
 nnp_grid nnp_dense_grid(void *first, const nnp_sizes *sizes, nnpool_dtype dtype);
@@ -51,8 +52,8 @@ nnp_loops nnp_loops_over(const nnp_grid *to, const nnp_grid *from, const nnp_siz
 bool nnp_next_turn(nnp_loops *loops, int inner);
 
 /* Runs a kernel on all rows of a box. `rows` has its other arguments. */
-void nnp_move(nnp_row_kernel *kernel, nnp_rows rows, const nnp_grid *to, const nnp_grid *from,
-              const nnp_sizes *sizes);
+void nnp_move(const nnp_kernels *kernels, nnp_row_kernel *kernel, nnp_rows rows, const nnp_grid *to,
+              const nnp_grid *from, const nnp_sizes *sizes);
 
 void nnp_clear(const nnp_grid *grid, const nnp_sizes *sizes);
 

@@ -17,7 +17,6 @@ typedef struct plan {
     const nnp_kernels *kernels;
     bool gathers;
     nnp_landing landing;
-    bool writes_in_place;
     places at;
     atomic_bool has_strays;
 } plan;
@@ -51,16 +50,15 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     const nnp_sizes windows = p->gathers ? *tile : nnp_most_sources(frame, tile);
     const int64_t bytes = (int64_t)nnpool_dtype_size(p->kernels->dtype);
     const int64_t count = nnp_volume(&windows), results = nnp_volume(tile);
-    p->writes_in_place = !p->gathers && problem->dtype == p->kernels->dtype &&
-                         !problem->accumulate && p->landing != NNP_PILE_UP_HIGH &&
-                         reach_of(&frame->tensor[RESULT], tile) <= INT32_MAX;
     nnp_tile_needs needs = {.slowdown = 1};
     places *at = &p->at;
     at->indices = nnp_reserve(&needs, count, sizeof(int32_t));
     at->offsets = nnp_reserve(&needs, count, sizeof(int32_t));
     at->values = nnp_reserve(&needs, count, bytes);
-    at->results = nnp_reserve(&needs, p->writes_in_place ? 0 : results, bytes);
-    at->lost = nnp_reserve(&needs, p->landing == NNP_PILE_UP_HIGH ? results : 0, bytes);
+    at->results = nnp_reserve(&needs, NNP_MISSES + results, bytes) + NNP_MISSES * bytes;
+    at->lost =
+        nnp_reserve(&needs, NNP_MISSES + (p->landing == NNP_PILE_UP_HIGH ? results : 0), bytes) +
+        NNP_MISSES * bytes;
     at->spare = nnp_reserve(&needs, problem->accumulate ? results : 0, bytes);
     for (int a = 0; a < AXES; a++) {
         const int64_t length =
@@ -69,8 +67,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
         at->end[a] = nnp_reserve(&needs, length, sizeof(int32_t));
     }
     at->channel_offsets = nnp_reserve(&needs, nnp_volume_from(&windows, DIM_W), sizeof(int32_t));
-    needs.cached_bytes =
-        (double)needs.bytes + (double)(p->writes_in_place * bytes) * (double)results;
+    needs.cached_bytes = (double)needs.bytes;
     const nnp_sizes planes = whole_planes(&frame->pool, *tile);
     if (p->gathers) /* offsets have 32 bits */
         needs.bytes += reach_of(&frame->tensor[SOURCE], &planes) / (1 << 30) << 26;
@@ -120,7 +117,8 @@ static void aim_at(desk *d, const nnp_grid *target, const nnp_box *inputs, const
     const nnp_sizes *sizes = &windows->sizes;
     const nnp_grid given = nnp_grid_at(&p->frame, INDICES, windows);
     const nnp_grid indices = nnp_dense_grid(d->memory + p->at.indices, sizes, NNPOOL_I32);
-    nnp_move(p->kernels->read_indices, (nnp_rows){.dtype = given.dtype}, &indices, &given, sizes);
+    nnp_move(p->kernels, p->kernels->read_indices, (nnp_rows){.dtype = given.dtype}, &indices,
+             &given, sizes);
 
     int32_t stride[DIMS];
     for (int dim = 0; dim < DIMS; dim++)
@@ -166,17 +164,20 @@ static void write_results(const desk *d, const nnp_grid *lanes, const nnp_box *b
         nnp_store(p->kernels, NNP_COPY, 0, &result, lanes, &box->sizes);
 }
 
+static nnp_grid cleared_target(const desk *d, int64_t place, const nnp_sizes *sizes) {
+    const nnp_grid grid = nnp_dense_grid(d->memory + place, sizes, d->plan->kernels->dtype);
+    const int64_t misses = (int64_t)NNP_MISSES * grid.bytes;
+    memset(grid.first - misses, 0, (size_t)(misses + nnp_volume(sizes) * grid.bytes));
+    return grid;
+}
+
 static void scatter_into(desk *d, const nnp_box *inputs) {
     const plan *p = d->plan;
     const nnpool_dtype dtype = p->kernels->dtype;
     const nnp_box windows = nnp_sources_of(&p->frame, &d->pool, inputs);
-    const nnp_grid target = p->writes_in_place
-                                ? nnp_grid_at(&p->frame, RESULT, inputs)
-                                : nnp_dense_grid(d->memory + p->at.results, &inputs->sizes, dtype);
-    const nnp_grid lost = nnp_dense_grid(d->memory + p->at.lost, &inputs->sizes, dtype);
-    nnp_clear(&target, &inputs->sizes);
-    if (p->landing == NNP_PILE_UP_HIGH)
-        nnp_clear(&lost, &inputs->sizes);
+    const nnp_grid target = cleared_target(d, p->at.results, &inputs->sizes);
+    const nnp_grid lost =
+        p->landing == NNP_PILE_UP_HIGH ? cleared_target(d, p->at.lost, &inputs->sizes) : target;
     if (nnp_volume(&windows.sizes) > 0) {
         aim_at(d, &target, inputs, &windows);
         const nnp_grid source = nnp_grid_at(&p->frame, SOURCE, &windows);
@@ -190,8 +191,7 @@ static void scatter_into(desk *d, const nnp_box *inputs) {
     }
     if (p->landing == NNP_PILE_UP_HIGH)
         nnp_store(p->kernels, NNP_ADD, 0, &target, &lost, &inputs->sizes);
-    if (!p->writes_in_place)
-        write_results(d, &target, inputs);
+    write_results(d, &target, inputs);
 }
 
 NNP_INLINE void pick(char *to, const char *from, const int32_t *offsets, int64_t count,
@@ -235,6 +235,7 @@ static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64
         d.pool = nnp_pool_at(&d.plan->frame, &box);
         (d.plan->gathers ? gather_into : scatter_into)(&d, &box);
     }
+    d.plan->kernels->end_streams();
 }
 
 /* Whether the kernel's 32-bit coordinates and its division serve. */
@@ -255,7 +256,8 @@ static bool is_within_reach(const Pool *pool) {
 nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
     static const nnp_tile_work work = {lay_out, run_tiles};
     const nnp_problem *problem = job->problem;
-    plan p = {.frame = nnp_frame_of(job), .gathers = problem->flow == NNP_FLOW_GATHER};
+    plan p = {.frame = nnp_frame_of(job, cpu->least_streamed_bytes),
+              .gathers = problem->flow == NNP_FLOW_GATHER};
     if (!problem->windows_fit || problem->op == NNPOOL_LP || !is_within_reach(&p.frame.pool))
         return NNP_LEFT_TO_REFERENCE;
     int64_t terms = 1;

@@ -249,8 +249,8 @@ static void write_tile(desk *d, const nnp_grid *values) {
         const nnp_grid indices = nnp_grid_at(&p->frame, INDICES, &d->results);
         nnp_grid positions = *values;
         positions.first += p->at.positions;
-        nnp_move(p->kernels->write_indices, (nnp_rows){.dtype = indices.dtype}, &indices,
-                 &positions, sizes);
+        nnp_move(p->kernels, p->kernels->write_indices, (nnp_rows){.dtype = indices.dtype},
+                 &indices, &positions, sizes);
     }
     if (problem->indices_only)
         return;
@@ -281,6 +281,7 @@ static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64
             nnp_clear(&result, &results.sizes);
         }
     }
+    p->kernels->end_streams();
 }
 
 /* Sums of 16-bit values are exact enough in doubles to round once, and no f32's square leaves their
@@ -305,14 +306,15 @@ nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_kernels *kernels = kernels_for(problem, cpu->set);
     if (!kernels)
         return NNP_LEFT_TO_REFERENCE;
-    plan p = {.frame = nnp_frame_of(job),
+    plan p = {.frame = nnp_frame_of(job, cpu->least_streamed_bytes),
               .kernels = kernels,
               .lane_bytes = (int)nnpool_dtype_size(kernels->dtype)};
     p.pass_count = nnp_plan_passes(&p.frame, kernels, p.passes);
     choose_mappings(&p);
     p.stages_source =
         !p.frame.backward && (p.on_load != NNP_COPY || !suits_pass(&p, SOURCE, &p.passes[0]));
-    p.writes_in_place = !problem->index_bytes && !problem->accumulate && p.on_store == NNP_COPY &&
+    p.writes_in_place = !p.frame.tensor[RESULT].streams && !problem->index_bytes &&
+                        !problem->accumulate && p.on_store == NNP_COPY &&
                         (p.frame.backward || !p.divisors_vary) &&
                         suits_pass(&p, RESULT, &p.passes[p.pass_count - 1]);
     return nnp_work_through_tiles(&p.frame, cpu, &work, &p);

@@ -15,6 +15,11 @@ NNP_INLINE Ints load_ints(const int32_t *from) {
     return vector;
 }
 
+NNP_INLINE Ints int_numbers(void) {
+    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return load_ints(numbers);
+}
+
 typedef struct Divisor {
     int32_t value;
     float reciprocal; /* a little low, so that an estimate is the quotient or one less */
@@ -68,11 +73,11 @@ NNP_INLINE Ints offsets_of(bool in_window, int outermost, Aiming *s, Ints indice
     }
     if (!in_window)
         s->strays = valid & ~held;
-    return offsets | ~(s->given.anywhere && !in_window ? inside : inside & held);
+    const Ints hit = s->given.anywhere && !in_window ? inside : inside & held;
+    return (offsets & hit) | (~int_numbers() & ~hit);
 }
 
 NNP_INLINE bool aim_rows(bool in_window, int outermost, const nnp_aim *given) {
-    static const int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Aiming s = {.given = *given};
     for (int a = 0; a < AXES; a++) {
         s.radix[a] = divisor_of(given->axis[a].radix);
@@ -89,7 +94,7 @@ NNP_INLINE bool aim_rows(bool in_window, int outermost, const nnp_aim *given) {
                         offsets_of(in_window, outermost, &s, load_ints(s.given.indices + row + i),
                                    (const int64_t[]){d, h, i}, plane * s.given.plane_stride);
                     memcpy(s.given.offsets + row + i, &offsets, sizeof offsets);
-                    strays |= s.strays & (load_ints(numbers) < (int32_t)(s.given.width - i));
+                    strays |= s.strays & (int_numbers() < (int32_t)(s.given.width - i));
                 }
             }
         }

@@ -10,7 +10,7 @@
 
 #include <nnpool/nnpool.h>
 
-enum { NNP_WIDEST_VECTOR = 64 }; /* in bytes */
+enum { NNP_WIDEST_VECTOR = 64, NNP_CACHE_LINE = 64 }; /* in bytes */
 
 /* ---- Moving elements ------------------------------------------------------------------------- */
 
@@ -91,14 +91,18 @@ typedef enum nnp_method {
 /* Above this, an estimate of a quotient in floats may be off by more than 1. */
 enum { NNP_MOST_QUOTIENT = 1 << 19 };
 
+/* A scatter has so many elements before its target for what misses it, and so needs no branch. */
+enum { NNP_MISSES = 16 };
+
 typedef struct nnp_aim_axis {
     const int32_t *start, *end; /* of each window; along W, for each element of a row */
     int32_t radix, dilation;
     int32_t first, size, stride; /* of the target */
 } nnp_aim_axis;
 
-/* Turns a dense box of indices into offsets in a target, and -1 where they do not name one of its
- * elements. Both arrays and all tables have a vector to spare. */
+/* Turns a dense box of indices into offsets in a target, and into negative ones, down to
+ * -NNP_MISSES, where they do not name one of its elements. Both arrays and all tables have a vector
+ * to spare. */
 typedef struct nnp_aim {
     const int32_t *indices;
     int32_t *offsets;
@@ -136,6 +140,10 @@ typedef struct nnp_kernels {
     /* Divides element i of dense row r by of_row[r] * of_element[i], which are lanes. */
     void (*divide)(void *values, int64_t rows, int64_t count, const void *of_row,
                    const void *of_element);
+
+    /* As memcpy, but past the cache. Other threads may miss the bytes until end_streams(). */
+    void (*stream)(char *to, const char *from, size_t bytes);
+    void (*end_streams)(void);
 
     /* Up to `lanes` rows of adjacent elements become a vector for each column, and back. The
      * vectors need room for `lanes` more. */

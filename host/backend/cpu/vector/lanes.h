@@ -29,6 +29,8 @@ enum { LANES = VECTOR_BYTES / LANE_BYTES, HALVES = 8 /* are converted at once */
  *       interleaves the lanes within each block of 16 bytes
  *   zip_blocks(a, b, &low, &high)
  *       interleaves those blocks
+ *   stream_vector(to, vector), end_streams()
+ *       store at an aligned address, past the cache if they can
  *   widen_halves(to, from), narrow_halves(to, from)
  *       convert HALVES between f16 and f32, rounding to nearest even */
 #if VECTOR_BYTES == 16

@@ -7,10 +7,9 @@
 NNP_INLINE void scatter_as(nnp_landing landing, nnp_scatter s) {
     Real *to = s.to, *lost = s.lost;
     const Real *from = s.from;
+    NNP_UNROLL
     for (int64_t i = 0; i < s.count; i++) {
         const int32_t at = s.offsets[i];
-        if (at < 0)
-            continue;
         if (landing == NNP_LAST_STAYS) {
             to[at] = from[i];
             continue;

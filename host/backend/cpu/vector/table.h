@@ -7,6 +7,7 @@
 #include "scan.h"
 #include "scatter.h"
 #include "slide.h"
+#include "stream.h"
 #include "transpose.h"
 
 const nnp_kernels TABLE = {
@@ -18,6 +19,8 @@ const nnp_kernels TABLE = {
     .read_indices = read_indices,
     .write_indices = write_indices,
     .divide = divide_rows,
+    .stream = stream,
+    .end_streams = end_streams,
     .rows_to_lanes = rows_to_lanes,
     .lanes_to_rows = lanes_to_rows,
     .reduce = {[NNP_BY_TAPS] = slide, [NNP_BY_SCAN] = scan, [NNP_BY_FOLD] = fold},

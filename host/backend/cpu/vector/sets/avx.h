@@ -53,6 +53,10 @@ NNP_INLINE void zip_blocks(Reals a, Reals b, Reals *low, Reals *high) {
     *high = TYPED(_mm256_permute2f128, )(a, b, 0x31);
 }
 
+NNP_INLINE void stream_vector(void *to, Reals vector) {
+    TYPED(_mm256_stream, )(to, vector);
+}
+
 #else
 
 #if LANE_BYTES == 4
@@ -99,7 +103,15 @@ NNP_INLINE void zip_blocks(Reals a, Reals b, Reals *low, Reals *high) {
                                           (__m512d)b);
 }
 
+NNP_INLINE void stream_vector(void *to, Reals vector) {
+    TYPED(_mm512_stream, )(to, vector);
+}
+
 #endif
+
+static void end_streams(void) {
+    _mm_sfence();
+}
 
 NNP_INLINE void widen_halves(float *to, const uint16_t *from) {
     _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128((const void *)from)));

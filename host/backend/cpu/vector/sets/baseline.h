@@ -51,6 +51,12 @@ NNP_INLINE void zip_blocks(Reals a, Reals b, Reals *low, Reals *high) {
     *high = b;
 }
 
+NNP_INLINE void stream_vector(void *to, Reals vector) {
+    memcpy(to, &vector, sizeof vector);
+}
+
+static void end_streams(void) {}
+
 /* Both conversions choose between results by masks, not branches, so that they vectorise. */
 NNP_INLINE uint32_t if_else(bool condition, uint32_t if_true, uint32_t otherwise) {
     return otherwise ^ ((if_true ^ otherwise) & -(uint32_t)condition);
