@@ -21,8 +21,10 @@
 /* For a function whose constant arguments must fold away in each caller. */
 #define NNP_INLINE static inline __attribute__((always_inline))
 
-/* Asks for the memory at an address, which need not be valid, ahead of its use. */
-#define NNP_PREFETCH(address) __builtin_prefetch((const void *)(address))
+/* Asks for the memory at an address to be brought into the second-level cache. */
+#define NNP_PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
+
+#define NNP_RARELY(condition) __builtin_expect(condition, 0)
 
 /* Before a loop: it has at most 16 turns, or no turn reads what another writes. */
 #ifdef __clang__

@@ -37,7 +37,8 @@ static bool may_fall_back(const test_case *c) {
         c->pool.p != 1 && c->pool.p < 0x1p22 && (c->pool.p != 2 || c->dtype == NNPOOL_F64);
     if (c->pool.op == NNPOOL_LP)
         return scaled || c->pass == NNPOOL_BACKWARD;
-    return c->pass == NNPOOL_UNPOOL && c->indices > INDICES_IN_WINDOW;
+    return c->pass == NNPOOL_UNPOOL &&
+           (c->indices > INDICES_IN_WINDOW || c->index_view.broadcast_axes);
 }
 
 static void assert_same_bits(const call *a, const call *b) {

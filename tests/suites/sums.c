@@ -53,10 +53,11 @@ START_TEST(long_sums_stay_within_the_bound)
 }
 END_TEST
 
-/* Only cpu does, and there f32 averages and gradients only with generic_only. */
+/* Only cpu does, and for f32 and bf16 values it promises to only with generic_only. */
 static bool sums_in_f64(const nnpool_context *ctx, const test_case *c) {
     return test_device()->backend == NNPOOL_CPU &&
-           (c->dtype != NNPOOL_F32 || ctx == test_context(GENERIC_CONTEXT));
+           (c->dtype == NNPOOL_F64 || c->dtype == NNPOOL_F16 ||
+            ctx == test_context(GENERIC_CONTEXT));
 }
 
 /* What docs/semantics.md promises for all data, as a share of the sum of the terms' magnitudes. */
@@ -236,7 +237,10 @@ static const struct {
 
 START_TEST(cpu_rounds_a_16_bit_result_once)
 {
-    double *input = repeat_line(near_ties[_i].terms, 3);
+    enum { ITEMS = 64 }; /* enough for the vector kernels */
+    double input[ITEMS * LINES * 3];
+    for (int i = 0; i < COUNT_OF(input); i++)
+        input[i] = near_ties[_i].terms[i % 3];
     test_case forward = line_case(0, AVG_FORWARD, 1, 3);
     forward.pool.kernel[0] = 3;
     test_case backward = line_case(0, AVG_BACKWARD, 1, 1);
@@ -245,11 +249,13 @@ START_TEST(cpu_rounds_a_16_bit_result_once)
     forward.pool.divisor_override = 1;
     forward.dtype = backward.dtype = near_ties[_i].dtype;
     forward.given_input = backward.given_input = input;
+    forward.batch = backward.batch = ITEMS;
     for (context_kind kind = DEFAULT_CONTEXT; kind <= GENERIC_CONTEXT; kind++) {
+        if (!sums_in_f64(test_context(kind), &forward))
+            continue;
         check_exactly(test_context(kind), &forward, &near_ties[_i].rounded, 1);
         check_exactly(test_context(kind), &backward, &near_ties[_i].rounded, 1);
     }
-    free(input);
 }
 END_TEST
 

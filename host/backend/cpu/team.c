@@ -7,24 +7,24 @@
 #include <fenv.h>
 #include <stdatomic.h>
 
-enum { SHARES_PER_MEMBER = 16 }; /* so that a slow thread holds up little */
-
 typedef struct work {
     nnp_team_body *body;
     const void *state;
     int64_t turns;
-    int64_t share;
+    int64_t members;
     _Atomic int64_t next_turn;
     fenv_t float_modes; /* the caller's, so that no result depends on the thread that computes it */
 } work;
 
+/* Shares shrink with what is left: long ones run best, and short ones let all end together. */
 static void take_shares(work *w, int member) {
-    for (;;) {
-        const int64_t first =
-            atomic_fetch_add_explicit(&w->next_turn, w->share, memory_order_relaxed);
-        if (first >= w->turns)
-            return;
-        w->body(w->state, member, first, first + w->share < w->turns ? first + w->share : w->turns);
+    int64_t first = atomic_load_explicit(&w->next_turn, memory_order_relaxed);
+    while (first < w->turns) {
+        const int64_t end = first + (w->turns - first - 1) / (2 * w->members) + 1;
+        if (!atomic_compare_exchange_weak(&w->next_turn, &first, end))
+            continue;
+        w->body(w->state, member, first, end);
+        first = end;
     }
 }
 
@@ -44,10 +44,7 @@ void nnp_share_out(const nnp_team *team, int members, int64_t turns, nnp_team_bo
         return;
     }
     members = turns < members ? (int)turns : members;
-    work w = {.body = body,
-              .state = state,
-              .turns = turns,
-              .share = (turns - 1) / ((int64_t)members * SHARES_PER_MEMBER) + 1};
+    work w = {.body = body, .state = state, .turns = turns, .members = members};
     fegetenv(&w.float_modes);
     if (team->parallel_for)
         team->parallel_for(team->user, members, serve, &w);

@@ -1,5 +1,24 @@
 #include "frame.h"
 
+nnp_box nnp_first_piece(const nnp_box *box, const nnp_sizes *most) {
+    nnp_box piece = *box;
+    for (int dim = 0; dim < DIMS; dim++)
+        piece.sizes.of[dim] = lesser(box->sizes.of[dim], most->of[dim]);
+    return piece;
+}
+
+bool nnp_next_piece(const nnp_box *box, const nnp_sizes *most, nnp_box *piece) {
+    for (int dim = DIMS - 1; dim >= 0; dim--) {
+        const int64_t end = box->first[dim] + box->sizes.of[dim];
+        const bool goes_on = piece->first[dim] + most->of[dim] < end;
+        piece->first[dim] = goes_on ? piece->first[dim] + most->of[dim] : box->first[dim];
+        piece->sizes.of[dim] = lesser(end - piece->first[dim], most->of[dim]);
+        if (goes_on)
+            return true;
+    }
+    return false;
+}
+
 static nnpool_dtype index_dtype(int bytes) {
     return bytes == 8 ? NNPOOL_I64 : bytes == 4 ? NNPOOL_I32 : bytes == 2 ? NNPOOL_U16 : NNPOOL_U8;
 }
@@ -120,6 +139,12 @@ Pool nnp_pool_at(const nnp_frame *frame, const nnp_box *box) {
     return pool;
 }
 
+/* A few inputs past the last window cost less than the gap that leaving them out would make. */
+static bool takes_all_inputs(const nnp_frame *frame, const Axis *axis, int64_t results) {
+    return !frame->backward && results == axis->output.value && nnp_slides(axis) &&
+           axis->stride.value <= window_extent(axis);
+}
+
 nnp_box nnp_sources_of(const nnp_frame *frame, const Pool *pool, const nnp_box *results) {
     nnp_box sources = *results;
     for (int a = 0; a < AXES; a++) {
@@ -131,7 +156,9 @@ nnp_box nnp_sources_of(const nnp_frame *frame, const Pool *pool, const nnp_box *
                                 : (Range){greater(window_start(axis, first), 0),
                                           lesser(window_end(axis, last), axis->input.value), 1};
         sources.first[dim] = range.first;
-        sources.sizes.of[dim] = greater(range.end - range.first, 0);
+        sources.sizes.of[dim] = takes_all_inputs(frame, axis, results->sizes.of[dim])
+                                    ? axis->input.value
+                                    : greater(range.end - range.first, 0);
     }
     return sources;
 }
@@ -148,7 +175,7 @@ nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results) {
             most = ceil_div(count * all, frame->results.of[dim]) + 1;
         else if (nnp_slides(axis) && frame->backward)
             most = divide(count + window_extent(axis) - 2, axis->stride) + 1;
-        else if (nnp_slides(axis))
+        else if (nnp_slides(axis) && !takes_all_inputs(frame, axis, count))
             most = (count - 1) * axis->stride.value + window_extent(axis);
         sources.of[dim] = lesser(most, all);
     }

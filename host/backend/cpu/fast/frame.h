@@ -23,6 +23,10 @@ typedef struct nnp_box {
     nnp_sizes sizes;
 } nnp_box;
 
+/* A box is cut into pieces of at most these sizes, which come in row-major order. */
+nnp_box nnp_first_piece(const nnp_box *box, const nnp_sizes *most);
+bool nnp_next_piece(const nnp_box *box, const nnp_sizes *most, nnp_box *piece);
+
 nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes);
 
 /* A tensor from a box's first element on. */
@@ -41,9 +45,9 @@ nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results);
 int64_t nnp_most_taps(const nnp_frame *frame, int a);
 
 /* The most terms that a sum adds plainly, along one axis or to one element. Longer sums keep what
- * they round away, for the bounds of docs/semantics.md. 16-bit values have bits to spare. */
+ * they round away, for the bounds of docs/semantics.md. f16 in doubles has bits to spare. */
 static inline int64_t nnp_most_plain_terms(nnpool_dtype dtype) {
-    return dtype == NNPOOL_F64 ? 3 : dtype == NNPOOL_F32 ? 256 : INT64_MAX;
+    return dtype == NNPOOL_F64 ? 3 : dtype == NNPOOL_F16 ? INT64_MAX : 256;
 }
 
 static inline bool nnp_slides(const Axis *axis) {

@@ -1,15 +1,23 @@
-/* Indices first become offsets. A scatter's tile is a box of inputs, which one thread clears and
- * then sends every window that reaches it, in row-major order. A gather's is a box of windows. */
+/* Indices become offsets, a piece of a tile at a time. A scatter's tile is a box of inputs, which
+ * one thread clears and then sends every window that reaches it, in row-major order. A gather's is
+ * a box of windows. */
 #include "indexed.h"
 
+#include "ahead.h"
 #include "tiles.h"
 
-enum { MOST_COORDINATE = 1 << 29 }; /* so that sums of a few fit 32 bits */
+enum {
+    MOST_COORDINATE = 1 << 30, /* of an offset, an index or a dilation */
+    PIECE_WINDOWS = 4096
+};
 
 /* Offsets in a thread's memory. */
 typedef struct places {
-    int64_t indices, offsets, values, results, lost, spare;
-    int64_t start[AXES], end[AXES], channel_offsets;
+    int64_t indices, offsets, values; /* of a piece */
+    int64_t results, lost, spare;
+    struct {
+        int64_t least, count, offset;
+    } tables[AXES];
 } places;
 
 typedef struct plan {
@@ -17,17 +25,25 @@ typedef struct plan {
     const nnp_kernels *kernels;
     bool gathers;
     nnp_landing landing;
+    nnp_sizes piece;
     places at;
-    atomic_bool has_strays;
+    _Atomic int64_t hits;
 } plan;
 
-/* A thread's state. Its table for W stays while tiles have the same columns. */
 typedef struct desk {
     plan *plan;
     char *memory;
     Pool pool;
-    int64_t tabled[4];
+    nnp_box inputs, windows; /* of the tile */
+    nnp_box next_windows;    /* of the next tile; empty after the last */
+    nnp_grid target;         /* which holds the inputs */
+    nnp_aim aim;
+    int64_t tabled[5]; /* the table for W stays while tiles have the same columns */
+    int64_t hits;
+    nnp_ahead ahead;
 } desk;
+
+/* ---- Planning -------------------------------------------------------------------------------- */
 
 /* How far a box reaches into a tensor, in elements. */
 static int64_t reach_of(const nnp_grid *grid, const nnp_sizes *sizes) {
@@ -43,13 +59,24 @@ static nnp_sizes whole_planes(const Pool *pool, nnp_sizes sizes) {
     return sizes;
 }
 
+/* Whole rows, and only whole boxes of them, so that pieces come in row-major order. */
+static nnp_sizes piece_of(nnp_sizes windows) {
+    int64_t room = PIECE_WINDOWS / nnp_volume_from(&windows, DIM_W);
+    for (int dim = DIM_H; dim >= DIM_PLANE; dim--) {
+        const int64_t all = windows.of[dim];
+        windows.of[dim] = greater(lesser(room, all), 1);
+        room /= all;
+    }
+    return windows;
+}
+
 static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     plan *p = state;
     const nnp_frame *frame = &p->frame;
-    const nnp_problem *problem = frame->problem;
     const nnp_sizes windows = p->gathers ? *tile : nnp_most_sources(frame, tile);
+    p->piece = piece_of(windows);
     const int64_t bytes = (int64_t)nnpool_dtype_size(p->kernels->dtype);
-    const int64_t count = nnp_volume(&windows), results = nnp_volume(tile);
+    const int64_t count = nnp_volume(&p->piece), results = p->gathers ? count : nnp_volume(tile);
     nnp_tile_needs needs = {.slowdown = 1};
     places *at = &p->at;
     at->indices = nnp_reserve(&needs, count, sizeof(int32_t));
@@ -59,101 +86,121 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     at->lost =
         nnp_reserve(&needs, NNP_MISSES + (p->landing == NNP_PILE_UP_HIGH ? results : 0), bytes) +
         NNP_MISSES * bytes;
-    at->spare = nnp_reserve(&needs, problem->accumulate ? results : 0, bytes);
+    at->spare = nnp_reserve(&needs, frame->problem->accumulate ? results : 0, bytes);
     for (int a = 0; a < AXES; a++) {
         const int64_t length =
             a == AXIS_W ? nnp_volume_from(&windows, DIM_W) : windows.of[nnp_dim_of(a)];
-        at->start[a] = nnp_reserve(&needs, length, sizeof(int32_t));
-        at->end[a] = nnp_reserve(&needs, length, sizeof(int32_t));
+        at->tables[a].least = nnp_reserve(&needs, length, sizeof(uint32_t));
+        at->tables[a].count = nnp_reserve(&needs, length, sizeof(uint32_t));
+        at->tables[a].offset = nnp_reserve(&needs, length, sizeof(uint32_t));
     }
-    at->channel_offsets = nnp_reserve(&needs, nnp_volume_from(&windows, DIM_W), sizeof(int32_t));
     needs.cached_bytes = (double)needs.bytes;
-    const nnp_sizes planes = whole_planes(&frame->pool, *tile);
-    if (p->gathers) /* offsets have 32 bits */
-        needs.bytes += reach_of(&frame->tensor[SOURCE], &planes) / (1 << 30) << 26;
+    if (p->gathers) {
+        const nnp_sizes inputs = nnp_most_sources(frame, tile),
+                        planes = whole_planes(&frame->pool, *tile);
+        needs.cached_bytes += (double)nnp_volume(&inputs) * frame->tensor[SOURCE].bytes;
+        /* A tile whose offsets would not fit counts as too large. */
+        needs.bytes +=
+            reach_of(&frame->tensor[SOURCE], &planes) / MOST_COORDINATE * NNP_MOST_TILE_BYTES;
+    }
     return needs;
 }
 
-static int32_t *ints_at(const desk *d, int64_t place) {
-    return (int32_t *)(d->memory + place);
+/* ---- From indices to offsets ----------------------------------------------------------------- */
+
+/* The digits by which window o names inputs of the tile, and the offset of the first of those. */
+typedef struct digits {
+    uint32_t least, count, offset;
+} digits;
+
+static digits digits_of(const desk *d, int a, int64_t o) {
+    const Axis *axis = &d->pool.axis[a];
+    const bool in_window = nnp_has_window_indices(d->plan->frame.problem);
+    const int dim = nnp_dim_of(a);
+    const int64_t first = d->inputs.first[dim], size = d->inputs.sizes.of[dim];
+    if (d->plan->gathers && !in_window) /* a gather follows a plane index anywhere */
+        return (digits){0, (uint32_t)size, 0};
+    const int64_t start = window_start(axis, o);
+    const int64_t skipped = divide_up(greater(first - start, 0), axis->dilation);
+    const int64_t least = start + skipped * axis->dilation.value;
+    const int64_t span = greater(lesser(window_end(axis, o), first + size) - least, 0);
+    return (digits){(uint32_t)(in_window ? skipped : least),
+                    (uint32_t)(in_window ? divide_up(span, axis->dilation) : span),
+                    (uint32_t)(least - first) * (uint32_t)d->target.stride[dim]};
 }
 
-/* Each window's bounds, `repeats` times, and zeros in the vector to spare. */
-static void tabulate(const desk *d, int a, const nnp_box *windows, int64_t repeats) {
+/* Along W there is an entry for each channel, and then a vector of windows that nothing hits. */
+static void tabulate(desk *d, int a) {
+    const int dim = nnp_dim_of(a);
+    const int64_t channels = a == AXIS_W ? d->windows.sizes.of[DIM_CHANNEL] : 1;
+    const uint32_t channel_stride = (uint32_t)d->target.stride[DIM_CHANNEL];
+    uint32_t *least = (uint32_t *)(d->memory + d->plan->at.tables[a].least);
+    uint32_t *count = (uint32_t *)(d->memory + d->plan->at.tables[a].count);
+    uint32_t *offset = (uint32_t *)(d->memory + d->plan->at.tables[a].offset);
     const Axis *axis = &d->pool.axis[a];
-    int32_t *start = ints_at(d, d->plan->at.start[a]), *end = ints_at(d, d->plan->at.end[a]);
-    const int64_t first = windows->first[nnp_dim_of(a)];
-    for (int64_t o = first; o < first + windows->sizes.of[nnp_dim_of(a)]; o++) {
-        const int32_t from = (int32_t)window_start(axis, o), to = (int32_t)window_end(axis, o);
-        for (int64_t i = 0; i < repeats; i++) {
-            *start++ = from;
-            *end++ = to;
+    const bool in_window = nnp_has_window_indices(d->plan->frame.problem);
+    const uint32_t dilation = (uint32_t)axis->dilation.value;
+    d->aim.axis[a] =
+        (nnp_aim_axis){least,
+                       count,
+                       offset,
+                       .radix = (uint32_t)index_radix(axis, in_window).value,
+                       .spacing = in_window || d->plan->gathers ? 1 : dilation,
+                       .step = (in_window ? dilation : 1) * (uint32_t)d->target.stride[dim]};
+    for (int64_t o = 0; o < d->windows.sizes.of[dim]; o++) {
+        const digits window = digits_of(d, a, d->windows.first[dim] + o);
+        for (uint32_t c = 0; c < channels; c++) {
+            *least++ = window.least;
+            *count++ = window.count;
+            *offset++ = window.offset + c * channel_stride;
         }
     }
-    memset(start, 0, NNP_WIDEST_VECTOR);
-    memset(end, 0, NNP_WIDEST_VECTOR);
+    memset(count, 0, NNP_WIDEST_VECTOR);
 }
 
-static void tabulate_columns(desk *d, const nnp_box *windows, int64_t channel_stride) {
-    const int64_t width = windows->sizes.of[DIM_W], channels = windows->sizes.of[DIM_CHANNEL];
-    const int64_t wanted[] = {windows->first[DIM_W], width, channels, channel_stride};
-    if (!memcmp(wanted, d->tabled, sizeof wanted) && !has_fractional_windows(&d->pool))
-        return;
-    memcpy(d->tabled, wanted, sizeof wanted);
-    tabulate(d, AXIS_W, windows, channels);
-    int32_t *offsets = ints_at(d, d->plan->at.channel_offsets);
-    for (int64_t w = 0; w < width; w++) {
-        for (int32_t c = 0; c < channels; c++)
-            *offsets++ = c * (int32_t)channel_stride;
+static void tabulate_tile(desk *d) {
+    const int64_t columns[] = {d->inputs.first[DIM_W], d->inputs.sizes.of[DIM_W],
+                               d->windows.first[DIM_W], d->windows.sizes.of[DIM_W],
+                               d->windows.sizes.of[DIM_CHANNEL]};
+    if (memcmp(columns, d->tabled, sizeof columns) != 0 || has_fractional_windows(&d->pool))
+        tabulate(d, AXIS_W);
+    memcpy(d->tabled, columns, sizeof columns);
+    d->aim.outermost = AXIS_W;
+    for (int a = AXIS_H; a >= AXIS_D; a--) {
+        tabulate(d, a);
+        if (d->pool.axis[a].input.value > 1 || !nnp_is_identity(&d->pool.axis[a]))
+            d->aim.outermost = a;
     }
-    memset(offsets, 0, NNP_WIDEST_VECTOR);
+    d->aim.plane_stride = (uint32_t)d->target.stride[DIM_PLANE];
 }
 
-/* Leaves the offsets in `target`, which holds `inputs`, of what some windows' indices name. */
-static void aim_at(desk *d, const nnp_grid *target, const nnp_box *inputs, const nnp_box *windows) {
-    plan *p = d->plan;
-    const nnp_problem *problem = p->frame.problem;
-    const bool in_window = nnp_has_window_indices(problem);
-    const nnp_sizes *sizes = &windows->sizes;
-    const nnp_grid given = nnp_grid_at(&p->frame, INDICES, windows);
-    const nnp_grid indices = nnp_dense_grid(d->memory + p->at.indices, sizes, NNPOOL_I32);
+static const int32_t *aim_piece(desk *d, const nnp_box *piece) {
+    const plan *p = d->plan;
+    const nnp_grid given = nnp_grid_at(&p->frame, INDICES, piece);
+    const nnp_grid indices = nnp_dense_grid(d->memory + p->at.indices, &piece->sizes, NNPOOL_I32);
     nnp_move(p->kernels, p->kernels->read_indices, (nnp_rows){.dtype = given.dtype}, &indices,
-             &given, sizes);
+             &given, &piece->sizes);
 
-    int32_t stride[DIMS];
-    for (int dim = 0; dim < DIMS; dim++)
-        stride[dim] = inputs->sizes.of[dim] > 1 ? (int32_t)target->stride[dim] : 0;
-    tabulate(d, AXIS_D, windows, 1);
-    tabulate(d, AXIS_H, windows, 1);
-    tabulate_columns(d, windows, stride[DIM_CHANNEL]);
-    nnp_aim aim = {.indices = ints_at(d, p->at.indices),
-                   .offsets = ints_at(d, p->at.offsets),
-                   .planes = sizes->of[DIM_PLANE],
-                   .depth = sizes->of[DIM_D],
-                   .height = sizes->of[DIM_H],
-                   .width = nnp_volume_from(sizes, DIM_W),
-                   .plane_stride = stride[DIM_PLANE],
-                   .channel_offsets = ints_at(d, p->at.channel_offsets),
-                   .outermost = AXIS_W,
-                   .limit = (int32_t)(in_window ? window_volume(&d->pool) : input_volume(&d->pool)),
-                   .in_window = in_window,
-                   .anywhere = p->gathers};
-    for (int a = AXIS_W; a >= 0; a--) {
-        const Axis *axis = &d->pool.axis[a];
+    nnp_aim aim = d->aim;
+    aim.indices = (const int32_t *)indices.first;
+    aim.offsets = (int32_t *)(d->memory + p->at.offsets);
+    aim.first_plane = (uint32_t)(piece->first[DIM_PLANE] - d->windows.first[DIM_PLANE]);
+    aim.planes = (uint32_t)piece->sizes.of[DIM_PLANE];
+    aim.fetcher = &d->ahead.fetcher;
+    for (int a = 0; a < AXES; a++) {
         const int dim = nnp_dim_of(a);
-        aim.axis[a] = (nnp_aim_axis){ints_at(d, p->at.start[a]),
-                                     ints_at(d, p->at.end[a]),
-                                     (int32_t)index_radix(axis, in_window).value,
-                                     (int32_t)axis->dilation.value,
-                                     (int32_t)inputs->first[dim],
-                                     (int32_t)inputs->sizes.of[dim],
-                                     stride[dim]};
-        if (axis->input.value > 1 || !nnp_is_identity(axis))
-            aim.outermost = a;
+        const int64_t done = piece->first[dim] - d->windows.first[dim];
+        aim.axis[a].least += done;
+        aim.axis[a].count += done;
+        aim.axis[a].offset += done;
+        aim.axis[a].windows =
+            a == AXIS_W ? nnp_volume_from(&piece->sizes, dim) : piece->sizes.of[dim];
     }
-    if (p->kernels->aim(&aim) && problem->flow == NNP_FLOW_UNPOOL)
-        atomic_store_explicit(&p->has_strays, true, memory_order_relaxed);
+    d->hits += p->kernels->aim(&aim);
+    return aim.offsets;
 }
+
+/* ---- Moving values --------------------------------------------------------------------------- */
 
 static void write_results(const desk *d, const nnp_grid *lanes, const nnp_box *box) {
     const plan *p = d->plan;
@@ -164,95 +211,128 @@ static void write_results(const desk *d, const nnp_grid *lanes, const nnp_box *b
         nnp_store(p->kernels, NNP_COPY, 0, &result, lanes, &box->sizes);
 }
 
-static nnp_grid cleared_target(const desk *d, int64_t place, const nnp_sizes *sizes) {
-    const nnp_grid grid = nnp_dense_grid(d->memory + place, sizes, d->plan->kernels->dtype);
+static void scatter_piece(desk *d, const nnp_box *piece, const int32_t *offsets) {
+    const plan *p = d->plan;
+    const nnp_grid source = nnp_grid_at(&p->frame, SOURCE, piece);
+    nnp_grid values = source;
+    if (source.dtype != p->kernels->dtype || !nnp_is_dense(&source, &piece->sizes)) {
+        values = nnp_dense_grid(d->memory + p->at.values, &piece->sizes, p->kernels->dtype);
+        nnp_load(p->kernels, NNP_COPY, 0, &values, &source, &piece->sizes);
+    }
+    p->kernels->scatter(&(nnp_scatter){d->target.first, values.first, offsets,
+                                       nnp_volume(&piece->sizes), p->landing,
+                                       d->memory + p->at.lost, &d->ahead.fetcher});
+}
+
+static void gather_piece(desk *d, const nnp_box *piece, const int32_t *offsets) {
+    const plan *p = d->plan;
+    const nnp_grid picked =
+        nnp_dense_grid(d->memory + p->at.values, &piece->sizes, d->target.dtype);
+    p->kernels->gather(&(nnp_scatter){.to = picked.first,
+                                      .from = d->target.first,
+                                      .offsets = offsets,
+                                      .count = nnp_volume(&piece->sizes),
+                                      .fetcher = &d->ahead.fetcher},
+                       picked.bytes);
+    nnp_grid lanes = picked;
+    if (picked.dtype != p->kernels->dtype) {
+        lanes = nnp_dense_grid(d->memory + p->at.results, &piece->sizes, p->kernels->dtype);
+        nnp_load(p->kernels, NNP_COPY, 0, &lanes, &picked, &piece->sizes);
+    }
+    write_results(d, &lanes, piece);
+}
+
+static void fetch_piece(desk *d, const nnp_box *piece) {
+    const nnp_frame *frame = &d->plan->frame;
+    if (!d->plan->gathers) {
+        const nnp_grid grids[] = {nnp_grid_at(frame, INDICES, piece),
+                                  nnp_grid_at(frame, SOURCE, piece)};
+        nnp_fetch(&d->ahead, grids, 2, &piece->sizes);
+    } else if (nnp_volume(&piece->sizes) >
+               0) { /* what indices name most likely lies in their windows */
+        const nnp_box inputs = nnp_sources_of(frame, &d->pool, piece);
+        const nnp_grid source = nnp_grid_at(frame, SOURCE, &inputs);
+        nnp_fetch(&d->ahead, &source, 1, &inputs.sizes);
+    } else {
+        nnp_fetch(&d->ahead, NULL, 0, NULL);
+    }
+}
+
+static void move_values(desk *d) {
+    const plan *p = d->plan;
+    tabulate_tile(d);
+    nnp_box next = nnp_first_piece(&d->windows, &p->piece);
+    for (bool more = true; more;) {
+        const nnp_box piece = next;
+        more = nnp_next_piece(&d->windows, &p->piece, &next);
+        if (!more)
+            next = nnp_first_piece(&d->next_windows, &p->piece);
+        fetch_piece(d, &next);
+        (p->gathers ? gather_piece : scatter_piece)(d, &piece, aim_piece(d, &piece));
+    }
+}
+
+static nnp_grid cleared_target(const desk *d, int64_t place) {
+    const nnp_grid grid =
+        nnp_dense_grid(d->memory + place, &d->inputs.sizes, d->plan->kernels->dtype);
     const int64_t misses = (int64_t)NNP_MISSES * grid.bytes;
-    memset(grid.first - misses, 0, (size_t)(misses + nnp_volume(sizes) * grid.bytes));
+    memset(grid.first - misses, 0, (size_t)(misses + nnp_volume(&d->inputs.sizes) * grid.bytes));
     return grid;
 }
 
 static void scatter_into(desk *d, const nnp_box *inputs) {
     const plan *p = d->plan;
-    const nnpool_dtype dtype = p->kernels->dtype;
-    const nnp_box windows = nnp_sources_of(&p->frame, &d->pool, inputs);
-    const nnp_grid target = cleared_target(d, p->at.results, &inputs->sizes);
-    const nnp_grid lost =
-        p->landing == NNP_PILE_UP_HIGH ? cleared_target(d, p->at.lost, &inputs->sizes) : target;
-    if (nnp_volume(&windows.sizes) > 0) {
-        aim_at(d, &target, inputs, &windows);
-        const nnp_grid source = nnp_grid_at(&p->frame, SOURCE, &windows);
-        nnp_grid values = source;
-        if (source.dtype != dtype || !nnp_is_dense(&source, &windows.sizes)) {
-            values = nnp_dense_grid(d->memory + p->at.values, &windows.sizes, dtype);
-            nnp_load(p->kernels, NNP_COPY, 0, &values, &source, &windows.sizes);
-        }
-        p->kernels->scatter(&(nnp_scatter){target.first, values.first, ints_at(d, p->at.offsets),
-                                           nnp_volume(&windows.sizes), p->landing, lost.first});
-    }
-    if (p->landing == NNP_PILE_UP_HIGH)
-        nnp_store(p->kernels, NNP_ADD, 0, &target, &lost, &inputs->sizes);
-    write_results(d, &target, inputs);
-}
-
-NNP_INLINE void pick(char *to, const char *from, const int32_t *offsets, int64_t count,
-                     size_t bytes) {
-    static const char zero[sizeof(double)];
-    for (int64_t i = 0; i < count; i++, to += bytes)
-        memcpy(to, offsets[i] < 0 ? zero : from + offsets[i] * bytes, bytes);
+    const bool piles_high = p->landing == NNP_PILE_UP_HIGH;
+    d->inputs = *inputs;
+    d->windows = nnp_sources_of(&p->frame, &d->pool, inputs);
+    d->target = cleared_target(d, p->at.results);
+    const nnp_grid lost = piles_high ? cleared_target(d, p->at.lost) : d->target;
+    if (nnp_volume(&d->windows.sizes) > 0)
+        move_values(d);
+    if (piles_high)
+        nnp_store(p->kernels, NNP_ADD, 0, &d->target, &lost, &inputs->sizes);
+    write_results(d, &d->target, inputs);
 }
 
 static void gather_into(desk *d, const nnp_box *windows) {
-    const plan *p = d->plan;
-    const nnp_box planes = {
+    d->windows = *windows;
+    d->inputs = (nnp_box){
         windows->item,
         {[DIM_PLANE] = windows->first[DIM_PLANE], [DIM_CHANNEL] = windows->first[DIM_CHANNEL]},
         whole_planes(&d->pool, windows->sizes)};
-    const nnp_grid source = nnp_grid_at(&p->frame, SOURCE, &planes);
-    aim_at(d, &source, &planes, windows);
-    const nnp_grid picked = nnp_dense_grid(d->memory + p->at.values, &windows->sizes, source.dtype);
-    const int32_t *offsets = ints_at(d, p->at.offsets);
-    const int64_t count = nnp_volume(&windows->sizes);
-    if (source.bytes == 2)
-        pick(picked.first, source.first, offsets, count, 2);
-    else if (source.bytes == 4)
-        pick(picked.first, source.first, offsets, count, 4);
-    else
-        pick(picked.first, source.first, offsets, count, 8);
-    nnp_grid lanes = picked;
-    if (picked.dtype != p->kernels->dtype) {
-        lanes = nnp_dense_grid(d->memory + p->at.results, &windows->sizes, p->kernels->dtype);
-        nnp_load(p->kernels, NNP_COPY, 0, &lanes, &picked, &windows->sizes);
-    }
-    write_results(d, &lanes, windows);
+    d->target = nnp_grid_at(&d->plan->frame, SOURCE, &d->inputs);
+    move_values(d);
 }
 
 static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64_t first,
                       int64_t end) {
-    desk d = {.plan = state};
+    plan *p = state;
+    desk d = {.plan = p};
     d.memory = memory;
     for (int64_t number = first; number < end; number++) {
         const nnp_box box = nnp_tile_at(tiling, number);
-        d.pool = nnp_pool_at(&d.plan->frame, &box);
-        (d.plan->gathers ? gather_into : scatter_into)(&d, &box);
+        d.pool = nnp_pool_at(&p->frame, &box);
+        d.next_windows = (nnp_box){0};
+        if (number + 1 < end) {
+            const nnp_box next = nnp_tile_at(tiling, number + 1);
+            d.next_windows = p->gathers ? next : nnp_sources_of(&p->frame, &d.pool, &next);
+        }
+        (p->gathers ? gather_into : scatter_into)(&d, &box);
     }
-    d.plan->kernels->end_streams();
+    p->kernels->end_streams();
+    atomic_fetch_add_explicit(&p->hits, d.hits, memory_order_relaxed);
 }
 
 /* Whether the kernel's 32-bit coordinates and its division serve. */
 static bool is_within_reach(const Pool *pool) {
     bool within =
-        input_volume(pool) < MOST_COORDINATE && window_volume(pool) < MOST_COORDINATE &&
+        input_volume(pool) < MOST_COORDINATE &&
         pool->axis[AXIS_D].input.value * pool->axis[AXIS_H].input.value < NNP_MOST_QUOTIENT;
-    for (int a = 0; a < AXES; a++) {
-        const Axis *axis = &pool->axis[a];
-        within &= window_extent(axis) < MOST_COORDINATE && axis->dilation.value < MOST_COORDINATE &&
-                  (axis->dilation.value == 1 || axis->taps.value < NNP_MOST_QUOTIENT);
-    }
+    for (int a = 0; a < AXES; a++)
+        within &= pool->axis[a].dilation.value == 1 || pool->axis[a].taps.value < NNP_MOST_QUOTIENT;
     return within;
 }
 
-/* An unpool's index outside its window may name an element of a tile that never looks at it. That
- * shows in some tile, if every window reaches one. */
 nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
     static const nnp_tile_work work = {lay_out, run_tiles};
     const nnp_problem *problem = job->problem;
@@ -264,11 +344,15 @@ nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
     for (int a = 0; a < AXES && problem->flow == NNP_FLOW_BACKWARD; a++)
         terms = capped_product(terms, nnp_most_taps(&p.frame, a));
     const bool adds = terms > 1 || problem->accumulate;
-    const bool widens = adds && nnpool_dtype_size(problem->dtype) == 2;
+    const bool widens = adds && problem->dtype == NNPOOL_F16;
     p.kernels = problem->dtype == NNPOOL_F64 || widens ? cpu->set->doubles : cpu->set->floats;
     p.landing = terms == 1                                      ? NNP_LAST_STAYS
                 : terms <= nnp_most_plain_terms(problem->dtype) ? NNP_PILE_UP
                                                                 : NNP_PILE_UP_HIGH;
     const nnp_outcome outcome = nnp_work_through_tiles(&p.frame, cpu, &work, &p);
-    return p.has_strays ? NNP_LEFT_TO_REFERENCE : outcome;
+    /* An index inside its window hits in one tile. An unpool must also follow those outside. */
+    const bool may_stray = problem->flow == NNP_FLOW_UNPOOL && !nnp_has_window_indices(problem);
+    return outcome == NNP_DONE && may_stray && p.hits < nnp_window_count(problem)
+               ? NNP_LEFT_TO_REFERENCE
+               : outcome;
 }

@@ -11,15 +11,21 @@ static bool is_max(nnp_join join) {
     return join != NNP_SUM && join != NNP_LONG_SUM;
 }
 
-/* A scan joins each source twice and each result once, at some cost in loads and stores. */
+/* A scan joins each source twice and each result once, at some cost in loads and stores. Along W,
+ * its sources must also be copied or transposed first. */
 static bool is_worth_scanning(const nnp_frame *frame, const nnp_pass *pass, int64_t taps) {
     const Axis *axis = &frame->pool.axis[pass->axis];
     if (!nnp_slides(axis))
         return false;
     const int64_t passed = frame->backward ? 1 : axis->stride.value / axis->common;
-    const int64_t overhead = pass->join == NNP_SUM ? 9 : pass->join == NNP_MAX ? 6 : 4;
+    const int64_t overhead = frame->problem->index_bytes ? 4 : pass->axis == AXIS_W ? 10 : 6;
     const int64_t sharers = frame->results.of[nnp_dim_of(pass->axis)];
     return taps > 3 * passed + overhead && sharers >= overhead;
+}
+
+static bool suits_folding(const nnp_frame *frame) {
+    return !frame->backward && nnp_most_taps(frame, AXIS_W) >= LEAST_FOLDED_TAPS &&
+           frame->pool.axis[AXIS_W].dilation.value == 1 && frame->results.of[DIM_CHANNEL] == 1;
 }
 
 static void choose_method(const nnp_frame *frame, nnp_pass *pass) {
@@ -30,8 +36,7 @@ static void choose_method(const nnp_frame *frame, nnp_pass *pass) {
         pass->block = frame->backward ? divide(axis->taps.value * axis->common, axis->stride)
                                       : axis->taps.value;
         pass->block = lesser(pass->block, taps);
-    } else if (pass->axis == AXIS_W && !frame->backward && taps >= LEAST_FOLDED_TAPS &&
-               axis->dilation.value == 1 && frame->results.of[DIM_CHANNEL] == 1) {
+    } else if (pass->axis == AXIS_W && suits_folding(frame)) {
         pass->method = NNP_BY_FOLD;
     }
     if (pass->join == NNP_SUM && taps > nnp_most_plain_terms(frame->problem->dtype))
@@ -66,11 +71,11 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, i
     return transposed * lanes / (double)lesser(rows, lanes) < in_place;
 }
 
-/* Along W, few channels need transposing or folding. So W comes last if the other axes leave it
- * fewer rows, unless there are positions: those break ties rightly only from the inside out. */
+/* Along W, few channels need transposing, unless they fold. So W comes last if the other axes leave
+ * it fewer rows, unless there are positions: those break ties rightly only from the inside out. */
 static bool ends_with_rows(const nnp_frame *frame) {
     const Axis *d = &frame->pool.axis[AXIS_D], *h = &frame->pool.axis[AXIS_H];
-    return !frame->backward && !frame->problem->index_bytes &&
+    return !frame->backward && !frame->problem->index_bytes && !suits_folding(frame) &&
            frame->results.of[DIM_CHANNEL] < FEW_CHANNELS &&
            (double)d->output.value * (double)h->output.value <=
                0.75 * (double)d->input.value * (double)h->input.value;
@@ -105,9 +110,12 @@ static void run_transposed(const nnp_kernels *kernels, const nnp_pass *pass, nnp
     sweep.to = lanes->to;
     sweep.lines = 1;
     sweep.width = sweep.from_pitch = sweep.to_pitch = channels * kernels->lanes;
-    nnp_rows in = {
-        .to = lanes->from, .count = sources * channels, .from_pitch = loops.from_step[0]};
-    nnp_rows out = {.count = results * channels, .to_pitch = loops.to_step[0]};
+    nnp_rows in = {.to = lanes->from,
+                   .fetcher = sweep.fetcher,
+                   .count = sources * channels,
+                   .from_pitch = loops.from_step[0]};
+    nnp_rows out = {
+        .count = results * channels, .fetcher = sweep.fetcher, .to_pitch = loops.to_step[0]};
     const int arrays = pass->join == NNP_FIRST_ARGMAX ? 2 : 1;
     do {
         for (int64_t row = 0; row < loops.turns[0]; row += kernels->lanes) {

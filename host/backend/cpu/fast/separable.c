@@ -2,11 +2,15 @@
  * lies, and the last writes the result there, unless values need converting or gathering. */
 #include "separable.h"
 
+#include "ahead.h"
 #include "passes.h"
 #include "stretches.h"
 #include "tiles.h"
 
-enum { GROUP_BYTES = 16 << 10 }; /* of the lines that a pass takes at once */
+enum {
+    GROUP_BYTES = 16 << 10, /* of the lines that a pass takes at once */
+    MOST_FETCHED_BYTES = 512 << 10
+};
 
 /* Offsets in a thread's memory. */
 typedef struct places {
@@ -27,6 +31,7 @@ typedef struct plan {
     double operand;
     bool divisors_vary;
     bool stages_source, writes_in_place;
+    bool fetches_groups; /* since a whole tile would not wait in cache */
     places at;
     int64_t group_lines[AXES]; /* by pass */
 } plan;
@@ -39,6 +44,7 @@ typedef struct desk {
     nnp_box results, sources;
     nnp_sweep sweeps[AXES];
     bool has_column_divisors;
+    nnp_ahead ahead;
 } desk;
 
 /* ---- Planning -------------------------------------------------------------------------------- */
@@ -67,8 +73,8 @@ static void choose_mappings(plan *p) {
     p->divisors_vary = problem->op == NNPOOL_AVG && divisor == 0;
     if (problem->op != NNPOOL_AVG || divisor == 0 || divisor == 1)
         return;
-    /* A reciprocal is exact for a power of two, and close enough in lanes wider than the values. */
-    const bool multiplies = (divisor & (divisor - 1)) == 0 || problem->dtype != p->kernels->dtype;
+    /* A reciprocal is exact for a power of two, and close enough in doubles for an f16. */
+    const bool multiplies = (divisor & (divisor - 1)) == 0 || problem->dtype == NNPOOL_F16;
     *(p->frame.backward ? &p->on_load : &p->on_store) = multiplies ? NNP_MULTIPLY : NNP_DIVIDE;
     p->operand = multiplies ? 1 / (double)divisor : (double)divisor;
 }
@@ -106,6 +112,9 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     if (p->frame.problem->accumulate)
         buffers[p->pass_count % 2] = greater(buffers[p->pass_count % 2], nnp_volume(tile));
 
+    p->fetches_groups = !p->frame.backward &&
+                        nnp_volume(&sources) > MOST_FETCHED_BYTES / p->frame.tensor[SOURCE].bytes;
+
     places *at = &p->at;
     at->buffers[0] = nnp_reserve(&needs, buffers[0], bytes);
     at->buffers[1] = nnp_reserve(&needs, buffers[1], bytes);
@@ -116,6 +125,8 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     /* Even in place, a pass comes back to a tile's lines for their borders. */
     needs.cached_bytes =
         (double)needs.bytes + (double)(p->writes_in_place * bytes) * (double)nnp_volume(tile) / 4;
+    if (p->passes[0].axis != AXIS_W) /* its lines are too long to be fetched one by one */
+        needs.cached_bytes += (double)nnp_volume(&sources) * p->frame.tensor[SOURCE].bytes;
     at->stack = nnp_reserve(&needs, block, NNP_STACK_BYTES);
     for (int i = 0; i < p->pass_count; i++)
         at->stretches[i] =
@@ -149,6 +160,7 @@ static void turn_to(desk *d, const nnp_box *results) {
             before.first[nnp_dim_of(pass->axis)] == results->first[nnp_dim_of(pass->axis)])
             continue;
         d->sweeps[i] = (nnp_sweep){.positions_at = p->at.positions / p->lane_bytes,
+                                   .fetcher = &d->ahead.fetcher,
                                    .stack = d->memory + p->at.stack};
         nnp_describe_axis(&p->frame, &d->pool, pass->axis, pass->block, results, &d->sources,
                           (nnp_stretch *)(d->memory + p->at.stretches[i]), &d->sweeps[i]);
@@ -187,7 +199,7 @@ static void divide_by_counts(desk *d, const nnp_grid *values, const nnp_box *win
 }
 
 /* Takes a few lines at a time, so that what is staged, or visited twice, is still in cache. */
-static void run_pass_in_groups(const desk *d, int number, nnp_grid to, nnp_grid from,
+static void run_pass_in_groups(desk *d, int number, nnp_grid to, nnp_grid from,
                                const nnp_sizes *sizes) {
     const plan *p = d->plan;
     const nnp_pass *pass = &p->passes[number];
@@ -205,6 +217,11 @@ static void run_pass_in_groups(const desk *d, int number, nnp_grid to, nnp_grid 
             group.of[DIM_PLANE] = lesser(loops.turns[0] - line, most_lines);
             to.first = loops.to + line * loops.to_step[0] * to.bytes;
             from.first = loops.from + line * loops.from_step[0] * from.bytes;
+            if (number == 0 && p->fetches_groups) {
+                nnp_grid next = from;
+                next.first += group.of[DIM_PLANE] * loops.from_step[0] * from.bytes;
+                nnp_fetch(&d->ahead, &next, line + most_lines < loops.turns[0], &group);
+            }
             nnp_grid read = from;
             if (number == 0 && p->stages_source) {
                 read = nnp_dense_grid(d->memory + p->at.staged, &group, p->kernels->dtype);
@@ -216,9 +233,21 @@ static void run_pass_in_groups(const desk *d, int number, nnp_grid to, nnp_grid 
     } while (nnp_next_turn(&loops, 1));
 }
 
+static nnp_grid results_of_pass(const desk *d, int number, const nnp_sizes *sizes) {
+    const plan *p = d->plan;
+    return number == p->pass_count - 1 && p->writes_in_place
+               ? nnp_grid_at(&p->frame, RESULT, &d->results)
+               : buffer_of(d, number, sizes);
+}
+
 static nnp_grid reduce_tile(desk *d) {
     const plan *p = d->plan;
     nnp_sizes sizes = d->sources.sizes;
+    if (nnp_volume(&sizes) == 0) {
+        const nnp_grid zeros = results_of_pass(d, p->pass_count - 1, &d->results.sizes);
+        nnp_clear(&zeros, &d->results.sizes);
+        return zeros;
+    }
     nnp_grid from = nnp_grid_at(&p->frame, SOURCE, &d->sources);
     if (p->frame.backward) {
         const nnp_grid shares = buffer_of(d, 1, &sizes);
@@ -231,9 +260,7 @@ static nnp_grid reduce_tile(desk *d) {
         const int dim = nnp_dim_of(p->passes[i].axis);
         nnp_sizes reduced = sizes;
         reduced.of[dim] = d->results.sizes.of[dim];
-        const nnp_grid to = i == p->pass_count - 1 && p->writes_in_place
-                                ? nnp_grid_at(&p->frame, RESULT, &d->results)
-                                : buffer_of(d, i, &reduced);
+        const nnp_grid to = results_of_pass(d, i, &reduced);
         run_pass_in_groups(d, i, to, from, &sizes);
         from = to;
         sizes = reduced;
@@ -264,6 +291,18 @@ static void write_tile(desk *d, const nnp_grid *values) {
         nnp_store(p->kernels, p->on_store, p->operand, &result, values, sizes);
 }
 
+/* `number` is -1 after a thread's last tile. */
+static void fetch_tile(desk *d, const nnp_tiling *tiling, int64_t number) {
+    if (number < 0 || d->plan->fetches_groups) {
+        nnp_fetch(&d->ahead, NULL, 0, NULL);
+        return;
+    }
+    const nnp_box results = nnp_tile_at(tiling, number);
+    const nnp_box sources = nnp_sources_of(tiling->frame, &d->pool, &results);
+    const nnp_grid source = nnp_grid_at(tiling->frame, SOURCE, &sources);
+    nnp_fetch(&d->ahead, &source, 1, &sources.sizes);
+}
+
 static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64_t first,
                       int64_t end) {
     const plan *p = state;
@@ -272,20 +311,17 @@ static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64
     for (int64_t number = first; number < end; number++) {
         const nnp_box results = nnp_tile_at(tiling, number);
         turn_to(&d, &results);
-        if (nnp_volume(&d.sources.sizes) > 0) {
-            const nnp_grid values = reduce_tile(&d);
-            if (!p->writes_in_place)
-                write_tile(&d, &values);
-        } else if (!p->frame.problem->accumulate) {
-            const nnp_grid result = nnp_grid_at(&p->frame, RESULT, &results);
-            nnp_clear(&result, &results.sizes);
-        }
+        fetch_tile(&d, tiling, number + 1 < end ? number + 1 : -1);
+        const nnp_grid values = reduce_tile(&d);
+        if (!p->writes_in_place)
+            write_tile(&d, &values);
     }
     p->kernels->end_streams();
 }
 
-/* Sums of 16-bit values are exact enough in doubles to round once, and no f32's square leaves their
- * range. Other norms scale each window by its own maximum, so their axes do not separate. */
+/* A float has 16 bits more than a bf16, but too few to sum f16's whole range. No f32's square
+ * leaves a double's range. Other norms scale each window by its own maximum, so their axes do not
+ * separate. */
 static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_instruction_set *set) {
     const bool doubles = problem->dtype == NNPOOL_F64;
     if (nnp_takes_max(problem)) {
@@ -297,7 +333,7 @@ static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_inst
          (problem->norm == NORM_2 && doubles)))
         return NULL;
     const bool squares = problem->op == NNPOOL_LP && problem->norm == NORM_2;
-    return problem->dtype == NNPOOL_F32 && !squares ? set->floats : set->doubles;
+    return doubles || squares || problem->dtype == NNPOOL_F16 ? set->doubles : set->floats;
 }
 
 nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {

@@ -5,7 +5,6 @@
 enum {
     LONGEST_SIDE = 1 << 15,        /* of a tile, which bounds its tables */
     CHANNEL_GRAIN = 16,            /* the most lanes */
-    MOST_BYTES = 64 << 20,         /* for a thread; windows that need more go to the reference */
     MOST_KEPT_BYTES = 32 << 20,    /* by a context between calls */
     ELEMENTS_PER_THREAD = 1 << 15, /* fewer are done before another thread has woken */
     ELEMENTS_WORTH_A_SEARCH = 1 << 13
@@ -19,16 +18,12 @@ typedef struct search {
     nnp_sizes sources;
 } search;
 
-static nnp_sizes sources_for(const nnp_frame *frame, const nnp_sizes *tile) {
-    return frame->problem->flow == NNP_FLOW_GATHER ? *tile : nnp_most_sources(frame, tile);
-}
-
 /* An estimate of the time, as a multiple of what the elements alone would take. */
 static double cost_of(const search *s, const nnp_sizes *tile) {
     const double first_cache = 32 << 10, second_cache = 512 << 10;
-    const double new_run_bytes = 160, new_tile_elements = 1500; /* what each costs as much as */
+    const double new_run_bytes = 1000, new_tile_elements = 1500; /* what each costs as much as */
     const nnp_frame *frame = s->frame;
-    const nnp_sizes sources = sources_for(frame, tile);
+    const nnp_sizes sources = nnp_most_sources(frame, tile);
     double tiles = (double)frame->items, reread = 1, run_bytes = frame->tensor[SOURCE].bytes;
     bool run_goes_on = true;
     for (int dim = DIMS - 1; dim >= 0; dim--) {
@@ -39,29 +34,38 @@ static double cost_of(const search *s, const nnp_sizes *tile) {
         run_goes_on &= share == 1;
     }
     const nnp_tile_needs needs = s->work->lay_out(s->plan, tile);
-    const double cache = 1 + 0.08 * log2(1 + needs.cached_bytes / first_cache) +
-                         0.4 * log2(fmax(1, needs.cached_bytes / second_cache));
+    const double cache = 1 + 0.04 * log2(1 + needs.cached_bytes / first_cache) +
+                         0.3 * log2(fmax(1, needs.cached_bytes / second_cache));
     const double idle = s->members > 1 ? 1 + (s->members - 1) / tiles : 1;
     const double elements = (double)nnp_volume(tile) + (double)nnp_volume(&sources);
     return (1 + 0.7 * fmax(reread - 1, 0)) * (1 + new_run_bytes / run_bytes) * cache * idle *
            (1 + new_tile_elements / elements) * needs.slowdown *
-           fmax(1, (double)needs.bytes / (MOST_BYTES / 2.0));
+           fmax(1, (double)needs.bytes / (NNP_MOST_TILE_BYTES / 2.0));
 }
 
-/* Halves whichever side gains the most, until none gains. */
+static int64_t half_of(int dim, int64_t size) {
+    const int64_t half = ceil_div(size, 2);
+    const bool in_lanes = dim == DIM_CHANNEL || half > (int64_t)4 * CHANNEL_GRAIN;
+    return in_lanes ? lesser(round_up(half, CHANNEL_GRAIN), size) : half;
+}
+
+/* Halves whichever side gains the most, until none gains. The first cut of a side also breaks its
+ * runs of memory, and may pay only with those that follow. */
 static nnp_sizes cheapest_tile(const search *s, nnp_sizes tile) {
+    enum { CUTS_AT_ONCE = 3 };
     for (double least = cost_of(s, &tile);;) {
         const nnp_sizes whole = tile;
         const double before = least;
         for (int dim = 0; dim < DIMS; dim++) {
-            const int64_t half = ceil_div(whole.of[dim], 2);
-            const bool in_lanes = dim == DIM_CHANNEL || half > (int64_t)4 * CHANNEL_GRAIN;
-            nnp_sizes halved = whole;
-            halved.of[dim] = in_lanes ? round_up(half, CHANNEL_GRAIN) : half;
-            const double cost = halved.of[dim] < whole.of[dim] ? cost_of(s, &halved) : least;
-            if (cost < least) {
-                least = cost;
-                tile = halved;
+            nnp_sizes cut = whole;
+            for (int cuts = 0; cuts < CUTS_AT_ONCE && half_of(dim, cut.of[dim]) < cut.of[dim];
+                 cuts++) {
+                cut.of[dim] = half_of(dim, cut.of[dim]);
+                const double cost = cost_of(s, &cut);
+                if (cost < least) {
+                    least = cost;
+                    tile = cut;
+                }
             }
         }
         if (least == before)
@@ -121,7 +125,7 @@ static void do_tiles(const void *state, int member, int64_t first, int64_t end) 
 
 nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const nnp_tile_work *work,
                                    void *plan) {
-    search s = {frame, work, plan, 1, sources_for(frame, &frame->results)};
+    search s = {frame, work, plan, 1, nnp_most_sources(frame, &frame->results)};
     const int64_t elements =
         capped_product(frame->items, greater(nnp_volume(&frame->results), nnp_volume(&s.sources)));
     s.members = (int)greater(lesser(elements / ELEMENTS_PER_THREAD, cpu->team.threads), 1);
@@ -137,7 +141,7 @@ nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const n
         tile = cheapest_tile(&s, tile);
 
     shift all = {&s, {frame, tile, tile}, NULL, work->lay_out(plan, &tile).bytes};
-    if (all.member_bytes > MOST_BYTES)
+    if (all.member_bytes > NNP_MOST_TILE_BYTES)
         return NNP_LEFT_TO_REFERENCE;
     for (int dim = 0; dim < DIMS; dim++)
         all.tiling.counts.of[dim] = divide_up(frame->results.of[dim], plain_divider(tile.of[dim]));

@@ -6,6 +6,9 @@
 #include "fast.h"
 #include "frame.h"
 
+/* For a thread. Windows that need more are left to the reference. */
+enum { NNP_MOST_TILE_BYTES = 64 << 20 };
+
 /* What a thread needs for one tile. */
 typedef struct nnp_tile_needs {
     int64_t bytes;

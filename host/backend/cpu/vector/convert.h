@@ -1,7 +1,4 @@
-/* Between a tensor's type and lanes. These are plain loops, which the compiler vectorises.
- *
- * Lanes of floats hold narrower values only to choose among them, so those narrow exactly. Sums of
- * 16-bit values have lanes of doubles. */
+/* Between a tensor's type and lanes. These are plain loops, which the compiler vectorises. */
 #ifndef NNP_CPU_CONVERT_H
 #define NNP_CPU_CONVERT_H
 
@@ -20,10 +17,11 @@ NNP_INLINE float shortened(Real value) {
     return (float)double_of_bits(odd);
 }
 
-/* A NaN in a lane came from 16 bits or from arithmetic, so rounding leaves it one. */
+/* Rounding must not carry out of a NaN. Only maximum() makes one with low bits set: all ones. */
 NNP_INLINE uint16_t bf16_of(Real value) {
-    const uint32_t bits = bits_of_float(shortened(value));
-    return (uint16_t)((LANE_BYTES == 4 ? bits : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    const uint32_t any = bits_of_float(shortened(value)),
+                   bits = any < 0xffff0000 ? any : 0xffff0000;
+    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 NNP_INLINE Real of_bf16(uint16_t bits) {

@@ -18,14 +18,16 @@ typedef struct Folded {
 } Folded;
 
 NNP_INLINE void fold_window(nnp_join join, const Real *first, int64_t taps, int64_t position,
-                            Folded *folded) {
+                            nnp_fetcher *fetcher, Folded *folded) {
     const Reals nothing = all_reals(is_sum(join) ? (Real)-0.0 : (Real)-INFINITY);
     const int64_t whole = taps / PARTS * PARTS;
     Score parts[MOST_VECTORS] = {
         {.value = nothing}, {.value = nothing}, {.value = nothing}, {.value = nothing}};
+    nnp_tick(fetcher);
+    nnp_tick(fetcher);
     if (whole > 0)
-        join_taps(join, (Taps){first, whole / PARTS, PARTS, 0, all_positions(PARTS)}, PART_VECTORS,
-                  LANES, parts);
+        join_taps(join, (Taps){first, whole / PARTS, PARTS, 0, all_positions(PARTS), fetcher},
+                  PART_VECTORS, LANES, parts);
     NNP_UNROLL
     for (int64_t v = 0; v < PART_VECTORS; v++) {
         const int64_t left = lesser(taps - whole - v * LANES, LANES);
@@ -79,6 +81,7 @@ NNP_INLINE void finish_windows(nnp_join join, Folded *folded, int64_t positions_
 NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep, Folded *folded) {
     if (join == NNP_LATER_ARGMAX) /* W comes first where there are positions */
         return;
+    nnp_fetcher fetcher = *sweep->fetcher;
     for (int64_t line = 0; line < sweep->lines; line++) {
         const Real *from = (const Real *)sweep->from + line * sweep->from_line;
         Real *to = (Real *)sweep->to + line * sweep->to_line;
@@ -86,7 +89,8 @@ NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep, Folded *folded
             const nnp_stretch s = sweep->stretches[i];
             for (int64_t r = 0; r < s.results; r++) {
                 fold_window(join, from + s.first + r * s.advance, s.taps,
-                            s.position + r * s.advance * sweep->coordinate_position, folded);
+                            s.position + r * s.advance * sweep->coordinate_position, &fetcher,
+                            folded);
                 folded->results[folded->windows++] =
                     to + (s.result + r * s.result_step) * sweep->to_pitch;
                 if (folded->windows == LANES)
@@ -94,6 +98,7 @@ NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep, Folded *folded
             }
         }
     }
+    *sweep->fetcher = fetcher;
     if (folded->windows > 0)
         finish_windows(join, folded, sweep->positions_at);
 }

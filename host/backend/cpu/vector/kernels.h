@@ -6,6 +6,7 @@
 #ifndef NNP_CPU_KERNELS_H
 #define NNP_CPU_KERNELS_H
 
+#include "fetch.h"
 #include "problem/shared_geometry.h"
 
 #include <nnpool/nnpool.h>
@@ -32,6 +33,7 @@ typedef struct nnp_rows {
     nnpool_dtype dtype;                /* of the side that is not lanes */
     nnp_mapping mapping;
     double operand;
+    nnp_fetcher *fetcher; /* which transposing ticks */
 } nnp_rows;
 
 typedef void nnp_row_kernel(const nnp_rows *rows);
@@ -68,6 +70,7 @@ typedef struct nnp_sweep {
     int64_t stretch_count;
     int64_t tap_step;
     nnp_join join;
+    nnp_fetcher *fetcher;
 
     int64_t positions_at;        /* from a value to its position, on both sides */
     int64_t tap_position;        /* what a step to the next tap adds to a position */
@@ -94,26 +97,26 @@ enum { NNP_MOST_QUOTIENT = 1 << 19 };
 /* A scatter has so many elements before its target for what misses it, and so needs no branch. */
 enum { NNP_MISSES = 16 };
 
+/* By window: the digits from `least` on, `count` of them, name elements of the target, and `offset`
+ * is that of the first. Along W, each channel has an entry of its own. */
 typedef struct nnp_aim_axis {
-    const int32_t *start, *end; /* of each window; along W, for each element of a row */
-    int32_t radix, dilation;
-    int32_t first, size, stride; /* of the target */
+    const uint32_t *least, *count, *offset;
+    int64_t windows;
+    uint32_t radix;
+    uint32_t spacing; /* only every so many of those digits do */
+    uint32_t step;    /* what one more adds to an offset */
 } nnp_aim_axis;
 
-/* Turns a dense box of indices into offsets in a target, and into negative ones, down to
- * -NNP_MISSES, where they do not name one of its elements. Both arrays and all tables have a vector
- * to spare. */
+/* Turns a dense box of indices into offsets in a target. Those that name none of its elements get
+ * negative ones, down to -NNP_MISSES. Both arrays have a vector to spare, as do the tables for W,
+ * with counts of 0. */
 typedef struct nnp_aim {
     const int32_t *indices;
     int32_t *offsets;
-    int64_t planes, depth, height, width;
-    int32_t plane_stride;
-    const int32_t *channel_offsets; /* for each element of a row */
+    uint32_t first_plane, planes, plane_stride;
     nnp_aim_axis axis[AXES];
     int outermost; /* the axes before it have one element */
-    int32_t limit; /* of an index */
-    bool in_window;
-    bool anywhere; /* a plane index may name an element outside its window */
+    nnp_fetcher *fetcher;
 } nnp_aim;
 
 typedef enum nnp_landing { NNP_LAST_STAYS, NNP_PILE_UP, NNP_PILE_UP_HIGH } nnp_landing;
@@ -125,6 +128,7 @@ typedef struct nnp_scatter {
     int64_t count;
     nnp_landing landing;
     void *lost; /* for a high pile, laid out as `to`: what its additions round away */
+    nnp_fetcher *fetcher;
 } nnp_scatter;
 
 /* ---- The table ------------------------------------------------------------------------------- */
@@ -150,9 +154,10 @@ typedef struct nnp_kernels {
     nnp_row_kernel *rows_to_lanes, *lanes_to_rows;
     void (*reduce[NNP_METHODS])(const nnp_sweep *sweep);
 
-    /* Returns whether a plane index names an element outside its window. */
-    bool (*aim)(const nnp_aim *aim);
+    int64_t (*aim)(const nnp_aim *aim); /* returns how many indices hit */
     void (*scatter)(const nnp_scatter *scatter);
+    /* The other way, for elements of so many bytes. A negative offset gives 0. */
+    void (*gather)(const nnp_scatter *gather, int bytes);
 } nnp_kernels;
 
 #endif

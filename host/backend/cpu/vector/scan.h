@@ -18,6 +18,7 @@ typedef struct Scan {
     const Real *pivot;
     int64_t heads, tail_taps;
     Score tail[SCAN_VECTORS];
+    nnp_fetcher fetcher;
 } Scan;
 
 NNP_INLINE Score tap_of(nnp_join join, const Scan *s, int64_t tap, int64_t v, int count) {
@@ -46,6 +47,7 @@ NNP_INLINE void stack_heads(nnp_join join, Scan *s, int vectors, int count) {
 
 NNP_INLINE void grow_tail(nnp_join join, Scan *s, int64_t taps, int vectors, int count) {
     for (; s->tail_taps < taps; s->tail_taps++) {
+        nnp_tick(&s->fetcher);
         NNP_UNROLL
         for (int v = 0; v < vectors; v++) {
             const Score tap = tap_of(join, s, s->tail_taps, v, count);
@@ -72,7 +74,8 @@ NNP_INLINE void scan_column(nnp_join join, const nnp_sweep *given, const Real *f
     Scan s = {.stack = sweep.stack,
               .tap_pitch = sweep.tap_step * sweep.from_pitch,
               .tap_position = sweep.tap_position,
-              .positions_at = sweep.positions_at};
+              .positions_at = sweep.positions_at,
+              .fetcher = *sweep.fetcher};
     for (int64_t i = 0; i < sweep.stretch_count; i++) {
         const nnp_stretch stretch = sweep.stretches[i];
         const int64_t taps_passed =
@@ -100,6 +103,7 @@ NNP_INLINE void scan_column(nnp_join join, const nnp_sweep *given, const Real *f
             to_block += to_block < taps_passed ? sweep.block - taps_passed : -taps_passed;
         }
     }
+    *sweep.fetcher = s.fetcher;
 }
 
 NNP_INLINE void scan_lines(nnp_join join, const nnp_sweep *sweep) {

@@ -86,6 +86,7 @@ typedef struct Taps {
     int64_t count, pitch;
     int64_t positions_at;
     Positions position_step;
+    nnp_fetcher *fetcher;
 } Taps;
 
 /* Joins one or more taps of adjacent vectors. Positions count from the first tap. */
@@ -98,10 +99,13 @@ NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, 
         const Real *tap = taps.first + t * taps.pitch;
         position += taps.position_step;
         NNP_UNROLL
-        for (int64_t v = 0; v < vectors; v++)
+        for (int64_t v = 0; v < vectors; v++) {
             scores[v] =
                 joined(join, scores[v],
                        load_score(join, tap + v * LANES, taps.positions_at, position, count));
+            if (v * VECTOR_BYTES % NNP_CACHE_LINE == 0)
+                nnp_tick(taps.fetcher);
+        }
     }
 }
 

@@ -16,11 +16,12 @@ typedef struct Strip {
     int64_t lane_position;           /* what each step across the width adds to that */
 } Strip;
 
-NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch) {
+NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch,
+                          nnp_fetcher *fetcher) {
     Strip s = {.to = (Real *)sweep->to + stretch->result * sweep->to_pitch,
                .taps = {(const Real *)sweep->from + stretch->first * sweep->from_pitch,
                         stretch->taps, sweep->tap_step * sweep->from_pitch, sweep->positions_at,
-                        all_positions(sweep->tap_position)},
+                        all_positions(sweep->tap_position), fetcher},
                .lines = sweep->lines,
                .to_line = sweep->to_line,
                .from_line = sweep->from_line,
@@ -42,6 +43,8 @@ NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to
                               int64_t across, int vectors, int count) {
     Score scores[MOST_VECTORS];
     taps.first += across;
+    if (taps.count == 1)
+        nnp_tick(taps.fetcher);
     join_taps(join, taps, vectors, count, scores);
     NNP_UNROLL
     for (int64_t v = 0; v < vectors; v++) {
@@ -119,8 +122,9 @@ NNP_INLINE void repeat_sum(nnp_join join, const Strip *s) {
 }
 
 NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
+    nnp_fetcher fetcher = *sweep->fetcher;
     for (int64_t i = 0; i < sweep->stretch_count; i++) {
-        const Strip s = strip_of(sweep, &sweep->stretches[i]);
+        const Strip s = strip_of(sweep, &sweep->stretches[i], &fetcher);
         const int64_t known_taps = join == NNP_LONG_SUM ? 0 : s.taps.count;
         if (is_sum(join) && s.taps.count == 0)
             clear_results(&s);
@@ -137,6 +141,7 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
         else
             slide_whole_vectors(join, 0, &s);
     }
+    *sweep->fetcher = fetcher;
 }
 
 static void slide(const nnp_sweep *sweep) {

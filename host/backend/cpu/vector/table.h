@@ -25,4 +25,5 @@ const nnp_kernels TABLE = {
     .lanes_to_rows = lanes_to_rows,
     .reduce = {[NNP_BY_TAPS] = slide, [NNP_BY_SCAN] = scan, [NNP_BY_FOLD] = fold},
     .aim = aim,
-    .scatter = scatter};
+    .scatter = scatter,
+    .gather = gather};

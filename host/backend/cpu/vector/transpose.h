@@ -38,12 +38,14 @@ NNP_INLINE void transpose(Reals vectors[LANES]) {
 }
 
 /* Lanes that have no row repeat the last one. */
-NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int64_t rows,
-                                 int count) {
+NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,
+                                 nnp_fetcher *fetcher) {
     Reals vectors[LANES];
     NNP_UNROLL
     for (int r = 0; r < LANES; r++) {
         vectors[r] = load(from, count);
+        if (r % 2 == 0)
+            nnp_tick(fetcher);
         from += r + 1 < rows ? pitch : 0;
     }
     transpose(vectors);
@@ -52,8 +54,8 @@ NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int6
         store(to + column * LANES, vectors[column], LANES);
 }
 
-NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int64_t rows,
-                                 int count) {
+NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,
+                                 nnp_fetcher *fetcher) {
     Reals vectors[LANES];
     NNP_UNROLL
     for (int64_t column = 0; column < LANES; column++)
@@ -61,6 +63,8 @@ NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int6
     transpose(vectors);
     NNP_UNROLL
     for (int r = 0; r < LANES; r++) {
+        if (r % 2 == 0)
+            nnp_tick(fetcher);
         if (r < rows)
             store(to + r * pitch, vectors[r], count);
     }
@@ -70,28 +74,28 @@ NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int6
 
 static void rows_to_lanes(const nnp_rows *given) {
     const nnp_rows r = *given;
-    if (r.count < LANES) {
-        columns_to_lanes(r.to, r.from, r.from_pitch, r.rows, (int)r.count);
-        return;
-    }
-    for (int64_t next = 0; next < r.count; next += LANES) {
+    nnp_fetcher fetcher = *r.fetcher;
+    if (r.count < LANES)
+        columns_to_lanes(r.to, r.from, r.from_pitch, r.rows, (int)r.count, &fetcher);
+    for (int64_t next = 0; next < r.count && r.count >= LANES; next += LANES) {
         const int64_t column = lesser(next, r.count - LANES);
         columns_to_lanes((Real *)r.to + column * LANES, (const Real *)r.from + column, r.from_pitch,
-                         r.rows, LANES);
+                         r.rows, LANES, &fetcher);
     }
+    *r.fetcher = fetcher;
 }
 
 static void lanes_to_rows(const nnp_rows *given) {
     const nnp_rows r = *given;
-    if (r.count < LANES) {
-        lanes_to_columns(r.to, r.from, r.to_pitch, r.rows, (int)r.count);
-        return;
-    }
-    for (int64_t next = 0; next < r.count; next += LANES) {
+    nnp_fetcher fetcher = *r.fetcher;
+    if (r.count < LANES)
+        lanes_to_columns(r.to, r.from, r.to_pitch, r.rows, (int)r.count, &fetcher);
+    for (int64_t next = 0; next < r.count && r.count >= LANES; next += LANES) {
         const int64_t column = lesser(next, r.count - LANES);
         lanes_to_columns((Real *)r.to + column, (const Real *)r.from + column * LANES, r.to_pitch,
-                         r.rows, LANES);
+                         r.rows, LANES, &fetcher);
     }
+    *r.fetcher = fetcher;
 }
 
 #endif
