@@ -20,9 +20,10 @@ static void open_sets(void) {
     set_count = nnp_instruction_sets(&sets);
     for (int i = 0; i < set_count; i++) {
         set_test_variable("NNPOOL_CPU_INSTRUCTIONS", sets[i].name);
-        contexts[i] = open_context(&NNPOOL_OPTIONS(.cpu_threads = 1 + i));
+        contexts[i] = open_context(&NNPOOL_OPTIONS(.cpu_threads = 1 + 2 * i));
         ck_assert_ptr_eq(nnp_cpu_of(contexts[i]->engine)->set, &sets[i]);
         nnp_cpu_of(contexts[i]->engine)->least_work = 0;
+        nnp_cpu_of(contexts[i]->engine)->elements_per_thread = 64;
     }
 }
 
@@ -56,7 +57,7 @@ static void check_all_sets(rng *random, const test_case *c) {
     for (int i = 0; i <= set_count; i++) {
         nnpool_context *ctx = contexts[i % set_count];
         const bool cuts = i == set_count || (i > 0 && one_in(random, 3));
-        nnp_cpu_of(ctx->engine)->longest_side = cuts ? random_between(random, 2, 24) : 0;
+        nnp_cpu_of(ctx->engine)->longest_side = cuts ? random_between(random, 2, 24) : INT32_MAX;
         nnp_cpu_of(ctx->engine)->least_streamed_bytes = one_in(random, 3) ? 0 : INT64_MAX;
         call *done = run_trial(ctx, t);
         if (atomic_exchange(&nnp_cpu_of(ctx->engine)->jobs_left, 0) && !may_fall_back(c))
@@ -150,13 +151,14 @@ START_TEST(so_it_does_for_fractional_windows)
 }
 END_TEST
 
-/* Each pattern is added to its neighbour and halved, which makes ties, denormals and overflows. */
+/* Each pattern is compared with its neighbour, added to it, and in f16 averaged with it. That makes
+ * ties, denormals and overflows. */
 START_TEST(every_set_converts_every_16_bit_value)
 {
     enum { PATTERNS = 1 << 16 };
     static double x[PATTERNS];
     test_case c = {.pool = {.dims = 1, .kernel = {2}, .stride = {1}},
-                   .dtype = _i % 2 ? NNPOOL_F16 : NNPOOL_BF16,
+                   .dtype = _i % 2 ? NNPOOL_BF16 : NNPOOL_F16,
                    .batch = 1,
                    .channels = 1,
                    .size = {PATTERNS},
@@ -164,7 +166,7 @@ START_TEST(every_set_converts_every_16_bit_value)
     for (int i = 0; i < PATTERNS; i++)
         x[i] = load_value(c.dtype, &(uint16_t){(uint16_t)i}, 0);
     set_variant(&c, _i / 2 ? AVG_FORWARD : MAX_VALUES, 0);
-    c.pool.divisor_override = _i / 2 == 2;
+    c.pool.divisor_override = _i / 2 == 1;
     open_sets();
     for (int i = 0; i < set_count; i++)
         check_exactly(contexts[i], &c, NULL, 0);
@@ -208,7 +210,7 @@ void vectors_suite(void) {
     run_test(every_set_gives_the_same_right_bits, CONVERT * VALUE_TYPES);
     run_test(so_it_does_for_bytes, BYTE_VARIANTS * BYTE_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
-    run_test(every_set_converts_every_16_bit_value, 6);
+    run_test(every_set_converts_every_16_bit_value, 5);
     run_test(a_reciprocal_keeps_a_tie, 2);
     run_test(an_unknown_set_is_refused, 1);
 }

@@ -123,7 +123,7 @@ typedef struct checked_call {
 
 static checked_call run_large_call(int threads) {
     test_case c = make_case(&stem_problem, AVG_FORWARD, CHANNELS_FIRST);
-    const int64_t elements_each = 40000, cores = test_device()->compute_units;
+    const int64_t elements_each = 70000, cores = test_device()->compute_units;
     c.channels = elements_each * (cores > 3 ? cores : 3) / (c.batch * c.size[0] * c.size[1]) + 1;
     trial *t = create_trial(&c);
     call *done = run_trial(open_context(&NNPOOL_OPTIONS(.cpu_threads = threads)), t);

@@ -11,10 +11,6 @@ typedef struct cpu_engine {
     nnp_cpu cpu;
 } cpu_engine;
 
-enum { LEAST_FAST_WORK = 100 }; /* taps: the plain loops do these before a tile is planned */
-
-enum { LEAST_STREAMED_BYTES = 16 << 20 };
-
 static nnpool_status create(nnp_session *session, const nnpool_options *options,
                             nnp_engine **made) {
     (void)session;
@@ -27,8 +23,10 @@ static nnpool_status create(nnp_session *session, const nnpool_options *options,
                            {.team = {nnp_thread_count(options->cpu_threads),
                                      options->cpu_parallel_for, options->cpu_parallel_for_user},
                             .set = options->generic_only ? NULL : set,
-                            .least_work = LEAST_FAST_WORK,
-                            .least_streamed_bytes = LEAST_STREAMED_BYTES}};
+                            .least_work = 48,
+                            .elements_per_thread = 1 << 16,
+                            .least_streamed_bytes = 16 << 20,
+                            .longest_side = 1 << 15}};
     *made = &engine->base;
     return NNPOOL_OK;
 }

@@ -114,6 +114,13 @@ nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes) {
     return frame;
 }
 
+void nnp_make_identity(nnp_frame *frame, int a, int64_t size) {
+    Axis *axis = &frame->pool.axis[a];
+    *axis = unit_axis();
+    axis->input = axis->output = plain_divider(size);
+    frame->results.of[nnp_dim_of(a)] = size;
+}
+
 nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box) {
     nnp_grid grid = frame->tensor[tensor];
     int64_t offset = box->item * frame->item_stride[tensor];

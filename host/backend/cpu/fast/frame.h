@@ -29,6 +29,9 @@ bool nnp_next_piece(const nnp_box *box, const nnp_sizes *most, nnp_box *piece);
 
 nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes);
 
+/* Makes each of so many inputs along an axis its own window. */
+void nnp_make_identity(nnp_frame *frame, int a, int64_t size);
+
 /* A tensor from a box's first element on. */
 nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box);
 

@@ -7,6 +7,8 @@
 #include "stretches.h"
 #include "tiles.h"
 
+#include <stdlib.h>
+
 enum {
     GROUP_BYTES = 16 << 10, /* of the lines that a pass takes at once */
     MOST_FETCHED_BYTES = 512 << 10
@@ -336,8 +338,56 @@ static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_inst
     return doubles || squares || problem->dtype == NNPOOL_F16 ? set->doubles : set->floats;
 }
 
-nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
+static nnp_outcome run_plan(plan *p, nnp_cpu *cpu) {
     static const nnp_tile_work work = {lay_out, run_tiles};
+    const nnp_problem *problem = p->frame.problem;
+    p->stages_source =
+        !p->frame.backward && (p->on_load != NNP_COPY || !suits_pass(p, SOURCE, &p->passes[0]));
+    p->writes_in_place = !p->frame.tensor[RESULT].streams && !problem->index_bytes &&
+                         !problem->accumulate && p->on_store == NNP_COPY &&
+                         (p->frame.backward || !p->divisors_vary) &&
+                         suits_pass(p, RESULT, &p->passes[p->pass_count - 1]);
+    return nnp_work_through_tiles(&p->frame, cpu, &work, p);
+}
+
+/* A global pool of a few large planes has fewer results than there are threads. */
+static bool leaves_threads_idle(const plan *p, const nnp_cpu *cpu) {
+    const nnp_frame *frame = &p->frame;
+    const nnp_sizes sources = nnp_most_sources(frame, &frame->results);
+    const int64_t most_tiles =
+        nnp_volume(&frame->results) / lesser(frame->results.of[DIM_CHANNEL], NNP_CHANNEL_GRAIN);
+    return !frame->backward && p->pass_count > 1 && frame->items == 1 &&
+           !frame->problem->index_bytes && !p->divisors_vary &&
+           !has_fractional_windows(&frame->pool) &&
+           most_tiles < (int64_t)2 * nnp_threads_for(cpu, nnp_volume(&sources)) - 2;
+}
+
+/* All threads then share the first pass, and the others start from its results. */
+static nnp_outcome run_first_pass_apart(const plan *whole, nnp_cpu *cpu) {
+    plan first = *whole, rest = *whole;
+    const int split = whole->passes[0].axis;
+    for (int a = 0; a < AXES; a++) {
+        const Axis *axis = &whole->frame.pool.axis[a];
+        nnp_make_identity(a == split ? &rest.frame : &first.frame, a,
+                          a == split ? axis->output.value : axis->input.value);
+    }
+    void *between = malloc((size_t)nnp_volume(&first.frame.results) * (size_t)whole->lane_bytes);
+    if (!between)
+        return NNP_NO_MEMORY;
+    first.frame.tensor[RESULT] = rest.frame.tensor[SOURCE] =
+        nnp_dense_grid(between, &first.frame.results, whole->kernels->dtype);
+    first.pass_count = 1;
+    first.on_store = rest.on_load = NNP_COPY;
+    rest.pass_count--;
+    memcpy(rest.passes, whole->passes + 1, (size_t)rest.pass_count * sizeof *rest.passes);
+    nnp_outcome outcome = run_plan(&first, cpu);
+    if (outcome == NNP_DONE)
+        outcome = run_plan(&rest, cpu);
+    free(between);
+    return outcome;
+}
+
+nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_problem *problem = job->problem;
     const nnp_kernels *kernels = kernels_for(problem, cpu->set);
     if (!kernels)
@@ -347,11 +397,5 @@ nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
               .lane_bytes = (int)nnpool_dtype_size(kernels->dtype)};
     p.pass_count = nnp_plan_passes(&p.frame, kernels, p.passes);
     choose_mappings(&p);
-    p.stages_source =
-        !p.frame.backward && (p.on_load != NNP_COPY || !suits_pass(&p, SOURCE, &p.passes[0]));
-    p.writes_in_place = !p.frame.tensor[RESULT].streams && !problem->index_bytes &&
-                        !problem->accumulate && p.on_store == NNP_COPY &&
-                        (p.frame.backward || !p.divisors_vary) &&
-                        suits_pass(&p, RESULT, &p.passes[p.pass_count - 1]);
-    return nnp_work_through_tiles(&p.frame, cpu, &work, &p);
+    return leaves_threads_idle(&p, cpu) ? run_first_pass_apart(&p, cpu) : run_plan(&p, cpu);
 }

@@ -3,10 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_SIDE = 1 << 15,        /* of a tile, which bounds its tables */
-    CHANNEL_GRAIN = 16,            /* the most lanes */
-    MOST_KEPT_BYTES = 32 << 20,    /* by a context between calls */
-    ELEMENTS_PER_THREAD = 1 << 15, /* fewer are done before another thread has woken */
+    MOST_KEPT_BYTES = 32 << 20, /* by a context between calls */
     ELEMENTS_WORTH_A_SEARCH = 1 << 13
 };
 
@@ -21,32 +18,33 @@ typedef struct search {
 /* An estimate of the time, as a multiple of what the elements alone would take. */
 static double cost_of(const search *s, const nnp_sizes *tile) {
     const double first_cache = 32 << 10, second_cache = 512 << 10;
-    const double new_run_bytes = 1000, new_tile_elements = 1500; /* what each costs as much as */
+    const double new_run_bytes = 1000, new_tile_elements = 1000; /* what each costs as much as */
     const nnp_frame *frame = s->frame;
     const nnp_sizes sources = nnp_most_sources(frame, tile);
-    double tiles = (double)frame->items, reread = 1, run_bytes = frame->tensor[SOURCE].bytes;
+    double tiles = (double)frame->items, run_bytes = frame->tensor[SOURCE].bytes;
     bool run_goes_on = true;
     for (int dim = DIMS - 1; dim >= 0; dim--) {
         const double share = (double)tile->of[dim] / (double)frame->results.of[dim];
-        tiles *= ceil(1 / share - 1e-9);
-        reread *= (double)sources.of[dim] / share / (double)s->sources.of[dim];
+        tiles /= share;
         run_bytes *= run_goes_on ? (double)greater(sources.of[dim], tile->of[dim]) : 1;
         run_goes_on &= share == 1;
     }
     const nnp_tile_needs needs = s->work->lay_out(s->plan, tile);
     const double cache = 1 + 0.04 * log2(1 + needs.cached_bytes / first_cache) +
                          0.3 * log2(fmax(1, needs.cached_bytes / second_cache));
-    const double idle = s->members > 1 ? 1 + (s->members - 1) / tiles : 1;
+    const double idle = s->members > 1 ? 1 + (s->members - 1) / floor(tiles) : 1;
     const double elements = (double)nnp_volume(tile) + (double)nnp_volume(&sources);
-    return (1 + 0.7 * fmax(reread - 1, 0)) * (1 + new_run_bytes / run_bytes) * cache * idle *
-           (1 + new_tile_elements / elements) * needs.slowdown *
+    const double needed = (double)frame->items *
+                          ((double)nnp_volume(&frame->results) + (double)nnp_volume(&s->sources));
+    const double repeats = 1 + 1.4 * fmax((elements + new_tile_elements) * tiles / needed - 1, 0);
+    return repeats * (1 + new_run_bytes / run_bytes) * cache * idle * needs.slowdown *
            fmax(1, (double)needs.bytes / (NNP_MOST_TILE_BYTES / 2.0));
 }
 
 static int64_t half_of(int dim, int64_t size) {
     const int64_t half = ceil_div(size, 2);
-    const bool in_lanes = dim == DIM_CHANNEL || half > (int64_t)4 * CHANNEL_GRAIN;
-    return in_lanes ? lesser(round_up(half, CHANNEL_GRAIN), size) : half;
+    const bool in_lanes = dim == DIM_CHANNEL || half > (int64_t)4 * NNP_CHANNEL_GRAIN;
+    return in_lanes ? lesser(round_up(half, NNP_CHANNEL_GRAIN), size) : half;
 }
 
 /* Halves whichever side gains the most, until none gains. The first cut of a side also breaks its
@@ -128,13 +126,12 @@ nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const n
     search s = {frame, work, plan, 1, nnp_most_sources(frame, &frame->results)};
     const int64_t elements =
         capped_product(frame->items, greater(nnp_volume(&frame->results), nnp_volume(&s.sources)));
-    s.members = (int)greater(lesser(elements / ELEMENTS_PER_THREAD, cpu->team.threads), 1);
+    s.members = nnp_threads_for(cpu, elements);
 
     nnp_sizes tile = frame->results;
-    const int64_t longest = cpu->longest_side ? cpu->longest_side : LONGEST_SIDE;
     for (int dim = 0; dim < DIMS; dim++)
-        tile.of[dim] =
-            lesser(tile.of[dim], round_up(longest, dim == DIM_CHANNEL ? CHANNEL_GRAIN : 1));
+        tile.of[dim] = lesser(
+            tile.of[dim], round_up(cpu->longest_side, dim == DIM_CHANNEL ? NNP_CHANNEL_GRAIN : 1));
     if (has_fractional_windows(&frame->pool))
         tile.of[DIM_PLANE] = 1;
     if (elements >= ELEMENTS_WORTH_A_SEARCH)

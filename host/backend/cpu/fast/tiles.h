@@ -9,6 +9,12 @@
 /* For a thread. Windows that need more are left to the reference. */
 enum { NNP_MOST_TILE_BYTES = 64 << 20 };
 
+enum { NNP_CHANNEL_GRAIN = 16 }; /* channels are cut at multiples of the most lanes */
+
+static inline int nnp_threads_for(const nnp_cpu *cpu, int64_t elements) {
+    return (int)greater(lesser(elements / cpu->elements_per_thread, cpu->team.threads), 1);
+}
+
 /* What a thread needs for one tile. */
 typedef struct nnp_tile_needs {
     int64_t bytes;

@@ -89,12 +89,16 @@ typedef struct Taps {
     nnp_fetcher *fetcher;
 } Taps;
 
-/* Joins one or more taps of adjacent vectors. Positions count from the first tap. */
+/* Joins one or more taps of adjacent vectors. Positions count from the first tap. It ticks for each
+ * cache line that it reads, so that the fetcher can keep up; short windows spare one tick. */
 NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
     Positions position = {0};
     NNP_UNROLL
-    for (int64_t v = 0; v < vectors; v++)
+    for (int64_t v = 0; v < vectors; v++) {
         scores[v] = load_score(join, taps.first + v * LANES, taps.positions_at, position, count);
+        if (v * VECTOR_BYTES % NNP_CACHE_LINE == 0 && taps.count != 2 && taps.count != 3)
+            nnp_tick(taps.fetcher);
+    }
     for (int64_t t = 1; t < taps.count; t++) {
         const Real *tap = taps.first + t * taps.pitch;
         position += taps.position_step;
@@ -109,26 +113,34 @@ NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, 
     }
 }
 
-/* The same, but a long sum adds plainly within groups of taps, and so costs little more. */
-NNP_INLINE void join_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
-    enum { GROUP = LANE_BYTES == 4 ? 32 : 3 };
-    if (join != NNP_LONG_SUM) {
-        join_few_taps(join, taps, vectors, count, scores);
-        return;
-    }
+/* Many taps are joined in groups, and then group by group. That shortens a sum's chain of
+ * roundings, and lets a long sum keep what it loses at little cost. */
+enum { GROUP_TAPS = 8, LONG_GROUP_TAPS = LANE_BYTES == 4 ? GROUP_TAPS : 3 };
+
+NNP_INLINE int64_t group_size(nnp_join join) {
+    return join == NNP_LONG_SUM ? LONG_GROUP_TAPS : GROUP_TAPS;
+}
+
+/* Joins the group that begins at tap `first` to the scores of those before it. */
+NNP_INLINE void join_group(nnp_join join, Taps taps, int64_t first, int vectors, int count,
+                           Score *scores) {
+    const nnp_join plain = join == NNP_LONG_SUM ? NNP_SUM : join;
+    const int64_t left = taps.count - first;
+    Score group[MOST_VECTORS];
+    taps.first += first * taps.pitch;
+    taps.count = lesser(left, group_size(join));
+    join_few_taps(plain, taps, vectors, count, group);
     NNP_UNROLL
-    for (int v = 0; v < vectors; v++)
-        scores[v] = (Score){0};
-    for (int64_t t = 0; t < taps.count; t += GROUP) {
-        Taps group = taps;
-        group.first += t * taps.pitch;
-        group.count = lesser(GROUP, taps.count - t);
-        Score sums[MOST_VECTORS];
-        join_few_taps(NNP_SUM, group, vectors, count, sums);
-        NNP_UNROLL
-        for (int v = 0; v < vectors; v++)
-            scores[v] = joined(join, scores[v], sums[v]);
+    for (int v = 0; v < vectors; v++) {
+        group[v].position += taps.position_step * (Position)first;
+        scores[v] = first == 0 ? group[v] : joined(join, scores[v], group[v]);
     }
+}
+
+NNP_INLINE void join_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
+    join_group(join, taps, 0, vectors, count, scores);
+    for (int64_t first = group_size(join); first < taps.count; first += group_size(join))
+        join_group(join, taps, first, vectors, count, scores);
 }
 
 #endif

@@ -39,19 +39,41 @@ NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch,
     return s;
 }
 
+NNP_INLINE void put_result(nnp_join join, const Strip *s, Real *to, int64_t position,
+                           int64_t across, Score score, int count) {
+    score.position += all_positions(position + across * s->lane_position) +
+                      lane_numbers() * (Position)s->lane_position;
+    store_score(join, to + across, s->taps.positions_at, score, count);
+}
+
 NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to, int64_t position,
                               int64_t across, int vectors, int count) {
     Score scores[MOST_VECTORS];
     taps.first += across;
-    if (taps.count == 1)
-        nnp_tick(taps.fetcher);
     join_taps(join, taps, vectors, count, scores);
     NNP_UNROLL
-    for (int64_t v = 0; v < vectors; v++) {
-        const int64_t at = across + v * LANES;
-        scores[v].position += all_positions(position + at * s->lane_position) +
-                              lane_numbers() * (Position)s->lane_position;
-        store_score(join, to + at, taps.positions_at, scores[v], count);
+    for (int64_t v = 0; v < vectors; v++)
+        put_result(join, s, to, position, across + v * LANES, scores[v], count);
+}
+
+/* With many taps, a few vectors at a time would jump about in memory. This takes each group of taps
+ * across much of the width before the next. */
+NNP_INLINE void slide_by_groups(nnp_join join, const Strip *s, Taps taps, Real *to,
+                                int64_t position) {
+    enum { AT_ONCE = 4096 / VECTOR_BYTES };
+    Score scores[AT_ONCE];
+    const Real *first = taps.first;
+    for (int64_t done = 0; done < s->width; done += (int64_t)AT_ONCE * LANES) {
+        const int64_t vectors = lesser(ceil_div(s->width - done, LANES), AT_ONCE);
+        for (int64_t tap = 0; tap < taps.count; tap += group_size(join)) {
+            for (int64_t v = 0; v < vectors; v++) {
+                const int64_t across = lesser(done + v * LANES, s->width - LANES);
+                taps.first = first + across;
+                join_group(join, taps, tap, 1, LANES, &scores[v]);
+                if (tap + group_size(join) >= taps.count)
+                    put_result(join, s, to, position, across, scores[v], LANES);
+            }
+        }
     }
 }
 
@@ -72,6 +94,10 @@ NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, co
                 continue;
             }
             const int64_t chunk = (int64_t)MOST_VECTORS * LANES;
+            if (!known_taps && taps.count > (int64_t)2 * GROUP_TAPS && s->width > chunk) {
+                slide_by_groups(join, s, taps, to, position);
+                continue;
+            }
             int64_t across = 0;
             for (; !known_taps && across + chunk <= s->width; across += chunk)
                 slide_vectors(join, s, taps, to, position, across, MOST_VECTORS, LANES);
@@ -138,6 +164,8 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
             slide_whole_vectors(join, 2, &s);
         else if (known_taps == 3)
             slide_whole_vectors(join, 3, &s);
+        else if (known_taps == 5)
+            slide_whole_vectors(join, 5, &s);
         else
             slide_whole_vectors(join, 0, &s);
     }
