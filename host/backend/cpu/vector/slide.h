@@ -7,8 +7,8 @@
 
 /* A stretch in all lines, with its steps in elements. */
 typedef struct Strip {
-    Real *to;
     Taps taps;
+    Real *to;
     int64_t lines, to_line, from_line;
     int64_t results, to_step, from_step;
     int64_t width;
@@ -164,8 +164,6 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
             slide_whole_vectors(join, 2, &s);
         else if (known_taps == 3)
             slide_whole_vectors(join, 3, &s);
-        else if (known_taps == 5)
-            slide_whole_vectors(join, 5, &s);
         else
             slide_whole_vectors(join, 0, &s);
     }
