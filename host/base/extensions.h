@@ -18,20 +18,27 @@
 #define NNP_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define NNP_CONVERT(vector, Type) __builtin_convertvector(vector, Type)
 
-/* For a function whose constant arguments must fold away in each caller. */
+/* NNP_INLINE is for a function whose constant arguments must fold away in each caller, and
+ * NNP_UNROLL for a loop of up to 16 turns. With sanitizers, those would take minutes to compile. */
+#ifdef NNP_DEBUG
+#define NNP_INLINE static inline
+#define NNP_UNROLL
+#else
 #define NNP_INLINE static inline __attribute__((always_inline))
+#define NNP_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+#define NNP_OUTLINE static __attribute__((noinline))
 
 /* Asks for the memory at an address to be brought into the second-level cache. */
 #define NNP_PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
 
 #define NNP_RARELY(condition) __builtin_expect(condition, 0)
 
-/* Before a loop: it has at most 16 turns, or no turn reads what another writes. */
+/* Before a loop in which no turn reads what another writes. Clang finds that out at run time. */
 #ifdef __clang__
-#define NNP_UNROLL _Pragma("unroll")
 #define NNP_INDEPENDENT_TURNS
 #else
-#define NNP_UNROLL _Pragma("GCC unroll 16")
 #define NNP_INDEPENDENT_TURNS _Pragma("GCC ivdep")
 #endif
 

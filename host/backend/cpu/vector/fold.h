@@ -78,9 +78,10 @@ NNP_INLINE void finish_windows(nnp_join join, Folded *folded, int64_t positions_
     folded->windows = 0;
 }
 
-NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep, Folded *folded) {
+NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep) {
     if (join == NNP_LATER_ARGMAX) /* W comes first where there are positions */
         return;
+    Folded folded = {0};
     nnp_fetcher fetcher = *sweep->fetcher;
     for (int64_t line = 0; line < sweep->lines; line++) {
         const Real *from = (const Real *)sweep->from + line * sweep->from_line;
@@ -90,22 +91,19 @@ NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep, Folded *folded
             for (int64_t r = 0; r < s.results; r++) {
                 fold_window(join, from + s.first + r * s.advance, s.taps,
                             s.position + r * s.advance * sweep->coordinate_position, &fetcher,
-                            folded);
-                folded->results[folded->windows++] =
+                            &folded);
+                folded.results[folded.windows++] =
                     to + (s.result + r * s.result_step) * sweep->to_pitch;
-                if (folded->windows == LANES)
-                    finish_windows(join, folded, sweep->positions_at);
+                if (folded.windows == LANES)
+                    finish_windows(join, &folded, sweep->positions_at);
             }
         }
     }
     *sweep->fetcher = fetcher;
-    if (folded->windows > 0)
-        finish_windows(join, folded, sweep->positions_at);
+    if (folded.windows > 0)
+        finish_windows(join, &folded, sweep->positions_at);
 }
 
-static void fold(const nnp_sweep *sweep) {
-    Folded folded = {0};
-    WITH_CONSTANT_JOIN(sweep->join, fold_lines, sweep, &folded)
-}
+FOR_EACH_JOIN(fold, fold_lines)
 
 #endif

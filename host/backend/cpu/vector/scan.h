@@ -124,8 +124,6 @@ NNP_INLINE void scan_lines(nnp_join join, const nnp_sweep *sweep) {
     }
 }
 
-static void scan(const nnp_sweep *sweep) {
-    WITH_CONSTANT_JOIN(sweep->join, scan_lines, sweep)
-}
+FOR_EACH_JOIN(scan, scan_lines)
 
 #endif

@@ -13,24 +13,24 @@ typedef struct Score {
     Positions position;
 } Score;
 
-/* Calls an inline function with a sweep's join as a constant, ahead of its other arguments. */
-#define WITH_CONSTANT_JOIN(join, function, ...)  \
-    switch (join) {                              \
-    case NNP_SUM:                                \
-        function(NNP_SUM, __VA_ARGS__);          \
-        break;                                   \
-    case NNP_LONG_SUM:                           \
-        function(NNP_LONG_SUM, __VA_ARGS__);     \
-        break;                                   \
-    case NNP_MAX:                                \
-        function(NNP_MAX, __VA_ARGS__);          \
-        break;                                   \
-    case NNP_FIRST_ARGMAX:                       \
-        function(NNP_FIRST_ARGMAX, __VA_ARGS__); \
-        break;                                   \
-    case NNP_LATER_ARGMAX:                       \
-        function(NNP_LATER_ARGMAX, __VA_ARGS__); \
-        break;                                   \
+/* Defines a kernel that calls an inline function of a join and a sweep, with the join as a
+ * constant. Each has a function of its own, since a compiler's time grows faster than a function's
+ * length. */
+#define FOR_JOIN(name, function, join)                       \
+    NNP_OUTLINE void name##_##join(const nnp_sweep *sweep) { \
+        function(join, sweep);                               \
+    }
+#define FOR_EACH_JOIN(name, function)                                                     \
+    FOR_JOIN(name, function, NNP_SUM)                                                     \
+    FOR_JOIN(name, function, NNP_LONG_SUM)                                                \
+    FOR_JOIN(name, function, NNP_MAX)                                                     \
+    FOR_JOIN(name, function, NNP_FIRST_ARGMAX)                                            \
+    FOR_JOIN(name, function, NNP_LATER_ARGMAX)                                            \
+    static void name(const nnp_sweep *sweep) {                                            \
+        static void (*const by_join[])(const nnp_sweep *) = {                             \
+            name##_NNP_SUM, name##_NNP_LONG_SUM, name##_NNP_MAX, name##_NNP_FIRST_ARGMAX, \
+            name##_NNP_LATER_ARGMAX};                                                     \
+        by_join[sweep->join](sweep);                                                      \
     }
 
 NNP_INLINE bool has_positions(nnp_join join) {
@@ -138,9 +138,11 @@ NNP_INLINE void join_group(nnp_join join, Taps taps, int64_t first, int vectors,
 }
 
 NNP_INLINE void join_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
-    join_group(join, taps, 0, vectors, count, scores);
-    for (int64_t first = group_size(join); first < taps.count; first += group_size(join))
+    int64_t first = 0;
+    do {
         join_group(join, taps, first, vectors, count, scores);
+        first += group_size(join);
+    } while (first < taps.count);
 }
 
 #endif

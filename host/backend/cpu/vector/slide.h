@@ -48,7 +48,7 @@ NNP_INLINE void put_result(nnp_join join, const Strip *s, Real *to, int64_t posi
 
 NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to, int64_t position,
                               int64_t across, int vectors, int count) {
-    Score scores[MOST_VECTORS];
+    Score scores[MOST_VECTORS] = {0};
     taps.first += across;
     join_taps(join, taps, vectors, count, scores);
     NNP_UNROLL
@@ -141,7 +141,7 @@ NNP_INLINE void repeat_sum(nnp_join join, const Strip *s) {
     for (int64_t line = 0; line < s->lines; line++) {
         Taps taps = s->taps;
         taps.first += line * s->from_line;
-        Score sum[MOST_VECTORS];
+        Score sum[MOST_VECTORS] = {0};
         join_taps(join, taps, 1, 1, sum);
         fill(s->to + line * s->to_line, s->results, all_reals(value_of(join, *sum)[0]));
     }
@@ -170,8 +170,6 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
     *sweep->fetcher = fetcher;
 }
 
-static void slide(const nnp_sweep *sweep) {
-    WITH_CONSTANT_JOIN(sweep->join, slide_stretches, sweep)
-}
+FOR_EACH_JOIN(slide, slide_stretches)
 
 #endif
