@@ -84,6 +84,15 @@ add_public_suite(devices)
 add_public_suite(shapes ON host)
 add_public_suite(half_floats ON host)
 
+# cpu's entries run the best instruction set that the machine has. These run the lesser ones.
+foreach(set baseline avx2)
+  foreach(suite parity sums)
+    add_test(NAME cpu.${suite}.${set} COMMAND nnpool-tests ${suite} cpu)
+    set_tests_properties(cpu.${suite}.${set} PROPERTIES
+      LABELS cpu ENVIRONMENT NNPOOL_CPU_INSTRUCTIONS=${set})
+  endforeach()
+endforeach()
+
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
   add_public_suite(opencl ON opencl)
