@@ -32,12 +32,13 @@ static void close_sets(void) {
         nnpool_close(contexts[i]);
 }
 
-/* What docs/backends.md says is left to the plain loops. */
+/* What docs/cpu.md says is left to the plain loops. */
 static bool may_fall_back(const test_case *c) {
     const bool scaled =
         c->pool.p != 1 && c->pool.p < 0x1p22 && (c->pool.p != 2 || c->dtype == NNPOOL_F64);
     if (c->pool.op == NNPOOL_LP)
-        return scaled || c->pass == NNPOOL_BACKWARD;
+        return scaled || (c->pool.p == 2 && c->pass == NNPOOL_BACKWARD &&
+                          (c->data == DATA_SPECIAL || c->data == DATA_MINUS_INFINITY));
     return c->pass == NNPOOL_UNPOOL &&
            (c->indices > INDICES_IN_WINDOW || c->index_view.broadcast_axes);
 }

@@ -28,28 +28,33 @@ static void place_tensors(nnp_frame *frame) {
     const bool fractional = has_fractional_windows(&problem->pool);
     const bool channels_last = nnp_runs_along_channels(problem) && !fractional;
     bool planes_follow = !fractional;
-    for (int t = 0; t < TENSORS; t++) {
-        const Strides *strides = &problem->strides[t];
-        planes_follow &= !frame->job->first[t] || problem->batch == 1 || problem->channels == 1 ||
+    for (int t = 0; t < NNP_FRAME_TENSORS; t++) {
+        const bool is_x = t == NNP_FRAME_X;
+        const Strides *strides = is_x ? &problem->x_strides : &problem->strides[t];
+        char *first = !is_x                      ? frame->job->first[t]
+                      : problem->op == NNPOOL_LP ? frame->job->first[NNP_X]
+                                                 : NULL;
+        /* Where a max has indices, another Lp has its norms. */
+        const nnpool_dtype dtype = t != INDICES             ? problem->dtype
+                                   : nnp_takes_max(problem) ? index_dtype(problem->index_bytes)
+                                                            : NNPOOL_F64;
+        frame->tensor[t] = (nnp_grid){
+            .first = first,
+            .stride = {channels_last || problem->channels == 1 ? strides->batch : strides->channel,
+                       strides->spatial[AXIS_D], strides->spatial[AXIS_H], strides->spatial[AXIS_W],
+                       strides->channel},
+            .dtype = dtype,
+            .bytes = (int)nnpool_dtype_size(dtype)};
+        frame->item_stride[t] = strides->batch;
+        planes_follow &= !first || problem->batch == 1 || problem->channels == 1 ||
                          strides->batch == problem->channels * strides->channel;
     }
     frame->items = channels_last || planes_follow ? 1 : problem->batch;
     frame->results.of[DIM_CHANNEL] = channels_last ? problem->channels : 1;
     frame->results.of[DIM_PLANE] =
         problem->batch / frame->items * (channels_last ? 1 : problem->channels);
-    for (int t = 0; t < TENSORS; t++) {
-        const Strides *strides = &problem->strides[t];
-        const int64_t plane =
-            channels_last || problem->channels == 1 ? strides->batch : strides->channel;
-        frame->tensor[t] =
-            (nnp_grid){frame->job->first[t],
-                       {plane, strides->spatial[AXIS_D], strides->spatial[AXIS_H],
-                        strides->spatial[AXIS_W], strides->channel},
-                       t == INDICES ? index_dtype(problem->index_bytes) : problem->dtype,
-                       nnp_element_bytes(problem, t),
-                       false};
-        frame->item_stride[t] = strides->batch;
-    }
+    if (problem->indices_only && !nnp_takes_max(problem))
+        frame->tensor[RESULT] = frame->tensor[INDICES];
 }
 
 /* Whether the axis is exactly one window. */
@@ -61,11 +66,15 @@ static bool is_whole(const Axis *axis) {
 static void drop_axis(nnp_frame *frame, int a) {
     for (; a >= 0; a--) {
         frame->pool.axis[a] = a > 0 ? frame->pool.axis[a - 1] : unit_axis();
-        for (int t = 0; t < TENSORS; t++) {
+        for (int t = 0; t < NNP_FRAME_TENSORS; t++) {
             int64_t *stride = &frame->tensor[t].stride[nnp_dim_of(a)];
             *stride = a > 0 ? stride[-1] : 0;
         }
     }
+}
+
+static bool rows_follow(const nnp_grid *grid, const Axis *w) {
+    return !grid->first || grid->stride[DIM_H] == w->input.value * grid->stride[DIM_W];
 }
 
 /* Lanes run along W, so this makes W long: axes of one element go, and a global pool's rows become
@@ -74,14 +83,15 @@ static void lengthen_rows(nnp_frame *frame) {
     enum { LONGEST_ROW = 1 << 14 }; /* a longer one would not be converted in cache */
     Axis *w = &frame->pool.axis[AXIS_W];
     const Axis *h = &frame->pool.axis[AXIS_H];
-    const int64_t *strides = frame->tensor[frame->backward ? RESULT : SOURCE].stride;
+    const nnp_grid *large = &frame->tensor[frame->backward ? RESULT : SOURCE],
+                   *x = &frame->tensor[NNP_FRAME_X];
     for (int outer = 0; outer < AXES - 1 && is_whole(w); outer++) {
         const int64_t joined = w->input.value * h->input.value;
         if (w->input.value == 1) {
             drop_axis(frame, AXIS_W);
         } else if (is_whole(h) && h->dilation.value == 1 && w->dilation.value == 1 &&
                    joined <= LONGEST_ROW && frame->results.of[DIM_CHANNEL] == 1 &&
-                   strides[DIM_H] == w->input.value * strides[DIM_W]) {
+                   rows_follow(large, w) && rows_follow(x, w)) {
             w->input = w->taps = plain_divider(joined);
             w->stride = plain_divider(0);
             drop_axis(frame, AXIS_H);
@@ -101,7 +111,9 @@ nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes) {
     nnp_frame frame = {.job = job,
                        .problem = job->problem,
                        .pool = job->problem->pool,
-                       .backward = nnp_writes_inputs(job->problem->flow)};
+                       .backward = nnp_writes_inputs(job->problem->flow),
+                       .finds_positions = job->problem->flow == NNP_FLOW_POOL &&
+                                          job->problem->index_bytes && nnp_takes_max(job->problem)};
     place_tensors(&frame);
     frame.tensor[RESULT].streams = frame.tensor[INDICES].streams =
         !job->problem->accumulate && outgrows_cache(job->problem, least_streamed_bytes);
@@ -128,6 +140,28 @@ nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box) {
         offset += box->first[dim] * grid.stride[dim];
     grid.first += offset * grid.bytes;
     return grid;
+}
+
+void nnp_write_results(const nnp_frame *frame, const nnp_kernels *kernels, nnp_mapping mapping,
+                       double operand, const nnp_grid *lanes, const nnp_box *box, void *spare) {
+    const nnp_sizes *sizes = &box->sizes;
+    const nnp_grid result = nnp_grid_at(frame, RESULT, box);
+    const nnp_grid loaded = nnp_dense_grid(spare, sizes, kernels->dtype);
+    if (frame->tensor[NNP_FRAME_X].first) {
+        const nnp_grid x = nnp_grid_at(frame, NNP_FRAME_X, box);
+        nnp_load(kernels, NNP_COPY, 0, &loaded, &x, sizes);
+        nnp_store(kernels, frame->problem->norm == NORM_2 ? NNP_MULTIPLY_BY_X : NNP_TAKE_SIGNS, 0,
+                  lanes, &loaded, sizes);
+    }
+    if (!frame->problem->accumulate) {
+        nnp_store(kernels, mapping, operand, &result, lanes, sizes);
+    } else if (result.dtype == kernels->dtype) {
+        nnp_store(kernels, NNP_ADD, 0, &result, lanes, sizes);
+    } else { /* so that the sum is rounded once */
+        nnp_load(kernels, NNP_COPY, 0, &loaded, &result, sizes);
+        nnp_store(kernels, NNP_ADD, 0, &loaded, lanes, sizes);
+        nnp_store(kernels, NNP_COPY, 0, &result, &loaded, sizes);
+    }
 }
 
 Pool nnp_pool_at(const nnp_frame *frame, const nnp_box *box) {

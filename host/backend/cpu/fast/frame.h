@@ -5,16 +5,20 @@
 #include "backend/cpu/job.h"
 #include "grid.h"
 
+/* A frame has a job's tensors, and then the x that an Lp's backward pass reads. */
+enum { NNP_FRAME_X = TENSORS, NNP_FRAME_TENSORS };
+
 typedef struct nnp_frame {
     const nnp_job *job;
     const nnp_problem *problem;
     Pool pool;
-    bool backward; /* the results are the pool's inputs */
+    bool backward;        /* the results are the pool's inputs */
+    bool finds_positions; /* it is a max that writes indices */
     /* Batch items, where their planes do not follow each other evenly. Otherwise 1. */
     int64_t items;
     nnp_sizes results; /* of an item */
-    nnp_grid tensor[TENSORS];
-    int64_t item_stride[TENSORS];
+    nnp_grid tensor[NNP_FRAME_TENSORS];
+    int64_t item_stride[NNP_FRAME_TENSORS];
 } nnp_frame;
 
 typedef struct nnp_box {
@@ -34,6 +38,15 @@ void nnp_make_identity(nnp_frame *frame, int a, int64_t size);
 
 /* A tensor from a box's first element on. */
 nnp_grid nnp_grid_at(const nnp_frame *frame, int tensor, const nnp_box *box);
+
+/* Writes dense lanes, which it spoils, as a box of results. They go through the mapping, or through
+ * what the call does with x and with the results so far. That takes `spare` room for as many. */
+void nnp_write_results(const nnp_frame *frame, const nnp_kernels *kernels, nnp_mapping mapping,
+                       double operand, const nnp_grid *lanes, const nnp_box *box, void *spare);
+
+static inline bool nnp_needs_spare(const nnp_frame *frame) {
+    return frame->problem->accumulate || frame->tensor[NNP_FRAME_X].first;
+}
 
 /* The frame's pool, with the samples of a box's one plane if its windows are fractional. */
 Pool nnp_pool_at(const nnp_frame *frame, const nnp_box *box);

@@ -133,15 +133,3 @@ void nnp_store(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
     if (converts)
         nnp_move(kernels, kernels->narrow, rows, tensor, lanes, sizes);
 }
-
-void nnp_accumulate(const nnp_kernels *kernels, const nnp_grid *tensor, const nnp_grid *lanes,
-                    const nnp_sizes *sizes, void *spare) {
-    if (tensor->dtype == kernels->dtype) {
-        nnp_store(kernels, NNP_ADD, 0, tensor, lanes, sizes);
-        return;
-    }
-    const nnp_grid sums = nnp_dense_grid(spare, sizes, kernels->dtype);
-    nnp_load(kernels, NNP_COPY, 0, &sums, tensor, sizes);
-    nnp_store(kernels, NNP_ADD, 0, &sums, lanes, sizes);
-    nnp_store(kernels, NNP_COPY, 0, tensor, &sums, sizes);
-}

@@ -63,8 +63,4 @@ void nnp_load(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
 void nnp_store(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
                const nnp_grid *tensor, const nnp_grid *lanes, const nnp_sizes *sizes);
 
-/* Adds lanes to a tensor, rounding once. `spare` has room for as many. */
-void nnp_accumulate(const nnp_kernels *kernels, const nnp_grid *tensor, const nnp_grid *lanes,
-                    const nnp_sizes *sizes, void *spare);
-
 #endif

@@ -86,7 +86,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     at->lost =
         nnp_reserve(&needs, NNP_MISSES + (p->landing == NNP_PILE_UP_HIGH ? results : 0), bytes) +
         NNP_MISSES * bytes;
-    at->spare = nnp_reserve(&needs, frame->problem->accumulate ? results : 0, bytes);
+    at->spare = nnp_reserve(&needs, nnp_needs_spare(frame) ? results : 0, bytes);
     for (int a = 0; a < AXES; a++) {
         const int64_t length =
             a == AXIS_W ? nnp_volume_from(&windows, DIM_W) : windows.of[nnp_dim_of(a)];
@@ -204,11 +204,7 @@ static const int32_t *aim_piece(desk *d, const nnp_box *piece) {
 
 static void write_results(const desk *d, const nnp_grid *lanes, const nnp_box *box) {
     const plan *p = d->plan;
-    const nnp_grid result = nnp_grid_at(&p->frame, RESULT, box);
-    if (p->frame.problem->accumulate)
-        nnp_accumulate(p->kernels, &result, lanes, &box->sizes, d->memory + p->at.spare);
-    else
-        nnp_store(p->kernels, NNP_COPY, 0, &result, lanes, &box->sizes);
+    nnp_write_results(&p->frame, p->kernels, NNP_COPY, 0, lanes, box, d->memory + p->at.spare);
 }
 
 static void scatter_piece(desk *d, const nnp_box *piece, const int32_t *offsets) {
@@ -338,7 +334,7 @@ nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_problem *problem = job->problem;
     plan p = {.frame = nnp_frame_of(job, cpu->least_streamed_bytes),
               .gathers = problem->flow == NNP_FLOW_GATHER};
-    if (!problem->windows_fit || problem->op == NNPOOL_LP || !is_within_reach(&p.frame.pool))
+    if (!problem->windows_fit || !is_within_reach(&p.frame.pool))
         return NNP_LEFT_TO_REFERENCE;
     int64_t terms = 1;
     for (int a = 0; a < AXES && problem->flow == NNP_FLOW_BACKWARD; a++)

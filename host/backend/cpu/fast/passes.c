@@ -18,7 +18,7 @@ static bool is_worth_scanning(const nnp_frame *frame, const nnp_pass *pass, int6
     if (!nnp_slides(axis))
         return false;
     const int64_t passed = frame->backward ? 1 : axis->stride.value / axis->common;
-    const int64_t overhead = frame->problem->index_bytes ? 4 : pass->axis == AXIS_W ? 10 : 6;
+    const int64_t overhead = frame->finds_positions ? 4 : pass->axis == AXIS_W ? 10 : 6;
     const int64_t sharers = frame->results.of[nnp_dim_of(pass->axis)];
     return taps > 3 * passed + overhead && sharers >= overhead;
 }
@@ -57,7 +57,8 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, i
     const double partial = whole + taps / 2 + 3;
 
     double in_place = results * partial;
-    const bool lanes_have_positions = frame->problem->index_bytes > 2 && channels > 1;
+    const bool lanes_have_positions =
+        frame->finds_positions && !nnp_has_window_indices(frame->problem) && channels > 1;
     if (pass->method == NNP_BY_TAPS && axis->stride.value == 1 && !lanes_have_positions)
         in_place = (vectors + 1) * whole + fmin((double)window_extent(axis) - 1, results) * partial;
     else if (frame->backward && channels == 1 && nnp_has_level_stretches(axis))
@@ -66,7 +67,7 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, i
     const int64_t rows = nnp_volume(&frame->results) / nnp_volume_from(&frame->results, DIM_W);
     const int64_t moved =
         round_up(axis->input.value * channels, lanes) +
-        round_up(axis->output.value * channels, lanes) * (frame->problem->index_bytes ? 2 : 1);
+        round_up(axis->output.value * channels, lanes) * (frame->finds_positions ? 2 : 1);
     const double transposed = 3.0 * (double)moved / lanes + vectors * (whole + 1);
     return transposed * lanes / (double)lesser(rows, lanes) < in_place;
 }
@@ -75,14 +76,14 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, i
  * it fewer rows, unless there are positions: those break ties rightly only from the inside out. */
 static bool ends_with_rows(const nnp_frame *frame) {
     const Axis *d = &frame->pool.axis[AXIS_D], *h = &frame->pool.axis[AXIS_H];
-    return !frame->backward && !frame->problem->index_bytes && !suits_folding(frame) &&
+    return !frame->backward && !frame->finds_positions && !suits_folding(frame) &&
            frame->results.of[DIM_CHANNEL] < FEW_CHANNELS &&
            (double)d->output.value * (double)h->output.value <=
                0.75 * (double)d->input.value * (double)h->input.value;
 }
 
 int nnp_plan_passes(const nnp_frame *frame, const nnp_kernels *kernels, nnp_pass passes[AXES]) {
-    const bool positions = frame->problem->index_bytes != 0, outside_in = ends_with_rows(frame);
+    const bool positions = frame->finds_positions, outside_in = ends_with_rows(frame);
     int count = 0;
     for (int i = 0; i < AXES; i++) {
         const int a = outside_in ? i : AXES - 1 - i;

@@ -68,7 +68,7 @@ static bool suits_pass(const plan *p, int tensor, const nnp_pass *pass) {
 static void choose_mappings(plan *p) {
     const nnp_problem *problem = p->frame.problem;
     const int64_t divisor = problem->pool.divisor;
-    if (problem->op == NNPOOL_LP) {
+    if (problem->op == NNPOOL_LP && !p->frame.backward) {
         p->on_load = problem->norm == NORM_2 ? NNP_SQUARE : NNP_MAGNITUDE;
         p->on_store = problem->norm == NORM_2 ? NNP_ROOT : NNP_COPY;
     }
@@ -111,7 +111,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
             buffers[i % 2] = greater(buffers[i % 2], nnp_volume(&sizes));
         block = greater(block, pass->block);
     }
-    if (p->frame.problem->accumulate)
+    if (nnp_needs_spare(&p->frame))
         buffers[p->pass_count % 2] = greater(buffers[p->pass_count % 2], nnp_volume(tile));
 
     p->fetches_groups = !p->frame.backward &&
@@ -121,7 +121,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     at->buffers[0] = nnp_reserve(&needs, buffers[0], bytes);
     at->buffers[1] = nnp_reserve(&needs, buffers[1], bytes);
     at->lanes_to = nnp_reserve(&needs, lanes_to, lanes * bytes);
-    at->positions = p->frame.problem->index_bytes ? nnp_reserve(&needs, needs.bytes, 1) : 0;
+    at->positions = p->frame.finds_positions ? nnp_reserve(&needs, needs.bytes, 1) : 0;
     at->staged = nnp_reserve(&needs, staged, bytes);
     at->lanes_from = nnp_reserve(&needs, lanes_from, lanes * bytes);
     /* Even in place, a pass comes back to a tile's lines for their borders. */
@@ -256,6 +256,10 @@ static nnp_grid reduce_tile(desk *d) {
         nnp_load(p->kernels, p->on_load, p->operand, &shares, &from, &sizes);
         if (p->divisors_vary)
             divide_by_counts(d, &shares, &d->sources);
+        if (p->frame.problem->norm == NORM_2) {
+            const nnp_grid norms = nnp_grid_at(&p->frame, INDICES, &d->sources);
+            nnp_load(p->kernels, NNP_DIVIDE_BY_NORMS, 0, &shares, &norms, &sizes);
+        }
         from = shares;
     }
     for (int i = 0; i < p->pass_count; i++) {
@@ -272,25 +276,19 @@ static nnp_grid reduce_tile(desk *d) {
 
 static void write_tile(desk *d, const nnp_grid *values) {
     const plan *p = d->plan;
-    const nnp_problem *problem = p->frame.problem;
     const nnp_sizes *sizes = &d->results.sizes;
-    if (problem->index_bytes) {
+    if (p->frame.finds_positions) {
         const nnp_grid indices = nnp_grid_at(&p->frame, INDICES, &d->results);
         nnp_grid positions = *values;
         positions.first += p->at.positions;
         nnp_move(p->kernels, p->kernels->write_indices, (nnp_rows){.dtype = indices.dtype},
                  &indices, &positions, sizes);
     }
-    if (problem->indices_only)
-        return;
-    const nnp_grid result = nnp_grid_at(&p->frame, RESULT, &d->results);
     if (p->divisors_vary && !p->frame.backward)
         divide_by_counts(d, values, &d->results);
-    if (problem->accumulate)
-        nnp_accumulate(p->kernels, &result, values, sizes,
-                       buffer_of(d, p->pass_count, sizes).first);
-    else
-        nnp_store(p->kernels, p->on_store, p->operand, &result, values, sizes);
+    if (p->frame.tensor[RESULT].first)
+        nnp_write_results(&p->frame, p->kernels, p->on_store, p->operand, values, &d->results,
+                          buffer_of(d, p->pass_count, sizes).first);
 }
 
 /* `number` is -1 after a thread's last tile. */
@@ -330,21 +328,29 @@ static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_inst
         const bool far = problem->index_bytes && input_volume(&problem->pool) >= 1 << 30;
         return doubles ? set->doubles : far ? NULL : set->floats;
     }
-    if (problem->op == NNPOOL_LP &&
-        (problem->flow != NNP_FLOW_POOL || problem->indices_only || problem->norm == NORM_ANY ||
-         (problem->norm == NORM_2 && doubles)))
+    if (problem->norm == NORM_ANY || (problem->norm == NORM_2 && doubles))
         return NULL;
-    const bool squares = problem->op == NNPOOL_LP && problem->norm == NORM_2;
+    const bool squares = problem->norm == NORM_2;
     return doubles || squares || problem->dtype == NNPOOL_F16 ? set->doubles : set->floats;
+}
+
+/* At p = 2, an input's gradient is x times the sum of dy / y over its windows. With an infinite x
+ * that cannot tell a sum of no terms from one of zeros. */
+static bool has_finite_norms(const nnp_job *job) {
+    const double *norms = (const double *)job->first[INDICES];
+    const int64_t count = nnp_window_count(job->problem);
+    uint64_t carries = 0; /* out of an exponent that is all ones */
+    for (int64_t i = 0; i < count; i++)
+        carries |= (bits_of_double(norms[i]) & INT64_MAX) + ((uint64_t)1 << 52);
+    return carries <= INT64_MAX;
 }
 
 static nnp_outcome run_plan(plan *p, nnp_cpu *cpu) {
     static const nnp_tile_work work = {lay_out, run_tiles};
-    const nnp_problem *problem = p->frame.problem;
     p->stages_source =
         !p->frame.backward && (p->on_load != NNP_COPY || !suits_pass(p, SOURCE, &p->passes[0]));
-    p->writes_in_place = !p->frame.tensor[RESULT].streams && !problem->index_bytes &&
-                         !problem->accumulate && p->on_store == NNP_COPY &&
+    p->writes_in_place = !p->frame.tensor[RESULT].streams && !p->frame.finds_positions &&
+                         !nnp_needs_spare(&p->frame) && p->on_store == NNP_COPY &&
                          (p->frame.backward || !p->divisors_vary) &&
                          suits_pass(p, RESULT, &p->passes[p->pass_count - 1]);
     return nnp_work_through_tiles(&p->frame, cpu, &work, p);
@@ -356,9 +362,8 @@ static bool leaves_threads_idle(const plan *p, const nnp_cpu *cpu) {
     const nnp_sizes sources = nnp_most_sources(frame, &frame->results);
     const int64_t most_tiles =
         nnp_volume(&frame->results) / lesser(frame->results.of[DIM_CHANNEL], NNP_CHANNEL_GRAIN);
-    return !frame->backward && p->pass_count > 1 && frame->items == 1 &&
-           !frame->problem->index_bytes && !p->divisors_vary &&
-           !has_fractional_windows(&frame->pool) &&
+    return !frame->backward && p->pass_count > 1 && frame->items == 1 && !frame->finds_positions &&
+           !p->divisors_vary && !has_fractional_windows(&frame->pool) &&
            most_tiles < (int64_t)2 * nnp_threads_for(cpu, nnp_volume(&sources)) - 2;
 }
 
@@ -390,7 +395,8 @@ static nnp_outcome run_first_pass_apart(const plan *whole, nnp_cpu *cpu) {
 nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_problem *problem = job->problem;
     const nnp_kernels *kernels = kernels_for(problem, cpu->set);
-    if (!kernels)
+    if (!kernels ||
+        (problem->flow == NNP_FLOW_BACKWARD && problem->norm == NORM_2 && !has_finite_norms(job)))
         return NNP_LEFT_TO_REFERENCE;
     plan p = {.frame = nnp_frame_of(job, cpu->least_streamed_bytes),
               .kernels = kernels,

@@ -22,7 +22,11 @@ typedef enum nnp_mapping {
     NNP_DIVIDE,
     NNP_MAGNITUDE,
     NNP_SQUARE,
-    NNP_ROOT
+    NNP_ROOT,
+    /* For an Lp's gradients, which are what is there: */
+    NNP_DIVIDE_BY_NORMS,
+    NNP_TAKE_SIGNS,   /* of x */
+    NNP_MULTIPLY_BY_X /* where both are other than 0 */
 } nnp_mapping;
 
 typedef struct nnp_rows {

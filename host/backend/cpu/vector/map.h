@@ -29,6 +29,12 @@ NNP_INLINE Real mapped(nnp_mapping mapping, Real operand, const Real *to, const 
         return *from * *from;
     case NNP_ROOT:
         return (Real)sqrt(*from);
+    case NNP_DIVIDE_BY_NORMS:
+        return *to / *from;
+    case NNP_TAKE_SIGNS:
+        return *to == 0 || *from == 0 ? 0 : *from > 0 ? *to : *from < 0 ? -*to : *from;
+    case NNP_MULTIPLY_BY_X:
+        return *to == 0 || *from == 0 ? 0 : *to * *from;
     default:
         return *from;
     }
@@ -59,6 +65,9 @@ static void map(const nnp_rows *rows) {
         CASE(NNP_MAGNITUDE)
         CASE(NNP_SQUARE)
         CASE(NNP_ROOT)
+        CASE(NNP_DIVIDE_BY_NORMS)
+        CASE(NNP_TAKE_SIGNS)
+        CASE(NNP_MULTIPLY_BY_X)
     }
 #undef CASE
 }
