@@ -15,9 +15,15 @@ typedef struct search {
     nnp_sizes sources;
 } search;
 
+/* Each doubling costs a little past a first-level cache, more past a small second-level one, and
+ * much past a large one. */
+static double cache_cost(double bytes) {
+    return 1 + 0.04 * log2(1 + bytes / (32 << 10)) + 0.3 * log2(fmax(1, bytes / (512 << 10))) +
+           log2(fmax(1, bytes / (1 << 20)));
+}
+
 /* An estimate of the time, as a multiple of what the elements alone would take. */
 static double cost_of(const search *s, const nnp_sizes *tile) {
-    const double first_cache = 32 << 10, second_cache = 512 << 10;
     const double new_run_bytes = 1000, new_tile_elements = 1000; /* what each costs as much as */
     const nnp_frame *frame = s->frame;
     const nnp_sizes sources = nnp_most_sources(frame, tile);
@@ -30,15 +36,13 @@ static double cost_of(const search *s, const nnp_sizes *tile) {
         run_goes_on &= share == 1;
     }
     const nnp_tile_needs needs = s->work->lay_out(s->plan, tile);
-    const double cache = 1 + 0.04 * log2(1 + needs.cached_bytes / first_cache) +
-                         0.3 * log2(fmax(1, needs.cached_bytes / second_cache));
     const double idle = s->members > 1 ? 1 + (s->members - 1) / floor(tiles) : 1;
     const double elements = (double)nnp_volume(tile) + (double)nnp_volume(&sources);
     const double needed = (double)frame->items *
                           ((double)nnp_volume(&frame->results) + (double)nnp_volume(&s->sources));
     const double repeats = 1 + 1.4 * fmax((elements + new_tile_elements) * tiles / needed - 1, 0);
-    return repeats * (1 + new_run_bytes / run_bytes) * cache * idle * needs.slowdown *
-           fmax(1, (double)needs.bytes / (NNP_MOST_TILE_BYTES / 2.0));
+    return repeats * (1 + new_run_bytes / run_bytes) * cache_cost(needs.cached_bytes) * idle *
+           needs.slowdown * fmax(1, (double)needs.bytes / (NNP_MOST_TILE_BYTES / 2.0));
 }
 
 static int64_t half_of(int dim, int64_t size) {

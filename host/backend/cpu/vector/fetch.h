@@ -9,27 +9,32 @@
 
 #include <stdint.h>
 
+/* Its tick n fetches from first + (n * step & mask). */
 typedef struct nnp_span {
-    uintptr_t first, end;
+    uintptr_t first, ticks, step, mask;
 } nnp_span;
 
 /* A kernel works on a copy, and writes that back. */
 typedef struct nnp_fetcher {
-    uintptr_t next, step;
-    uintptr_t first, end;        /* of the span at hand */
-    uintptr_t passed;            /* in bytes, before that span */
-    const nnp_span *span, *last; /* which it goes through again and again */
+    uintptr_t first, at, step, mask, end; /* of the span at hand, so as to stay in registers */
+    uintptr_t ticks_before;
+    const nnp_span *span; /* the list's last one never ends */
 } nnp_fetcher;
 
+NNP_INLINE nnp_fetcher nnp_fetcher_of(const nnp_span *span, uintptr_t ticks_before) {
+    return (nnp_fetcher){.first = span->first,
+                         .step = span->step,
+                         .mask = span->mask,
+                         .end = span->ticks * span->step,
+                         .ticks_before = ticks_before,
+                         .span = span};
+}
+
 NNP_INLINE void nnp_tick(nnp_fetcher *f) {
-    NNP_PREFETCH(f->next);
-    f->next += f->step;
-    if (NNP_RARELY(f->next >= f->end)) {
-        f->passed += f->next - f->first;
-        f->span += f->span < f->last;
-        f->next = f->first = f->span->first;
-        f->end = f->span->end;
-    }
+    NNP_PREFETCH(f->first + (f->at & f->mask));
+    f->at += f->step;
+    if (NNP_RARELY(f->at == f->end))
+        *f = nnp_fetcher_of(f->span + 1, f->ticks_before + f->span->ticks);
 }
 
 #endif
