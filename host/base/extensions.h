@@ -30,7 +30,7 @@
 
 #define NNP_OUTLINE static __attribute__((noinline))
 
-/* Asks for the memory at an address to be brought into the second-level cache. */
+/* Asks for the memory at an address to be brought into the cache. */
 #define NNP_PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
 
 #define NNP_RARELY(condition) __builtin_expect(condition, 0)

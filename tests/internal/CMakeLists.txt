@@ -1,12 +1,13 @@
 # Tests that reach past the public API: the planner, its overrides, cpu's instruction sets, and
 # NVRTC without a GPU.
 add_executable(nnpool-internal-tests
-  main.c cuts.c layouts.c planned.c planner.c overrides.c profiles.c specimens.c vectors.c)
+  main.c cuts.c layouts.c planned.c planner.c overrides.c profiles.c specimens.c vast.c vectors.c)
 target_link_libraries(nnpool-internal-tests PRIVATE nnpool_harness nnpool_internal)
 nnpool_add_suite(nnpool-internal-tests overrides ON opencl cuda SHARDS 4)
 nnpool_add_suite(nnpool-internal-tests cuts ON opencl cuda SHARDS 2)
 nnpool_add_suite(nnpool-internal-tests profiles ON opencl cuda SHARDS 4)
 nnpool_add_suite(nnpool-internal-tests vectors ON cpu)
+nnpool_add_suite(nnpool-internal-tests vast ON cpu)
 nnpool_add_suite(nnpool-internal-tests profile-text ON host)
 nnpool_add_suite(nnpool-internal-tests planner ON host)
 nnpool_add_suite(nnpool-internal-tests specimens ON host)

@@ -11,6 +11,7 @@ void planner_suite(void);
 void specimens_suite(void);
 void overrides_suite(void);
 void vectors_suite(void);
+void vast_suite(void);
 void cuts_suite(void);
 void profile_text_suite(void);
 void profiles_suite(void);

@@ -5,7 +5,7 @@ int main(int argc, char **argv) {
         {"planner", planner_suite},     {"specimens", specimens_suite},
         {"overrides", overrides_suite}, {"vectors", vectors_suite},
         {"cuts", cuts_suite},           {"profile-text", profile_text_suite},
-        {"profiles", profiles_suite},
+        {"profiles", profiles_suite},   {"vast", vast_suite},
 #ifdef NNP_HAS_CUDA
         {"nvrtc", nvrtc_suite},
 #endif

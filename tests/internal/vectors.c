@@ -198,6 +198,31 @@ START_TEST(a_reciprocal_keeps_a_tie)
 }
 END_TEST
 
+START_TEST(a_sum_of_minus_zeros_is_plus_zero)
+{
+    enum { MOST_TAPS = 300 };
+    double x[MOST_TAPS];
+    for (int i = 0; i < MOST_TAPS; i++)
+        x[i] = -0.0;
+    test_case c = {.pool = {.dims = 1, .windows = NNPOOL_GLOBAL},
+                   .dtype = NNPOOL_F32,
+                   .batch = 1,
+                   .channels = 1,
+                   .size = {_i ? MOST_TAPS : 2},
+                   .given_input = x};
+    set_variant(&c, AVG_FORWARD, 0);
+    trial *t = create_trial(&c);
+    open_sets();
+    for (int i = 0; i < set_count; i++) {
+        call *done = run_trial(contexts[i], t);
+        ck_assert(!signbit(done->values[0]));
+        destroy_call(done);
+    }
+    close_sets();
+    destroy_trial(t);
+}
+END_TEST
+
 START_TEST(an_unknown_set_is_refused)
 {
     nnpool_context *ctx;
@@ -213,5 +238,6 @@ void vectors_suite(void) {
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
     run_test(every_set_converts_every_16_bit_value, 5);
     run_test(a_reciprocal_keeps_a_tie, 2);
+    run_test(a_sum_of_minus_zeros_is_plus_zero, 2);
     run_test(an_unknown_set_is_refused, 1);
 }

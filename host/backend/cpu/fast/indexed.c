@@ -7,7 +7,8 @@
 #include "tiles.h"
 
 enum {
-    MOST_COORDINATE = 1 << 30, /* of an offset, an index or a dilation */
+    MOST_COORDINATE = 1 << 30,  /* of an offset, an index or a dilation */
+    MOST_FLOAT_TERMS = 1 << 16, /* beyond these, what a pile of floats loses drifts too */
     PIECE_WINDOWS = 4096
 };
 
@@ -99,7 +100,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
         const nnp_sizes inputs = nnp_most_sources(frame, tile),
                         planes = whole_planes(&frame->pool, *tile);
         needs.cached_bytes += (double)nnp_volume(&inputs) * frame->tensor[SOURCE].bytes;
-        /* A tile whose offsets would not fit counts as too large. */
+        /* A tile counts as too large, and the more so the further its offsets are from fitting. */
         needs.bytes +=
             reach_of(&frame->tensor[SOURCE], &planes) / MOST_COORDINATE * NNP_MOST_TILE_BYTES;
     }
@@ -340,7 +341,7 @@ nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
     for (int a = 0; a < AXES && problem->flow == NNP_FLOW_BACKWARD; a++)
         terms = capped_product(terms, nnp_most_taps(&p.frame, a));
     const bool adds = terms > 1 || problem->accumulate;
-    const bool widens = adds && problem->dtype == NNPOOL_F16;
+    const bool widens = (adds && problem->dtype == NNPOOL_F16) || terms > MOST_FLOAT_TERMS;
     p.kernels = problem->dtype == NNPOOL_F64 || widens ? cpu->set->doubles : cpu->set->floats;
     p.landing = terms == 1                                      ? NNP_LAST_STAYS
                 : terms <= nnp_most_plain_terms(problem->dtype) ? NNP_PILE_UP

@@ -4,7 +4,10 @@
 
 enum {
     FEW_CHANNELS = 16, /* these do not fill the widest vector */
-    LEAST_FOLDED_TAPS = 48
+    LEAST_FOLDED_TAPS = 48,
+    /* Of one window's elements, in all those channels. More would not stay in cache. */
+    MOST_TRANSPOSED = 1 << 14,
+    MOST_TAKEN_WHOLE = 1 << 16
 };
 
 static bool is_max(nnp_join join) {
@@ -43,11 +46,19 @@ static void choose_method(const nnp_frame *frame, nnp_pass *pass) {
         pass->join = NNP_LONG_SUM;
 }
 
+/* The sources of one result, in the axes from `dim` inwards. */
+static int64_t sources_from(const nnp_frame *frame, int dim) {
+    const nnp_sizes result = {{1, 1, 1, 1, frame->results.of[DIM_CHANNEL]}};
+    const nnp_sizes sources = nnp_most_sources(frame, &result);
+    return nnp_volume_from(&sources, dim);
+}
+
 /* Compares estimates of the cycles that a row takes. */
 static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, int lanes) {
     const Axis *axis = &frame->pool.axis[AXIS_W];
     const int64_t channels = frame->results.of[DIM_CHANNEL];
-    if (pass->axis != AXIS_W || pass->method == NNP_BY_FOLD || channels >= lanes)
+    if (pass->axis != AXIS_W || pass->method == NNP_BY_FOLD || channels >= lanes ||
+        sources_from(frame, DIM_W) > MOST_TRANSPOSED)
         return false;
     const double taps = (double)nnp_most_taps(frame, AXIS_W);
     const double results = (double)frame->results.of[DIM_W];
@@ -73,11 +84,13 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, i
 }
 
 /* Along W, few channels need transposing, unless they fold. So W comes last if the other axes leave
- * it fewer rows, unless there are positions: those break ties rightly only from the inside out. */
+ * it fewer rows, unless there are positions: those break ties rightly only from the inside out. A
+ * first pass along an outer axis takes whole windows at once, so those must be small. */
 static bool ends_with_rows(const nnp_frame *frame) {
     const Axis *d = &frame->pool.axis[AXIS_D], *h = &frame->pool.axis[AXIS_H];
     return !frame->backward && !frame->finds_positions && !suits_folding(frame) &&
            frame->results.of[DIM_CHANNEL] < FEW_CHANNELS &&
+           sources_from(frame, DIM_D) <= MOST_TAKEN_WHOLE &&
            (double)d->output.value * (double)h->output.value <=
                0.75 * (double)d->input.value * (double)h->input.value;
 }

@@ -11,7 +11,8 @@
 
 enum {
     GROUP_BYTES = 16 << 10, /* of the lines that a pass takes at once */
-    MOST_FETCHED_BYTES = 512 << 10
+    MOST_FETCHED_BYTES = 512 << 10,
+    MOST_BETWEEN = 1 << 20 /* results of a first pass that runs apart */
 };
 
 /* Offsets in a thread's memory. */
@@ -61,7 +62,7 @@ static bool suits_pass(const plan *p, int tensor, const nnp_pass *pass) {
     const bool adjacent_pixels = width == 1 || grid->stride[DIM_W] == channels;
     /* A scan walks down columns, which is slow outside the cache. */
     return grid->dtype == p->kernels->dtype && adjacent_channels &&
-           (adjacent_pixels || channels >= p->kernels->lanes) &&
+           (adjacent_pixels || channels >= NNP_CHANNEL_GRAIN) &&
            (pass->method != NNP_BY_SCAN || pass->transposed);
 }
 
@@ -76,7 +77,8 @@ static void choose_mappings(plan *p) {
     if (problem->op != NNPOOL_AVG || divisor == 0 || divisor == 1)
         return;
     /* A reciprocal is exact for a power of two, and close enough in doubles for an f16. */
-    const bool multiplies = (divisor & (divisor - 1)) == 0 || problem->dtype == NNPOOL_F16;
+    const bool multiplies =
+        (divisor > 0 && (divisor & (divisor - 1)) == 0) || problem->dtype == NNPOOL_F16;
     *(p->frame.backward ? &p->on_load : &p->on_store) = multiplies ? NNP_MULTIPLY : NNP_DIVIDE;
     p->operand = multiplies ? 1 / (double)divisor : (double)divisor;
 }
@@ -345,10 +347,23 @@ static bool has_finite_norms(const nnp_job *job) {
     return carries <= INT64_MAX;
 }
 
+static bool needs_staging(const plan *p) {
+    return !p->frame.backward && (p->on_load != NNP_COPY || !suits_pass(p, SOURCE, &p->passes[0]));
+}
+
+/* The reference rounds otherwise, so what is left to it must not depend on the lanes or the
+ * threads. Hence this leaves out transposing, and keeps half of the memory for that. */
+static bool has_room(plan p) {
+    const nnp_sizes tile = nnp_smallest_tile(&p.frame);
+    for (int i = 0; i < p.pass_count; i++)
+        p.passes[i].transposed = false;
+    p.stages_source = needs_staging(&p);
+    return lay_out(&p, &tile).bytes <= NNP_MOST_TILE_BYTES / 2;
+}
+
 static nnp_outcome run_plan(plan *p, nnp_cpu *cpu) {
     static const nnp_tile_work work = {lay_out, run_tiles};
-    p->stages_source =
-        !p->frame.backward && (p->on_load != NNP_COPY || !suits_pass(p, SOURCE, &p->passes[0]));
+    p->stages_source = needs_staging(p);
     p->writes_in_place = !p->frame.tensor[RESULT].streams && !p->frame.finds_positions &&
                          !nnp_needs_spare(&p->frame) && p->on_store == NNP_COPY &&
                          (p->frame.backward || !p->divisors_vary) &&
@@ -362,8 +377,11 @@ static bool leaves_threads_idle(const plan *p, const nnp_cpu *cpu) {
     const nnp_sizes sources = nnp_most_sources(frame, &frame->results);
     const int64_t most_tiles =
         nnp_volume(&frame->results) / lesser(frame->results.of[DIM_CHANNEL], NNP_CHANNEL_GRAIN);
-    return !frame->backward && p->pass_count > 1 && frame->items == 1 && !frame->finds_positions &&
-           !p->divisors_vary && !has_fractional_windows(&frame->pool) &&
+    nnp_sizes between = sources;
+    between.of[nnp_dim_of(p->passes[0].axis)] = frame->results.of[nnp_dim_of(p->passes[0].axis)];
+    return nnp_volume(&between) <= MOST_BETWEEN && !frame->backward && p->pass_count > 1 &&
+           frame->items == 1 && !frame->finds_positions && !p->divisors_vary &&
+           !has_fractional_windows(&frame->pool) &&
            most_tiles < (int64_t)2 * nnp_threads_for(cpu, nnp_volume(&sources)) - 2;
 }
 
@@ -403,5 +421,7 @@ nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
               .lane_bytes = (int)nnpool_dtype_size(kernels->dtype)};
     p.pass_count = nnp_plan_passes(&p.frame, kernels, p.passes);
     choose_mappings(&p);
+    if (!has_room(p))
+        return NNP_LEFT_TO_REFERENCE;
     return leaves_threads_idle(&p, cpu) ? run_first_pass_apart(&p, cpu) : run_plan(&p, cpu);
 }

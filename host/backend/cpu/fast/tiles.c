@@ -75,6 +75,20 @@ static nnp_sizes cheapest_tile(const search *s, nnp_sizes tile) {
     }
 }
 
+/* Halves all sides until a thread's memory holds the tile, and leaves the plan laid out for it.
+ * Returns the bytes, or 0 if not even the smallest tile fits. */
+static int64_t make_fit(const search *s, nnp_sizes *tile) {
+    for (;;) {
+        const int64_t bytes = s->work->lay_out(s->plan, tile).bytes, before = nnp_volume(tile);
+        if (bytes <= NNP_MOST_TILE_BYTES)
+            return bytes;
+        for (int dim = 0; dim < DIMS; dim++)
+            tile->of[dim] = half_of(dim, tile->of[dim]);
+        if (nnp_volume(tile) == before)
+            return 0;
+    }
+}
+
 /* Tiles with the same columns come one after another, since they share the longest tables. */
 nnp_box nnp_tile_at(const nnp_tiling *tiling, int64_t number) {
     static const int fastest_first[DIMS] = {DIM_CHANNEL, DIM_H, DIM_D, DIM_PLANE, DIM_W};
@@ -141,9 +155,10 @@ nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const n
     if (elements >= ELEMENTS_WORTH_A_SEARCH)
         tile = cheapest_tile(&s, tile);
 
-    shift all = {&s, {frame, tile, tile}, NULL, work->lay_out(plan, &tile).bytes};
-    if (all.member_bytes > NNP_MOST_TILE_BYTES)
+    const int64_t member_bytes = make_fit(&s, &tile);
+    if (member_bytes == 0)
         return NNP_LEFT_TO_REFERENCE;
+    shift all = {&s, {frame, tile, tile}, NULL, member_bytes};
     for (int dim = 0; dim < DIMS; dim++)
         all.tiling.counts.of[dim] = divide_up(frame->results.of[dim], plain_divider(tile.of[dim]));
     const int64_t tiles = frame->items * nnp_volume(&all.tiling.counts);

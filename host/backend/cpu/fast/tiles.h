@@ -6,7 +6,7 @@
 #include "fast.h"
 #include "frame.h"
 
-/* For a thread. Windows that need more are left to the reference. */
+/* For a thread. A call whose smallest tile needs more is left to the reference. */
 enum { NNP_MOST_TILE_BYTES = 64 << 20 };
 
 enum { NNP_CHANNEL_GRAIN = 16 }; /* channels are cut at multiples of the most lanes */
@@ -28,6 +28,10 @@ static inline int64_t nnp_reserve(nnp_tile_needs *needs, int64_t count, int64_t 
     needs->bytes += round_up(lesser(capped_product(count, bytes), too_many), NNP_WIDEST_VECTOR) +
                     NNP_WIDEST_VECTOR;
     return at;
+}
+
+static inline nnp_sizes nnp_smallest_tile(const nnp_frame *frame) {
+    return (nnp_sizes){{1, 1, 1, 1, lesser(frame->results.of[DIM_CHANNEL], NNP_CHANNEL_GRAIN)}};
 }
 
 typedef struct nnp_tiling {

@@ -22,7 +22,8 @@ enum { LANES = VECTOR_BYTES / LANE_BYTES, HALVES = 8 /* are converted at once */
  *   load_first(from, count), store_first(to, vector, count)
  *       touch only the first `count` lanes' memory; the other lanes load as zero
  *   Choice beats(later, earlier), choose(choice, if_chosen, otherwise)
- *       the lanes in which a later value takes over a maximum: it is greater, or NaN
+ *       chooses the lanes in which a later value takes over a maximum: it is greater, or NaN.
+ *       How a Choice marks them is the set's own matter
  *   maximum(later, earlier)
  *       the value that this leaves
  *   zip(a, b, &low, &high)

@@ -49,11 +49,11 @@ NNP_INLINE Score load_score(nnp_join join, const Real *from, int64_t positions_a
     return score;
 }
 
-/* An infinity makes `lost` NaN. */
+/* An infinity makes `lost` NaN. Adding 0 makes -0 what a sum that starts from 0 gives. */
 NNP_INLINE Reals value_of(nnp_join join, Score score) {
     if (join != NNP_LONG_SUM)
-        return score.value;
-    return where(are_nan(score.lost), score.value, score.value + score.lost);
+        return join == NNP_SUM ? score.value + 0 : score.value;
+    return where(are_nan(score.lost), score.value, score.value + score.lost) + 0;
 }
 
 NNP_INLINE void store_score(nnp_join join, Real *to, int64_t positions_at, Score score, int count) {
@@ -62,14 +62,24 @@ NNP_INLINE void store_score(nnp_join join, Real *to, int64_t positions_at, Score
         store(to + positions_at, (Reals)score.position, count);
 }
 
+/* Knuth's two-sum. In floats, what it loses would itself drift over millions of terms, so as much
+ * of that as the sum can hold goes back into it. */
+NNP_INLINE Score with_term(Score sum, Reals term) {
+    const Reals value = sum.value + term, taken = value - sum.value;
+    const Reals lost = sum.lost + ((sum.value - (value - taken)) + (term - taken));
+    if (LANE_BYTES == 8)
+        return (Score){.value = value, .lost = lost};
+    const Reals mended = where(are_nan(lost), value, value + lost);
+    return (Score){.value = mended, .lost = lost - (mended - value)};
+}
+
 /* A long sum takes `later` as a single term. */
 NNP_INLINE Score joined(nnp_join join, Score earlier, Score later) {
     Score both = earlier;
-    if (is_sum(join)) {
+    if (join == NNP_LONG_SUM)
+        return with_term(earlier, later.value);
+    if (join == NNP_SUM) {
         both.value += later.value;
-        const Reals taken = both.value - earlier.value; /* Knuth's two-sum */
-        if (join == NNP_LONG_SUM)
-            both.lost += (earlier.value - (both.value - taken)) + (later.value - taken);
         return both;
     }
     both.value = maximum(later.value, earlier.value);
