@@ -18,6 +18,7 @@ if(NNPOOL_TARGETS_X86_64)
   set(avx2_flags -mavx2 -mf16c)
   set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mf16c -mprefer-vector-width=512)
 endif()
+unset(NNPOOL_TARGETS_X86_64 CACHE) # which a parent project would see
 
 # The libraries are plain names, not imported targets, so that whoever links the static library
 # has nothing to find, whatever its languages and its compiler.

@@ -206,7 +206,7 @@ def test_unloading_the_library_ends_its_threads(run_python):
             return len(os.listdir("/proc/self/task"))
         before = count_threads()
         with nnpool.Context("cpu", cpu_threads=3) as cpu:
-            nnpool.forward(nnpool.Pool("max", (2, 2)), numpy.ones((8, 128, 128)), device=cpu)
+            nnpool.forward(nnpool.Pool("max", (2, 2)), numpy.ones((64, 128, 128)), device=cpu)
         started = count_threads() - before
         _ctypes.dlclose(nnpool._c._library._handle)
         while count_threads() > before:  # one that was left would crash on waking

@@ -92,10 +92,10 @@ NNP_INLINE Score joined(nnp_join join, Score earlier, Score later) {
 enum { MOST_VECTORS = 4 }; /* that are joined side by side, to hide each join's latency */
 
 typedef struct Taps {
+    Positions position_step;
     const Real *first;
     int64_t count, pitch;
     int64_t positions_at;
-    Positions position_step;
     nnp_fetcher *fetcher;
 } Taps;
 
