@@ -26,7 +26,12 @@ NNP_INLINE void fold_window(nnp_join join, const Real *first, int64_t taps, int6
     nnp_tick(fetcher);
     nnp_tick(fetcher);
     if (whole > 0)
-        join_taps(join, (Taps){all_positions(PARTS), first, whole / PARTS, PARTS, 0, fetcher},
+        join_taps(join,
+                  (Taps){.position_step = all_positions(PARTS),
+                         .first = first,
+                         .count = whole / PARTS,
+                         .pitch = PARTS,
+                         .fetcher = fetcher},
                   PART_VECTORS, LANES, parts);
     NNP_UNROLL
     for (int64_t v = 0; v < PART_VECTORS; v++) {
