@@ -62,6 +62,7 @@ static inline bool nnp_is_tiled(nnp_family family) {
     PER_AXIS(results)                                                                            \
     ONE(resident)          /* cu/prelude.cu */                                                   \
     ONE(components)        /* values.h */                                                        \
+    ONE(pitched)           /* rows, depths or planes have gaps between them */                   \
     ONE(staged)            /* these three: staged.h */                                           \
     ONE(channels)                                                                                \
     ONE(cut_axis)                                                                                \

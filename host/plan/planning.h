@@ -3,6 +3,7 @@
 #define NNP_PLANNING_H
 
 #include "plan.h"
+#include "rasters.h"
 
 /* No kernel runs in larger groups; the CUDA prelude tells the compiler so. */
 enum { NNP_MOST_GROUP_SIZE = 256 };
@@ -13,19 +14,7 @@ enum { NNP_STAGED_GROUP_UNIT = MOST_STAGE_WORKERS };
 /* A sum of so many terms is accurate without blocking. */
 enum { NNP_MOST_PLAIN_TERMS = 1000 };
 
-/* Tensors that all have one of the two dense layouts, seen as rasters (see kernel/shared/params.h).
- */
-typedef struct nnp_rasters {
-    bool channels_last;
-    int64_t channels;       /* per raster */
-    int64_t count;          /* in all */
-    int64_t pitch[TENSORS]; /* elements between pixels */
-    bool packed;            /* every pitch is `channels` */
-    bool one_item;          /* packed, and no gaps between batch items either */
-    int components;         /* the most channels that one aligned access can move in every tensor */
-} nnp_rasters;
-
-typedef struct nnp_planning {
+struct nnp_planning {
     const nnp_problem *problem;
     const nnp_plan_options *options;
     const nnp_profile *profile;
@@ -33,7 +22,7 @@ typedef struct nnp_planning {
     Pool pool;     /* the problem's, or an equal one that suits the family better */
     int unit_axes; /* of that pool */
     nnp_plan *plan;
-} nnp_planning;
+};
 
 /* A routine's tiles, for a mapping to lay out. */
 typedef struct nnp_tiling {
@@ -85,20 +74,6 @@ static inline nnp_step *nnp_next_step(nnp_plan *plan) {
 
 /* For a problem that takes one pass. */
 void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
-
-/* ---- rasters.c ---- */
-
-bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters);
-
-/* The most components, up to `most`, that keep every access to one tensor aligned. */
-int nnp_aligned_components(const nnp_problem *problem, int tensor, int64_t pitch, int most);
-
-/* Channels first, the components of a vector along a row if every window begins and ends on one;
- * else 1. */
-int nnp_components_along_rows(const nnp_planning *p);
-
-/* Whether such windows are best read straight from global memory. */
-bool nnp_has_vector_windows(const nnp_planning *p);
 
 /* ---- windows.c ---- */
 
