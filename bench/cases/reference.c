@@ -1,5 +1,6 @@
 #include "reference.h"
 
+#include "arrays.h"
 #include "backend/cpu/reference/elements.h"
 #include "base/error.h"
 #include "cli/parse.h"
@@ -15,13 +16,16 @@
 enum {
     PATTERN_ELEMENTS = 1 << 17, /* the host's budget, where the planes are small enough */
     SECTOR_PATTERNS = 31,
-    INDICES_PER_STRAY = 8
+    INDICES_PER_STRAY = 8,
+    PLAIN_TAPS = 1 << 26, /* the plain loops' budget: under half a second of one core */
+    TAPS_PER_ELEMENT = 4  /* what they spend on an element besides its taps */
 };
 
 /* The cell's pass on its patterns alone, each a batch item of one channel. */
 typedef struct reference {
     bench_arena *host;
-    nnpool_dtype dtype; /* the cell's own */
+    nnpool_context *ctx; /* that runs the passes */
+    nnpool_dtype dtype;  /* the cell's own */
     bench_patterns patterns[BENCH_ROLES];
     size_t block_bytes;
     bench_workload planes;
@@ -93,6 +97,17 @@ static void *elements_of(const reference *ref, const nnpool_tensor *tensor) {
     return at(ref, tensor->byte_offset);
 }
 
+static bench_array array_of(const reference *ref, const nnpool_tensor *tensor) {
+    return (bench_array){tensor->dtype, elements_of(ref, tensor), (size_t)tensor->shape[0],
+                         bench_plane_size(tensor)};
+}
+
+/* A role's values in the block, from `place` on. */
+static bench_array patterns_at(const reference *ref, bench_role role, size_t place) {
+    return (bench_array){ref->dtype, at(ref, place), ref->patterns[role].count,
+                         bench_plane_size(&ref->call.tensors[role])};
+}
+
 static int64_t count_of(const nnpool_tensor *tensor) {
     return (int64_t)bench_count_elements(tensor);
 }
@@ -108,21 +123,31 @@ static void place(const reference *ref, bench_call *call) {
 
 static nnpool_status run(const reference *ref, const bench_call *call) {
     const nnpool_args args = bench_call_args(call);
-    return bench_invoke(ref->host->ctx, call, &args);
+    return bench_invoke(ref->ctx, call, &args);
+}
+
+/* The plain loops visit every tap. The vector kernels' work does not grow with the window, and in
+ * f64 they keep to the same error bound. */
+static nnpool_status choose_context(reference *ref, nnpool_context *vectors) {
+    ref->ctx = ref->host->ctx;
+    if (!vectors || ref->cell.dtype != NNPOOL_F64)
+        return NNPOOL_OK;
+    nnp_problem problem;
+    NNP_TRY(bench_problem_of(ref->ctx, &ref->cell, &problem));
+    const double windows = (double)count_of(&ref->call.tensors[BENCH_INDICES]);
+    const double elements = windows + (double)count_of(&ref->call.tensors[BENCH_X]);
+    if (windows * (double)window_volume(&problem.pool) + elements * TAPS_PER_ELEMENT > PLAIN_TAPS)
+        ref->ctx = vectors;
+    return NNPOOL_OK;
 }
 
 /* ---- Inputs ---------------------------------------------------------------------------------- */
 
 /* The reference sees the very values that the device will, after rounding to the cell's type. */
 static void make_values(const reference *ref, bench_role role, const nnpool_tensor *copy) {
-    void *pattern = at(ref, ref->patterns[role].lowest);
-    const size_t plane = bench_plane_size(copy);
-    uint64_t seed = 2 + role;
-    for (int64_t i = 0, count = count_of(copy); i < count; i++) {
-        store_value(ref->dtype, pattern, i,
-                    bench_draw_value(&seed, ref->cell.form.data, ref->dtype, (size_t)i / plane));
-        store_value(copy->dtype, elements_of(ref, copy), i, load_value(ref->dtype, pattern, i));
-    }
+    const bench_array patterns = patterns_at(ref, role, ref->patterns[role].lowest);
+    bench_draw_array(patterns, ref->cell.form.data, 2 + role);
+    bench_copy_array(array_of(ref, copy), patterns);
 }
 
 static void make_all_values(const reference *ref, const bench_call *call) {
@@ -189,10 +214,7 @@ static nnpool_status make_indices(const reference *ref, bench_call pooling) {
     place(ref, &pooling);
     if (ref->cell.pass == BENCH_CONVERT)
         indices->byte_offset = past_the_block;
-    const nnpool_tensor *x = &pooling.tensors[BENCH_INPUT];
-    uint64_t seed = 1;
-    for (int64_t i = 0, count = count_of(x); i < count; i++)
-        store_value(x->dtype, elements_of(ref, x), i, bench_random(&seed));
+    bench_draw_array(array_of(ref, &pooling.tensors[BENCH_INPUT]), BENCH_RANDOM, 1);
     NNP_TRY(run(ref, &pooling));
 
     if (ref->cell.pass == BENCH_CONVERT) {
@@ -207,14 +229,12 @@ static nnpool_status make_indices(const reference *ref, bench_call pooling) {
 /* ---- Outputs --------------------------------------------------------------------------------- */
 
 static void store_magnitudes(const reference *ref, bench_role role, const nnpool_tensor *to) {
-    const void *pattern = at(ref, ref->patterns[role].lowest);
-    for (int64_t i = 0, count = count_of(to); i < count; i++)
-        store_value(to->dtype, elements_of(ref, to), i, fabs(load_value(ref->dtype, pattern, i)));
+    bench_copy_magnitudes(array_of(ref, to), patterns_at(ref, role, ref->patterns[role].lowest));
 }
 
 /* On the magnitudes of what it reads, a pass that sums gives those of its terms. Max backward keeps
  * its x, which only steers. */
-static nnpool_status sum_magnitudes(const reference *ref, const void **magnitudes) {
+static nnpool_status sum_magnitudes(const reference *ref, bench_array *magnitudes) {
     bench_call call = ref->call;
     nnpool_tensor *output = &call.tensors[BENCH_OUTPUT];
     output->byte_offset = ref->block_bytes + call.set_bytes;
@@ -223,7 +243,7 @@ static nnpool_status sum_magnitudes(const reference *ref, const void **magnitude
         store_magnitudes(ref, BENCH_X, &call.tensors[BENCH_X]);
     if (call.uses[BENCH_PRIOR])
         store_magnitudes(ref, BENCH_PRIOR, output);
-    *magnitudes = elements_of(ref, output);
+    *magnitudes = array_of(ref, output);
     return run(ref, &call);
 }
 
@@ -238,22 +258,18 @@ static double error_bound(const reference *ref) {
 /* Rounding keeps order, so a sum within its bound rounds to within the rounded bounds. */
 static nnpool_status make_output(const reference *ref) {
     NNP_TRY(run(ref, &ref->call));
-    const void *magnitudes = NULL;
-    if (sums(&ref->call))
-        NNP_TRY(sum_magnitudes(ref, &magnitudes));
-
-    const nnpool_tensor *output = &ref->call.tensors[BENCH_OUTPUT];
-    const double bound = error_bound(ref);
-    void *lowest = at(ref, ref->patterns[BENCH_OUTPUT].lowest);
-    void *highest = at(ref, ref->patterns[BENCH_OUTPUT].highest);
-    for (int64_t i = 0, count = count_of(output); i < count; i++) {
-        const double value = load_value(output->dtype, elements_of(ref, output), i);
-        const double terms = magnitudes ? load_value(output->dtype, magnitudes, i) : 0;
-        const double slack = isfinite(terms) ? bound * terms : 0;
-        store_value(ref->dtype, lowest, i, value - slack);
-        if (magnitudes)
-            store_value(ref->dtype, highest, i, value + slack);
+    const bench_array exact = array_of(ref, &ref->call.tensors[BENCH_OUTPUT]);
+    const bench_patterns *range = &ref->patterns[BENCH_OUTPUT];
+    const bench_array lowest = patterns_at(ref, BENCH_OUTPUT, range->lowest);
+    if (!sums(&ref->call)) {
+        bench_copy_array(lowest, exact);
+        return NNPOOL_OK;
     }
+    bench_array magnitudes;
+    NNP_TRY(sum_magnitudes(ref, &magnitudes));
+    const double bound = error_bound(ref);
+    bench_add_share(lowest, exact, -bound, magnitudes);
+    bench_add_share(patterns_at(ref, BENCH_OUTPUT, range->highest), exact, bound, magnitudes);
     return NNPOOL_OK;
 }
 
@@ -271,9 +287,11 @@ static nnpool_status shrink_to_patterns(reference *ref, const bench_cell *cell) 
     return bench_describe_call(&ref->cell, &ref->call);
 }
 
-nnpool_status bench_make_patterns(bench_arena *host, const bench_cell *cell, bool expect) {
+nnpool_status bench_make_patterns(bench_arena *host, nnpool_context *vectors,
+                                  const bench_cell *cell, bool expect) {
     reference ref = {.host = host, .dtype = cell->dtype};
     NNP_TRY(shrink_to_patterns(&ref, cell));
+    NNP_TRY(choose_context(&ref, vectors));
     const bool reads_indices = ref.call.uses[BENCH_INDICES] == BENCH_READ;
     bench_call pooling = {0};
     if (reads_indices)

@@ -98,6 +98,7 @@ nnpool_status bench_mirror_cell(bench_rig *host, bench_arena *device, const benc
     NNP_TRY(bench_prepare(device->ctx, cell, report));
     NNP_TRY(bench_workspace_size(device->ctx, cell, &m.workspace_bytes));
     host->rotation_bytes = 1; /* one set of buffers */
+    host->judges_cpu = nnpool_context_device(device->ctx)->backend == NNPOOL_CPU;
     NNP_TRY(bench_trial_set_up(host, cell, true, &m.trial));
     NNP_TRY(bench_trial_reset(&m.trial));
     m.bytes = m.trial.scratch;

@@ -24,13 +24,21 @@ typedef struct copy_job {
     int way;
 } copy_job;
 
+static nnpool_status open_host(bench_rig *rig) {
+    nnpool_options options = NNPOOL_OPTIONS(.cpu_threads = bench_cores());
+    NNP_TRY(nnpool_open_with("cpu", &options, &rig->host_vectors));
+    options.generic_only = 1;
+    return nnpool_open_with("cpu", &options, &rig->host.ctx);
+}
+
 nnpool_status bench_rig_open(const char *selector, const nnpool_options *options, bench_rig *rig) {
     *rig = (bench_rig){0};
     NNP_TRY(nnpool_open_with(selector, options, &rig->ctx));
     rig->arena.ctx = rig->ctx;
-    const nnpool_status status = nnpool_open_with(
-        "cpu", &NNPOOL_OPTIONS(.cpu_threads = bench_cores(), .generic_only = 1), &rig->host.ctx);
+    rig->judges_cpu = nnpool_context_device(rig->ctx)->backend == NNPOOL_CPU;
+    const nnpool_status status = open_host(rig);
     if (status != NNPOOL_OK) {
+        nnpool_close(rig->host_vectors);
         nnpool_close(rig->ctx);
         return status;
     }
@@ -45,6 +53,7 @@ void bench_rig_close(bench_rig *rig) {
     bench_arena_release(&rig->host);
     bench_arena_release(&rig->arena);
     nnpool_close(host);
+    nnpool_close(rig->host_vectors);
     nnpool_close(rig->ctx);
 }
 

@@ -9,7 +9,9 @@ enum { BENCH_KEPT_FLOORS = 8 };
 typedef struct bench_rig {
     nnpool_context *ctx;
     bench_arena arena;
-    bench_arena host;      /* on the cpu back end, for the reference */
+    bench_arena host;             /* on cpu's plain loops, for the reference */
+    nnpool_context *host_vectors; /* cpu's vector kernels, for a reference that is long */
+    bool judges_cpu;       /* so the reference keeps off them: they must not judge themselves */
     size_t rotation_bytes; /* several times the last-level cache */
     double copy_gbps;      /* 0 until measured */
     /* The latest floors that took a copy of their own: neighbouring cells move the same bytes. */

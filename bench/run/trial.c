@@ -45,7 +45,8 @@ nnpool_status bench_trial_set_up(bench_rig *rig, const bench_cell *cell, bool ch
     NNP_TRY(bench_arena_reserve(&rig->arena, trial->workspace + trial->workspace_bytes + 1));
     *call = bench_place_call(call, rig->arena.memory, 0);
 
-    NNP_TRY(bench_make_patterns(&rig->host, cell, checked));
+    NNP_TRY(bench_make_patterns(&rig->host, checked && rig->judges_cpu ? NULL : rig->host_vectors,
+                                cell, checked));
     NNP_TRY(bench_arena_upload(&rig->arena, block, rig->host.memory, block_bytes));
     return fill_inputs(trial);
 }
