@@ -79,7 +79,7 @@ static nnpool_status time_copy(bench_rig *rig, size_t moved_bytes, double *micro
     *microseconds = INFINITY;
     for (job.way = 0; job.way < bench_arena_copy_ways(&rig->arena); job.way++) {
         double time = 0;
-        NNP_TRY(bench_time(rig->ctx, copy_step, &job, &time));
+        NNP_TRY(bench_time(rig->ctx, copy_step, &job, 0, &time));
         *microseconds = fmin(*microseconds, time);
     }
     return NNPOOL_OK;

@@ -8,9 +8,12 @@
 
 enum {
     BATCHES = 5,
+    MIN_BATCHES = 3,
     MIN_BATCH_US = 2000,     /* the waits around a batch then cost about 1% at most */
     MIN_BATCH_CALLS = 10,    /* so that calls overlap as they do in a network */
-    AMPLE_BATCH_US = 100000, /* a slow device stops short of those calls here */
+    AMPLE_BATCH_US = 20000,  /* long calls stop short of that many here */
+    AMPLE_TOTAL_US = 120000, /* and short of all the batches here */
+    SLOW_CALL_US = 100000,   /* beside which a warm-up and the noise are small */
     MAX_GROWTH = 1000
 };
 
@@ -47,11 +50,10 @@ static nnpool_status run_batch(timer *timer, size_t calls, double *elapsed) {
     return NNPOOL_OK;
 }
 
-/* Grows the batch until it is long enough, which is the warm-up too. */
+/* Grows the batch until it is long enough. */
 static nnpool_status size_batch(timer *timer, size_t *calls) {
     double elapsed = 0;
     *calls = 1;
-    NNP_TRY(run_batch(timer, 1, &elapsed));
     for (;;) {
         NNP_TRY(run_batch(timer, *calls, &elapsed));
         const double call_us = elapsed / (double)*calls;
@@ -62,13 +64,23 @@ static nnpool_status size_batch(timer *timer, size_t *calls) {
     }
 }
 
-nnpool_status bench_time(nnpool_context *ctx, bench_step *step, void *state, double *microseconds) {
+nnpool_status bench_time(nnpool_context *ctx, bench_step *step, void *state, double earlier_us,
+                         double *microseconds) {
     timer timer = {ctx, step, state, 0};
+    double warm_up_us = 0;
+    NNP_TRY(run_batch(&timer, 1, &warm_up_us));
+    *microseconds = fmin(earlier_us, warm_up_us);
+    if (*microseconds >= SLOW_CALL_US)
+        return NNPOOL_OK;
+
     size_t calls = 0;
     NNP_TRY(size_batch(&timer, &calls));
-    double batches[BATCHES];
-    for (int i = 0; i < BATCHES; i++)
-        NNP_TRY(run_batch(&timer, calls, &batches[i]));
-    *microseconds = bench_median(batches, BATCHES) / (double)calls;
+    double batches[BATCHES], total_us = 0;
+    size_t count = 0;
+    while (count < MIN_BATCHES || (count < BATCHES && total_us < AMPLE_TOTAL_US)) {
+        NNP_TRY(run_batch(&timer, calls, &batches[count]));
+        total_us += batches[count++];
+    }
+    *microseconds = bench_median(batches, count) / (double)calls;
     return NNPOOL_OK;
 }

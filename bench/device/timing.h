@@ -7,8 +7,10 @@
 /* Enqueues one call. `turn` counts the calls, for rotating over buffers. */
 typedef nnpool_status bench_step(void *state, size_t turn);
 
-/* One call's time: the median over a few batches, after a warm-up. */
-nnpool_status bench_time(nnpool_context *ctx, bench_step *step, void *state, double *microseconds);
+/* One call's time: the median over a few batches, after a warm-up. `earlier_us` is how long such a
+ * call has taken before, or 0. If that and the warm-up are both slow, the lesser is the time. */
+nnpool_status bench_time(nnpool_context *ctx, bench_step *step, void *state, double earlier_us,
+                         double *microseconds);
 
 /* A monotonic clock. */
 double bench_now_us(void);

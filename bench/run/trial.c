@@ -77,8 +77,12 @@ nnpool_status bench_trial_reset(const bench_trial *trial) {
 
 nnpool_status bench_trial_run(bench_trial *trial) {
     NNP_TRY(bench_trial_reset(trial));
+    NNP_TRY(nnpool_wait(trial->rig->ctx, NULL));
+    const double start = bench_now_us();
     NNP_TRY(bench_trial_call(trial, trial->rig->ctx, 0, &trial->report));
-    return nnpool_wait(trial->rig->ctx, NULL);
+    NNP_TRY(nnpool_wait(trial->rig->ctx, NULL));
+    trial->run_us = bench_now_us() - start;
+    return NNPOOL_OK;
 }
 
 static nnpool_status compare_tensor(const bench_trial *trial, bench_role role) {
@@ -134,5 +138,5 @@ static nnpool_status rotating_step(void *state, size_t turn) {
 }
 
 nnpool_status bench_trial_time(bench_trial *trial, double *microseconds) {
-    return bench_time(trial->rig->ctx, rotating_step, trial, microseconds);
+    return bench_time(trial->rig->ctx, rotating_step, trial, trial->run_us, microseconds);
 }

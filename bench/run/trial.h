@@ -15,6 +15,7 @@ typedef struct bench_trial {
     size_t scratch, workspace;
     size_t workspace_bytes; /* what the call asks for */
     nnpool_report report;   /* of the latest bench_trial_run() */
+    double run_us;          /* how long its call took */
 } bench_trial;
 
 /* Prepares the cell's kernels and fills its inputs. Without `checked`, it cannot be compared. */

@@ -1,8 +1,8 @@
 add_executable(nnpool-bench-tests
-  check.c flags.c main.c mirror.c process.c reader.c reference.c report.c trial.c)
+  check.c flags.c main.c mirror.c process.c reader.c reference.c report.c timing.c trial.c)
 target_link_libraries(nnpool-bench-tests PRIVATE nnpool_harness nnpool_bench)
 target_compile_definitions(nnpool-bench-tests PRIVATE "BENCH_DIR=\"${PROJECT_SOURCE_DIR}/bench\"")
-foreach(suite reader flags reference report process check)
+foreach(suite reader flags reference report process timing check)
   nnpool_add_suite(nnpool-bench-tests bench-${suite} ON host LABELS bench)
 endforeach()
 nnpool_add_suite(nnpool-bench-tests bench-trial LABELS bench)

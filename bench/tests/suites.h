@@ -7,6 +7,7 @@ void run_reader_tests(void);
 void run_flags_tests(void);
 void run_reference_tests(void);
 void run_report_tests(void);
+void run_timing_tests(void);
 void run_trial_tests(void);
 void run_process_tests(void);
 void run_check_tests(void);
