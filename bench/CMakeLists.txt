@@ -1,5 +1,5 @@
 add_library(nnpool_bench STATIC
-  cases/arrays.c cases/call.c cases/cell.c cases/data.c cases/reference.c
+  cases/arrays.c cases/call.c cases/cell.c cases/data.c cases/margins.c cases/reference.c
   cases/workload.c cases/workload_file.c
   cli/flags.c cli/parse.c cli/progress.c cli/report.c cli/settings.c
   device/arena.c device/bare.c device/rig.c device/timing.c

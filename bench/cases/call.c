@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* Slices multiply a workload's size, so that its own limit does not rule out overflow. */
+/* Slices and crops multiply a workload's size, so that its own limit does not rule out overflow. */
 #define MAX_BUFFER_BYTES 0x1p56
 
 size_t bench_align(size_t bytes) {
@@ -29,6 +29,26 @@ size_t bench_count_elements(const nnpool_tensor *tensor) {
 
 bool bench_holds_indices(const bench_call *call, bench_role role) {
     return role == BENCH_INDICES || (role == BENCH_OUTPUT && call->pass == NNPOOL_CONVERT_INDICES);
+}
+
+/* Whether the tensor has x's shape. */
+static bool is_large(const bench_call *call, bench_role role) {
+    const bool expands = call->pass == NNPOOL_BACKWARD || call->pass == NNPOOL_UNPOOL;
+    if (role == BENCH_OUTPUT || role == BENCH_PRIOR)
+        return expands;
+    return role == BENCH_X || (role == BENCH_INPUT && !expands);
+}
+
+const bench_margins *bench_margins_of(const bench_call *call, bench_role role) {
+    static const bench_margins none;
+    return is_large(call, role) ? &call->margins : &none;
+}
+
+nnpool_tensor bench_frame_of(const bench_call *call, bench_role role) {
+    const bench_margins *margins = bench_margins_of(call, role);
+    nnpool_tensor frame = bench_widen(&call->tensors[role], margins);
+    frame.byte_offset -= bench_margin_offset(&frame, margins) * nnpool_dtype_size(frame.dtype);
+    return frame;
 }
 
 static nnpool_pass library_pass(const bench_cell *cell) {
@@ -93,11 +113,9 @@ static nnpool_status choose_shapes(const bench_cell *cell, bench_call *call) {
     NNP_TRY(nnpool_output_shape(&cell->workload->pool, &large, &pooled));
 
     nnpool_tensor *tensors = call->tensors;
-    const bool expands = call->pass == NNPOOL_BACKWARD || call->pass == NNPOOL_UNPOOL;
-    tensors[BENCH_INPUT] = expands ? pooled : large;
-    tensors[BENCH_OUTPUT] = tensors[BENCH_PRIOR] = expands ? large : pooled;
-    tensors[BENCH_INDICES] = pooled;
-    tensors[BENCH_X] = large;
+    for (bench_role role = 0; role < BENCH_ROLES; role++)
+        tensors[role] = is_large(call, role) ? large : pooled;
+    call->margins = bench_choose_margins(&large, (int32_t)cell->form.crop);
     tensors[BENCH_SAMPLES] =
         NNPOOL_TENSOR(.dtype = cell->dtype == NNPOOL_F64 ? NNPOOL_F64 : NNPOOL_F32, .rank = 3,
                       .shape = {large.shape[0], large.shape[1], dims});
@@ -112,26 +130,44 @@ static nnpool_status choose_shapes(const bench_cell *cell, bench_call *call) {
     return choose_index_dtype(cell, &large, cell->form.indices, &tensors[BENCH_INDICES].dtype);
 }
 
-/* Appends the tensor to the set, as the view of a buffer of its own that `form` asks for. */
-static nnpool_status add_tensor(bench_call *call, bench_role role, const bench_form *form) {
-    nnpool_tensor *tensor = &call->tensors[role], buffer = *tensor;
-    const size_t element = nnpool_dtype_size(tensor->dtype);
-    const size_t channel_bytes = (size_t)tensor->shape[0] * bench_plane_size(tensor) * element;
+static nnpool_layout layout_of(const bench_cell *cell, const bench_call *call, bench_role role) {
+    if (role == BENCH_SAMPLES)
+        return NNPOOL_CHANNELS_FIRST;
+    if (!cell->form.mixed_layouts || is_large(call, role))
+        return cell->layout;
+    return cell->layout == NNPOOL_CHANNELS_FIRST ? NNPOOL_CHANNELS_LAST : NNPOOL_CHANNELS_FIRST;
+}
+
+static bool exceeds_any_memory(const nnpool_tensor *buffer) {
+    double bytes = (double)nnpool_dtype_size(buffer->dtype);
+    for (int axis = 0; axis < buffer->rank; axis++)
+        bytes *= (double)buffer->shape[axis];
+    return bytes > MAX_BUFFER_BYTES;
+}
+
+/* Appends the tensor to the set, as the view of a buffer of its own that the cell asks for. */
+static nnpool_status add_tensor(const bench_cell *cell, bench_call *call, bench_role role) {
+    static const bench_form dense;
+    const bool holds_values = role != BENCH_SAMPLES && !bench_holds_indices(call, role);
+    const bench_form *form = holds_values ? &cell->form : &dense;
+    const bench_margins *margins = bench_margins_of(call, role);
+    nnpool_tensor *tensor = &call->tensors[role], buffer = bench_widen(tensor, margins);
     buffer.shape[1] += form->channels_before + form->channels_after;
-    if ((double)channel_bytes * (double)buffer.shape[1] > MAX_BUFFER_BYTES)
-        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "the sliced buffer is larger than any memory");
-    NNP_TRY(
-        nnpool_make_dense(&buffer, role == BENCH_SAMPLES ? NNPOOL_CHANNELS_FIRST : call->layout));
+    if (exceeds_any_memory(&buffer))
+        return NNP_FAIL(NNPOOL_OUT_OF_MEMORY, "the view's buffer is larger than any memory");
+    NNP_TRY(nnpool_make_dense(&buffer, layout_of(cell, call, role)));
     memcpy(tensor->strides, buffer.strides, sizeof tensor->strides);
 
+    const size_t element = nnpool_dtype_size(tensor->dtype);
     if (call->uses[role] >= BENCH_READ || role == BENCH_PRIOR)
-        call->moved_bytes += channel_bytes * (size_t)tensor->shape[1];
+        call->moved_bytes += bench_count_elements(tensor) * element;
     if (call->uses[role] < BENCH_READ)
         return NNPOOL_OK;
-    tensor->byte_offset = call->set_bytes + (size_t)form->offset * element +
-                          (size_t)(form->channels_before * buffer.strides[1]) * element;
+    const size_t start = (size_t)(form->offset + form->channels_before * buffer.strides[1]) +
+                         bench_margin_offset(tensor, margins);
+    tensor->byte_offset = call->set_bytes + start * element;
     call->set_bytes +=
-        bench_align((size_t)form->offset * element + channel_bytes * (size_t)buffer.shape[1]);
+        bench_align(((size_t)form->offset + bench_count_elements(&buffer)) * element);
     return NNPOOL_OK;
 }
 
@@ -146,11 +182,9 @@ nnpool_status bench_describe_call(const bench_cell *cell, bench_call *call) {
                      .layout = cell->layout};
     choose_uses(cell, call);
     NNP_TRY(choose_shapes(cell, call));
-    static const bench_form dense;
     for (bench_role role = 0; role < BENCH_ROLES; role++) {
-        const bool holds_values = role != BENCH_SAMPLES && !bench_holds_indices(call, role);
         if (call->uses[role])
-            NNP_TRY(add_tensor(call, role, holds_values ? &cell->form : &dense));
+            NNP_TRY(add_tensor(cell, call, role));
         call->region[role + 1] = call->set_bytes;
     }
     return NNPOOL_OK;

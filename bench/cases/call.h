@@ -3,6 +3,7 @@
 #define BENCH_CALL_H
 
 #include "cell.h"
+#include "margins.h"
 #include "problem/problem.h"
 
 typedef enum bench_role {
@@ -28,7 +29,8 @@ typedef struct bench_call {
     nnpool_desc pool;
     nnpool_index_layout converted_layout;
     unsigned prepare_flags;
-    nnpool_layout layout;
+    nnpool_layout layout;  /* of the large tensors */
+    bench_margins margins; /* likewise */
     bench_use uses[BENCH_ROLES];
     nnpool_tensor tensors[BENCH_ROLES];
     size_t region[BENCH_ROLES + 1]; /* where each tensor's buffer begins in a set of them */
@@ -54,6 +56,11 @@ nnpool_status bench_prepare(nnpool_context *ctx, const bench_cell *cell, nnpool_
 nnpool_status bench_problem_of(nnpool_context *host, const bench_cell *cell, nnp_problem *problem);
 
 nnpool_status bench_workspace_size(nnpool_context *ctx, const bench_cell *cell, size_t *bytes);
+
+/* The margins around a tensor's planes, and the tensor with them. The arena fills and checks whole
+ * frames: a pass that reads a margin meets poison, and one that writes to it is caught. */
+const bench_margins *bench_margins_of(const bench_call *call, bench_role role);
+nnpool_tensor bench_frame_of(const bench_call *call, bench_role role);
 
 bool bench_holds_indices(const bench_call *call, bench_role role);
 

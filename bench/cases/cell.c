@@ -3,6 +3,7 @@
 #include "cli/parse.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -108,5 +109,28 @@ bench_label bench_cell_label(const bench_cell *cell) {
     snprintf(label.text, sizeof label.text, "%s %s %s %s", cell->workload->name,
              nnpool_dtype_name(cell->dtype), bench_layout_names[cell->layout],
              bench_pass_names[cell->pass]);
+    return label;
+}
+
+bool bench_is_dense(const bench_form *form) {
+    return !form->offset && !form->channels_before && !form->channels_after && !form->crop &&
+           !form->mixed_layouts;
+}
+
+bench_label bench_view_label(const bench_form *form) {
+    if (bench_is_dense(form))
+        return (bench_label){"dense"};
+    char offset[32] = "", slice[52] = "", crop[32] = "";
+    if (form->offset)
+        snprintf(offset, sizeof offset, "offset=%" PRId64 "+", form->offset);
+    if (form->channels_before || form->channels_after)
+        snprintf(slice, sizeof slice, "slice=%" PRId64 ":%" PRId64 "+", form->channels_before,
+                 form->channels_after);
+    if (form->crop)
+        snprintf(crop, sizeof crop, "crop=%" PRId64 "+", form->crop);
+    bench_label label;
+    snprintf(label.text, sizeof label.text, "%s%s%s%s", offset, slice, crop,
+             form->mixed_layouts ? "mixed+" : "");
+    *strrchr(label.text, '+') = '\0';
     return label;
 }

@@ -48,6 +48,8 @@ typedef struct bench_form {
     /* These shape the views of values. Indices stay dense and aligned. */
     int64_t offset; /* in elements */
     int64_t channels_before, channels_after;
+    int64_t crop;       /* the margin around the planes of x and dx, in pixels */
+    bool mixed_layouts; /* y, dy and the indices take the other layout than the cell's */
 } bench_form;
 
 typedef struct bench_cell {
@@ -84,5 +86,10 @@ typedef struct bench_label {
     char text[128];
 } bench_label;
 bench_label bench_cell_label(const bench_cell *cell);
+
+/* "crop=3+mixed", or "dense" */
+bench_label bench_view_label(const bench_form *form);
+
+bool bench_is_dense(const bench_form *form);
 
 #endif

@@ -26,6 +26,7 @@ typedef struct reference {
     bench_arena *host;
     nnpool_context *ctx; /* that runs the passes */
     nnpool_dtype dtype;  /* the cell's own */
+    bench_call whole;    /* likewise */
     bench_patterns patterns[BENCH_ROLES];
     size_t block_bytes;
     bench_workload planes;
@@ -76,8 +77,8 @@ size_t bench_lay_out_patterns(const bench_call *call, bench_patterns patterns[BE
     const size_t count = count_patterns(call);
     size_t end = 0;
     for (bench_role role = 0; role < BENCH_ROLES; role++) {
-        const nnpool_tensor *tensor = &call->tensors[role];
-        const size_t plane_bytes = bench_plane_size(tensor) * nnpool_dtype_size(tensor->dtype);
+        const nnpool_tensor frame = bench_frame_of(call, role);
+        const size_t plane_bytes = bench_plane_size(&frame) * nnpool_dtype_size(frame.dtype);
         const size_t bytes = call->uses[role] ? bench_align(count * plane_bytes) : 0;
         const bool has_range = role == BENCH_OUTPUT && sums(call);
         patterns[role] =
@@ -273,17 +274,32 @@ static nnpool_status make_output(const reference *ref) {
     return NNPOOL_OK;
 }
 
+static void frame_patterns(const reference *ref) {
+    for (bench_role role = 0; role < BENCH_ROLES; role++) {
+        if (!ref->whole.uses[role])
+            continue;
+        const bench_patterns *patterns = &ref->patterns[role];
+        const nnpool_tensor *view = &ref->whole.tensors[role];
+        const bench_margins *margins = bench_margins_of(&ref->whole, role);
+        bench_insert_margins(at(ref, patterns->lowest), patterns->count, view, margins);
+        if (patterns->highest != patterns->lowest)
+            bench_insert_margins(at(ref, patterns->highest), patterns->count, view, margins);
+    }
+}
+
 static nnpool_status shrink_to_patterns(reference *ref, const bench_cell *cell) {
-    NNP_TRY(bench_describe_call(cell, &ref->call));
-    ref->block_bytes = bench_lay_out_patterns(&ref->call, ref->patterns);
+    NNP_TRY(bench_describe_call(cell, &ref->whole));
+    ref->block_bytes = bench_lay_out_patterns(&ref->whole, ref->patterns);
     ref->planes = *cell->workload;
     ref->planes.shape[0] = (int64_t)ref->patterns[BENCH_INPUT].count;
     ref->planes.shape[1] = 1;
     /* In f64, fractional windows would be placed by other arithmetic than the device's. */
     const nnpool_dtype dtype =
-        ref->call.uses[BENCH_SAMPLES] ? ref->call.tensors[BENCH_SAMPLES].dtype : NNPOOL_F64;
+        ref->whole.uses[BENCH_SAMPLES] ? ref->whole.tensors[BENCH_SAMPLES].dtype : NNPOOL_F64;
     ref->cell = (bench_cell){&ref->planes, dtype, NNPOOL_CHANNELS_FIRST, cell->pass, cell->form};
     ref->cell.form.offset = ref->cell.form.channels_before = ref->cell.form.channels_after = 0;
+    ref->cell.form.crop = 0;
+    ref->cell.form.mixed_layouts = false;
     return bench_describe_call(&ref->cell, &ref->call);
 }
 
@@ -307,5 +323,8 @@ nnpool_status bench_make_patterns(bench_arena *host, nnpool_context *vectors,
     if (reads_indices)
         NNP_TRY(make_indices(&ref, pooling));
     make_all_values(&ref, &ref.call);
-    return expect && ref.call.uses[BENCH_INPUT] == BENCH_READ ? make_output(&ref) : NNPOOL_OK;
+    if (expect && ref.call.uses[BENCH_INPUT] == BENCH_READ)
+        NNP_TRY(make_output(&ref));
+    frame_patterns(&ref);
+    return NNPOOL_OK;
 }

@@ -5,7 +5,7 @@
 #include "call.h"
 #include "device/arena.h"
 
-/* Places the patterns of each of the call's tensors in a block, and returns its size. */
+/* Places the patterns of each tensor's frame in a block, and returns its size. */
 size_t bench_lay_out_patterns(const bench_call *call, bench_patterns patterns[BENCH_ROLES]);
 
 /* Writes that block at the start of `host`, an arena on the cpu back end's plain loops. Indices

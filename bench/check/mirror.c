@@ -51,8 +51,7 @@ static nnpool_status cover_outputs(const mirror *m) {
     const bench_trial *trial = &m->trial;
     for (int role = 0; role < BENCH_ROLES; role++)
         if (trial->call.uses[role] == BENCH_WRITTEN)
-            NNP_TRY(bench_arena_spread(&trial->rig->arena, &trial->call.tensors[role],
-                                       &trial->patterns[role]));
+            NNP_TRY(bench_trial_fill(trial, role, role));
     return NNPOOL_OK;
 }
 

@@ -36,16 +36,19 @@ bench_report bench_make_report(FILE *out, bool csv, const bench_cells *cells) {
         const size_t length = strlen(cells->items[i].workload->name);
         width = length > width ? length : width;
     }
-    return (bench_report){out, csv, (int)width};
+    return (bench_report){out, csv, (int)width, cells->items[0].form};
 }
 
 void bench_print_heading(const bench_report *report, const nnpool_device *device,
                          const char *profile, double copy_gbps) {
     fprintf(report->out, "# %s (%s)%s%s nnpool %s copy %.1f GB/s\n", device->name, device->selector,
             *profile ? " profile " : "", profile, nnpool_version(), copy_gbps);
+    if (!report->csv && !bench_is_dense(&report->form))
+        fprintf(report->out, "# view %s\n", bench_view_label(&report->form).text);
     if (report->csv)
-        fputs("name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes\n",
-              report->out);
+        fputs(
+            "name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes,view\n",
+            report->out);
     else
         fprintf(report->out, "%-*s dtype layout %-15s %10s %10s %8s %10s  family\n",
                 report->name_width, "name", "pass", "floor_us", "time_us", "GB/s", "efficiency");
@@ -69,9 +72,9 @@ static void print_csv_text(FILE *out, const char *text) {
 static void print_csv_row(FILE *out, const bench_result *result) {
     const bench_cell *cell = result->cell;
     print_csv_text(out, cell->workload->name);
-    fprintf(out, ",%s,%s,%s,%.3f,%.3f,%.2f,%.4f,%s,%zu\n", dtype_of(cell), layout_of(cell),
+    fprintf(out, ",%s,%s,%s,%.3f,%.3f,%.2f,%.4f,%s,%zu,%s\n", dtype_of(cell), layout_of(cell),
             pass_of(cell), result->floor_us, result->time_us, gbps(result), efficiency(result),
-            result->family, result->workspace_bytes);
+            result->family, result->workspace_bytes, bench_view_label(&cell->form).text);
 }
 
 static void print_table_row(const bench_report *report, const bench_result *result) {

@@ -19,6 +19,7 @@ typedef struct bench_report {
     FILE *out;
     bool csv;
     int name_width;
+    bench_form form; /* which all cells share */
 } bench_report;
 
 bench_report bench_make_report(FILE *out, bool csv, const bench_cells *cells);

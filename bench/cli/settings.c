@@ -9,6 +9,7 @@
 enum {
     MAX_JOBS = 256,
     MAX_SECONDS = 86400,
+    MAX_CROP = 65536,
     PORTABLE_GROUP_SIZE = 256,
     PORTABLE_LOCAL_BYTES = 32 << 10
 };
@@ -38,6 +39,8 @@ typedef enum flag_id {
     FLAG_PORTABLE,
     FLAG_OFFSET,
     FLAG_SLICE,
+    FLAG_CROP,
+    FLAG_MIXED_LAYOUTS,
     FLAG_VERSION,
     FLAG_HELP
 } flag_id;
@@ -91,6 +94,9 @@ static const bench_flag flags[] = {
     {FLAG_PORTABLE, "--portable", NULL, "no inline PTX, groups of 256, 32 KiB local memory", NULL},
     {FLAG_OFFSET, "--offset", "N", "start the values N elements into their buffers", NULL},
     {FLAG_SLICE, "--slice", "B:A", "give the buffers B more channels before, A after", NULL},
+    {FLAG_CROP, "--crop", "N", "crop x and dx from planes with N more pixels all around", NULL},
+    {FLAG_MIXED_LAYOUTS, "--mixed-layouts", NULL, "give y, dy and the indices the other layout",
+     NULL},
     {0},
 };
 
@@ -139,6 +145,8 @@ static nnpool_status apply_value(const bench_flag *f, const char *value, bench_s
         return bench_parse_number(f->name, value, 0, INT32_MAX, &settings->form.offset);
     case FLAG_SLICE:
         return parse_slice(value, &settings->form);
+    case FLAG_CROP:
+        return bench_parse_number(f->name, value, 0, MAX_CROP, &settings->form.crop);
     case FLAG_JOBS:
         NNP_TRY(bench_parse_number(f->name, value, 1, MAX_JOBS, &number));
         settings->jobs = (int)number;
@@ -178,6 +186,7 @@ static void apply_switches(const char *const *given, bench_settings *settings) {
     settings->problem[BENCH_CEIL] = given[BENCH_CEIL] ? "1" : NULL;
     settings->form.accumulate = given[FLAG_ACCUMULATE];
     settings->form.fixed_shape = given[FLAG_FIXED_SHAPE];
+    settings->form.mixed_layouts = given[FLAG_MIXED_LAYOUTS];
     settings->options.generic_only = given[FLAG_GENERIC] != NULL;
     if (given[FLAG_PORTABLE]) {
         settings->options.no_inline_ptx = 1;
@@ -199,7 +208,7 @@ static nnpool_status refuse_idle_flags(const char *const *given, bench_mode mode
             f->id == FLAG_PORTABLE)
             continue;
         const bool shapes_cells =
-            f->id < BENCH_COLUMNS || (f->id >= FLAG_NAMES && f->id <= FLAG_SLICE);
+            f->id < BENCH_COLUMNS || (f->id >= FLAG_NAMES && f->id <= FLAG_MIXED_LAYOUTS);
         if (f->id == FLAG_SECONDS)
             NNP_REQUIRE(mode == BENCH_SELF_TEST || mode == BENCH_HELP,
                         "--seconds is for the self-test: --check with no problem");

@@ -7,11 +7,14 @@
 #include <float.h>
 #include <stdio.h>
 
+nnpool_status bench_trial_fill(const bench_trial *trial, bench_role role, bench_role patterns) {
+    const nnpool_tensor frame = bench_frame_of(&trial->call, role);
+    return bench_arena_spread(&trial->rig->arena, &frame, &trial->patterns[patterns]);
+}
+
 static nnpool_status fill_prior(const bench_trial *trial) {
-    if (!trial->call.uses[BENCH_PRIOR])
-        return NNPOOL_OK;
-    return bench_arena_spread(&trial->rig->arena, &trial->call.tensors[BENCH_OUTPUT],
-                              &trial->patterns[BENCH_PRIOR]);
+    return trial->call.uses[BENCH_PRIOR] ? bench_trial_fill(trial, BENCH_OUTPUT, BENCH_PRIOR)
+                                         : NNPOOL_OK;
 }
 
 static nnpool_status fill_inputs(bench_trial *trial) {
@@ -19,7 +22,7 @@ static nnpool_status fill_inputs(bench_trial *trial) {
     const bench_call *call = &trial->call;
     for (int role = 0; role < BENCH_ROLES; role++)
         if (call->uses[role] == BENCH_READ)
-            NNP_TRY(bench_arena_spread(arena, &call->tensors[role], &trial->patterns[role]));
+            NNP_TRY(bench_trial_fill(trial, role, role));
     NNP_TRY(fill_prior(trial));
     return bench_arena_repeat(arena, 0, call->set_bytes, trial->sets * call->set_bytes);
 }
@@ -40,8 +43,8 @@ nnpool_status bench_trial_set_up(bench_rig *rig, const bench_cell *cell, bool ch
         trial->patterns[role].highest += block;
     }
     trial->scratch = block + block_bytes;
-    trial->workspace =
-        trial->scratch + bench_align(bench_arena_scratch_bytes(&call->tensors[BENCH_OUTPUT]));
+    const nnpool_tensor output = bench_frame_of(call, BENCH_OUTPUT);
+    trial->workspace = trial->scratch + bench_align(bench_arena_scratch_bytes(&output));
     NNP_TRY(bench_arena_reserve(&rig->arena, trial->workspace + trial->workspace_bytes + 1));
     *call = bench_place_call(call, rig->arena.memory, 0);
 
@@ -86,13 +89,14 @@ nnpool_status bench_trial_run(bench_trial *trial) {
 }
 
 static nnpool_status compare_tensor(const bench_trial *trial, bench_role role) {
-    const nnpool_tensor *view = &trial->call.tensors[role];
+    const nnpool_tensor frame = bench_frame_of(&trial->call, role);
     bench_mismatch wrong;
-    NNP_TRY(bench_arena_compare(&trial->rig->arena, view, &trial->patterns[role], trial->scratch,
+    NNP_TRY(bench_arena_compare(&trial->rig->arena, &frame, &trial->patterns[role], trial->scratch,
                                 &wrong));
     if (wrong.count == 0)
         return NNPOOL_OK;
-    const int digits = nnpool_dtype_size(view->dtype) == 8 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    const int digits = nnpool_dtype_size(frame.dtype) == 8 ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    const bool cropped = bench_plane_size(&frame) > bench_plane_size(&trial->call.tensors[role]);
     char expected[80];
     if (wrong.lowest < wrong.highest)
         snprintf(expected, sizeof expected, "outside [%.*g, %.*g]", digits, wrong.lowest, digits,
@@ -101,10 +105,10 @@ static nnpool_status compare_tensor(const bench_trial *trial, bench_role role) {
         snprintf(expected, sizeof expected, "not %.*g", digits, wrong.lowest);
     return NNP_FAIL(
         NNPOOL_DEVICE_ERROR,
-        "wrong result from %s: %zu of %zu %s; batch %zu, channel %zu, position %zu is %.*g, %s",
-        trial->report.family, wrong.count, bench_count_elements(view),
+        "wrong result from %s: %zu of %zu %s; batch %zu, channel %zu, position %zu%s is %.*g, %s",
+        trial->report.family, wrong.count, bench_count_elements(&frame),
         bench_holds_indices(&trial->call, role) ? "indices" : "values", wrong.batch, wrong.channel,
-        wrong.position, digits, wrong.found, expected);
+        wrong.position, cropped ? " of the uncropped plane" : "", digits, wrong.found, expected);
 }
 
 /* The index check writes nothing. It has passed good indices, and must refuse a bad last one. */
@@ -120,7 +124,7 @@ static nnpool_status try_bad_index(const bench_trial *trial) {
         return NNP_FAIL(NNPOOL_DEVICE_ERROR, "wrong result: the index check passed a bad index");
     if (status != NNPOOL_INVALID)
         return status;
-    return bench_arena_spread(arena, indices, &trial->patterns[BENCH_INDICES]);
+    return bench_trial_fill(trial, BENCH_INDICES, BENCH_INDICES);
 }
 
 nnpool_status bench_trial_compare(const bench_trial *trial) {

@@ -26,6 +26,9 @@ nnpool_status bench_trial_set_up(bench_rig *rig, const bench_cell *cell, bool ch
 nnpool_status bench_trial_call(const bench_trial *trial, nnpool_context *ctx, size_t set,
                                nnpool_report *report);
 
+/* Fills the frame of one of the first set's tensors with the patterns of that role or another. */
+nnpool_status bench_trial_fill(const bench_trial *trial, bench_role role, bench_role patterns);
+
 /* Poisons the first set's outputs, or fills one that the pass adds to. */
 nnpool_status bench_trial_reset(const bench_trial *trial);
 

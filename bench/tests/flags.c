@@ -76,6 +76,56 @@ START_TEST(flags_reach_the_options_and_the_views)
 }
 END_TEST
 
+static bench_call describe(const char *line) {
+    bench_command parsed;
+    assert_ok(bench_read_command(line, &parsed));
+    bench_call call;
+    assert_ok(bench_describe_call(parsed.cells.items, &call));
+    bench_free_command(&parsed);
+    return call;
+}
+
+static bool has_strides(const nnpool_tensor *tensor, int64_t n, int64_t c, int64_t h, int64_t w) {
+    const int64_t *strides = tensor->strides;
+    return strides[0] == n && strides[1] == c && strides[2] == h && strides[3] == w;
+}
+
+#define BACKWARD "--op max --shape 2x3x8x6 --kernel 2 --layout first --pass backward"
+
+START_TEST(a_crop_pitches_the_large_tensor_alone)
+{
+    const bench_call call = describe(BACKWARD " --crop 1");
+    const nnpool_tensor *dx = &call.tensors[BENCH_OUTPUT];
+    ck_assert(has_strides(dx, 270, 90, 9, 1));
+    ck_assert_uint_eq(dx->byte_offset - call.region[BENCH_OUTPUT], (9 + 2) * sizeof(float));
+    ck_assert(has_strides(&call.tensors[BENCH_INPUT], 36, 12, 3, 1));
+    ck_assert_uint_eq(call.moved_bytes, describe(BACKWARD).moved_bytes);
+}
+END_TEST
+
+START_TEST(a_crop_starts_at_an_odd_element)
+{
+    static const char *const planes[] = {"8",     "9",     "8x8",   "8x9",
+                                         "8x8x8", "8x9x8", "8x8x9", "8x9x9"};
+    for (int plane = 0; plane < COUNT_OF(planes); plane++) {
+        char line[BENCH_LINE_BYTES];
+        snprintf(line, sizeof line, "--op max --kernel 2 --dtype int8 --shape 2x3x%s --crop %d",
+                 planes[plane], _i + 1);
+        ck_assert_uint_eq(describe(line).tensors[BENCH_INPUT].byte_offset % 2, 1);
+    }
+}
+END_TEST
+
+START_TEST(mixed_layouts_turn_the_pooled_tensors)
+{
+    const bench_call call = describe(BACKWARD " --mixed-layouts");
+    ck_assert(has_strides(&call.tensors[BENCH_OUTPUT], 144, 48, 6, 1));
+    ck_assert(has_strides(&call.tensors[BENCH_INPUT], 36, 1, 9, 3));
+    ck_assert(has_strides(&call.tensors[BENCH_INDICES], 36, 1, 9, 3));
+    ck_assert_uint_eq(call.moved_bytes, describe(BACKWARD).moved_bytes);
+}
+END_TEST
+
 static const struct {
     const char *line, *cause;
 } mistakes[] = {
@@ -88,6 +138,8 @@ static const struct {
     {"--jobs 0", "--jobs \"0\""},
     {"--offset -1", "--offset \"-1\""},
     {"--slice 4", "--slice \"4\""},
+    {"--crop 65537", "--crop \"65537\""},
+    {"--check --mixed-layouts", "--mixed-layouts needs a problem"},
     {"--name vgg*,lenet", "matches \"lenet\""},
     {"--name smooth3d --pass train", "only max has train"},
     {"--workloads a.tsv --kernel 3", "not both"},
@@ -113,5 +165,8 @@ END_TEST
 void run_flags_tests(void) {
     run_test(flags_select_cells, COUNT_OF(selections));
     run_test(flags_reach_the_options_and_the_views, 1);
+    run_test(a_crop_pitches_the_large_tensor_alone, 1);
+    run_test(a_crop_starts_at_an_odd_element, 2);
+    run_test(mixed_layouts_turn_the_pooled_tensors, 1);
     run_test(a_mistake_is_named, COUNT_OF(mistakes));
 }

@@ -6,9 +6,14 @@
 #include <stdlib.h>
 
 static const bench_workload plain = {.name = "stem"}, quoted = {.name = "a,\"b\""};
-static bench_cell cells[] = {{&plain, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {0}},
-                             {&plain, NNPOOL_F32, NNPOOL_CHANNELS_LAST, BENCH_TRAIN, {0}},
-                             {&quoted, NNPOOL_F16, NNPOOL_CHANNELS_FIRST, BENCH_BACKWARD, {0}}};
+static bench_cell cells[] = {
+    {&plain, NNPOOL_F32, NNPOOL_CHANNELS_FIRST, BENCH_INFER, {0}},
+    {&plain, NNPOOL_F32, NNPOOL_CHANNELS_LAST, BENCH_TRAIN, {0}},
+    {&quoted,
+     NNPOOL_F16,
+     NNPOOL_CHANNELS_FIRST,
+     BENCH_BACKWARD,
+     {.offset = 1, .channels_after = 2, .crop = 3, .mixed_layouts = true}}};
 static bench_result results[] = {{&cells[0], true, 80, 100, 200000000, 0, "slide", false},
                                  {.cell = &cells[1]},
                                  {&cells[2], true, 10, 50, 25000000, 125000, "reduce", false}};
@@ -41,9 +46,11 @@ START_TEST(csv_has_a_row_for_each_timed_cell)
 {
     expect_output(write_csv,
                   "# Card (cuda:0) profile nvidia nnpool " NNPOOL_VERSION " copy 2500.0 GB/s\n"
-                  "name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes\n"
-                  "stem,f32,first,infer,80.000,100.000,2000.00,0.8000,slide,0\n"
-                  "\"a,\"\"b\"\"\",f16,first,backward,10.000,50.000,500.00,0.2000,reduce,125000\n");
+                  "name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes,"
+                  "view\n"
+                  "stem,f32,first,infer,80.000,100.000,2000.00,0.8000,slide,0,dense\n"
+                  "\"a,\"\"b\"\"\",f16,first,backward,10.000,50.000,500.00,0.2000,reduce,125000,"
+                  "offset=1+slice=0:2+crop=3+mixed\n");
 }
 END_TEST
 

@@ -38,9 +38,13 @@ cells=(--device "$backend" --workloads "$workloads" --dtype f32 --layout last)
 expect 0 "^# .* copy $number GB/s$" "${cells[@]}" --csv --jobs 2
 expect_line '^name,dtype,layout,pass,floor_us,time_us,'
 for cell in stem,f32,last,{infer,train,backward} head,f32,last,{infer,backward}; do
-    expect_line "^$cell(,$number){4},[a-z-]+,[0-9]+$"
+    expect_line "^$cell(,$number){4},[a-z-]+,[0-9]+,dense$"
 done
 expect_line '^Efficiency over 5 cells'
+
+expect 0 '^# view crop=2\+mixed$' "${cells[@]}" --name stem --pass backward --crop 2 --mixed-layouts
+expect 0 '^PASSED: 1 of 1 cases' --device "$backend" --check --crop 2 --mixed-layouts --op max \
+    --shape 2x16x30x30 --kernel 3 --stride 2 --pad 1 --dtype f32 --layout last --pass backward
 
 # PoCL would otherwise compile each kernel again for its group size.
 POCL_WORK_GROUP_SPECIALIZATION=0 \

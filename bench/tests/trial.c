@@ -22,15 +22,20 @@ static const char *const samples[] = {
     "--op unpool --kernel 2 --dtype f32 --layout last --pass backward",
     "--op max --kernel 3 --dtype int8 --layout first --pass infer",
     "--op max --kernel 3 --pass convert --indices tensor --convert-to interleaved-batch",
+    "--op max --kernel 3 --dtype f32 --layout first --pass train --crop 2 --mixed-layouts",
+    "--op avg --kernel 3 --dtype f16 --layout last --pass backward --crop 1 --mixed-layouts",
     /* The rest differ in their references alone, which are the same for every device. */
     "--op max --kernel 3 --pass convert --indices interleaved --convert-to tensor-column-major",
     "--op lp --kernel 3 --p 3 --dtype f32 --layout first --pass infer",
     "--op adaptive_lp --out 4 --p 3 --dtype f32 --layout last --pass backward --accumulate",
     "--op fractional_max --kernel 2 --out 13 --dtype f16 --layout last --pass train --data ties",
     "--op max --kernel 3 --dtype f32 --layout first --pass backward-from-x",
+    "--op max --kernel 3 --layout first --pass backward-from-x --accumulate --crop 3 --slice 1:1",
+    "--op unpool --kernel 2 --dtype uint8 --layout last --pass infer --crop 1 --offset 1",
+    "--op max --kernel 3 --pass convert --convert-to interleaved --crop 1 --mixed-layouts",
 };
 
-enum { DEVICE_SAMPLES = 10 };
+enum { CROPPED_FORWARD = 10, CROPPED_BACKWARD = 11, DEVICE_SAMPLES = 12 };
 
 /* Returns false, and sets nothing up, if the device lacks the type. */
 static bool set_up(const char *flags, bench_rig *rig, bench_trial *trial) {
@@ -61,9 +66,11 @@ static nnpool_tensor one_element(const nnpool_tensor *view) {
 }
 
 static void expect_one_wrong(const bench_trial *trial, bench_role role) {
+    const nnpool_tensor frame = bench_frame_of(&trial->call, role);
+    const int32_t *after = bench_margins_of(&trial->call, role)->after;
     char place[64];
     snprintf(place, sizeof place, "batch 2, channel 35, position %zu ",
-             bench_plane_size(&trial->call.tensors[role]) - 1);
+             bench_plane_size(&frame) - 1 - (size_t)(after[0] * frame.shape[3] + after[1]));
     assert_refused(bench_trial_compare(trial), NNPOOL_DEVICE_ERROR, "wrong result", ": 1 of ",
                    bench_holds_indices(&trial->call, role) ? "indices" : "values", place);
 }
@@ -118,6 +125,33 @@ START_TEST(outputs_left_poisoned_are_all_wrong)
 }
 END_TEST
 
+START_TEST(a_write_to_a_margin_is_found)
+{
+    bench_rig rig;
+    bench_trial trial;
+    ck_assert(set_up(samples[CROPPED_BACKWARD], &rig, &trial));
+    assert_ok(bench_trial_run(&trial));
+    const nnpool_tensor frame = bench_frame_of(&trial.call, BENCH_OUTPUT);
+    const nnpool_tensor corner = one_element(&frame);
+    assert_ok(nnpool_upload(rig.ctx, &corner, &(uint16_t){0}));
+    assert_refused(bench_trial_compare(&trial), NNPOOL_DEVICE_ERROR, ": 1 of ",
+                   "channel 35, position 503 of the uncropped plane is 0");
+    bench_rig_close(&rig);
+}
+END_TEST
+
+START_TEST(a_read_of_a_margin_is_found)
+{
+    bench_rig rig;
+    bench_trial trial;
+    ck_assert(set_up(samples[CROPPED_FORWARD], &rig, &trial));
+    trial.call.tensors[BENCH_INPUT].byte_offset -= sizeof(float);
+    assert_ok(bench_trial_run(&trial));
+    assert_refused(bench_trial_compare(&trial), NNPOOL_DEVICE_ERROR, "position 0 is", "nan");
+    bench_rig_close(&rig);
+}
+END_TEST
+
 /* The timed calls come after the bad index that tries the check. */
 START_TEST(the_index_check_is_left_with_good_indices)
 {
@@ -155,6 +189,8 @@ void run_trial_tests(void) {
     run_test(one_wrong_element_is_found,
              test_device()->backend == NNPOOL_CPU ? COUNT_OF(samples) : DEVICE_SAMPLES);
     run_test(outputs_left_poisoned_are_all_wrong, 1);
+    run_test(a_write_to_a_margin_is_found, 1);
+    run_test(a_read_of_a_margin_is_found, 1);
     run_test(the_index_check_is_left_with_good_indices, 1);
     run_test(the_last_set_gives_what_the_first_does, 1);
 }
