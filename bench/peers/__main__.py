@@ -1,4 +1,4 @@
-"""Times nnpool beside cuDNN, PyTorch eager, torch.compile and JAX, where they are installed.
+"""Times nnpool beside cuDNN, PyTorch eager, CuPy, torch.compile and JAX, where installed.
 
 Writes peers.csv (every cell), peers.md and peers.svg. The exit status is 1 if a cell failed or
 was not reached, and 2 for bad input. `python3 -m bench.peers.cpu` compares libraries for CPUs.

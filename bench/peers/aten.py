@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from . import lp
-from .cells import Axes, Cell, Unsupported, Workload
+from .cells import Axes, Cell, Unsupported, Window, Workload
 from .form import Form, Inputs
 
 TORCH_DTYPES = {
@@ -67,6 +68,27 @@ def pooling_forms(workload: Workload) -> dict[str, Form]:
         "train": lambda t: forward(t.full, *settings),
         "backward": lambda t: [backward(t.pooled, t.full, *backward_settings, t.indices)],
     }
+
+
+def axis_by_axis(workload: Workload, window: Window) -> Form:
+    """A forward pass as one pool along each axis."""
+
+    def along(axis: int) -> Form:
+        def only(values: Sequence[int], others: int) -> tuple[int, ...]:
+            return tuple(value if i == axis else others for i, value in enumerate(values))
+
+        w = window
+        one = Window(only(w.kernel, 1), only(w.stride, 1), only(w.pad, 0), only(w.dilation, 1))
+        return pooling_forms(replace(workload, window=replace(one, ceil=w.ceil)))["infer"]
+
+    steps = [along(axis) for axis in reversed(range(len(window.kernel)))]
+
+    def run(t: Inputs) -> Sequence[Tensor]:
+        for step in steps:
+            t = t._replace(full=step(t)[0])
+        return [t.full]
+
+    return run
 
 
 def fractional_forms(workload: Workload) -> dict[str, Form]:

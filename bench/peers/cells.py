@@ -10,6 +10,7 @@ DTYPES = (*DEFAULT_DTYPES, *BYTE_DTYPES)
 LAYOUTS = ("first", "last")
 DEFAULT_PASSES = ("infer", "train", "backward")
 PASSES = (*DEFAULT_PASSES, "backward-from-x", "convert", "check-indices")
+LONG_KERNEL = 7
 
 Axes = tuple[int, ...]
 Key = tuple[str, str, str, str]
@@ -83,6 +84,18 @@ class Workload:
     def is_global(self) -> bool:
         return self.op.startswith("adaptive") and math.prod(self.out) == 1
 
+    @property
+    def has_long_windows(self) -> bool:
+        if self.op not in ("max", "avg") or not (w := self.window):
+            return False
+        return any(k >= LONG_KERNEL and s < k for k, s in zip(w.kernel, w.stride, strict=True))
+
+    @property
+    def is_worth_separating(self) -> bool:
+        """Whether pooling one axis at a time may be faster."""
+        kernel = self.window.kernel if self.window else ()
+        return self.has_long_windows and sum(k > 1 for k in kernel) > 1
+
     def as_sliding(self) -> Window:
         """The same pooling by a sliding window, for peers that have no other kind."""
         if self.op in ("unpool", "fractional_max") or self.is_lp:
@@ -106,6 +119,12 @@ class Cell:
     @property
     def key(self) -> Key:
         return (self.workload.name, self.dtype, self.layout, self.pass_)
+
+    @property
+    def memory_order(self) -> Axes:
+        """The axes, from the outermost in memory to the innermost."""
+        spatial = range(2, len(self.workload.shape))
+        return (0, 1, *spatial) if self.layout == "first" else (0, *spatial, 1)
 
     @property
     def exists(self) -> bool:

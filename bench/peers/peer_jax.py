@@ -39,7 +39,7 @@ class Pooling:
             raise Unsupported("gradient of a dilated window")
 
         spatial = range(2, len(workload.shape))
-        self.order = (0, 1, *spatial) if cell.layout == "first" else (0, *spatial, 1)
+        self.order = cell.memory_order
         self.axes = tuple(self.order.index(axis) for axis in spatial)
         self.taps = math.prod(window.kernel)
         padding = [(p, p + extra) for p, extra in zip(window.pad, overhang, strict=True)]

@@ -61,7 +61,10 @@ class Eager(Peer):
     version = f"PyTorch {torch.__version__}"
 
     def builders(self, cell: Cell) -> list[Builder]:
-        return [partial(form_round, form) for form in aten.forms(cell)]
+        workload, forms = cell.workload, aten.forms(cell)
+        if cell.pass_ == "infer" and workload.window and workload.is_worth_separating:
+            forms.append(aten.axis_by_axis(workload, workload.window))
+        return [partial(form_round, form) for form in forms]
 
 
 class Compiled(Peer):

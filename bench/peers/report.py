@@ -10,6 +10,7 @@ from .cells import Key
 from .results import PEER_TITLES, Results
 
 TITLES = {"nnpool": "nnpool", **PEER_TITLES}
+EAGER_PEERS = ("eager", "cudnn", "cupy")  # which run every type
 Times = dict[Key, dict[str, float]]
 
 
@@ -71,7 +72,7 @@ def speedup_table(results: Results, times: Times) -> str:
     halves = {key: cell for key, cell in times.items() if key[1] == "f16"}
     every = results.sources[2:]
     rows = []
-    for scope, cells, peers in (("all", times, ("eager", "cudnn")), ("f16", halves, every)):
+    for scope, cells, peers in (("all", times, EAGER_PEERS), ("f16", halves, every)):
         if ratios := speedups(cells, peers):
             ran = [TITLES[peer] for peer in peers if any(peer in cell for cell in cells.values())]
             gaps = sum(any(results.cells[key][peer].is_gap for peer in peers) for key in ratios)

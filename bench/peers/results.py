@@ -13,6 +13,7 @@ KEY_COLUMNS = ("name", "dtype", "layout", "pass")
 PEER_TITLES = {
     "eager": "PyTorch eager",
     "cudnn": "cuDNN",
+    "cupy": "CuPy",
     "compile": "torch.compile",
     "jax": "JAX",
     "onednn": "oneDNN",
@@ -65,14 +66,15 @@ class Results:
 
     @classmethod
     def load(cls, saved: Path, path: Path, peers: Collection[str]) -> "Results":
-        comments, rows = read_csv(saved, [f"{source}_us" for source in ("floor", "nnpool", *peers)])
+        """A peer that has no column was not asked for."""
+        comments, rows = read_csv(saved, ("floor_us", "nnpool_us"))
         results = cls(path, rows, peers)
         for comment in comments:
             source, _, text = comment.partition(": ")
             results.descriptions[source] = text
         for key, row in rows.items():
             for source in results.sources:
-                time_us = parse_time(row[f"{source}_us"])
+                time_us = parse_time(row.get(f"{source}_us", ""))
                 results.cells[key][source] = Result(time_us, row.get(f"{source}_note", ""))
         return results
 

@@ -25,6 +25,7 @@ class PeerInfo(NamedTuple):
 PEERS = {
     "eager": PeerInfo(".peer_torch", "Eager", compiles=False),
     "cudnn": PeerInfo(".peer_cudnn", "Cudnn", compiles=False),
+    "cupy": PeerInfo(".peer_cupy", "Cupy", compiles=False),
     "compile": PeerInfo(".peer_torch", "Compiled", compiles=True),
     "jax": PeerInfo(".peer_jax", "Jax", compiles=True),
 }

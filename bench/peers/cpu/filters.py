@@ -7,8 +7,9 @@ from functools import partial
 
 import numpy as np
 
+from .. import box_filter
 from ..cells import Cell, Unsupported, Window
-from .peer import Builder, Inputs, Peer, Settings, Way, has_long_windows, poison
+from .peer import Builder, Inputs, Peer, Settings, Way, poison
 from .tensors import Array, forms
 
 # Reads the first array and writes the second, both with axes in N, C, spatial order.
@@ -28,17 +29,11 @@ class FilterPeer(Peer):
 
     def builders(self, cell: Cell) -> list[Builder]:
         workload, w = cell.workload, cell.workload.window
-        if not w or cell.pass_ != "infer" or not has_long_windows(workload):
+        if not w or cell.pass_ != "infer" or not workload.has_long_windows:
             raise Unsupported("timed on long windows, forward, only")
         if cell.dtype in ("f16", "bf16"):
             raise Unsupported("no 16-bit floats")
-        counts = zip(workload.pooled_sizes, w.stride, workload.sizes, strict=True)
-        if (
-            w.dilated
-            or any(w.overhang(workload.sizes))
-            or any((o - 1) * s >= n for o, s, n in counts)
-        ):
-            raise Unsupported("windows that are not among a box filter's")
+        box_filter.check_windows(workload, w)
         return [partial(self.build, w, self.filter_for(cell, w))]
 
     def shares(self, cell: Cell, array: Array) -> list[Array]:
@@ -64,6 +59,5 @@ class FilterPeer(Peer):
             for t, target in zip(sets, filtered, strict=True)
         ]
         # Picking the pool's windows out of the filter's is a view, and is not timed.
-        axes = zip(cell.workload.pooled_sizes, window.stride, strict=True)
-        picked = (..., *(slice(0, count * step, step) for count, step in axes))
+        picked = box_filter.pooled_part(cell.workload, window)
         return Way("filter", calls, lambda: [filtered[0][picked]])

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from ..cells import Cell, Unsupported, Workload
 from .tensors import Array, Tensors, rotation
 
-LONG_KERNEL = 7
 # Seconds of work for a library that visits every tap of every window.
 MOST_TAPS = 2_000_000_000
 
@@ -59,14 +58,6 @@ class Peer(ABC):
     @abstractmethod
     def builders(self, cell: Cell) -> list[Builder]:
         """One for each way, of which the fastest counts. It and they may raise Unsupported."""
-
-
-def has_long_windows(workload: Workload) -> bool:
-    if workload.op not in ("max", "avg") or not (window := workload.window):
-        return False
-    return any(
-        k >= LONG_KERNEL and s < k for k, s in zip(window.kernel, window.stride, strict=True)
-    )
 
 
 def refuse_many_taps(workload: Workload, taps_at_once: int = 1) -> None:

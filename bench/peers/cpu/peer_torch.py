@@ -1,15 +1,14 @@
 """PyTorch eager. Its operators allocate their outputs, from a heap that stays warm."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import torch
 from torch import Tensor
 
 from .. import aten, form
-from ..cells import BYTE_DTYPES, Cell, Unsupported, Window, Workload
-from .peer import Builder, Inputs, Peer, Settings, Way, has_long_windows, refuse_many_taps
+from ..cells import BYTE_DTYPES, Cell, Unsupported, Window
+from .peer import Builder, Inputs, Peer, Settings, Way, refuse_many_taps
 from .tensors import Array, Tensors, numpy_type
 
 
@@ -40,25 +39,6 @@ def build(name: str, written: form.Form, inputs: Inputs) -> Way:
 
     calls = [partial(call, turn) for turn in range(len(bound))]
     return Way(name, calls, lambda: [as_array(output) for output in kept[0]])
-
-
-def axis_by_axis(workload: Workload, window: Window) -> form.Form:
-    def along(axis: int) -> form.Form:
-        def only(values: Sequence[int], others: int) -> tuple[int, ...]:
-            return tuple(value if i == axis else others for i, value in enumerate(values))
-
-        w = window
-        one = Window(only(w.kernel, 1), only(w.stride, 1), only(w.pad, 0), only(w.dilation, 1))
-        return aten.pooling_forms(replace(workload, window=replace(one, ceil=w.ceil)))["infer"]
-
-    steps = [along(axis) for axis in reversed(range(len(window.kernel)))]
-
-    def run(t: form.Inputs) -> Sequence[Tensor]:
-        for step in steps:
-            t = t._replace(full=step(t)[0])
-        return [t.full]
-
-    return run
 
 
 def through_channels_first(cell: Cell, written: form.Form) -> form.Form:
@@ -92,8 +72,8 @@ def forward_shortcuts(cell: Cell, w: Window) -> dict[str, form.Form]:
     """Ways that a CPU has beside the usual operator."""
     workload, ways = cell.workload, {}
     axes = (w.kernel, w.stride, w.pad, w.dilation)
-    if has_long_windows(workload) and sum(k > 1 for k in w.kernel) > 1:
-        steps = axis_by_axis(workload, w)
+    if workload.is_worth_separating:
+        steps = aten.axis_by_axis(workload, w)
         detour = cell.layout == "last" and lacks_channels_last(cell)
         ways["axis by axis"] = through_channels_first(cell, steps) if detour else steps
     if workload.op != "max" or len(workload.sizes) != 2:
