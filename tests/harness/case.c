@@ -96,7 +96,7 @@ nnpool_dtype sample_dtype(const test_case *c) {
     return c->dtype == NNPOOL_F64 ? NNPOOL_F64 : NNPOOL_F32;
 }
 
-static char description[1024];
+static char description[2048];
 
 __attribute__((format(printf, 1, 2))) static void append(const char *format, ...) {
     size_t used = strlen(description);
@@ -140,6 +140,11 @@ static void append_view(const char *name, const view_spec *spec) {
         append(",offset:%d", spec->offset);
     if (spec->channels_before || spec->channels_after)
         append(",slice:%d+C+%d", spec->channels_before, spec->channels_after);
+    if (spec->crop.skipped_channels)
+        append(",channel-step:%d", 1 + spec->crop.skipped_channels);
+    for (int a = 0; a < NNPOOL_MAX_DIMS; a++)
+        if (spec->crop.before[a] || spec->crop.after[a])
+            append(",crop:%d+%c+%d", spec->crop.before[a], "DHW"[a], spec -> crop.after[a]);
     if (spec->broadcast_axes)
         append(",broadcast:%#x", spec->broadcast_axes);
 }

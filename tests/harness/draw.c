@@ -129,6 +129,37 @@ void draw_p(rng *random, p_kind kind, test_case *c) {
                                          : 1;
 }
 
+/* Margins are narrow or wide. Channels first, it may skip channels too, or only. */
+static crop_spec draw_crop(rng *random, view_order order) {
+    enum { W = NNPOOL_MAX_DIMS - 1, WIDE = 70 };
+    crop_spec crop = {.skipped_channels = order == CHANNELS_FIRST && one_in(random, 4)};
+    for (int a = 0; a < W; a++) {
+        crop.before[a] = one_in(random, 2) ? (int)random_between(random, 1, 2) : 0;
+        crop.after[a] = one_in(random, 3);
+    }
+    if (crop.skipped_channels && one_in(random, 2))
+        return crop;
+    crop.before[W] = (int)random_between(random, 0, 5);
+    crop.after[W] = (int)random_between(random, 1, one_in(random, 3) ? WIDE : 5);
+    return crop;
+}
+
+void draw_crops(rng *random, cropped which, test_case *c) {
+    view_spec *full = writes_full_tensor(c->pass) ? &c->output_view : &c->input_view;
+    view_spec *pooled = writes_full_tensor(c->pass) ? &c->input_view : &c->output_view;
+    full->crop = pooled->crop = c->index_view.crop = (crop_spec){0};
+    if (which & CROP_FULL)
+        full->crop = draw_crop(random, full->order);
+    c->x_view.crop = full->crop;
+    if (!(which & CROP_POOLED))
+        return;
+    bool crops_indices = c->index_dtype && !one_in(random, 3);
+    if (crops_indices)
+        c->index_view.crop = draw_crop(random, c->index_view.order);
+    if (!crops_indices || !one_in(random, 3))
+        pooled->crop = draw_crop(random, pooled->order);
+}
+
 /* Any view; one of an input may broadcast. */
 static view_spec draw_view(rng *random, bool is_input) {
     view_spec spec = {.order = (view_order)random_between(random, CHANNELS_FIRST, SCRAMBLED)};
@@ -139,6 +170,8 @@ static view_spec draw_view(rng *random, bool is_input) {
         spec.channels_before = (int)random_between(random, 0, 3);
         spec.channels_after = (int)random_between(random, 0, 3);
     }
+    if (one_in(random, 4))
+        spec.crop = draw_crop(random, spec.order);
     if (is_input && one_in(random, 6))
         spec.broadcast_axes = (unsigned)random_between(random, 1, 31);
     return spec;

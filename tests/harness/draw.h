@@ -30,6 +30,13 @@ typedef enum p_kind { P_ANY, P_TWO, P_INFINITE, P_ONE, P_KINDS } p_kind;
 /* Sets p, if the case is an Lp whose type is set. */
 void draw_p(rng *random, p_kind kind, test_case *c);
 
+/* The tensors of a case that are cropped. Each choice has kernels of its own. */
+typedef enum cropped { CROP_NONE, CROP_FULL, CROP_POOLED, CROP_BOTH } cropped;
+
+/* Crops those views, whose order is set, and no others. The pooled values and the indices each get
+ * a crop of their own, or one of them none. Tuned kernels serve all such views. */
+void draw_crops(rng *random, cropped which, test_case *c);
+
 /* Sets the seed, the kinds of data and indices, and the kind and view of any samples. */
 void draw_data(rng *random, test_case *c);
 

@@ -33,9 +33,22 @@ nnpool_tensor shaped_tensor(const extents *shape, nnpool_dtype dtype) {
     return tensor;
 }
 
+/* The buffer's elements before the view's along an axis. */
+static int64_t margin_before(const view_spec *spec, const extents *shape, int axis) {
+    return axis == 0 || !is_shown(shape, axis) ? 0
+           : axis == 1                         ? spec->channels_before
+                                               : spec->crop.before[axis - 2];
+}
+
+static int64_t margin_after(const view_spec *spec, const extents *shape, int axis) {
+    return axis == 0 || !is_shown(shape, axis) ? 0
+           : axis == 1 ? spec->channels_after + spec->crop.skipped_channels * shape->axes[1]
+                       : spec->crop.after[axis - 2];
+}
+
 /* Returns how many elements the buffer that the view is cut from has. */
 static int64_t choose_strides(const view_spec *spec, const extents *shape, rng *random,
-                              int64_t *strides) {
+                              int64_t *strides, int64_t *first) {
     static const int inner_to_outer[2][AXES] = {{4, 3, 2, 1, 0}, {1, 4, 3, 2, 0}};
     int order[AXES];
     memcpy(order, inner_to_outer[spec->order == CHANNELS_LAST], sizeof order);
@@ -47,17 +60,32 @@ static int64_t choose_strides(const view_spec *spec, const extents *shape, rng *
         order[other] = axis;
     }
     int64_t step = scrambled ? random_between(random, 2, 3) : 1;
+    *first = 0;
     for (int i = 0; i < AXES; i++) {
         int a = order[i];
         strides[a] = spec->broadcast_axes >> a & 1 ? 0 : step;
         if (strides[a] == 0)
             continue;
+        *first += margin_before(spec, shape, a) * step;
+        strides[a] *= a == 1 ? 1 + spec->crop.skipped_channels : 1;
         int64_t length =
-            shape->axes[a] + (a == 1 ? spec->channels_before + spec->channels_after : 0);
+            margin_before(spec, shape, a) + shape->axes[a] + margin_after(spec, shape, a);
         step *= length > 0 ? length : 1;
         step += scrambled ? random_between(random, 0, 2) : 0;
     }
     return step;
+}
+
+void crop_tensor(const crop_spec *crop, nnpool_layout layout, nnpool_tensor *tensor) {
+    nnpool_tensor larger = *tensor;
+    larger.shape[1] *= 1 + crop->skipped_channels;
+    for (int i = 2; i < tensor->rank; i++) {
+        int a = NNPOOL_MAX_DIMS - tensor->rank + i;
+        larger.shape[i] += crop->before[a] + crop->after[a];
+    }
+    assert_ok(nnpool_make_dense(&larger, layout));
+    memcpy(tensor->strides, larger.strides, sizeof larger.strides);
+    tensor->strides[1] *= 1 + crop->skipped_channels;
 }
 
 static size_t *list_places(const extents *shape, const int64_t *strides, int64_t first) {
@@ -94,11 +122,11 @@ nnpool_tensor allocate_bytes(nnpool_context *ctx, size_t bytes) {
 
 view create_view(nnpool_context *ctx, const view_spec *spec, const extents *shape,
                  nnpool_dtype dtype, unsigned char poison, uint64_t seed) {
-    int64_t strides[AXES];
-    int64_t elements = choose_strides(spec, shape, &(rng){seed}, strides);
+    int64_t strides[AXES], first;
+    int64_t elements = choose_strides(spec, shape, &(rng){seed}, strides, &first);
     size_t size = element_size(dtype);
     int64_t guard = spec->bare ? 0 : GUARD_BYTES / (int64_t)size;
-    int64_t first = guard + spec->offset + spec->channels_before * strides[1];
+    first += guard + spec->offset;
     size_t bytes = (size_t)(guard + spec->offset + elements + guard) * size;
 
     view v = {.tensor = shaped_tensor(shape, dtype),

@@ -12,12 +12,19 @@ typedef enum view_order {
     SCRAMBLED /* the axes in a random order, with gaps */
 } view_order;
 
+/* What a view leaves out of a larger buffer. */
+typedef struct crop_spec {
+    int before[NNPOOL_MAX_DIMS], after[NNPOOL_MAX_DIMS]; /* along D, H and W */
+    int skipped_channels;                                /* after each that it takes */
+} crop_spec;
+
 typedef struct view_spec {
     view_order order;
     int offset;                          /* elements by which the view misses an aligned address */
     int channels_before, channels_after; /* of a wider buffer that the view is a slice of */
-    unsigned broadcast_axes;             /* bit a: axis a of N, C, D, H, W has stride 0 */
-    bool bare; /* no guard regions, so that a sanitizer sees reads past the ends */
+    crop_spec crop;
+    unsigned broadcast_axes; /* bit a: axis a of N, C, D, H, W has stride 0 */
+    bool bare;               /* no guard regions, so that a sanitizer sees reads past the ends */
 } view_spec;
 
 /* N, C, D, H, W, of which a tensor of lower rank shows the last `dims` and perhaps not N. */
@@ -31,6 +38,9 @@ size_t element_count(const extents *shape);
 
 /* A tensor of this shape and type, without strides or memory. */
 nnpool_tensor shaped_tensor(const extents *shape, nnpool_dtype dtype);
+
+/* Gives a tensor with a batch axis the strides of a crop of a dense one. */
+void crop_tensor(const crop_spec *crop, nnpool_layout layout, nnpool_tensor *tensor);
 
 /* Repeats the elements of a row-major array along a view's broadcast axes. */
 void broadcast_elements(const view_spec *spec, const extents *shape, void *array, size_t size);
