@@ -1,20 +1,9 @@
-/* Recognises the two dense layouts. Either may have gaps between batch items, and channels last
- * between pixels, which is what a channel slice of a larger buffer looks like. */
+/* Recognises channels first and channels last, and the views that slicing makes of either. Those
+ * may have gaps between batch items, planes, depths and rows, and channels last between pixels. */
 #include "planning.h"
 
 static bool is_absent(const nnp_problem *problem, int tensor) {
     return tensor == INDICES && problem->index_bytes == 0;
-}
-
-/* Whether the pixels of a plane follow each other in row-major order, `pitch` elements apart. */
-static bool has_pitch(const nnp_problem *problem, int tensor, int64_t pitch) {
-    for (int a = AXES - 1; a >= 0; a--) {
-        const int64_t size = nnp_size_along(problem, tensor, a);
-        if (size > 1 && problem->strides[tensor].spatial[a] != pitch)
-            return false;
-        pitch = capped_product(pitch, size);
-    }
-    return true;
 }
 
 static int64_t innermost_stride(const nnp_problem *problem, int tensor) {
@@ -25,26 +14,76 @@ static int64_t innermost_stride(const nnp_problem *problem, int tensor) {
     return problem->channels;
 }
 
+/* Gives false unless each axis steps over all that lies within it. An axis of size 1 gets the pitch
+ * that leaves no gap. */
+static bool find_pitches(const nnp_problem *problem, int tensor, nnp_rasters *rasters) {
+    const Strides *strides = &problem->strides[tensor];
+    int64_t pitch[AXES];
+    int64_t gapless = rasters->pitch[tensor];
+    int64_t span = rasters->channels;
+    for (int a = AXES - 1; a >= 0; a--) {
+        const int64_t size = nnp_size_along(problem, tensor, a);
+        pitch[a] = size > 1 ? strides->spatial[a] : gapless;
+        if (pitch[a] < span || (a == AXIS_W && pitch[a] != gapless))
+            return false;
+        if (pitch[a] != gapless)
+            rasters->gaps[tensor] = NNP_ROW_GAPS;
+        span += (size - 1) * pitch[a];
+        gapless = size * pitch[a];
+    }
+    /* Where an item is one raster, a box may take several that are near enough. */
+    const bool has_planes = problem->channels > rasters->channels;
+    const bool has_near_items =
+        rasters->gaps[tensor] && strides->batch >= span && strides->batch <= INT32_MAX;
+    const int64_t raster = has_planes       ? strides->channel
+                           : has_near_items ? strides->batch
+                                            : gapless;
+    if (raster != gapless && !rasters->gaps[tensor])
+        rasters->gaps[tensor] = NNP_RASTER_GAPS;
+    rasters->pitches[tensor] = (Pitches){raster, pitch[AXIS_D], pitch[AXIS_H]};
+    return raster >= span;
+}
+
+static int pitched_bit(const nnp_problem *problem, int tensor) {
+    return nnp_is_input_shaped(problem->flow, tensor) ? PITCHED_INPUTS : PITCHED_WINDOWS;
+}
+
 static bool try_layout(const nnp_problem *problem, bool channels_last, nnp_rasters *rasters) {
+    const int64_t per_item = channels_last ? 1 : problem->channels;
     *rasters = (nnp_rasters){.channels_last = channels_last,
                              .channels = channels_last ? problem->channels : 1,
-                             .count = problem->batch * (channels_last ? 1 : problem->channels),
+                             .count = problem->batch * per_item,
                              .packed = true,
-                             .one_item = true};
+                             .evenly_spaced = true};
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         if (is_absent(problem, tensor))
             continue;
         const Strides *strides = &problem->strides[tensor];
-        const int64_t plane = nnp_plane_size(problem, tensor);
-        const int64_t pitch = channels_last ? innermost_stride(problem, tensor) : 1;
-        if (pitch < rasters->channels || !has_pitch(problem, tensor, pitch) ||
-            (problem->channels > 1 && strides->channel != (channels_last ? 1 : plane)))
+        rasters->pitch[tensor] = channels_last ? innermost_stride(problem, tensor) : 1;
+        if ((rasters->channels > 1 && strides->channel != 1) ||
+            !find_pitches(problem, tensor, rasters))
             return false;
-        rasters->pitch[tensor] = pitch;
-        rasters->packed &= pitch == rasters->channels;
-        rasters->one_item &=
-            rasters->packed && (problem->batch == 1 || strides->batch == problem->channels * plane);
+        rasters->pitched |= rasters->gaps[tensor] ? pitched_bit(problem, tensor) : 0;
+        rasters->packed &= rasters->pitch[tensor] == rasters->channels;
+        rasters->evenly_spaced &=
+            problem->batch == 1 || strides->batch == per_item * rasters->pitches[tensor].raster;
     }
+    rasters->one_item = rasters->packed && rasters->evenly_spaced && !rasters->pitched;
+    return true;
+}
+
+/* Planes of one element have both layouts, and channels last serves them better. Otherwise it is
+ * the choice only where channels first would need pitches, and it needs none. */
+static bool choose_layout(const nnp_problem *problem, nnp_rasters *rasters) {
+    const bool prefer_last = input_volume(&problem->pool) == 1 && problem->channels > 1;
+    nnp_rasters other;
+    const bool found = try_layout(problem, prefer_last, rasters);
+    if (found && !rasters->pitched)
+        return true;
+    if (!try_layout(problem, !prefer_last, &other))
+        return found;
+    if (!found || !other.pitched)
+        *rasters = other;
     return true;
 }
 
@@ -62,15 +101,16 @@ bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters) {
     if (nnp_reads_x(problem) &&
         memcmp(&problem->x_strides, &problem->strides[RESULT], sizeof(Strides)) != 0)
         return false;
-    /* Planes of one element have both layouts, and channels last serves them better. */
-    const bool prefer_last = input_volume(&problem->pool) == 1 && problem->channels > 1;
-    if (!try_layout(problem, prefer_last, rasters) && !try_layout(problem, !prefer_last, rasters))
+    if (!choose_layout(problem, rasters))
         return false;
     rasters->components = (int)lesser(16 / nnp_element_bytes(problem, SOURCE),
                                       rasters->channels & -rasters->channels);
-    for (int tensor = 0; tensor < TENSORS; tensor++)
-        rasters->components =
-            nnp_aligned_components(problem, tensor, rasters->pitch[tensor], rasters->components);
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        const Pitches *pitches = &rasters->pitches[tensor];
+        rasters->components = nnp_aligned_components(
+            problem, tensor, rasters->pitch[tensor] | pitches->row | pitches->depth,
+            rasters->components);
+    }
     if (nnp_reads_x(problem))
         rasters->components = (int)lesser(
             rasters->components, problem->x_alignment / nnp_element_bytes(problem, RESULT));
@@ -79,13 +119,47 @@ bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters) {
     return true;
 }
 
+bool nnp_is_pitched(const nnp_planning *p, int tensor) {
+    return !is_absent(p->problem, tensor) && p->rasters.pitched & pitched_bit(p->problem, tensor);
+}
+
+bool nnp_has_row_gaps(const nnp_planning *p) {
+    const nnp_gaps *gaps = p->rasters.gaps;
+    return gaps[SOURCE] == NNP_ROW_GAPS || gaps[INDICES] == NNP_ROW_GAPS ||
+           gaps[RESULT] == NNP_ROW_GAPS;
+}
+
+static int64_t pool_size_along(const nnp_planning *p, int tensor, int a) {
+    const Axis *axis = &p->pool.axis[a];
+    return nnp_is_input_shaped(p->problem->flow, tensor) ? axis->input.value : axis->output.value;
+}
+
+Pitches nnp_pitches_of(const nnp_planning *p, int tensor) {
+    Pitches pitches = p->rasters.pitches[tensor];
+    if (p->rasters.gaps[tensor] != NNP_ROW_GAPS) {
+        pitches.row = p->rasters.pitch[tensor] * pool_size_along(p, tensor, AXIS_W);
+        pitches.depth = pitches.row * pool_size_along(p, tensor, AXIS_H);
+    }
+    return pitches;
+}
+
+bool nnp_pool_follows_rows(const nnp_planning *p) {
+    bool follows = true;
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        for (int a = 0; a < AXES && p->rasters.gaps[tensor] == NNP_ROW_GAPS; a++)
+            follows &= pool_size_along(p, tensor, a) == nnp_size_along(p->problem, tensor, a);
+    }
+    return follows;
+}
+
 int nnp_components_along_rows(const nnp_planning *p) {
     const Axis *axis = &p->pool.axis[AXIS_W];
     if (p->rasters.channels_last || is_fractional(axis) ||
         (is_adaptive(axis) && axis->input.value % axis->output.value))
         return 1;
-    const int64_t edges =
-        axis->input.value | axis->taps.value | axis->stride.value | axis->pad_begin;
+    const Pitches pitches = nnp_pitches_of(p, SOURCE);
+    const int64_t edges = axis->input.value | axis->taps.value | axis->stride.value |
+                          axis->pad_begin | pitches.row | pitches.depth | pitches.raster;
     const int components = nnp_most_components(p, SOURCE);
     return nnp_aligned_components(p->problem, SOURCE, edges, components) == components ? components
                                                                                        : 1;

@@ -6,19 +6,44 @@
 
 typedef struct nnp_planning nnp_planning;
 
-/* Tensors that all have one of the two dense layouts, seen as rasters (see kernel/shared/params.h).
+/* Where a batch item has gaps, apart from those between pixels. */
+typedef enum nnp_gaps {
+    NNP_NO_GAPS,
+    NNP_RASTER_GAPS, /* only between its channels' planes */
+    NNP_ROW_GAPS     /* between rows or depths, and perhaps there too */
+} nnp_gaps;
+
+/* Tensors that all have channels first or all last, seen as rasters (see kernel/shared/params.h).
  */
 typedef struct nnp_rasters {
     bool channels_last;
     int64_t channels;       /* per raster */
     int64_t count;          /* in all */
     int64_t pitch[TENSORS]; /* elements between pixels */
-    bool packed;            /* every pitch is `channels` */
-    bool one_item;          /* packed, and no gaps between batch items either */
-    int components;         /* the most channels that one aligned access can move in every tensor */
+    nnp_gaps gaps[TENSORS];
+    Pitches pitches[TENSORS]; /* along the problem's own axes: see nnp_pitches_of() */
+    int pitched;              /* NNP_PITCHED */
+    bool packed;              /* every pitch is `channels` */
+    bool evenly_spaced;       /* each item's rasters go on where those of the one before end */
+    bool one_item;            /* packed, and no gaps anywhere else either */
+    int components; /* the most channels that one aligned access can move in every tensor */
 } nnp_rasters;
 
 bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters);
+
+/* Whether kernels take the tensor's pitches, which they do too if only its indices have gaps, or
+ * only its values. */
+bool nnp_is_pitched(const nnp_planning *p, int tensor);
+
+/* Whether any tensor has NNP_ROW_GAPS. A family must then leave the sizes of p->pool as they are.
+ */
+bool nnp_has_row_gaps(const nnp_planning *p);
+
+/* Along the axes of p->pool. */
+Pitches nnp_pitches_of(const nnp_planning *p, int tensor);
+
+/* Whether there are such pitches. */
+bool nnp_pool_follows_rows(const nnp_planning *p);
 
 /* The most components, up to `most`, that keep every access to one tensor aligned. */
 int nnp_aligned_components(const nnp_problem *problem, int tensor, int64_t pitch, int most);

@@ -1,5 +1,7 @@
 #include "box.h"
 
+#include "pitched.h"
+
 /* The most sources that `results` neighbouring results can have. */
 static int64_t source_count(const Axis *axis, bool backward, int64_t results) {
     if (is_adaptive(axis))
@@ -71,14 +73,25 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
     return pixels * p->rasters.channels;
 }
 
+/* Returns the elements that SOURCE or RESULT takes in local memory. */
+static int64_t lay_out_tensor(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b,
+                              int tensor, nnp_staging *s) {
+    const nnp_region r = nnp_region_of(tiling, b, tensor == SOURCE);
+    if (!nnp_is_pitched(p, tensor))
+        return b->rasters *
+               lay_out(p, &r, s, tensor == SOURCE ? &s->params.source : &s->params.result);
+    const nnp_pitched_box box = {r.count, b->rasters, s->cut_axis, s->group_size};
+    return nnp_lay_out_pitched(p, tensor, &box, &s->params);
+}
+
 /* An index that many tasks read is better narrowed once, and a tall window's halo needs the room.
- */
+ * Pitched ones cannot keep their misalignment. */
 bool nnp_stages_raw_indices(const nnp_planning *p) {
     const Axis *rows = &p->pool.axis[AXIS_H];
     const bool few_readers = nnp_windows_per_input(&p->pool) <= p->profile->raw_index_readers &&
                              nnp_windows_per_coordinate(&p->pool.axis[AXIS_D]) == 1;
     return nnp_ptx_level(&p->options->limits) >= 80 && nnp_routes(p->problem) &&
-           p->problem->index_bytes == 8 && few_readers &&
+           p->problem->index_bytes == 8 && few_readers && !nnp_is_pitched(p, INDICES) &&
            (is_adaptive(rows) || window_extent(rows) <= p->profile->raw_index_height);
 }
 
@@ -122,11 +135,9 @@ void nnp_stage(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b
                         ? most
                         : round_up(ceil_div(tasks, ceil_div(tasks, most)), unit);
 
-    const nnp_region source = nnp_region_of(tiling, b, true);
-    const nnp_region result = nnp_region_of(tiling, b, false);
     int64_t elements[TENSORS];
-    elements[SOURCE] = b->rasters * lay_out(p, &source, s, &s->params.source);
-    elements[RESULT] = b->rasters * lay_out(p, &result, s, &s->params.result);
+    elements[SOURCE] = lay_out_tensor(p, tiling, b, SOURCE, s);
+    elements[RESULT] = lay_out_tensor(p, tiling, b, RESULT, s);
     elements[INDICES] = elements[tiling->constants.backward ? SOURCE : RESULT];
     place_tensors(p, elements, s);
     if (tiling->exchange_bytes)

@@ -22,6 +22,19 @@ int nnp_choose_chunk(const nnp_planning *p, int components, int most) {
     return best;
 }
 
+/* DirectParams.pitches, which only a kernel with 32-bit coordinates has room for. */
+static void append_pitches(const nnp_planning *p, nnp_step *step) {
+    Pitches pitches[TENSORS] = {0};
+    _Static_assert(sizeof(DirectParams) + sizeof pitches <= sizeof(nnp_params),
+                   "a step must have room for them");
+    for (int tensor = 0; tensor < TENSORS; tensor++) {
+        if (nnp_is_pitched(p, tensor))
+            pitches[tensor] = nnp_pitches_of(p, tensor);
+    }
+    memcpy(step->params.words + step->param_words, pitches, sizeof pitches);
+    step->param_words += TENSORS * (int)(sizeof(Pitches) / sizeof(Coord));
+}
+
 bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling) {
     const nnp_rasters *rasters = &p->rasters;
     const int64_t team = INT64_C(1) << tiling->layer.team_log2;
@@ -32,6 +45,10 @@ bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t places = nnp_place_count(p, tiling);
     if (places_per_group == 0 || places > UINT32_MAX)
         return false;
+    const bool long_coords =
+        tiling->constants.long_coords || !nnp_tiles_have_short_coords(p, tiling);
+    if (rasters->pitched && (long_coords || !nnp_pool_follows_rows(p)))
+        return false;
     const int64_t groups = capped_product(ceil_div(places, places_per_group), chunks);
     const int group_size = (int)(places_per_group * chunk);
     const int local_bytes = (int)greater((int64_t)tiling->exchange_bytes * group_size, 16);
@@ -40,8 +57,7 @@ bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling) {
         return false;
 
     nnp_step *step = nnp_add_step(p, tiling->family, &tiling->constants, sizeof(DirectParams));
-    step->constants.long_coords =
-        tiling->constants.long_coords || !nnp_tiles_have_short_coords(p, tiling);
+    step->constants.long_coords = long_coords;
     step->groups = groups;
     step->group_size = group_size;
     step->local_bytes = local_bytes;
@@ -56,5 +72,7 @@ bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling) {
         params->pitch[tensor] = rasters->pitch[tensor];
     for (int a = 0; a < AXES; a++)
         params->tiles[a] = divider_of(tiling->tiles[a]);
+    if (rasters->pitched)
+        append_pitches(p, step);
     return true;
 }

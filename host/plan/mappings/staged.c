@@ -52,7 +52,12 @@ static int64_t task_budget(const nnp_planning *p, const nnp_tiling *tiling) {
 static bool fits(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {
     nnp_staging s;
     nnp_stage(p, tiling, b, &s);
-    return s.params.box_tasks <= task_budget(p, tiling) && s.local_bytes <= b->budget;
+    bool near_enough = true; /* for 32-bit offsets within the box */
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        near_enough &= !nnp_is_pitched(p, tensor) ||
+                       (b->rasters - 1) * s.params.pitches[tensor].raster < 1 << 29;
+    return near_enough && s.params.box_tasks <= task_budget(p, tiling) &&
+           s.local_bytes <= b->budget;
 }
 
 /* Grows one side of the box, in steps of `unit`, towards `whole`. */
@@ -77,7 +82,7 @@ static void grow(const nnp_planning *p, const nnp_tiling *tiling, nnp_box *b, in
 
 /* Samples are found by batch item and channel, so their items stay apart. */
 static int64_t rasters_per_item(const nnp_planning *p) {
-    return p->rasters.one_item && !has_fractional_windows(&p->pool)
+    return p->rasters.evenly_spaced && !has_fractional_windows(&p->pool)
                ? p->rasters.count
                : p->rasters.count / p->problem->batch;
 }
@@ -90,8 +95,8 @@ static nnp_box smallest_box(const nnp_tiling *tiling, int64_t budget) {
 static bool can_lay_out(const nnp_planning *p, const nnp_tiling *tiling) {
     const int64_t pixels = greater(input_volume(&p->pool), output_volume(&p->pool));
     const nnp_box b = smallest_box(tiling, most_local_bytes(p));
-    return nnp_tiles_have_short_coords(p, tiling) && pixels * p->rasters.channels < 1 << 28 &&
-           fits(p, tiling, &b);
+    return nnp_pool_follows_rows(p) && nnp_tiles_have_short_coords(p, tiling) &&
+           pixels * p->rasters.channels < 1 << 28 && fits(p, tiling, &b);
 }
 
 static int64_t group_count(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {

@@ -10,6 +10,7 @@ nnp_tiling nnp_start_tiling(const nnp_planning *p, nnp_family family) {
                          .chunk = 1};
     nnp_limit_group(p, &tiling, NNP_MOST_GROUP_SIZE);
     tiling.constants.unit_axes = p->unit_axes;
+    tiling.constants.pitched = p->rasters.pitched;
     tiling.constants.windows = nnp_kind_of_windows(p);
     /* Adaptive windows would need a second kernel for the sizes that they happen to divide. */
     tiling.constants.one_divisor =
@@ -48,6 +49,22 @@ int64_t nnp_place_count(const nnp_planning *p, const nnp_tiling *tiling) {
     return places;
 }
 
+/* Offsets then count elements, gaps included, and stay below 2^29 even where a tile overhangs. */
+static bool has_short_pitches(const nnp_planning *p, int tensor, const int64_t overhang[AXES]) {
+    const Pitches pitches = nnp_pitches_of(p, tensor);
+    const int64_t pitch[AXES] = {pitches.depth, pitches.row, p->rasters.pitch[tensor]};
+    double reach = 0;
+    for (int a = nnp_first_axis(p); a < AXES; a++) {
+        const Axis *axis = &p->pool.axis[a];
+        const double beyond = (double)(overhang[a] + 1) * (double)greater(axis->stride.value, 1) +
+                              (double)(axis->pad_begin + axis->pad_end);
+        reach += (double)pitch[a] * (nnp_is_input_shaped(p->problem->flow, tensor)
+                                         ? (double)axis->input.value + beyond
+                                         : (double)(axis->output.value + overhang[a]));
+    }
+    return reach < 1 << 29 && pitches.raster <= INT32_MAX;
+}
+
 bool nnp_tiles_have_short_coords(const nnp_planning *p, const nnp_tiling *tiling) {
     int64_t overhang[AXES];
     for (int a = 0; a < AXES; a++)
@@ -55,6 +72,7 @@ bool nnp_tiles_have_short_coords(const nnp_planning *p, const nnp_tiling *tiling
     bool narrow =
         nnp_pool_has_short_coords(p, overhang) && nnp_place_count(p, tiling) < INT32_MAX / 2;
     for (int tensor = 0; tensor < TENSORS; tensor++)
-        narrow = narrow && p->rasters.pitch[tensor] < INT32_MAX / 8;
+        narrow = narrow && p->rasters.pitch[tensor] < INT32_MAX / 8 &&
+                 (!nnp_is_pitched(p, tensor) || has_short_pitches(p, tensor, overhang));
     return narrow;
 }

@@ -57,13 +57,17 @@ typedef struct {
 /* Elements per work-item of the gather, and 16-byte vectors per work-item of the fill. */
 enum { GATHER_DEPTH = 4, FILL_DEPTH = 4 };
 
-/* The fill clears `runs` equal stretches of bytes in each batch item. */
+/* The fill clears `runs` equal stretches of bytes in each batch item. With NNP_PITCHED, those
+ * repeat along further axes. */
+enum { FILL_OUTER_AXES = 2 };
 typedef struct {
     Coord count; /* of vectors in all */
     Divider vectors_per_run;
     Divider runs;
     Coord run_bytes;
-    Coord run_stride; /* in bytes */
+    Coord run_stride; /* in bytes, as are the outer ones */
+    Divider outer_size[FILL_OUTER_AXES];
+    Coord outer_stride[FILL_OUTER_AXES];
 } FillParams;
 
 /* ---- Tiled kernels ----
@@ -81,6 +85,18 @@ typedef struct {
     Coord parts_log2;         /* log2 of the groups that share a task */
 } Layer;
 
+/* The bits of NNP_PITCHED: which tensors may have gaps between their rows, depths or rasters, as a
+ * cropped view has. One is shaped as the pool's input; the others, as its windows. */
+#define PITCHED_INPUTS 1
+#define PITCHED_WINDOWS 2
+
+/* The elements from one to the next in such a tensor. */
+typedef struct {
+    Coord raster;
+    Coord depth;
+    Coord row;
+} Pitches;
+
 /* Tasks that read and write global memory themselves. */
 typedef struct {
     Layer layer;
@@ -90,6 +106,10 @@ typedef struct {
     Divider chunks; /* groups likewise */
     Coord places;   /* chunks per group */
     Divider tiles[AXES];
+    /* In 64 bits these would outgrow a kernel's arguments, so the host appends them by itself. */
+#if !NNP_LONG_COORDS && NNP_PITCHED
+    Pitches pitches[TENSORS];
+#endif
 } DirectParams;
 
 /* How a group's part of a tensor lies in local memory, and who copies it. */
@@ -102,6 +122,17 @@ typedef struct {
     Divider crew_size;
     Coord crews;
 } StageLayout;
+
+/* What one run of a pitched tensor's box spans. */
+enum { SPANS_ROW, SPANS_DEPTH, SPANS_RASTER, SPANS_BOX };
+
+/* How the largest box of a pitched tensor falls into runs: see pitched.h. */
+typedef struct {
+    Coord spans;
+    Coord crew_log2; /* of the work-items that share a run */
+    Divider per_depth;
+    Divider depths; /* per raster, that have runs of their own */
+} RunLayout;
 
 /* A staged offset counts this much per element: bytes, but for f64. */
 DEVICE int stage_unit(int value_bytes) {
@@ -116,6 +147,11 @@ DEVICE int stage_workers(int value_bytes) {
 
 /* The most indices in a vector that is copied. */
 enum { MOST_INDEX_COMPONENTS = 4 };
+
+/* The elements of a tensor that are copied at once. */
+DEVICE int stage_components(int tensor, int element_bytes) {
+    return tensor != INDICES ? 16 / element_bytes : element_bytes == 8 ? 2 : MOST_INDEX_COMPONENTS;
+}
 
 /* Local memory begins with the pixel that stands for padding, and then the signal of ptx.h. */
 enum { STAGE_SIGNAL = 8, STAGE_HEADER = 16 };
@@ -135,6 +171,8 @@ typedef struct {
     StageLayout source;
     StageLayout result;
     Coord local_offset[BUFFERS]; /* in bytes */
+    Pitches pitches[TENSORS];
+    RunLayout runs[TENSORS];
 } StagedParams;
 
 #endif

@@ -14,14 +14,30 @@
 
 typedef DirectParams Params;
 
-DEVICE Reach whole_raster(const Pool *pool, int tensor) {
+DEVICE Pitches pitches_of(const Params *params, int tensor) {
+#if NNP_PITCHED
+    return params->pitches[tensor];
+#else
+    const Pitches none = {0, 0, 0};
+    return none;
+#endif
+}
+
+/* In elements. */
+DEVICE Coord pitch_along(const Params *params, int tensor, int a) {
+    const Pitches pitches = pitches_of(params, tensor);
+    return a == AXIS_D ? pitches.depth : a == AXIS_H ? pitches.row : params->pitch[tensor];
+}
+
+DEVICE Reach whole_raster(const Params *params, int tensor) {
+    const bool counts_elements = is_pitched(tensor) && !is_like_windows(tensor);
     Reach reach;
     Coord step = 1;
     UNROLL
     for (int a = AXES - 1; a >= 0; a--) {
         reach.first[a] = 0;
-        reach.count[a] = tensor_size(pool, tensor, a);
-        reach.step[a] = step;
+        reach.count[a] = tensor_size(&params->layer.pool, tensor, a);
+        reach.step[a] = counts_elements ? pitch_along(params, tensor, a) : step;
         step *= reach.count[a];
     }
     reach.start = 0;
@@ -32,13 +48,22 @@ DEVICE Reach whole_raster(const Pool *pool, int tensor) {
 DEVICE Cursor cursor_of(const Params *params, const Buffers *buffers, int buffer, Coord item,
                         Coord raster, Coord channel) {
     const int tensor = buffer == SIDE ? RESULT : buffer;
-    const i64 offset = item * buffers->batch_stride[tensor] +
-                       (i64)raster * raster_pixels(&params->layer.pool, tensor) + channel;
+    const Pool *pool = &params->layer.pool;
+    const Coord raster_pitch =
+        is_pitched(tensor) ? pitches_of(params, tensor).raster : raster_pixels(pool, tensor);
+    const i64 offset = item * buffers->batch_stride[tensor] + (i64)raster * raster_pitch + channel;
     GLOBAL u8 *base = buffers->at[buffer] + offset * element_bytes(tensor);
     /* Through a held address, NVRTC would split a vector's store into words. */
     const bool written = buffer == RESULT || (buffer == INDICES && !NNP_BACKWARD);
-    const Cursor cursor = {written ? base : held_address(base),
-                           params->pitch[tensor] * element_bytes(tensor)};
+    Cursor cursor = {written ? base : held_address(base),
+                     (is_pitched(tensor) ? 1 : params->pitch[tensor]) * element_bytes(tensor)};
+#if NNP_PITCHED & PITCHED_WINDOWS
+    UNROLL
+    for (int a = 0; a < AXES; a++) {
+        cursor.step[a] = pitch_along(params, tensor, a);
+        cursor.size[a] = pool->axis[a].output;
+    }
+#endif
     return cursor;
 }
 
@@ -74,8 +99,8 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
         task.cursor[buffer] = cursor_of(&params, &buffers, buffer, item, raster, task.channel);
     if (task.live) /* one of the two terms is 0 */
         take_samples(&params.layer.pool, &buffers, item, raster + task.channel);
-    task.source = whole_raster(&layer->pool, SOURCE);
-    task.result = whole_raster(&layer->pool, RESULT);
+    task.source = whole_raster(&params, SOURCE);
+    task.result = whole_raster(&params, RESULT);
     task.scratch = buffers.at[SCRATCH];
     task.local_memory = local_memory;
     task.exchange_offset = 0;

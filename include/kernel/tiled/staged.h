@@ -7,14 +7,14 @@
  *
  * Boxes span the axes after NNP_CUT_AXIS whole. If that is the outermost, a box is one
  * contiguous run of each tensor; otherwise it is a run per depth, or per row. transfer.h copies
- * runs, and in both files `far` is global memory and `near` local. That holds, as
- * host/plan/mappings/box.c lays it out:
+ * runs, and pitched.h the boxes of tensors with gaps. In all three files `far` is global memory and
+ * `near` local. That holds, as host/plan/mappings/box.c lays it out:
  *
  *   padding pixel, signal | source | indices | result | the routine's exchange */
 #ifndef NNP_KERNEL_STAGED_H
 #define NNP_KERNEL_STAGED_H
 
-#include "transfer.h"
+#include "pitched.h"
 
 typedef StagedParams Params;
 
@@ -92,7 +92,10 @@ DEVICE Box box_of_group(const Params *params, const Buffers *buffers,
         const Coord *first = reach_of(&box, tensor)->first;
         const u64 pixel = (u64)(u32)first_raster * (u32)raster_pixels(pool, tensor) +
                           (u32)pixel_number(pool, tensor, first[0], first[1], first[2]);
-        const u64 element = (u32)item * (u64)buffers->batch_stride[tensor] + pixel * NNP_CHANNELS;
+        const u64 in_item = is_pitched(tensor)
+                                ? pitched_element(&params->pitches[tensor], first_raster, first)
+                                : pixel * NNP_CHANNELS;
+        const u64 element = (u32)item * (u64)buffers->batch_stride[tensor] + in_item;
         box.far[tensor] = (i64)element * element_bytes(tensor);
         box.near[tensor] = params->local_offset[tensor] +
                            local_shift(buffers->at[tensor] + box.far[tensor],
@@ -107,11 +110,38 @@ DEVICE LOCAL u8 *signal_in(LOCAL u8 *local_memory) {
     return local_memory + STAGE_SIGNAL;
 }
 
-DEVICE void copy_run(const Run *run, bool inward) {
-    if (inward)
-        start_copy_in(run);
-    else
-        start_copy_out(run);
+/* The elements from a box's first to the end of its batch item, as far as a Coord counts. */
+DEVICE Coord rest_of_item(const Params *params, const Box *box, int tensor) {
+    const Layer *layer = &params->layer;
+    const Pitches *pitches = &params->pitches[tensor];
+    Coord last[AXES];
+    UNROLL
+    for (int a = 0; a < AXES; a++)
+        last[a] = tensor_size(&layer->pool, tensor, a) - 1 - reach_of(box, tensor)->first[a];
+    const u64 rest =
+        pitched_element(pitches, layer->rasters_per_item.value - 1 - box->first_raster, last) +
+        NNP_CHANNELS;
+    return rest < 0x7fffffff ? (Coord)rest : 0x7fffffff;
+}
+
+/* `first` is the run of the box's first row. */
+DEVICE void copy_pitched_box(const Params *params, const Box *box, Run first, bool inward) {
+    const int tensor = first.tensor;
+    const StageLayout *layout = is_like_source(tensor) ? &params->source : &params->result;
+    const Coord *count = reach_of(box, tensor)->count;
+    const PitchedBox pitched = {
+        first,
+        params->runs[tensor],
+        params->pitches[tensor],
+        {layout->raster_step / STAGE_UNIT, layout->depth_step / STAGE_UNIT,
+         layout->row_step / STAGE_UNIT},
+        box->rasters,
+        count[AXIS_D],
+        count[AXIS_H],
+        box->far[tensor] < 16 ? (Coord)box->far[tensor] / element_bytes(tensor) : 16,
+        rest_of_item(params, box, tensor)};
+    if (count[AXIS_D] > 0 && count[AXIS_H] > 0 && count[AXIS_W] > 0)
+        copy_runs(pitched, inward);
 }
 
 /* Where there are several runs, the group splits into crews that take one each. x is copied
@@ -129,10 +159,13 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
                local_id(),
                group_size(),
                signal_in(local_memory)};
+    if (is_pitched(tensor)) {
+        copy_pitched_box(params, box, run, inward);
+        return;
+    }
     if (is_one_run()) {
         run.length *= box->rasters * count[AXIS_D] * count[AXIS_H];
-        if (!moves_in_bulk(tensor) || local_id() < MOST_STAGE_WORKERS)
-            copy_run(&run, inward);
+        copy_only_run(&run, inward);
         return;
     }
     const StageLayout *layout = is_like_source(tensor) ? &params->source : &params->result;

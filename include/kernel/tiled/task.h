@@ -23,7 +23,11 @@ typedef struct {
     Coord scale;
 #else
     GLOBAL u8 *base;
-    i64 scale; /* a Coord would leave padding at the end, which rusticl 22.3 miscounts */
+    i64 scale;        /* a Coord would leave padding at the end, which rusticl 22.3 miscounts */
+#if NNP_PITCHED & PITCHED_WINDOWS
+    Coord step[AXES]; /* these two turn a window's number into elements, which `scale` then takes */
+    Divider size[AXES];
+#endif
 #endif
 } Cursor;
 
@@ -38,7 +42,8 @@ typedef struct {
 
 #define OUTSIDE (-((Coord)1 << (8 * sizeof(Coord) - 3)))
 
-/* A direct offset counts pixels. A staged one counts this much per element. */
+/* A direct offset counts pixels, or among pitched inputs elements. A staged one counts this much
+ * per element. */
 #define STAGE_UNIT stage_unit(NNP_VALUE_BYTES)
 
 typedef struct {
@@ -68,6 +73,14 @@ DEVICE Coord result_size(const Pool *pool, int a) {
 /* The indices are shaped as the source in a backward pass, else as the result. */
 DEVICE bool is_like_source(int tensor) {
     return tensor == SOURCE || (tensor == INDICES && NNP_BACKWARD);
+}
+
+DEVICE bool is_like_windows(int tensor) {
+    return is_like_source(tensor) == (NNP_BACKWARD != 0);
+}
+
+DEVICE bool is_pitched(int tensor) {
+    return (NNP_PITCHED & (is_like_windows(tensor) ? PITCHED_WINDOWS : PITCHED_INPUTS)) != 0;
 }
 
 DEVICE Coord tensor_size(const Pool *pool, int tensor, int a) {
@@ -174,7 +187,22 @@ DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, in
 /* Padding loads the raster's first pixel and discards it: without branches, all of a tile's loads
  * can be in flight at once. */
 
+/* Values and their indices share an offset but not their pitches, so it stays a window's number. */
+DEVICE Coord offset_past_gaps(const Cursor *cursor, Coord number) {
+#if NNP_PITCHED & PITCHED_WINDOWS
+    Coord offset = 0;
+    UNROLL
+    for (int a = AXES - 1; a > outermost_axis(); a--)
+        offset += take_digit(&number, cursor->size[a]) * cursor->step[a];
+    return offset + number * cursor->step[outermost_axis()];
+#else
+    return number;
+#endif
+}
+
 DEVICE GLOBAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
+    if (is_like_windows(tensor))
+        offset = offset_past_gaps(&task->cursor[tensor], offset);
     return task->cursor[tensor].base +
            (u64)(UnsignedCoord)offset * (UnsignedCoord)task->cursor[tensor].scale;
 }

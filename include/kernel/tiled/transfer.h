@@ -34,7 +34,7 @@ typedef struct {
 } Portion;
 
 DEVICE int vector_components(int tensor) {
-    return tensor != INDICES ? 16 / NNP_VALUE_BYTES : INDEX_BYTES == 8 ? 2 : MOST_INDEX_COMPONENTS;
+    return stage_components(tensor, element_bytes(tensor));
 }
 
 DEVICE int local_bytes(int tensor) {
@@ -245,6 +245,21 @@ DEVICE void finish_copies_out(void) {
 #if HAS_BULK_COPIES
     ptx_finish_runs_out();
 #endif
+}
+
+/* ---- Either way ---- */
+
+DEVICE void copy_run(const Run *run, bool inward) {
+    if (inward)
+        start_copy_in(run);
+    else
+        start_copy_out(run);
+}
+
+/* A run that has the whole group for its workers. */
+DEVICE void copy_only_run(const Run *run, bool inward) {
+    if (!moves_in_bulk(run->tensor) || local_id() < MOST_STAGE_WORKERS)
+        copy_run(run, inward);
 }
 
 #endif
