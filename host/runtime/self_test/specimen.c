@@ -3,10 +3,15 @@
  * know no kernel's conditions, and a poor guess costs time but never gives a false verdict. */
 #include "specimen.h"
 
+#include "plan/rasters.h"
 #include "problem/window_rules.h"
 
 /* Elements that keep any vector aligned. */
 enum { VECTOR = 16 };
+
+/* The widths of a pitched tensor's gaps. A staged kernel steps over wide ones, and reads through
+ * narrow ones, which also leave each row misaligned in its own way. */
+enum { WIDE_GAP = 4 * VECTOR, NARROW_GAP = 3 };
 
 /* What sets one specimen apart from another. */
 typedef struct sketch {
@@ -16,6 +21,9 @@ typedef struct sketch {
     int64_t channels;
     int64_t inner_gap; /* after each row or, channels last, each pixel */
     int64_t item_gap;
+    nnp_gaps gaps[TENSORS];
+    nnp_gaps x_gaps;
+    int64_t gap_width;
     bool one_divisor;
 } sketch;
 
@@ -25,19 +33,42 @@ typedef struct search {
     nnp_plan_options options;
     sketch best;
     nnp_specimen *specimen;
+    bool has_kept; /* any sketch */
+    bool drafting; /* a valid sketch becomes the best whatever its kernels, but no specimen */
 } search;
 
 /* ---- From a problem to a sketch, and back ---- */
 
+static nnp_gaps gaps_of(const nnp_problem *problem, int tensor) {
+    nnp_rasters rasters;
+    return nnp_moves_values(problem->flow) && nnp_find_rasters(problem, &rasters)
+               ? rasters.gaps[tensor]
+               : NNP_NO_GAPS;
+}
+
+/* A first pass reads x as its source. Without one, x lies as the result does. */
+static nnp_gaps gaps_of_x(const nnp_problem *problem) {
+    if (!nnp_takes_two_passes(problem))
+        return gaps_of(problem, RESULT);
+    nnp_problem forward;
+    nnp_problem backward;
+    nnp_split_problem(problem, sizeof(int32_t), &forward, &backward);
+    return gaps_of(&forward, SOURCE);
+}
+
 static sketch sketch_of(const nnp_problem *problem) {
     const Pool *pool = &problem->pool;
-    sketch s = {.windows = {.dims = problem->dims,
-                            .windows = has_fractional_windows(pool)       ? NNPOOL_FRACTIONAL
-                                       : is_adaptive(&pool->axis[AXIS_W]) ? NNPOOL_ADAPTIVE
-                                                                          : NNPOOL_SLIDING},
-                .batch = problem->batch,
-                .channels = problem->channels,
-                .one_divisor = pool->divisor != 0};
+    sketch s = {
+        .windows = {.dims = problem->dims,
+                    .windows = has_fractional_windows(pool)       ? NNPOOL_FRACTIONAL
+                               : is_adaptive(&pool->axis[AXIS_W]) ? NNPOOL_ADAPTIVE
+                                                                  : NNPOOL_SLIDING},
+        .batch = problem->batch,
+        .channels = problem->channels,
+        .gaps = {gaps_of(problem, SOURCE), gaps_of(problem, INDICES), gaps_of(problem, RESULT)},
+        .x_gaps = gaps_of_x(problem),
+        .gap_width = WIDE_GAP,
+        .one_divisor = pool->divisor != 0};
     for (int i = 0; i < problem->dims; i++) {
         const Axis *axis = &pool->axis[AXES - problem->dims + i];
         s.size[i] = axis->input.value;
@@ -58,14 +89,32 @@ static bool indices_fit(const nnp_problem *problem) {
            (problem->converted_bytes != 1 || taps <= UINT8_MAX);
 }
 
-static void lay_out_tensors(const sketch *s, bool channels_last, nnp_problem *problem) {
-    for (int tensor = 0; tensor < TENSORS; tensor++) {
-        problem->strides[tensor] =
-            nnp_strides_with_gaps(problem, nnp_is_input_shaped(problem->flow, tensor),
-                                  channels_last, s->inner_gap, s->item_gap);
+/* Those of a view that is cut from a larger tensor. Indices have gaps of their own width. */
+static Strides strides_of(const sketch *s, const nnp_problem *problem, int tensor, nnp_gaps gaps,
+                          bool channels_last) {
+    const bool input_shaped = nnp_is_input_shaped(problem->flow, tensor);
+    const int64_t width = s->gap_width * (tensor == INDICES ? 2 : 1);
+    nnp_problem larger = *problem;
+    for (int a = AXES - problem->dims; a < AXES && gaps == NNP_ROW_GAPS; a++) {
+        Axis *axis = &larger.pool.axis[a];
+        (input_shaped ? &axis->input : &axis->output)->value += a == AXIS_W ? width : 1;
     }
+    Strides strides =
+        nnp_strides_with_gaps(&larger, input_shaped, channels_last, s->inner_gap, s->item_gap);
+    if (gaps == NNP_RASTER_GAPS && problem->channels > 1) {
+        strides.channel += width;
+        strides.batch += problem->batch > 1 ? problem->channels * width : 0;
+    }
+    for (int a = 0; a < AXES; a++)
+        strides.spatial[a] *= nnp_size_along(problem, tensor, a) > 1;
+    return strides;
+}
+
+static void lay_out_tensors(const sketch *s, bool channels_last, nnp_problem *problem) {
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        problem->strides[tensor] = strides_of(s, problem, tensor, s->gaps[tensor], channels_last);
     if (problem->x_alignment)
-        problem->x_strides = problem->strides[RESULT];
+        problem->x_strides = strides_of(s, problem, RESULT, s->x_gaps, channels_last);
     if (!has_fractional_windows(&problem->pool))
         return;
     problem->sample_strides = (Strides){
@@ -103,11 +152,16 @@ static bool try_sketch(search *at, const sketch *s) {
     nnp_specimen tried;
     if (!make_problem(at->problem, s, &tried.problem))
         return false;
+    if (at->drafting) {
+        at->best = *s;
+        return true;
+    }
     nnp_make_plan(&tried.problem, &at->options, &tried.plan);
     if (!has_same_kernels(&tried.plan, at->plan))
         return false;
     at->best = *s;
     *at->specimen = tried;
+    at->has_kept = true;
     return true;
 }
 
@@ -227,14 +281,18 @@ static bool try_one_window(search *at, int i) {
     return false;
 }
 
-static void change_axis(search *at, int i) {
+static bool try_windows(search *at, int i, window_change change) {
     const nnpool_windows windows = at->best.windows.windows;
+    return windows == NNPOOL_SLIDING    ? try_sliding(at, i, change)
+           : windows == NNPOOL_ADAPTIVE ? try_adaptive(at, i, change)
+                                        : try_fractional(at, i, change);
+}
+
+static void change_axis(search *at, int i) {
     if (at->best.windows.output[i] == 1 && try_one_window(at, i))
         return;
     for (window_change change = 0; change < WINDOW_CHANGES; change++) {
-        if (windows == NNPOOL_SLIDING    ? try_sliding(at, i, change)
-            : windows == NNPOOL_ADAPTIVE ? try_adaptive(at, i, change)
-                                         : try_fractional(at, i, change))
+        if (try_windows(at, i, change))
             return;
     }
 }
@@ -259,6 +317,26 @@ static void change_planes(search *at) {
     }
 }
 
+static void change_one_at_a_time(search *at) {
+    change_planes(at);
+    for (int i = 0; i < at->problem->dims; i++)
+        change_axis(at, i);
+    change_planes(at); /* which the caller's sizes may have stood in the way of */
+}
+
+/* For a box that only just fits the caller's sizes and gaps, and so no sketch that is near them. */
+static bool change_all_axes(search *at) {
+    for (window_change change = 0; change < WINDOW_CHANGES; change++) {
+        search draft = *at;
+        draft.drafting = true;
+        for (int i = 0; i < at->problem->dims; i++)
+            try_windows(&draft, i, change);
+        if (try_sketch(at, &draft.best))
+            return true;
+    }
+    return false;
+}
+
 /* Each of these holds only for a kernel that takes the matter as an argument. */
 static void make_awkward(search *at) {
     sketch s = at->best;
@@ -275,6 +353,9 @@ static void make_awkward(search *at) {
     try_sketch(at, &s);
     s = at->best;
     s.item_gap = VECTOR;
+    try_sketch(at, &s);
+    s = at->best;
+    s.gap_width = NARROW_GAP;
     try_sketch(at, &s);
     s = at->best;
     s.one_divisor = !s.one_divisor;
@@ -306,15 +387,22 @@ void nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *optio
     *specimen = (nnp_specimen){*problem, *plan};
     if (options->fixed_shape && !options->generic_only)
         return;
-    search at = {problem, plan, *options, sketch_of(problem), specimen};
+    search at = {.problem = problem,
+                 .plan = plan,
+                 .options = *options,
+                 .best = sketch_of(problem),
+                 .specimen = specimen};
     const nnp_tuning first_pass = nnp_choices_of(plan, false);
     at.options.first_pass = &first_pass;
     at.options.tuning = nnp_choices_of(plan, nnp_writes_inputs(problem->flow));
     at.options.limits.compute_units = kind == NNP_PLAIN_SPECIMEN ? 1 : MANY_UNITS;
-    change_planes(&at);
-    for (int i = 0; i < problem->dims; i++)
-        change_axis(&at, i);
-    change_planes(&at); /* which the caller's sizes may have stood in the way of */
+    change_one_at_a_time(&at);
+    if (!at.has_kept) { /* wide gaps may lead to another box than the caller's do */
+        at.best.gap_width = NARROW_GAP;
+        change_one_at_a_time(&at);
+    }
+    if (!at.has_kept && change_all_axes(&at))
+        change_one_at_a_time(&at);
     if (kind == NNP_AWKWARD_SPECIMEN)
         make_awkward(&at);
     fill_groups(&at);
