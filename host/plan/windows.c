@@ -17,11 +17,21 @@ bool nnp_is_dilated(const Pool *pool) {
            pool->axis[AXIS_W].dilation.value > 1;
 }
 
+static Axis one_window_over(int64_t inputs) {
+    Axis axis = unit_axis();
+    axis.input = axis.taps = axis.stride = plain_divider(inputs);
+    return axis;
+}
+
 void nnp_lay_on_one_axis(nnp_planning *p, int a) {
     Axis only = p->pool.axis[AXIS_W];
+    if (nnp_is_global(&p->pool) && nnp_has_row_gaps(p)) { /* no one axis steps over those */
+        for (Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
+            *axis = one_window_over(axis->input.value);
+        return;
+    }
     if (nnp_is_global(&p->pool)) {
-        only = unit_axis();
-        only.input = only.taps = only.stride = plain_divider(input_volume(&p->pool));
+        only = one_window_over(input_volume(&p->pool));
     } else if (p->problem->dims > 1) {
         return;
     }

@@ -26,8 +26,8 @@ const nnp_profile *built_in_profile(const char *name);
 /* Half its parameters are the defaults, and the rest are anywhere in their ranges. */
 nnp_profile draw_profile(rng *random);
 
-/* A case with dense tensors in the order of its input view, or of its x view, and its plan. They
- * need no device, and no memory however large the case is. */
+/* A case with tensors in the order of its input view, or of its x view, that are dense but for
+ * their crops, and its plan. They need no device, and no memory however large the case is. */
 nnp_problem problem_of(const test_case *c);
 nnp_plan plan_of(const test_case *c, const nnp_plan_options *options);
 

@@ -2,6 +2,7 @@
 #include "layouts.h"
 
 #include "backend/cuda/compiler.h"
+#include "draw.h"
 #include "runtime/source.h"
 
 #include <stdlib.h>
@@ -87,6 +88,24 @@ START_TEST(every_layout_compiles)
 }
 END_TEST
 
+/* By default a third of the layouts, which take turns at the targets and at the tensors to crop. */
+START_TEST(pitched_kernels_compile)
+{
+    const forced_layout *layout = &forced_layouts[test_scale() == 1 ? 3 * _i : _i];
+    if (!has_nvrtc())
+        return;
+    rng random = test_rng();
+    test_case c = case_of_layout(layout);
+    draw_crops(&random, _i % 3 ? CROP_BOTH : CROP_FULL, &c);
+    nnp_plan_options options = {.limits = large_gpu, .tuning = layout->tuning};
+    options.limits.compute_capability = capabilities[_i % 2];
+    options.tuning.long_coords = 0;
+    const nnp_plan plan = plan_of(&c, &options);
+    ck_assert_str_ne(plan.name, "generic");
+    assert_compiles(&plan, capabilities[_i % 2], _i / 2 % 2);
+}
+END_TEST
+
 /* Of the first layouts and the last, which have indices of each width and fractional windows. */
 START_TEST(the_check_compiles)
 {
@@ -120,5 +139,6 @@ void nvrtc_suite(void) {
     run_test(a_bulk_copy_for_sm_120_calls_no_driver_function, 1);
     run_test(the_layouts_hold_every_family, 1);
     run_test(every_layout_compiles, forced_layout_count);
+    run_test(pitched_kernels_compile, forced_layout_count / (test_scale() == 1 ? 3 : 1));
     run_test(the_check_compiles, 3);
 }

@@ -33,7 +33,31 @@ START_TEST(forced_layouts_match_the_reference)
 }
 END_TEST
 
+/* Among them are boxes that are cut along each axis, teams and parts. */
+START_TEST(forced_layouts_serve_cropped_views)
+{
+    forced_layout layout = forced_layouts[_i];
+    if (!require_dtype(layout.dtype))
+        return;
+    layout.tuning.long_coords = 0; /* which no pitched tile has */
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.max_group_size = layout.max_group_size));
+    nnp_set_tuning(ctx->engine, &layout.tuning);
+    rng random = test_rng();
+    test_case c = case_of_layout(&layout);
+    c.family = ANY_TUNED;
+    for (int n = 0; n < 6; n++) {
+        c.input_view.bare = c.output_view.bare = c.index_view.bare = n % 2;
+        draw_crops(&random, CROP_BOTH, &c);
+        draw_data(&random, &c);
+        ck_assert(!check_case(ctx, &c).fallback);
+    }
+    nnpool_close(ctx);
+}
+END_TEST
+
 void overrides_suite(void) {
+    if (test_compiles_freely())
+        run_test(forced_layouts_serve_cropped_views, forced_layout_count);
     run_costly_test(forced_layouts_match_the_reference,
                     test_compiles_freely() ? forced_layout_count : essential_layout_count);
 }

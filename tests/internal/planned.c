@@ -54,17 +54,19 @@ nnp_problem problem_of(const test_case *c) {
     nnpool_tensor pooled = full;
     assert_ok(nnpool_output_shape(&pool, &full, &pooled));
     const nnpool_layout layout = layout_of(&c->input_view);
-    assert_ok(nnpool_make_dense(&full, layout));
-    assert_ok(nnpool_make_dense(&pooled, layout));
+    const bool writes_full = writes_full_tensor(c->pass);
+    crop_tensor(writes_full ? &c->output_view.crop : &c->input_view.crop, layout, &full);
+    crop_tensor(writes_full ? &c->input_view.crop : &c->output_view.crop, layout, &pooled);
     nnpool_tensor indices = pooled;
     indices.dtype = c->index_dtype;
+    crop_tensor(&c->index_view.crop, layout, &indices);
     nnpool_tensor converted = pooled;
     converted.dtype = c->converted_dtype;
     nnpool_tensor samples = NNPOOL_TENSOR(.dtype = sample_dtype(c), .rank = 3,
                                           .shape = {c->batch, c->channels, pool.dims});
     assert_ok(nnpool_make_dense(&samples, NNPOOL_CHANNELS_FIRST));
     nnpool_tensor own_x = full;
-    assert_ok(nnpool_make_dense(&own_x, layout_of(&c->x_view)));
+    crop_tensor(&c->x_view.crop, layout_of(&c->x_view), &own_x);
 
     const bool unpools = c->pass == NNPOOL_UNPOOL || c->pass == NNPOOL_UNPOOL_BACKWARD;
     const nnpool_tensor *x = unpools ? &pooled : &full;

@@ -56,6 +56,8 @@ START_TEST(plans_keep_to_the_limits)
         set_views(&c, (view_spec){.order = one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});
         if (one_in(&random, 4))
             c.x_view.order = CHANNELS_LAST;
+        if (one_in(&random, 3))
+            draw_crops(&random, (cropped)random_between(&random, CROP_FULL, CROP_BOTH), &c);
         const bool fractional = c.pool.op == NNPOOL_MAX && one_in(&random, 6);
         draw_window(&random, fractional ? WINDOW_FRACTIONAL : (window_kind)(n % WINDOW_KINDS), &c);
         draw_geometry(&random, INT64_C(1) << random_between(&random, 4, 16), &c);
@@ -111,6 +113,25 @@ START_TEST(only_huge_planes_count_in_64_bits)
             ck_assert_msg(may_be_wide || !step->constants.long_coords, "%s counts in 64 bits: %s",
                           plan.name, describe_case(&c));
         }
+    }
+}
+END_TEST
+
+/* Pitched tiles count in 32 bits, so a view whose rows lie too far apart must not get them. */
+START_TEST(vast_pitches_keep_to_32_bits_or_go_without_tiles)
+{
+    test_case c = dense_case((nnpool_desc){.dims = 2, .kernel = {3, 3}}, (variant_name)(_i / 2),
+                             _i % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+    c.size[0] = c.size[1] = 30;
+    for (int log2 = 0; log2 < 31; log2++) {
+        const crop_spec crop = {.after = {0, 0, 1 << log2}};
+        set_views(&c, (view_spec){.order = c.input_view.order, .crop = crop});
+        const nnp_plan plan = plan_of(&c, &(nnp_plan_options){.limits = large_gpu});
+        assert_within(&plan, large_gpu, &c);
+        const int64_t span = (c.size[0] - 1) * (_i % 2 ? c.channels : 1) << log2;
+        for (const nnp_step *step = plan.steps; step < plan.steps + plan.step_count; step++)
+            ck_assert(span < 1 << 29 || !nnp_is_tiled(step->family));
+        ck_assert(span > 1 << 28 || strcmp(plan.name, "generic") != 0);
     }
 }
 END_TEST
@@ -330,6 +351,7 @@ void planner_suite(void) {
     run_test(a_step_too_many_overwrites_nothing, 1);
     run_test(plans_keep_to_the_limits, COUNT_OF(devices));
     run_test(only_huge_planes_count_in_64_bits, VARIANTS);
+    run_test(vast_pitches_keep_to_32_bits_or_go_without_tiles, 2 * VARIANTS);
     run_test(no_sum_is_deeper_than_the_error_bound_allows, COUNT_OF(devices));
     run_test(evening_out_boxes_keeps_to_the_local_memory, 1);
     run_test(the_grid_follows_the_tensor_and_not_the_dilation, VARIANTS);

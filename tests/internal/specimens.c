@@ -57,6 +57,8 @@ START_TEST(large_problems_have_small_specimens)
         draw_geometry(&random, plane, &c);
         draw_p(&random, (p_kind)random_between(&random, 0, P_KINDS - 1), &c);
         set_views(&c, (view_spec){.order = one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});
+        if (one_in(&random, 3))
+            draw_crops(&random, (cropped)random_between(&random, CROP_FULL, CROP_BOTH), &c);
         assert_has_small_specimens(
             &c, &(nnp_plan_options){.limits = devices[_i], .generic_only = one_in(&random, 10)});
     }

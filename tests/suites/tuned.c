@@ -5,8 +5,9 @@
 #include "draw.h"
 
 enum {
-    CASES_PER_SAMPLE = 10,
-    ELEMENTS = 60000 /* in the larger cases */
+    CASES_PER_SAMPLE = 12,
+    CROPPED_CASES = 3, /* the last of those */
+    ELEMENTS = 60000   /* in the larger cases */
 };
 
 /* Channel counts and slices in steps of `multiple` keep the vector width of one sample the same. */
@@ -140,6 +141,8 @@ static void run_sample(context_kind kind, int index) {
     for (int n = 0; n < CASES_PER_SAMPLE; n++) {
         draw_p(&random, (p_kind)partner, &c);
         draw_tensors(&random, place, &c);
+        if (n >= CASES_PER_SAMPLE - CROPPED_CASES)
+            draw_crops(&random, (cropped)(CROP_FULL + number % 3), &c);
         trial *t = create_trial(&c);
         call *done = run_trial(test_context(kind), t);
         if (n % 4 == 0) {

@@ -1,4 +1,5 @@
 /* Plans the scatter, and the fill. */
+#include "pitched_fill.h"
 #include "plan/candidates.h"
 
 /* `items` times `runs` runs. */
@@ -12,13 +13,18 @@ static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t 
                                      .value_bytes = nnp_element_bytes(p->problem, RESULT),
                                      .components = 1};
     nnp_step *step = nnp_add_step(p, NNP_FILL, &constants, sizeof(FillParams));
-    step->params.fill =
-        (FillParams){count, divider_of(vectors), divider_of(runs), run_bytes, run_stride};
+    step->params.fill = (FillParams){.count = count,
+                                     .vectors_per_run = divider_of(vectors),
+                                     .runs = divider_of(runs),
+                                     .run_bytes = run_bytes,
+                                     .run_stride = run_stride};
     step->groups = ceil_div(count, (int64_t)step->group_size * FILL_DEPTH);
     return step;
 }
 
 static nnp_step *add_result_fill(nnp_planning *p) {
+    if (p->rasters.gaps[RESULT])
+        return nnp_add_pitched_fill(p);
     const nnp_problem *problem = p->problem;
     const int64_t bytes = nnp_element_bytes(problem, RESULT);
     const int64_t pixels = input_volume(&p->pool);
