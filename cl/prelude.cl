@@ -99,8 +99,20 @@ DEVICE GLOBAL u8 *held_address(GLOBAL u8 *address) {
     return address;
 }
 
+DEVICE int held_offset(int offset) {
+#if NNP_PTX
+    ASM volatile("" : "+r"(offset));
+#endif
+    return offset;
+}
+
 DEVICE void raise_flag(GLOBAL u32 *flag) {
     atomic_or(flag, 1u);
+}
+
+/* A store that others may make too, of which any one may stay. */
+DEVICE void put_contested(LOCAL u32 *to, u32 word) {
+    atomic_xchg(to, word);
 }
 
 DEVICE uint2 two_words(u32 x, u32 y) {

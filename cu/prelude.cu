@@ -1,12 +1,14 @@
 /* The vocabulary of include/kernel/, in CUDA. cl/prelude.cl says the same in OpenCL C.
  * NVRTC has no headers at hand, so nothing here includes one. */
 
-/* NNP_RESIDENT groups of 128 must fit a multiprocessor, which bounds a kernel's registers. With no
- * second bound at all, ptxas aims for 32 and issues a tile's loads one by one. */
+/* NNP_RESIDENT groups of 128, or NNP_RESIDENT_WIDE of 256, must fit a multiprocessor, which bounds
+ * a kernel's registers. With no second bound at all, ptxas aims for 32 and issues a tile's loads
+ * one by one. */
 #if NNP_RESIDENT
 #define KERNEL extern "C" __global__ __launch_bounds__(128, NNP_RESIDENT)
 #else
-#define KERNEL extern "C" __global__ __launch_bounds__(256, 1)
+#define KERNEL \
+    extern "C" __global__ __launch_bounds__(256, NNP_RESIDENT_WIDE ? NNP_RESIDENT_WIDE : 1)
 #endif
 #define GLOBAL
 #define LOCAL
@@ -72,8 +74,19 @@ DEVICE u8 *held_address(u8 *address) {
     return address;
 }
 
+/* Likewise for an offset, which it would rather work out anew in a branch. */
+DEVICE int held_offset(int offset) {
+    asm volatile("" : "+r"(offset));
+    return offset;
+}
+
 DEVICE void raise_flag(u32 *flag) {
     atomicOr(flag, 1u);
+}
+
+/* A store that others may make too, of which any one may stay. */
+DEVICE void put_contested(u32 *to, u32 word) {
+    atomicExch(to, word);
 }
 
 DEVICE uint2 two_words(u32 x, u32 y) {

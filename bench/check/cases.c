@@ -11,6 +11,7 @@
 #define STEM "--shape 2x32x27x35 --kernel 3 --stride 2 --pad 1 "
 #define BINS "--shape 2x32x24x19 --out 7x5 "
 #define HEAD "--shape 4x96x7x7 --out 1 "
+#define LONG "--shape 1x4x45x60 --kernel 25x31 --stride 1 --pad 12x15 "
 #define FRACTIONAL "--op fractional_max --shape 2x32x27x35 --kernel 3x2 --out 13x25 "
 
 /* Breadth first, since a slow compiler may not get to the end. Most have the kernels of the
@@ -42,6 +43,10 @@ static const struct {
     {"lp-backward",
      "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
      "--layout first --pass backward"},
+    {"sweep", "--op max " LONG "--dtype f32 --layout first --pass train"},
+    {"funnel", "--op max " LONG "--dtype f32 --layout first --pass backward"},
+    {"repack", "--op avg --shape 2x32x63x65 --kernel 3 --stride 1 --pad 1 --dtype f32 --layout "
+               "first --pass infer --mixed-layouts"},
 
     /* The tiled ones under their other mapping. */
     {"slide-direct",

@@ -138,8 +138,10 @@ static nnpool_status enqueue(bench_arena *arena, bench_kernel kernel, size_t ite
                              const void *value, size_t size) {
     nnp_launch launch;
     NNP_TRY(describe_launch(arena, kernel, items, value, size, &launch));
-    return arena->ctx->session->backend->submit(
-        arena->ctx->session, &(nnp_submission){.launches = &launch, .launch_count = 1});
+    return arena->ctx->session->backend->submit(arena->ctx->session,
+                                                &(nnp_submission){.launch_at = nnp_launch_in_array,
+                                                                  .launches = &launch,
+                                                                  .launch_count = 1});
 }
 
 nnpool_status bench_arena_empty_launch(bench_arena *arena, nnp_launch *launch) {

@@ -41,10 +41,12 @@ static nnpool_status use_driver(bench_bare *bare) {
 
 static nnpool_status launch_on_backend(void *state, size_t turn) {
     (void)turn;
-    const bench_bare *bare = state;
+    bench_bare *bare = state;
     const nnpool_context *ctx = bare->arena->ctx;
-    return ctx->session->backend->submit(
-        ctx->session, &(nnp_submission){.launches = &bare->empty, .launch_count = 1});
+    return ctx->session->backend->submit(ctx->session,
+                                         &(nnp_submission){.launch_at = nnp_launch_in_array,
+                                                           .launches = &bare->empty,
+                                                           .launch_count = 1});
 }
 
 nnpool_status bench_bare_open(bench_arena *arena, bench_bare *bare) {

@@ -41,13 +41,14 @@ static void cover(nnpool_context *cpu, size_t number, nnp_limits limits, coverag
     const nnp_plan_options options = {.limits = limits,
                                       .generic_only = command.settings.options.generic_only};
     nnp_plan plan;
-    nnp_make_plan(&checked.problem, &options, &plan);
+    assert_ok(nnp_make_plan(&checked.problem, &options, &plan));
     const char *subject = number < bench_core_cases ? bench_core_subject(number) : "";
     if (strstr(subject, "-staged") || strstr(subject, "-direct"))
         ck_assert_str_eq(plan.name, subject);
     covered->lp_backward |= strcmp(plan.name, "lp-backward") == 0;
     for (int i = 0; i < plan.step_count; i++)
         covered->families[plan.steps[i].family][plan.steps[i].constants.staged != 0] = true;
+    nnp_free_plan(&plan);
     bench_free_command(&command);
 }
 

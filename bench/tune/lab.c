@@ -13,10 +13,13 @@ bool tune_must_stop(const tune_lab *lab) {
 }
 
 uint64_t tune_plan_hash(const tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
+    const nnp_plan_options options = {.limits = lab->device.limits, .profile = profile};
+    nnp_rounds rounds;
     nnp_plan plan;
-    nnp_make_plan(&cell->problem,
-                  &(nnp_plan_options){.limits = lab->device.limits, .profile = profile}, &plan);
-    uint64_t hash = nnp_hash(&cell->problem, sizeof cell->problem);
+    /* Without memory the plan is shorter, and at worst timed again. */
+    nnp_plan_rounds(&cell->problem, &options, &rounds);
+    nnp_make_plan(&rounds.each, &options, &plan);
+    uint64_t hash = nnp_hash(&cell->problem, sizeof cell->problem) + (uint64_t)rounds.count;
     for (const nnp_step *step = plan.steps; step < plan.steps + plan.step_count; step++) {
         const uint64_t parts[] = {
             hash,
@@ -27,6 +30,7 @@ uint64_t tune_plan_hash(const tune_lab *lab, const tune_cell *cell, const nnp_pr
             (uint64_t)step->group_size};
         hash = nnp_hash(parts, sizeof parts);
     }
+    nnp_free_plan(&plan);
     return hash;
 }
 

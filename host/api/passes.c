@@ -88,8 +88,7 @@ nnpool_status nnpool_workspace_size(nnpool_context *ctx, nnpool_pass pass, const
     nnp_call call;
     NNP_TRY(read_call(ctx, pass, pool, args, true, &call));
     NNP_REQUIRE(bytes, "bytes is NULL");
-    *bytes = ctx->engine->ops->scratch_bytes(ctx->engine, &call.problem);
-    return NNPOOL_OK;
+    return ctx->engine->ops->scratch_bytes(ctx->engine, &call.problem, bytes);
 }
 
 static nnpool_status refuse_index(const nnp_call *call, Finding finding) {

@@ -70,12 +70,19 @@ typedef struct nnp_submission {
     size_t wait_count;
     void *event;
     size_t temporary_bytes;
-    const nnp_launch *launches;
-    int launch_count;
+    /* Gives a launch whose values last until the next is asked for. */
+    nnp_launch (*launch_at)(void *launches, int64_t number);
+    void *launches;
+    int64_t launch_count;
     /* If given, set to the number of a launch that the device refuses for lack of resources. Those
      * before it are enqueued, and whatever is submitted to the stream next follows them. */
-    int *refused;
+    int64_t *refused;
 } nnp_submission;
+
+/* A `launch_at` for launches that lie in an array. */
+static inline nnp_launch nnp_launch_in_array(void *launches, int64_t number) {
+    return ((const nnp_launch *)launches)[number];
+}
 
 typedef struct nnp_backend {
     const char *name;

@@ -18,7 +18,7 @@ typedef struct nnp_engine_ops {
     void (*destroy)(nnp_engine *engine);
     nnpool_status (*prepare)(nnp_engine *engine, const nnp_problem *problem, bool fixed_shape,
                              nnpool_report *report);
-    size_t (*scratch_bytes)(nnp_engine *engine, const nnp_problem *problem);
+    nnpool_status (*scratch_bytes)(nnp_engine *engine, const nnp_problem *problem, size_t *bytes);
     nnpool_status (*run)(nnp_engine *engine, const nnp_call *call, nnpool_report *report);
     /* Runs a check of indices that is not empty, and waits for its first Finding. */
     nnpool_status (*check)(nnp_engine *engine, const nnp_call *call, nnpool_report *report,

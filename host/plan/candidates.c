@@ -23,3 +23,10 @@ void nnp_offer_tiled(const nnp_planning *p, nnp_family family, double cost, nnp_
     }
     nnp_offer(p, (nnp_candidate){family, false, cost, emit}, list);
 }
+
+double nnp_cost_with_overlap(const nnp_planning *p, double cost, double free_visits) {
+    double visits = 1;
+    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
+        visits *= nnp_overlap_along(axis);
+    return cost * fmax(visits / free_visits, 1);
+}

@@ -5,7 +5,7 @@
 
 #include "planning.h"
 
-/* Adds the candidate's steps to the plan, or adds none and gives false. It may change p's pool. */
+/* Adds the candidate's steps to the plan, or gives false. It may change p's pool. */
 typedef bool nnp_emitter(nnp_planning *p, bool staged);
 
 typedef struct nnp_candidate {
@@ -28,6 +28,18 @@ void nnp_offer(const nnp_planning *p, nnp_candidate candidate, nnp_candidates *l
 void nnp_offer_tiled(const nnp_planning *p, nnp_family family, double cost, nnp_emitter *emit,
                      nnp_candidates *list);
 
+/* How many sliding windows hold an input, on average, and at least 1. Others count as disjoint. */
+static inline double nnp_overlap_along(const Axis *axis) {
+    if (is_adaptive(axis) || is_fractional(axis))
+        return 1;
+    return fmax((double)axis->output.value * (double)lesser(axis->taps.value, axis->input.value) /
+                    (double)axis->input.value,
+                1);
+}
+
+/* What becomes of a cost that grows, from `free_visits` on, with the windows that hold an input. */
+double nnp_cost_with_overlap(const nnp_planning *p, double cost, double free_visits);
+
 /* What the families offer, each in its file of families/. */
 void nnp_offer_broadcast(const nnp_planning *p, nnp_candidates *list);
 void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list);
@@ -36,5 +48,7 @@ void nnp_offer_spread(const nnp_planning *p, nnp_candidates *list);
 void nnp_offer_trickle(const nnp_planning *p, nnp_candidates *list);
 void nnp_offer_tally(const nnp_planning *p, nnp_candidates *list);
 void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list);
+void nnp_offer_sweep(const nnp_planning *p, nnp_candidates *list);
+void nnp_offer_funnel(const nnp_planning *p, nnp_candidates *list);
 
 #endif

@@ -25,11 +25,31 @@ static void read_tiling(const nnp_step *step, nnp_tuning *tuning) {
     }
 }
 
-/* The first step in that direction, but for the clearing that may go before it. */
+/* Its groups take little of a line, and join totals in pairs, so that short lines reach all that
+ * long ones do. */
+static void read_passes(const nnp_plan *plan, const nnp_step *first, nnp_tuning *tuning) {
+    enum { FEW_BLOCKS = 3, SHORT_SEGMENT = 11 };
+    for (const nnp_step *step = first;
+         step < plan->steps + plan->step_count && step->family == first->family &&
+         step->constants.backward == first->constants.backward;
+         step++) {
+        tuning->along[step->axis].mapping =
+            step->constants.staged ? NNP_STAGED_MAPPING : NNP_DIRECT_MAPPING;
+        tuning->along[step->axis].components = step->constants.components;
+        tuning->along[step->axis].results = step->constants.results[AXIS_W];
+    }
+    tuning->group_size = 0;
+    tuning->blocks = FEW_BLOCKS;
+    tuning->segment = SHORT_SEGMENT;
+    tuning->most_totals = 1;
+}
+
+/* The first step in that direction, but for the clearing and copying that may go before it. */
 static const nnp_step *main_step(const nnp_plan *plan, bool backward) {
     const nnp_step *step = plan->steps;
     while (step < plan->steps + plan->step_count - 1 &&
-           (step->family == NNP_FILL || (step->constants.backward != 0) != backward))
+           (step->family == NNP_FILL || step->family == NNP_REPACK ||
+            (step->constants.backward != 0) != backward))
         step++;
     return step;
 }
@@ -46,8 +66,14 @@ nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward) {
         .long_coords = constants->long_coords,
         .long_fill =
             step > plan->steps && step[-1].family == NNP_FILL && step[-1].constants.long_coords,
-        .kept_bytes = constants->index_bytes};
+        .kept_bytes = constants->index_bytes,
+        .repacking = plan->repacking[backward]};
+    for (int i = 0; i < plan->step_count; i++)
+        tuning.long_repack |=
+            plan->steps[i].family == NNP_REPACK && plan->steps[i].constants.long_coords;
     if (nnp_is_tiled(step->family))
         read_tiling(step, &tuning);
+    if (nnp_is_axial(step->family))
+        read_passes(plan, step, &tuning);
     return tuning;
 }

@@ -5,7 +5,7 @@
 #include "problem/shared_geometry.h"
 
 /* Each has a header of its name in include/kernel/. A tiled one is a routine, and needs a mapping.
- */
+ * An axial one takes one axis to a launch. */
 #define NNP_ELEMENTWISE_FAMILIES(X) \
     X(GENERIC, generic)             \
     X(GATHER, gather)               \
@@ -13,6 +13,7 @@
     X(UNPOOL, unpool)               \
     X(FILL, fill)                   \
     X(BROADCAST, broadcast)         \
+    X(REPACK, repack)               \
     X(CONVERT, convert)             \
     X(CHECK, check)
 #define NNP_TILED_FAMILIES(X) \
@@ -22,13 +23,21 @@
     X(SPREAD, spread)         \
     X(TRICKLE, trickle)       \
     X(TALLY, tally)
-#define NNP_EACH_FAMILY(X) NNP_ELEMENTWISE_FAMILIES(X) NNP_TILED_FAMILIES(X)
+#define NNP_AXIAL_FAMILIES(X) \
+    X(SWEEP, sweep)           \
+    X(FUNNEL, funnel)
+#define NNP_EACH_FAMILY(X) NNP_ELEMENTWISE_FAMILIES(X) NNP_TILED_FAMILIES(X) NNP_AXIAL_FAMILIES(X)
 
 #define NNP_FAMILY_ENUMERATOR(NAME, name) NNP_##NAME,
 typedef enum nnp_family { NNP_EACH_FAMILY(NNP_FAMILY_ENUMERATOR) NNP_FAMILIES } nnp_family;
 
-static inline bool nnp_is_tiled(nnp_family family) {
 #define NNP_FAMILY_BIT(NAME, name) | 1U << NNP_##NAME
+
+static inline bool nnp_is_axial(nnp_family family) {
+    return ((0 NNP_AXIAL_FAMILIES(NNP_FAMILY_BIT)) >> family & 1) != 0;
+}
+
+static inline bool nnp_is_tiled(nnp_family family) {
     return ((0 NNP_TILED_FAMILIES(NNP_FAMILY_BIT)) >> family & 1) != 0;
 }
 
@@ -42,7 +51,7 @@ static inline bool nnp_is_tiled(nnp_family family) {
     ONE(bf16)                                                                                    \
     ONE(is_signed)         /* int8 */                                                            \
     ONE(index_bytes)       /* 0 for none */                                                      \
-    ONE(converted_bytes)   /* of a conversion's result */                                        \
+    ONE(converted_bytes)   /* of a conversion's or a repack's result */                            \
     ONE(max)               /* else a sum */                                                      \
     ONE(norm)              /* params.h */                                                        \
     ONE(small_powers)      /* scaled.h */                                                        \
@@ -60,7 +69,8 @@ static inline bool nnp_is_tiled(nnp_family family) {
     PER_AXIS(dilation)                                                                           \
     PER_AXIS(slots)        /* these two: tile.h */                                               \
     PER_AXIS(results)                                                                            \
-    ONE(resident)          /* cu/prelude.cu */                                                   \
+    ONE(resident)          /* these two: cu/prelude.cu */                                         \
+    ONE(resident_wide)                                                                           \
     ONE(components)        /* values.h */                                                        \
     ONE(pitched)           /* rows, depths or planes have gaps between them */                   \
     ONE(staged)            /* these three: staged.h */                                           \
@@ -73,7 +83,8 @@ static inline bool nnp_is_tiled(nnp_family family) {
     ONE(team)                                                                                    \
     ONE(writes_parts)                                                                            \
     ONE(reads_parts)                                                                             \
-    ONE(if_flagged)        /* unpool.h */                                                        \
+    ONE(hop)               /* cells.h; 0 where it is an argument */                              \
+    ONE(if_flagged)        /* unpool.h and generic.h */                                                        \
     ONE(clears)            /* scatter.h */
 /* clang-format on */
 

@@ -22,6 +22,7 @@
     NUMBER(groups_per_unit, 4, 1, 64, "The fewest groups that do.") \
     NUMBER(box_bytes, 32768, 2048, 65536, "A staged box: less halo, or more groups on a unit.") \
     NUMBER(large_box_bytes, 49152, 2048, 65536, "The most for a box, where that saves work.") \
+    NUMBER(round_kilobytes, 262144, 1, 1048576, "A round's workspace: in cache, or fewer launches.") \
     /* ---- Which family. A cost is a call's time, in percent of a copy's. ---- */ \
     NUMBER(slide_cost, 120, 100, 2000, "The slide's cost.") \
     NUMBER(route_cost, 120, 100, 2000, "The route's, while few windows hold an input.") \
@@ -31,9 +32,15 @@
     NUMBER(trickle_cost, 250, 100, 2000, "The trickle's.") \
     NUMBER(scatter_cost, 160, 100, 2000, "The scatter's, where windows are few.") \
     NUMBER(broadcast_cost, 105, 100, 2000, "The broadcast's.") \
+    NUMBER(sweep_cost, 150, 10, 100000, "The sweep's, for each time that it moves the call's bytes.") \
+    NUMBER(funnel_cost, 170, 10, 100000, "The funnel's, likewise.") \
     NUMBER(vector_window_surcharge, 150, 25, 400, "In percent, of staging or sliding whole vectors.") \
-    NUMBER(route_windows, 128, 1, 1000, "Windows to an input from which the tally beats the route.") \
-    NUMBER(route_windows_short_rows, 64, 1, 1000, "The same where the tally takes whole rows.") \
+    NUMBER(repack_work, 262144, 1, 16777216, "Taps from which copies beat the generic kernel.") \
+    NUMBER(slide_overlap, 8, 1, 1000, "Added over axes, the overlap from which the slide's cost grows.") \
+    NUMBER(route_overlap, 16, 1, 1000, "Windows to an input from which the route's does.") \
+    NUMBER(reduce_overlap, 4, 1, 1000, "The same for the reduce.") \
+    NUMBER(spread_overlap, 4, 1, 1000, "The same for the spread.") \
+    NUMBER(tally_overlap, 25, 1, 1000, "The same for the tally and the scatter.") \
     NUMBER(scatter_inputs, 32, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
     NUMBER(scatter_inputs_volumes, 8, 1, 1024, "The same in 3-D, where the tally rereads windows.") \
     NUMBER(scatter_inputs_channels, 128, 1, 1024, "The same for half a wave of channels or more.") \
@@ -78,6 +85,17 @@
     NUMBER(span_per_window, 16, 1, 1024, "Elements cleared to each window that a group looks at.") \
     POWER(scatter_group_size, 128, 8, 256, "The largest group of a scatter that clears.") \
     NUMBER(broadcast_strip, 2, 1, 8, "Vectors to a work-item of the broadcast.") \
+    /* ---- The sweep and the funnel ---- */ \
+    NUMBER(staged_lanes, 16, 0, 64, "The most lines side by side that are staged.") \
+    POWER(line_group_size, 256, 8, 256, "Their group: less halo, or less wait at barriers.") \
+    NUMBER(resident_lines, 3, 1, 8, "On CUDA, groups of 256 whose room bounds their registers.") \
+    NUMBER(segment_percent, 300, 50, 1600, "Of its halo, a segment that is worth fewer lanes.") \
+    POWER(sweep_results, 16, 2, 32, "A work-item's results: fewer cells reread, or more registers.") \
+    POWER(sweep_registers, 32, 8, 256, "The registers that those may take.") \
+    NUMBER(sweep_totals, 8, 1, 64, "Blocks' totals to join one by one, and not after a barrier.") \
+    NUMBER(funnel_bytes, 24576, 2048, 65536, "A group's cells: less halo, or more groups on a unit.") \
+    NUMBER(funnel_block, 8, 1, 256, "A work-item's fewest windows: less merging, or more work-items.") \
+    POWER(funnel_strip, 4, 1, 16, "Those whose loads are in flight together.") \
     /* ---- Register tiles ---- */ \
     NUMBER(registers, 176, 16, 65536, "For a tile's running results: larger tiles, or spills.") \
     NUMBER(result_registers, 64, 8, 512, "The same before vectors are halved, for more groups.") \

@@ -12,6 +12,8 @@ typedef union nnp_params {
     FillParams fill;
     DirectParams direct;
     StagedParams staged;
+    LineParams lines;
+    RepackParams repack;
     Coord words[sizeof(StagedParams) / sizeof(Coord)];
 } nnp_params;
 
@@ -21,6 +23,7 @@ _Static_assert(sizeof(nnp_params) == sizeof(StagedParams), "`words` must cover e
 enum { NNP_PARAMS_ROOM = 1024 - (BUFFERS + 1) * sizeof(u64) - sizeof(Views) };
 _Static_assert(sizeof(StridedParams) <= NNP_PARAMS_ROOM &&
                    sizeof(DirectParams) <= NNP_PARAMS_ROOM &&
+                   sizeof(LineParams) <= NNP_PARAMS_ROOM &&
                    sizeof(StagedParams) / 2 <= NNP_PARAMS_ROOM,
                "a kernel's arguments must fit any device");
 
@@ -39,6 +42,7 @@ typedef struct nnp_step {
     int64_t groups;
     int group_size;
     int local_bytes;
+    int axis; /* of an axial family */
     nnp_binding binding;
 } nnp_step;
 
@@ -50,23 +54,37 @@ static inline bool nnp_takes_fixed_shape(const nnp_step *step) {
     if (step->family == NNP_SLIDE)
         return constants->staged || !(constants->backward || constants->index_bytes);
     return step->family != NNP_ROUTE && step->family != NNP_GENERIC && step->family != NNP_UNPOOL &&
-           step->family != NNP_FILL;
+           step->family != NNP_FILL && step->family != NNP_REPACK && !nnp_is_axial(step->family);
 }
 
-enum { NNP_MOST_STEPS = 4 };
+/* The tensors that go through dense copies in the workspace. */
+typedef struct nnp_repacking {
+    unsigned buffers; /* a bit for each of the call's */
+    bool channels_last;
+} nnp_repacking;
+
+/* The problem that the kernels between the copies see. */
+nnp_problem nnp_repacked_problem(const nnp_problem *problem, nnp_repacking repacking);
 
 typedef struct nnp_plan {
     const char *name; /* nnpool_report.family */
     size_t scratch_bytes;
     int step_count;
-    /* Steps past the most all land in the spare one, and the generic plan then takes over. */
-    nnp_step steps[NNP_MOST_STEPS + 1];
+    nnp_step *steps;
+    nnp_repacking repacking[2]; /* for its forward and its backward pass */
+    bool lost_a_step;           /* for lack of memory; the planner then writes to the spare one */
+    nnp_step spare;
 } nnp_plan;
 
 /* Overrides the planner's choices, for self-tests and tests. 0 leaves a choice to it. */
 #define NNP_CHOSEN(family) (1 + (int)(family))
+typedef enum nnp_tuned_mapping {
+    NNP_ANY_MAPPING,
+    NNP_DIRECT_MAPPING,
+    NNP_STAGED_MAPPING
+} nnp_tuned_mapping;
 typedef struct nnp_tuning {
-    enum { NNP_ANY_MAPPING, NNP_DIRECT_MAPPING, NNP_STAGED_MAPPING } mapping;
+    nnp_tuned_mapping mapping;
     int family; /* NNP_CHOSEN() of one, which then comes first wherever it can serve */
     int components;
     int tile[AXES];
@@ -82,6 +100,17 @@ typedef struct nnp_tuning {
     int long_fill;   /* likewise in the fill of a result */
     int cut;         /* 1 plus the innermost axis along which a staged box is cut */
     int kept_bytes;  /* per window, between the passes of a backward pass: no fewer than it needs */
+    int long_repack;
+    nnp_repacking repacking;
+    /* The axial families: */
+    struct {
+        nnp_tuned_mapping mapping;
+        int components;
+        int results;
+    } along[AXES];
+    int blocks;      /* of a line in one group, at most */
+    int segment;     /* the funnel's cells likewise */
+    int most_totals; /* see kernel/axial/sweep.h */
 } nnp_tuning;
 
 typedef struct nnp_plan_options {
@@ -95,8 +124,23 @@ typedef struct nnp_plan_options {
     const nnp_tuning *first_pass; /* if set, the tuning of a backward pass's first pass */
 } nnp_plan_options;
 
-/* Every checked problem has a plan; an empty one has no steps. */
-void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
+/* Every checked problem has a plan; an empty one has no steps. Free it, even if that fails. */
+nnpool_status nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options,
+                            nnp_plan *plan);
+nnpool_status nnp_copy_plan(const nnp_plan *plan, nnp_plan *copy);
+void nnp_free_plan(nnp_plan *plan);
+
+/* A batch whose plan would need much workspace runs in rounds, which use the same one in turn. */
+typedef struct nnp_rounds {
+    int64_t count;
+    nnp_problem each;
+    nnp_problem rest;                     /* what is left after them; its batch may be 0 */
+    int64_t step_bytes[NNP_CALL_BUFFERS]; /* from one round's tensors to the next's */
+    size_t scratch_bytes;                 /* the most that any of their plans needs */
+} nnp_rounds;
+
+nnpool_status nnp_plan_rounds(const nnp_problem *problem, const nnp_plan_options *options,
+                              nnp_rounds *rounds);
 
 /* The overrides under which a problem of other sizes gets the kernels that a plan has for one
  * direction, where those can serve it. The plan is not empty. */

@@ -14,7 +14,7 @@ enum { NNP_STAGED_GROUP_UNIT = MOST_STAGE_WORKERS };
 /* A sum of so many terms is accurate without blocking. */
 enum { NNP_MOST_PLAIN_TERMS = 1000 };
 
-struct nnp_planning {
+typedef struct nnp_planning {
     const nnp_problem *problem;
     const nnp_plan_options *options;
     const nnp_profile *profile;
@@ -22,7 +22,7 @@ struct nnp_planning {
     Pool pool;     /* the problem's, or an equal one that suits the family better */
     int unit_axes; /* of that pool */
     nnp_plan *plan;
-};
+} nnp_planning;
 
 /* A routine's tiles, for a mapping to lay out. */
 typedef struct nnp_tiling {
@@ -55,25 +55,44 @@ static inline bool nnp_has_pairs(const nnp_problem *problem) {
     return problem->index_bytes || nnp_is_scaled(problem);
 }
 
-/* Whether the kernel reads x as SIDE: the backward of an Lp. */
-static inline bool nnp_reads_x(const nnp_problem *problem) {
-    return problem->norm != NO_NORM && problem->flow == NNP_FLOW_BACKWARD;
-}
-
 /* Of a tiled step. */
 static inline const Layer *nnp_layer_of(const nnp_step *step) {
     return step->constants.staged ? &step->params.staged.layer : &step->params.direct.layer;
 }
 
-/* The place for a plan's next step. */
-static inline nnp_step *nnp_next_step(nnp_plan *plan) {
-    return &plan->steps[lesser(plan->step_count++, NNP_MOST_STEPS)];
-}
-
 /* ---- planner.c ---- */
 
-/* For a problem that takes one pass. */
+/* For a problem that takes one pass. The plan has no steps yet. */
 void nnp_plan_whole(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan);
+
+/* ---- repacking.c ---- */
+
+/* Of no buffers unless that is worth its launches. */
+nnp_repacking nnp_choose_repacking(const nnp_planning *p);
+bool nnp_plan_repacked(nnp_planning *p, nnp_repacking repacking, bool plan_dense(nnp_planning *));
+
+/* ---- rows.c ---- */
+
+/* Whether kernels take the tensor's pitches, which they do too if only its indices have gaps, or
+ * only its values. */
+bool nnp_is_pitched(const nnp_planning *p, int tensor);
+
+/* Whether any tensor has NNP_ROW_GAPS. A family must then leave the sizes of p->pool as they are.
+ */
+bool nnp_has_row_gaps(const nnp_planning *p);
+
+/* Along the axes of p->pool. */
+Pitches nnp_pitches_of(const nnp_planning *p, int tensor);
+
+/* Whether there are such pitches. */
+bool nnp_pool_follows_rows(const nnp_planning *p);
+
+/* Channels first, the components of a vector along a row if every window begins and ends on one;
+ * else 1. */
+int nnp_components_along_rows(const nnp_planning *p);
+
+/* Whether such windows are best read straight from global memory. */
+bool nnp_has_vector_windows(const nnp_planning *p);
 
 /* ---- windows.c ---- */
 
@@ -111,6 +130,11 @@ int64_t nnp_busy_groups(const nnp_planning *p);
 /* The constants that follow from the problem alone. */
 nnp_constants nnp_base_constants(const nnp_planning *p);
 
+/* Each of a kernel's buffers is the call's of that name. */
+nnp_binding nnp_plain_binding(const nnp_problem *problem);
+
+/* Both give a place that lasts until the next step is added. */
+nnp_step *nnp_next_step(nnp_plan *plan);
 nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
                        size_t params_bytes);
 
@@ -136,12 +160,13 @@ int nnp_members_log2(const nnp_tiling *tiling);
 int64_t nnp_place_count(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_tiles_have_short_coords(const nnp_planning *p, const nnp_tiling *tiling);
 
-/* ---- Each of the rest adds steps to the plan. Those that can fail then add none. ---- */
+/* ---- Each of the rest adds steps to the plan ---- */
 
 /* strided.c. A kernel with a work-item per element loops rather than take more than
  * NNP_MOST_GROUPS, which keeps a grid below 2^32 work-items. Up to NNP_MOST_SHORT_COUNT of them
  * fit 32 bits, with room for a whole grid's step past the last. */
 enum { NNP_MOST_GROUPS = 1 << 22, NNP_MOST_SHORT_COUNT = (1 << 30) - (1 << 12) };
+bool nnp_items_have_short_coords(const nnp_problem *problem);
 nnp_constants nnp_strided_constants(const nnp_planning *p, int64_t count);
 nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constants *constants,
                           int64_t count, int per_work_item);
@@ -150,6 +175,18 @@ void nnp_plan_gather(nnp_planning *p);
 void nnp_plan_lp_backward(nnp_planning *p);
 void nnp_plan_indices(nnp_planning *p);
 void nnp_plan_stray_unpool(nnp_planning *p);
+void nnp_plan_flagged_backward(nnp_planning *p);
+
+/* repack.c. A copy between one of the call's buffers and a place in the workspace. */
+typedef struct nnp_copy {
+    int buffer;
+    int tensor; /* that it is shaped as */
+    Strides from;
+    Strides to;
+    int64_t offset;
+    bool outward; /* from the workspace */
+} nnp_copy;
+bool nnp_add_repack(nnp_planning *p, const nnp_copy *copy);
 
 /* scatter.c */
 void nnp_plan_flag_clearing(nnp_planning *p);

@@ -1,6 +1,6 @@
 /* Recognises channels first and channels last, and the views that slicing makes of either. Those
  * may have gaps between batch items, planes, depths and rows, and channels last between pixels. */
-#include "planning.h"
+#include "rasters.h"
 
 static bool is_absent(const nnp_problem *problem, int tensor) {
     return tensor == INDICES && problem->index_bytes == 0;
@@ -44,7 +44,7 @@ static bool find_pitches(const nnp_problem *problem, int tensor, nnp_rasters *ra
     return raster >= span;
 }
 
-static int pitched_bit(const nnp_problem *problem, int tensor) {
+int nnp_pitched_bit(const nnp_problem *problem, int tensor) {
     return nnp_is_input_shaped(problem->flow, tensor) ? PITCHED_INPUTS : PITCHED_WINDOWS;
 }
 
@@ -63,7 +63,7 @@ static bool try_layout(const nnp_problem *problem, bool channels_last, nnp_raste
         if ((rasters->channels > 1 && strides->channel != 1) ||
             !find_pitches(problem, tensor, rasters))
             return false;
-        rasters->pitched |= rasters->gaps[tensor] ? pitched_bit(problem, tensor) : 0;
+        rasters->pitched |= rasters->gaps[tensor] ? nnp_pitched_bit(problem, tensor) : 0;
         rasters->packed &= rasters->pitch[tensor] == rasters->channels;
         rasters->evenly_spaced &=
             problem->batch == 1 || strides->batch == per_item * rasters->pitches[tensor].raster;
@@ -117,59 +117,4 @@ bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters) {
     if (has_fractional_windows(&problem->pool)) /* each channel has windows of its own */
         rasters->components = 1;
     return true;
-}
-
-bool nnp_is_pitched(const nnp_planning *p, int tensor) {
-    return !is_absent(p->problem, tensor) && p->rasters.pitched & pitched_bit(p->problem, tensor);
-}
-
-bool nnp_has_row_gaps(const nnp_planning *p) {
-    const nnp_gaps *gaps = p->rasters.gaps;
-    return gaps[SOURCE] == NNP_ROW_GAPS || gaps[INDICES] == NNP_ROW_GAPS ||
-           gaps[RESULT] == NNP_ROW_GAPS;
-}
-
-static int64_t pool_size_along(const nnp_planning *p, int tensor, int a) {
-    const Axis *axis = &p->pool.axis[a];
-    return nnp_is_input_shaped(p->problem->flow, tensor) ? axis->input.value : axis->output.value;
-}
-
-Pitches nnp_pitches_of(const nnp_planning *p, int tensor) {
-    Pitches pitches = p->rasters.pitches[tensor];
-    if (p->rasters.gaps[tensor] != NNP_ROW_GAPS) {
-        pitches.row = p->rasters.pitch[tensor] * pool_size_along(p, tensor, AXIS_W);
-        pitches.depth = pitches.row * pool_size_along(p, tensor, AXIS_H);
-    }
-    return pitches;
-}
-
-bool nnp_pool_follows_rows(const nnp_planning *p) {
-    bool follows = true;
-    for (int tensor = 0; tensor < TENSORS; tensor++) {
-        for (int a = 0; a < AXES && p->rasters.gaps[tensor] == NNP_ROW_GAPS; a++)
-            follows &= pool_size_along(p, tensor, a) == nnp_size_along(p->problem, tensor, a);
-    }
-    return follows;
-}
-
-int nnp_components_along_rows(const nnp_planning *p) {
-    const Axis *axis = &p->pool.axis[AXIS_W];
-    if (p->rasters.channels_last || is_fractional(axis) ||
-        (is_adaptive(axis) && axis->input.value % axis->output.value))
-        return 1;
-    const Pitches pitches = nnp_pitches_of(p, SOURCE);
-    const int64_t edges = axis->input.value | axis->taps.value | axis->stride.value |
-                          axis->pad_begin | pitches.row | pitches.depth | pitches.raster;
-    const int components = nnp_most_components(p, SOURCE);
-    return nnp_aligned_components(p->problem, SOURCE, edges, components) == components ? components
-                                                                                       : 1;
-}
-
-/* Windows of whole vectors need no staging, and staged they would meet on few banks. The exception
- * is many windows to a row, of one vector each. */
-bool nnp_has_vector_windows(const nnp_planning *p) {
-    const Axis *axis = &p->pool.axis[AXIS_W];
-    const int components = nnp_components_along_rows(p);
-    return components > 1 && (lesser(axis->taps.value, axis->input.value) > components ||
-                              axis->output.value <= p->profile->one_vector_windows);
 }

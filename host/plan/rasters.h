@@ -4,8 +4,6 @@
 
 #include "problem/problem.h"
 
-typedef struct nnp_planning nnp_planning;
-
 /* Where a batch item has gaps, apart from those between pixels. */
 typedef enum nnp_gaps {
     NNP_NO_GAPS,
@@ -31,28 +29,10 @@ typedef struct nnp_rasters {
 
 bool nnp_find_rasters(const nnp_problem *problem, nnp_rasters *rasters);
 
-/* Whether kernels take the tensor's pitches, which they do too if only its indices have gaps, or
- * only its values. */
-bool nnp_is_pitched(const nnp_planning *p, int tensor);
-
-/* Whether any tensor has NNP_ROW_GAPS. A family must then leave the sizes of p->pool as they are.
- */
-bool nnp_has_row_gaps(const nnp_planning *p);
-
-/* Along the axes of p->pool. */
-Pitches nnp_pitches_of(const nnp_planning *p, int tensor);
-
-/* Whether there are such pitches. */
-bool nnp_pool_follows_rows(const nnp_planning *p);
+/* The tensor's bit of NNP_PITCHED. */
+int nnp_pitched_bit(const nnp_problem *problem, int tensor);
 
 /* The most components, up to `most`, that keep every access to one tensor aligned. */
 int nnp_aligned_components(const nnp_problem *problem, int tensor, int64_t pitch, int most);
-
-/* Channels first, the components of a vector along a row if every window begins and ends on one;
- * else 1. */
-int nnp_components_along_rows(const nnp_planning *p);
-
-/* Whether such windows are best read straight from global memory. */
-bool nnp_has_vector_windows(const nnp_planning *p);
 
 #endif

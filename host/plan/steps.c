@@ -1,5 +1,8 @@
 /* What every step of a plan needs. */
+#include "base/error.h"
 #include "planning.h"
+
+#include <stdlib.h>
 
 int nnp_group_limit(const nnp_planning *p) {
     return (int)lesser(p->options->limits.group_size,
@@ -52,13 +55,38 @@ nnp_constants nnp_base_constants(const nnp_planning *p) {
                            .components = 1};
 }
 
-static nnp_binding plain_binding(const nnp_problem *problem) {
+nnp_binding nnp_plain_binding(const nnp_problem *problem) {
     const bool reads_x = nnp_reads_x(problem);
     nnp_binding binding = {{SOURCE, INDICES, RESULT, reads_x ? NNP_X : SIDE, SCRATCH},
                            {.side = reads_x ? problem->x_strides : problem->sample_strides}};
     for (int tensor = 0; tensor < TENSORS; tensor++)
         binding.views.batch_stride[tensor] = problem->strides[tensor].batch;
     return binding;
+}
+
+nnp_step *nnp_next_step(nnp_plan *plan) {
+    nnp_step *steps = realloc(plan->steps, (size_t)(plan->step_count + 1) * sizeof *steps);
+    if (!steps) {
+        plan->lost_a_step = true;
+        return &plan->spare;
+    }
+    plan->steps = steps;
+    return &steps[plan->step_count++];
+}
+
+nnpool_status nnp_copy_plan(const nnp_plan *plan, nnp_plan *copy) {
+    *copy = *plan;
+    copy->steps = NULL;
+    copy->step_count = 0;
+    for (int i = 0; i < plan->step_count; i++)
+        *nnp_next_step(copy) = plan->steps[i];
+    return copy->lost_a_step ? NNP_FAIL_NO_MEMORY("a plan") : NNPOOL_OK;
+}
+
+void nnp_free_plan(nnp_plan *plan) {
+    free(plan->steps);
+    plan->steps = NULL;
+    plan->step_count = 0;
 }
 
 nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *constants,
@@ -68,7 +96,7 @@ nnp_step *nnp_add_step(nnp_planning *p, nnp_family family, const nnp_constants *
                        .constants = *constants,
                        .param_words = (int)(params_bytes / sizeof(Coord)),
                        .group_size = nnp_group_limit(p),
-                       .binding = plain_binding(p->problem)};
+                       .binding = nnp_plain_binding(p->problem)};
     return step;
 }
 

@@ -77,7 +77,23 @@ static double tiled_turns(const nnp_step *step) {
     return copying + (double)ceil_div(step->params.staged.box_tasks, step->group_size) * each;
 }
 
+/* A work-item's share of a segment and its halo. The funnel may look at each cell's windows. */
+static double axial_turns(const nnp_step *step) {
+    const LineParams *params = &step->params.lines;
+    const double blocks = (double)params->blocks.value;
+    const double share = (double)params->block * (3 + ceil((double)params->reach / blocks));
+    const double results = ceil((double)params->segment / blocks);
+    const bool gathers = step->family == NNP_FUNNEL && !step->constants.writes_parts;
+    const double windows = gathers ? (double)nnp_windows_per_coordinate(&params->axis) : 0;
+    return 2 * TURNS_PER_TERM * step->constants.components *
+           (share + (double)params->reach + results * (TURNS_PER_RESULT + windows / 2));
+}
+
 double nnp_loop_turns(const nnp_step *step) {
+    if (nnp_is_axial(step->family))
+        return axial_turns(step);
+    if (step->family == NNP_REPACK)
+        return REPACK_DEPTH * (double)TURNS_PER_RESULT;
     return nnp_is_tiled(step->family) ? tiled_turns(step)
            : step->family == NNP_FILL ? FILL_DEPTH * (double)TURNS_PER_RESULT
                                       : strided_turns(step);

@@ -1,5 +1,6 @@
 /* Plans a backward pass that reads x. Its workspace begins with what the first pass leaves for
  * the second pass, and goes on with what the passes need for themselves. */
+#include "base/error.h"
 #include "planning.h"
 
 /* A norm unrounded, or the narrowest index. One pair of generic kernels serves every size. */
@@ -14,11 +15,14 @@ static int kept_bytes(const nnp_problem *problem, bool generic) {
 
 static void bind_pass(nnp_step *step, bool forward, int64_t kept) {
     nnp_binding *binding = &step->binding;
-    binding->to[INDICES] = SCRATCH;
-    binding->views.byte_offset[SCRATCH] = kept;
-    if (forward) {
-        binding->to[SOURCE] = NNP_X;
-        binding->to[RESULT] = SCRATCH; /* it is never written */
+    for (int buffer = 0; buffer < BUFFERS; buffer++) {
+        int *to = &binding->to[buffer];
+        if (*to == SCRATCH)
+            binding->views.byte_offset[buffer] += kept;
+        else if (*to == INDICES || (forward && *to == RESULT)) /* that result is never written */
+            *to = SCRATCH;
+        else if (forward && *to == SOURCE)
+            *to = NNP_X;
     }
 }
 
@@ -33,7 +37,7 @@ static void plan_two_passes(const nnp_problem *problem, const nnp_plan_options *
     nnp_plan_options forward_options = *options;
     if (options->first_pass)
         forward_options.tuning = *options->first_pass;
-    nnp_plan second;
+    nnp_plan second = {0};
     nnp_plan_whole(&forward, &forward_options, plan);
     nnp_plan_whole(&backward, options, &second);
     for (int i = 0; i < plan->step_count; i++)
@@ -43,19 +47,19 @@ static void plan_two_passes(const nnp_problem *problem, const nnp_plan_options *
         *nnp_next_step(plan) = second.steps[i];
     }
     plan->name = second.name;
+    plan->repacking[true] = second.repacking[true];
     plan->scratch_bytes =
         (size_t)(kept + greater((int64_t)plan->scratch_bytes, (int64_t)second.scratch_bytes));
+    plan->lost_a_step |= second.lost_a_step;
+    nnp_free_plan(&second);
 }
 
-void nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options, nnp_plan *plan) {
-    if (!nnp_takes_two_passes(problem) || nnp_is_empty(problem)) {
+nnpool_status nnp_make_plan(const nnp_problem *problem, const nnp_plan_options *options,
+                            nnp_plan *plan) {
+    *plan = (nnp_plan){0};
+    if (nnp_takes_two_passes(problem) && !nnp_is_empty(problem))
+        plan_two_passes(problem, options, plan);
+    else
         nnp_plan_whole(problem, options, plan);
-        return;
-    }
-    plan_two_passes(problem, options, plan);
-    if (plan->step_count > NNP_MOST_STEPS) {
-        nnp_plan_options generic = *options;
-        generic.generic_only = true;
-        plan_two_passes(problem, &generic, plan);
-    }
+    return plan->lost_a_step ? NNP_FAIL_NO_MEMORY("a plan") : NNPOOL_OK;
 }

@@ -79,6 +79,11 @@ static inline bool nnp_is_scaled(const nnp_problem *problem) {
     return problem->norm == NORM_2 || problem->norm == NORM_ANY;
 }
 
+/* Whether the kernel reads x as SIDE: the backward of an Lp. */
+static inline bool nnp_reads_x(const nnp_problem *problem) {
+    return problem->norm != NO_NORM && problem->flow == NNP_FLOW_BACKWARD;
+}
+
 static inline bool nnp_moves_values(nnp_flow flow) {
     return flow != NNP_FLOW_CONVERT && flow != NNP_FLOW_CHECK;
 }

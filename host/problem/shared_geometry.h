@@ -24,7 +24,8 @@ typedef uint64_t u64;
 typedef int32_t i32;
 typedef int64_t i64;
 
-#include "kernel/shared/params.h"
+#include "kernel/shared/line_params.h"
+#include "kernel/shared/repack_params.h"
 
 static inline Number number_of(double value) {
     return number_of_bits(bits_of_double(value));

@@ -109,88 +109,113 @@ static nnpool_status load_generic_kernels(nnp_dispatcher *dispatcher, const nnp_
     nnp_readying r = start_readying(dispatcher, problem, NULL, report);
     r.may_build = r.options.generic_only = true;
     r.options.loop_turns = 0;
-    nnp_ready_plan ready;
-    return nnp_ready_plan_for(&r, &ready);
+    nnp_ready_plan *ready = NULL;
+    const nnpool_status status = nnp_ready_plan_for(&r, &ready);
+    nnp_release_plan(ready);
+    return status;
+}
+
+/* Replaces `*ready`, which is what the cache had, if anything. */
+static nnpool_status prepare_anew(nnp_dispatcher *dispatcher, const nnp_problem *problem,
+                                  bool fixed_shape, nnpool_report *report, nnp_ready_plan **ready) {
+    const bool after_refusal = *ready && (*ready)->after_refusal;
+    nnp_readying r = start_readying(dispatcher, problem, after_refusal ? *ready : NULL, report);
+    r.may_build = true;
+    r.options.fixed_shape = fixed_shape;
+    if (dispatcher->never_compile)
+        NNP_TRY(load_generic_kernels(dispatcher, problem, report));
+    NNP_TRY(nnp_ready_plan_for(&r, ready));
+    /* Problems that had to fall back may now have their kernel. */
+    if (dispatcher->never_compile)
+        nnp_forget_plans(&dispatcher->plans, false);
+    return nnp_remember_plan(&dispatcher->plans, problem, *ready) ? NNPOOL_OK
+                                                                  : NNP_FAIL_NO_MEMORY("a plan");
 }
 
 static nnpool_status prepare(nnp_engine *engine, const nnp_problem *problem, bool fixed_shape,
                              nnpool_report *report) {
     nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
-    nnp_ready_plan ready;
-    const bool known = nnp_recall_plan(&dispatcher->plans, problem, &ready);
-    if (!known || !ready.fixed_shape) {
-        const bool after_refusal = known && ready.after_refusal;
-        nnp_readying r = start_readying(dispatcher, problem, after_refusal ? &ready : NULL, report);
-        r.may_build = true;
-        r.options.fixed_shape = fixed_shape;
-        if (dispatcher->never_compile)
-            NNP_TRY(load_generic_kernels(dispatcher, problem, report));
-        NNP_TRY(nnp_ready_plan_for(&r, &ready));
-        /* Problems that had to fall back may now have their kernel. */
-        if (dispatcher->never_compile)
-            nnp_forget_plans(&dispatcher->plans, false);
-        if (!nnp_remember_plan(&dispatcher->plans, problem, &ready))
-            return NNP_FAIL_NO_MEMORY("a plan");
-    }
-    describe(&ready, report);
+    unsigned era;
+    nnp_ready_plan *ready = nnp_recall_plan(&dispatcher->plans, problem, &era);
+    const nnpool_status status =
+        ready && ready->fixed_shape
+            ? NNPOOL_OK
+            : prepare_anew(dispatcher, problem, fixed_shape, report, &ready);
+    if (status == NNPOOL_OK)
+        describe(ready, report);
+    nnp_release_plan(ready);
+    return status;
+}
+
+static nnpool_status scratch_bytes(nnp_engine *engine, const nnp_problem *problem, size_t *bytes) {
+    nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
+    unsigned era;
+    nnp_ready_plan *ready = nnp_recall_plan(&dispatcher->plans, problem, &era);
+    const bool settled = ready && !ready->fallback;
+    *bytes = ready ? ready->scratch_bytes : 0;
+    nnp_release_plan(ready);
+    if (settled)
+        return NNPOOL_OK;
+    /* A fallback may be forgotten, or give way to the first choice. */
+    nnp_rounds rounds;
+    NNP_TRY(nnp_plan_rounds(problem, &dispatcher->options, &rounds));
+    *bytes = *bytes > rounds.scratch_bytes ? *bytes : rounds.scratch_bytes;
     return NNPOOL_OK;
 }
 
-static size_t scratch_bytes(nnp_engine *engine, const nnp_problem *problem) {
-    nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
-    nnp_ready_plan ready;
-    const bool known = nnp_recall_plan(&dispatcher->plans, problem, &ready);
-    if (known && !ready.fallback)
-        return ready.scratch_bytes;
-    /* A fallback may be forgotten, or give way to the first choice. */
-    nnp_plan plan;
-    nnp_make_plan(problem, &dispatcher->options, &plan);
-    return known && ready.scratch_bytes > plan.scratch_bytes ? ready.scratch_bytes
-                                                             : plan.scratch_bytes;
-}
-
-/* Another plan overwrites what the steps before the refused one wrote, but not what they added. */
-static bool can_start_over(const nnp_ready_plan *ready, int refused) {
+/* Another plan overwrites what the launches before the refused one wrote, but not what they added.
+ */
+static bool can_start_over(const nnp_ready_plan *ready, int64_t refused) {
     bool can = refused >= 0;
-    for (int i = 0; i < refused; i++)
-        can = can && !ready->steps[i].accumulates;
+    for (int64_t i = 0; i < refused; i++)
+        can = can && !nnp_step_of_launch(ready, i)->accumulates;
     return can;
 }
 
 /* Only a plan that launches is remembered: a device that refuses them all may yet recover. */
 static nnpool_status submit_smaller(nnp_dispatcher *dispatcher, const nnp_call *call,
-                                    nnpool_status status, int refused, nnpool_report *report,
-                                    nnp_ready_plan *ready) {
+                                    nnpool_status status, int64_t refused, nnpool_report *report,
+                                    nnp_ready_plan **ready) {
     while (status != NNPOOL_OK) {
-        nnp_readying r = start_readying(dispatcher, &call->problem, ready, report);
-        if (!can_start_over(ready, refused) || !nnp_aim_below(&r, &ready->steps[refused]))
+        nnp_readying r = start_readying(dispatcher, &call->problem, *ready, report);
+        if (!can_start_over(*ready, refused) ||
+            !nnp_aim_below(&r, nnp_step_of_launch(*ready, refused)))
             return status;
         NNP_TRY(nnp_ready_plan_for(&r, ready));
-        status = nnp_submit_plan(dispatcher->kernels.session, call, ready, &refused);
+        status = nnp_submit_plan(dispatcher->kernels.session, call, *ready, &refused);
     }
-    nnp_remember_plan(&dispatcher->plans, &call->problem, ready);
+    nnp_remember_plan(&dispatcher->plans, &call->problem, *ready);
+    return NNPOOL_OK;
+}
+
+/* Leaves in `*ready` a plan to release, or NULL. */
+static nnpool_status run_plan(nnp_dispatcher *dispatcher, const nnp_call *call,
+                              nnpool_report *report, nnp_ready_plan **ready) {
+    unsigned era;
+    *ready = nnp_recall_plan(&dispatcher->plans, &call->problem, &era);
+    if (!*ready) {
+        nnp_readying r = start_readying(dispatcher, &call->problem, NULL, report);
+        NNP_TRY(nnp_ready_plan_for(&r, ready));
+        /* If it is not kept, it is planned again next time. */
+        nnp_offer_plan(&dispatcher->plans, &call->problem, *ready, era);
+    }
+    /* The caller could not know what a fallback would need. */
+    if (!(*ready)->fallback)
+        NNP_TRY(nnp_check_workspace(&call->args, (*ready)->scratch_bytes));
+    int64_t refused;
+    const nnpool_status status =
+        nnp_submit_plan(dispatcher->kernels.session, call, *ready, &refused);
+    if (status != NNPOOL_OK)
+        NNP_TRY(submit_smaller(dispatcher, call, status, refused, report, ready));
+    describe(*ready, report);
     return NNPOOL_OK;
 }
 
 static nnpool_status run(nnp_engine *engine, const nnp_call *call, nnpool_report *report) {
-    nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
-    nnp_ready_plan ready;
-    if (!nnp_recall_plan(&dispatcher->plans, &call->problem, &ready)) {
-        nnp_readying r = start_readying(dispatcher, &call->problem, NULL, report);
-        NNP_TRY(nnp_ready_plan_for(&r, &ready));
-        /* If it is not kept, it is planned again next time. */
-        nnp_offer_plan(&dispatcher->plans, &call->problem, &ready);
-    }
-    /* The caller could not know what a fallback would need. */
-    if (!ready.fallback)
-        NNP_TRY(nnp_check_workspace(&call->args, ready.scratch_bytes));
-    int refused;
-    const nnpool_status status =
-        nnp_submit_plan(dispatcher->kernels.session, call, &ready, &refused);
-    if (status != NNPOOL_OK)
-        NNP_TRY(submit_smaller(dispatcher, call, status, refused, report, &ready));
-    describe(&ready, report);
-    return NNPOOL_OK;
+    nnp_ready_plan *ready;
+    const nnpool_status status = run_plan((nnp_dispatcher *)engine, call, report, &ready);
+    nnp_release_plan(ready);
+    return status;
 }
 
 static nnpool_status check_into(nnp_engine *engine, nnp_call call, void *memory,

@@ -10,7 +10,7 @@ enum { MOST_FORGETTABLE = 2048 };
 typedef struct nnp_cached_plan {
     struct nnp_cached_plan *next;
     nnp_problem problem;
-    nnp_ready_plan plan;
+    nnp_ready_plan *plan;
 } entry;
 
 void nnp_plan_cache_init(nnp_plan_cache *cache) {
@@ -43,31 +43,25 @@ static entry *find(entry *e, const nnp_problem *problem) {
     return e;
 }
 
-static void copy_plan(nnp_ready_plan *to, const nnp_ready_plan *from) {
-    memcpy(to, from,
-           offsetof(nnp_ready_plan, steps) + (size_t)from->step_count * sizeof *from->steps);
-}
-
-bool nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan) {
+nnp_ready_plan *nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, unsigned *era) {
     entry **bucket = bucket_of(cache, problem);
     nnp_lock(&cache->mutex);
     const entry *e = find(*bucket, problem);
-    if (e)
-        copy_plan(plan, &e->plan);
-    else
-        plan->era = cache->era;
+    nnp_ready_plan *plan = e ? nnp_hold_plan(e->plan) : NULL;
+    *era = cache->era;
     nnp_unlock(&cache->mutex);
-    return e != NULL;
+    return plan;
 }
 
 static void forget(nnp_plan_cache *cache, bool fixed_shapes_too) {
     for (int bucket = 0; bucket < NNP_PLAN_BUCKETS; bucket++) {
         for (entry **link = &cache->buckets[bucket]; *link;) {
             entry *e = *link;
-            if (e->plan.fixed_shape && !fixed_shapes_too) {
+            if (e->plan->fixed_shape && !fixed_shapes_too) {
                 link = &e->next;
             } else {
                 *link = e->next;
+                nnp_release_plan(e->plan);
                 free(e);
             }
         }
@@ -82,8 +76,7 @@ void nnp_forget_plans(nnp_plan_cache *cache, bool fixed_shapes_too) {
     nnp_unlock(&cache->mutex);
 }
 
-static bool remember(nnp_plan_cache *cache, const nnp_problem *problem,
-                     const nnp_ready_plan *plan) {
+static bool remember(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan) {
     entry **bucket = bucket_of(cache, problem);
     if (cache->forgettable >= MOST_FORGETTABLE)
         forget(cache, false);
@@ -94,22 +87,24 @@ static bool remember(nnp_plan_cache *cache, const nnp_problem *problem,
         *bucket = e;
         cache->forgettable += !plan->fixed_shape;
     }
-    if (e && (!e->plan.fixed_shape || plan->after_refusal))
-        copy_plan(&e->plan, plan);
+    if (e && (!e->plan || !e->plan->fixed_shape || plan->after_refusal)) {
+        nnp_release_plan(e->plan);
+        e->plan = nnp_hold_plan(plan);
+    }
     return e != NULL;
 }
 
-bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
-                       const nnp_ready_plan *plan) {
+bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan) {
     nnp_lock(&cache->mutex);
     const bool remembered = remember(cache, problem, plan);
     nnp_unlock(&cache->mutex);
     return remembered;
 }
 
-void nnp_offer_plan(nnp_plan_cache *cache, const nnp_problem *problem, const nnp_ready_plan *plan) {
+void nnp_offer_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan,
+                    unsigned era) {
     nnp_lock(&cache->mutex);
-    if (plan->era == cache->era)
+    if (era == cache->era)
         remember(cache, problem, plan);
     nnp_unlock(&cache->mutex);
 }

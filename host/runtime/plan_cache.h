@@ -17,17 +17,17 @@ typedef struct nnp_plan_cache {
 void nnp_plan_cache_init(nnp_plan_cache *cache);
 void nnp_plan_cache_destroy(nnp_plan_cache *cache);
 
-/* Without a plan to give, sets only the era. */
-bool nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan);
+/* Gives a plan to release, or NULL. Either way, sets `*era` to the cache's. */
+nnp_ready_plan *nnp_recall_plan(nnp_plan_cache *cache, const nnp_problem *problem, unsigned *era);
 
 /* Replaces the problem's plan, unless that has a fixed shape and has not been refused. Plans of no
  * fixed shape are forgotten when there are too many. Returns false if there is no memory. */
-bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem,
-                       const nnp_ready_plan *plan);
+bool nnp_remember_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan);
 
-/* Remembers a plan that was made because none was recalled, unless it is out of date by now:
+/* Remembers a plan that was made because none was recalled in that era, unless it is out of date:
  * another thread may have prepared a kernel that it had to do without. */
-void nnp_offer_plan(nnp_plan_cache *cache, const nnp_problem *problem, const nnp_ready_plan *plan);
+void nnp_offer_plan(nnp_plan_cache *cache, const nnp_problem *problem, nnp_ready_plan *plan,
+                    unsigned era);
 
 void nnp_forget_plans(nnp_plan_cache *cache, bool fixed_shapes_too);
 

@@ -4,6 +4,8 @@
 #include "runtime/self_test/self_test.h"
 #include "source.h"
 
+#include <stdlib.h>
+
 /* ---- Aiming lower ----
  *
  * Each of these changes the options for the next attempt, or gives false if nothing is left. */
@@ -62,8 +64,10 @@ static bool aim_past(nnp_readying *r, const nnp_step *step) {
 /* ---- One attempt ---- */
 
 typedef struct attempt {
+    const nnp_problem *problem; /* the call's, or a round of it */
     nnp_plan plan;
-    nnp_cached_kernel *kernels[NNP_MOST_STEPS];
+    nnp_cached_kernel **kernels; /* of its steps */
+    nnp_ready_plan *ready;
     bool given_up; /* and the options are lowered */
 } attempt;
 
@@ -134,16 +138,20 @@ static nnpool_status find_kernel(nnp_readying *r, attempt *a, int i) {
                : check_limits(r, a, step, a->kernels[i]->kernel);
 }
 
-/* A bit for each untested step. Those that only stand by count if no other does. */
-static unsigned suspects_in(const attempt *a) {
-    unsigned untested = 0;
-    unsigned working = 0;
-    for (int i = 0; i < a->plan.step_count; i++) {
-        const nnp_family family = a->plan.steps[i].family;
-        untested |= (unsigned)(a->kernels[i]->verdict == NNP_UNTESTED) << i;
-        working |= (unsigned)(family != NNP_FILL && !a->plan.steps[i].constants.if_flagged) << i;
-    }
-    return untested & working ? untested & working : untested;
+static bool is_untested(const attempt *a, int i, bool standing_by) {
+    const nnp_step *step = &a->plan.steps[i];
+    return a->kernels[i]->verdict == NNP_UNTESTED &&
+           (step->family == NNP_FILL || step->constants.if_flagged) == standing_by;
+}
+
+/* The first untested step from `i` on, or -1. Those that only stand by count if no other does. */
+static int next_suspect(const attempt *a, int i) {
+    bool standing_by = true;
+    for (int other = 0; other < a->plan.step_count; other++)
+        standing_by = standing_by && !is_untested(a, other, false);
+    while (i < a->plan.step_count && !is_untested(a, i, standing_by))
+        i++;
+    return i < a->plan.step_count ? i : -1;
 }
 
 static void accept_kernels(nnp_readying *r, const attempt *a) {
@@ -155,27 +163,30 @@ static void accept_kernels(nnp_readying *r, const attempt *a) {
 
 /* A plan is tested whole. Of several suspects this call does without all, but none gets a verdict:
  * it may be sound, and the only kernel that some other call has. */
-static nnpool_status reject_kernels(nnp_readying *r, attempt *a, unsigned suspects) {
-    const int first = NNP_TRAILING_ZEROS(suspects);
+static nnpool_status reject_kernels(nnp_readying *r, attempt *a, int first) {
     const bool fixed = is_fixed(r, &a->plan.steps[first]);
-    if (suspects == 1U << first)
+    unsigned families = 0;
+    bool alone = true;
+    for (int i = first; i >= 0; i = next_suspect(a, i + 1)) {
+        r->report->kernels_tested++;
+        families |= 1U << a->plan.steps[i].family;
+        alone = alone && a->kernels[i] == a->kernels[first];
+    }
+    if (alone)
         nnp_record_verdict(r->kernels, a->kernels[first], NNP_MISCOMPILED);
     NNP_TRY(give_up_as_miscompiled(r, a, &a->plan.steps[first]));
-    for (int i = 0; i < a->plan.step_count; i++) {
-        const unsigned suspect = suspects >> i & 1;
-        r->report->kernels_tested += (int)suspect;
-        r->options.barred |= fixed ? 0 : suspect << a->plan.steps[i].family;
-    }
+    r->options.barred |= fixed ? 0 : families;
     return NNPOOL_OK;
 }
 
-static nnpool_status test_new_kernels(nnp_readying *r, attempt *a, const nnp_ready_plan *ready) {
-    const unsigned suspects = suspects_in(a);
-    if (!suspects)
+static nnpool_status test_new_kernels(nnp_readying *r, attempt *a) {
+    const nnp_ready_plan *ready = a->ready;
+    const int first = next_suspect(a, 0);
+    if (first < 0)
         return NNPOOL_OK;
-    const nnp_step *suspect = &a->plan.steps[NNP_TRAILING_ZEROS(suspects)];
+    const nnp_step *suspect = &a->plan.steps[first];
     nnp_self_test test = {.session = r->kernels->session,
-                          .problem = r->problem,
+                          .problem = a->problem,
                           .options = &r->options,
                           .plan = &a->plan,
                           .ready = ready};
@@ -196,35 +207,76 @@ static nnpool_status test_new_kernels(nnp_readying *r, attempt *a, const nnp_rea
                                       nnp_entry_name(suspect->family));
     }
     if (test.outcome == NNP_TEST_FAILED)
-        return reject_kernels(r, a, suspects);
+        return reject_kernels(r, a, first);
     accept_kernels(r, a);
     return NNPOOL_OK;
 }
 
-static nnpool_status make_attempt(nnp_readying *r, attempt *a, nnp_ready_plan *ready) {
-    nnp_make_plan(r->problem, &r->options, &a->plan);
-    a->given_up = ready->fixed_shape = false;
-    ready->step_count = a->plan.step_count;
+static nnpool_status make_attempt(nnp_readying *r, attempt *a) {
+    NNP_TRY(nnp_make_plan(a->problem, &r->options, &a->plan));
+    a->kernels = (nnp_cached_kernel **)calloc((size_t)a->plan.step_count + 1, sizeof(void *));
+    a->ready = nnp_new_ready_plan(a->plan.step_count);
+    if (!a->kernels || !a->ready)
+        return NNP_FAIL_NO_MEMORY("a plan");
     for (int i = 0; i < a->plan.step_count; i++) {
         NNP_TRY(find_kernel(r, a, i));
         if (a->given_up)
             return NNPOOL_OK;
-        nnp_pack_step(&a->plan.steps[i], a->kernels[i]->kernel, &ready->steps[i]);
-        ready->fixed_shape |= is_fixed(r, &a->plan.steps[i]);
+        nnp_pack_step(&a->plan.steps[i], a->kernels[i]->kernel, &a->ready->steps[i]);
+        a->ready->fixed_shape |= is_fixed(r, &a->plan.steps[i]);
     }
-    return test_new_kernels(r, a, ready);
+    return test_new_kernels(r, a);
 }
 
-nnpool_status nnp_ready_plan_for(nnp_readying *r, nnp_ready_plan *ready) {
+static void end_attempt(attempt *a) {
+    nnp_free_plan(&a->plan);
+    free((void *)a->kernels);
+    nnp_release_plan(a->ready);
+}
+
+/* ---- All rounds ---- */
+
+static nnpool_status join_attempts(const nnp_rounds *rounds, const attempt *each,
+                                   const attempt *rest, nnp_ready_plan **joined) {
+    const int round_steps = each->plan.step_count;
+    nnp_ready_plan *ready = *joined = nnp_new_ready_plan(round_steps + rest->plan.step_count);
+    if (!ready)
+        return NNP_FAIL_NO_MEMORY("a plan");
+    for (int i = 0; i < ready->step_count; i++)
+        ready->steps[i] =
+            i < round_steps ? each->ready->steps[i] : rest->ready->steps[i - round_steps];
+    ready->name = each->plan.name;
+    ready->scratch_bytes = rounds->scratch_bytes;
+    ready->fixed_shape = each->ready->fixed_shape;
+    ready->rounds = rounds->count;
+    ready->round_steps = round_steps;
+    memcpy(ready->step_bytes, rounds->step_bytes, sizeof ready->step_bytes);
+    return NNPOOL_OK;
+}
+
+/* Leaves `*ready` NULL if it has lowered the options. */
+static nnpool_status attempt_rounds(nnp_readying *r, nnp_ready_plan **ready) {
+    nnp_rounds rounds;
+    NNP_TRY(nnp_plan_rounds(r->problem, &r->options, &rounds));
+    attempt each = {.problem = &rounds.each};
+    attempt rest = {.problem = &rounds.rest};
+    nnpool_status status = make_attempt(r, &each);
+    if (status == NNPOOL_OK && !each.given_up && rounds.rest.batch > 0)
+        status = make_attempt(r, &rest);
+    if (status == NNPOOL_OK && !each.given_up && !rest.given_up)
+        status = join_attempts(&rounds, &each, &rest, ready);
+    end_attempt(&each);
+    end_attempt(&rest);
+    return status;
+}
+
+nnpool_status nnp_ready_plan_for(nnp_readying *r, nnp_ready_plan **made) {
     const nnp_plan_options *first = r->first_choice;
     const nnp_plan_options *last = &r->options;
     const bool wants_fixed_shape = last->fixed_shape;
-    attempt a;
-    do
-        NNP_TRY(make_attempt(r, &a, ready));
-    while (a.given_up);
-    ready->name = a.plan.name;
-    ready->scratch_bytes = a.plan.scratch_bytes;
+    nnp_ready_plan *ready = NULL;
+    while (!ready)
+        NNP_TRY(attempt_rounds(r, &ready));
     ready->limits = last->limits;
     ready->generic_only = last->generic_only;
     ready->barred = last->barred;
@@ -234,5 +286,7 @@ nnpool_status nnp_ready_plan_for(nnp_readying *r, nnp_ready_plan *ready) {
                       last->fixed_shape != wants_fixed_shape ||
                       last->limits.group_size < first->limits.group_size ||
                       last->limits.local_bytes < first->limits.local_bytes;
+    nnp_release_plan(*made);
+    *made = ready;
     return NNPOOL_OK;
 }

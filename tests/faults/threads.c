@@ -104,20 +104,24 @@ START_TEST(a_call_that_is_overtaken_leaves_the_prepared_plan)
 {
     static nnp_plan_cache cache;
     static const nnp_problem problem = {.batch = 1};
-    nnp_ready_plan settled = {.name = "generic"}, prepared = {.name = "tuned"}, found;
+    nnp_ready_plan *settled = nnp_new_ready_plan(0), *prepared = nnp_new_ready_plan(0);
+    unsigned era;
     nnp_plan_cache_init(&cache);
-    ck_assert(!nnp_recall_plan(&cache, &problem, &settled));
+    ck_assert(!nnp_recall_plan(&cache, &problem, &era));
     nnp_forget_plans(&cache, false);
-    ck_assert(nnp_remember_plan(&cache, &problem, &prepared));
-    nnp_offer_plan(&cache, &problem, &settled);
-    ck_assert(nnp_recall_plan(&cache, &problem, &found));
-    ck_assert_str_eq(found.name, "tuned");
+    ck_assert(nnp_remember_plan(&cache, &problem, prepared));
+    nnp_offer_plan(&cache, &problem, settled, era);
+    ck_assert_ptr_eq(nnp_recall_plan(&cache, &problem, &era), prepared);
+    nnp_release_plan(prepared);
 
     nnp_forget_plans(&cache, false);
-    ck_assert(!nnp_recall_plan(&cache, &problem, &settled));
-    nnp_offer_plan(&cache, &problem, &settled);
-    ck_assert(nnp_recall_plan(&cache, &problem, &found));
-    ck_assert_str_eq(found.name, "generic");
+    ck_assert(!nnp_recall_plan(&cache, &problem, &era));
+    nnp_offer_plan(&cache, &problem, settled, era);
+    ck_assert_ptr_eq(nnp_recall_plan(&cache, &problem, &era), settled);
+    nnp_release_plan(settled);
+
+    nnp_release_plan(settled);
+    nnp_release_plan(prepared);
     nnp_plan_cache_destroy(&cache);
 }
 END_TEST

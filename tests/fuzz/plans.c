@@ -36,14 +36,15 @@ static void check_step(const nnp_step *step, const nnp_limits *limits) {
 
 static void check_problem(const nnp_problem *problem, const nnp_plan_options *options) {
     nnp_plan plan;
-    nnp_make_plan(problem, options, &plan);
-    MUST(plan.name && plan.step_count <= NNP_MOST_STEPS);
+    MUST(nnp_make_plan(problem, options, &plan) == NNPOOL_OK && plan.name);
     MUST((plan.step_count == 0) == nnp_is_empty(problem));
     for (int i = 0; i < plan.step_count; i++) {
         check_step(&plan.steps[i], &options->limits);
-        /* Or no other plan could take over from a refused launch. */
-        MUST(!plan.steps[i].constants.accumulate || i == plan.step_count - 1);
+        /* Or no other plan could take over from a refused launch that has work to do. */
+        MUST(!plan.steps[i].constants.accumulate || i == plan.step_count - 1 ||
+             plan.steps[i + 1].constants.if_flagged);
     }
+    nnp_free_plan(&plan);
 }
 
 bool check_plan(input *in, const drawn_call *call) {

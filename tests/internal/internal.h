@@ -9,6 +9,8 @@
 
 void planner_suite(void);
 void specimens_suite(void);
+void axial_suite(void);
+void repacking_suite(void);
 void overrides_suite(void);
 void vectors_suite(void);
 void vast_suite(void);
@@ -27,7 +29,8 @@ const nnp_profile *built_in_profile(const char *name);
 nnp_profile draw_profile(rng *random);
 
 /* A case with tensors in the order of its input view, or of its x view, that are dense but for
- * their crops, and its plan. They need no device, and no memory however large the case is. */
+ * their crops, and its plan. They need no device, and no memory however large the case is. A plan
+ * lasts until several more have been made. */
 nnp_problem problem_of(const test_case *c);
 nnp_plan plan_of(const test_case *c, const nnp_plan_options *options);
 

@@ -44,6 +44,26 @@ static const test_case adaptive = {
 static const test_case global = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 2, .channels = 12, .size = {40, 52}};
 
+static const test_case long_windows = {.pool = {.dims = 2,
+                                                .kernel = {25, 47},
+                                                .stride = {1, 1},
+                                                .pad_begin = {12, 23},
+                                                .pad_end = {12, 20}},
+                                       .batch = 1,
+                                       .channels = 3,
+                                       .size = {37, 70}};
+static const test_case long_dilated = {.pool = {.dims = 2,
+                                                .kernel = {9, 11},
+                                                .stride = {2, 1},
+                                                .dilation = {3, 2},
+                                                .pad_begin = {5, 4},
+                                                .divisor = NNPOOL_COUNT_INPUT},
+                                       .batch = 2,
+                                       .channels = 24,
+                                       .size = {41, 36}};
+
+#define SHORT_SEGMENTS .blocks = 2, .segment = 20, .most_totals = 1
+
 static const test_case global_squares = {.pool = {.dims = 2, .windows = NNPOOL_GLOBAL, .p = 2},
                                          .batch = 2,
                                          .channels = 12,
@@ -84,6 +104,38 @@ static const test_case small_fractional = {
 #define CRAMPED .local_bytes = 2048
 
 const forced_layout forced_layouts[] = {
+    {"sweep",
+     &long_windows,
+     MAX_FORWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F32,
+     NNPOOL_I64,
+     {.family = NNP_CHOSEN(NNP_SWEEP), SHORT_SEGMENTS},
+     0},
+    {"sweep",
+     &long_dilated,
+     AVG_ACCUMULATE,
+     CHANNELS_LAST,
+     NNPOOL_F16,
+     0,
+     {.family = NNP_CHOSEN(NNP_SWEEP), SHORT_SEGMENTS},
+     0},
+    {"funnel",
+     &long_windows,
+     MAX_BACKWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F16,
+     NNPOOL_U16,
+     {.family = NNP_CHOSEN(NNP_FUNNEL), SHORT_SEGMENTS},
+     0},
+    {"slide-direct",
+     &strided,
+     MAX_FORWARD,
+     CHANNELS_FIRST,
+     NNPOOL_F16,
+     NNPOOL_I64,
+     {.repacking = {1 << SOURCE | 1 << INDICES | 1 << RESULT, true}},
+     0},
     {"slide-staged",
      &strided,
      MAX_FORWARD,
@@ -376,7 +428,7 @@ const forced_layout forced_layouts[] = {
     {"convert", &fractional, CONVERT, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8, {.long_coords = 1}, 1},
 };
 
-enum { ESSENTIAL_LAYOUTS = 32 };
+enum { ESSENTIAL_LAYOUTS = 36 };
 const int forced_layout_count = COUNT_OF(forced_layouts);
 const int essential_layout_count = ESSENTIAL_LAYOUTS;
 const forced_layout *const cut_unpool_layout = &forced_layouts[ESSENTIAL_LAYOUTS];

@@ -84,16 +84,22 @@ nnp_problem problem_of(const test_case *c) {
     return checked.problem;
 }
 
+static nnp_plan kept_plan(const nnp_problem *problem, const nnp_plan_options *options) {
+    static nnp_plan latest[8];
+    static int made;
+    nnp_plan *plan = &latest[made++ % COUNT_OF(latest)];
+    nnp_free_plan(plan);
+    if (nnp_make_plan(problem, options, plan) != NNPOOL_OK)
+        ck_abort_msg("%s", nnpool_last_error());
+    return *plan;
+}
+
 nnp_plan plan_of(const test_case *c, const nnp_plan_options *options) {
     const nnp_problem problem = problem_of(c);
-    nnp_plan plan;
-    nnp_make_plan(&problem, options, &plan);
-    return plan;
+    return kept_plan(&problem, options);
 }
 
 nnp_plan plan_of_check(const test_case *c, const nnp_plan_options *options) {
     const nnp_problem problem = problem_of(c), check = nnp_check_problem(&problem);
-    nnp_plan plan;
-    nnp_make_plan(&check, options, &plan);
-    return plan;
+    return kept_plan(&check, options);
 }

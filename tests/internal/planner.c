@@ -23,7 +23,7 @@ static test_case dense_case(nnpool_desc pool, variant_name name, view_order orde
 
 /* Check's assertions would describe the case each time, which costs more than planning it. */
 static void assert_within(const nnp_plan *plan, nnp_limits limits, const test_case *c) {
-    if (plan->step_count < 1 || plan->step_count > NNP_MOST_STEPS)
+    if (plan->step_count < 1)
         ck_abort_msg("%d steps: %s", plan->step_count, describe_case(c));
     for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         if (step->group_size < 1 || step->group_size > lesser(limits.group_size, 256) ||
@@ -154,6 +154,15 @@ static int64_t reduce_depth(const nnp_step *step) {
            ceil_div(share[AXIS_W], constants->strip) + components + layer->team_log2;
 }
 
+/* Likewise in kernel/axial/sweep.h: a block's cells, its totals, the rest, and the tail. */
+static int64_t sweep_depth(const nnp_step *step) {
+    enum { STRIP = 4 };
+    const LineParams *params = &step->params.lines;
+    const int64_t cells = lesser(params->block, params->axis.taps.value);
+    return 2 * (cells / STRIP + STRIP + step->constants.results[AXIS_W]) + params->most_totals +
+           2 * (int64_t)nnp_floor_log2(params->reach + 1);
+}
+
 /* 0 for a kernel that compensates its sums, or has none. */
 static int64_t sum_depth(const nnp_step *step) {
     const int *slots = step->constants.slots;
@@ -168,6 +177,11 @@ static int64_t sum_depth(const nnp_step *step) {
     case NNP_TALLY:
         return nnp_windows_per_input(step->constants.staged ? &step->params.staged.layer.pool
                                                             : &step->params.direct.layer.pool);
+    case NNP_SWEEP:
+        return sweep_depth(step);
+    case NNP_FUNNEL:
+        return lesser(step->params.lines.block, step->params.lines.axis.taps.value) +
+               step->params.lines.reach;
     default:
         return 0;
     }
@@ -237,7 +251,7 @@ START_TEST(the_grid_follows_the_tensor_and_not_the_dilation)
 END_TEST
 
 typedef struct kernel_set {
-    nnp_step steps[200 * NNP_MOST_STEPS];
+    nnp_step steps[200 * AXES];
     int count;
 } kernel_set;
 
@@ -311,6 +325,29 @@ START_TEST(few_huge_planes_fill_the_device)
 }
 END_TEST
 
+static size_t workspace_for(test_case c, int64_t batch) {
+    c.batch = batch;
+    const nnp_problem problem = problem_of(&c);
+    nnp_rounds rounds;
+    assert_ok(nnp_plan_rounds(&problem, &(nnp_plan_options){.limits = large_gpu}, &rounds));
+    ck_assert_int_eq(rounds.count * rounds.each.batch * rounds.each.channels +
+                         rounds.rest.batch * rounds.rest.channels,
+                     batch * c.channels);
+    return rounds.scratch_bytes;
+}
+
+START_TEST(the_workspace_does_not_grow_with_the_batch)
+{
+    const nnpool_desc pool = {.dims = 2, .kernel = {51, 51}, .stride = {1, 1}};
+    test_case c = dense_case(pool, (variant_name)(_i / 2), _i % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+    c.channels = 8;
+    c.size[0] = c.size[1] = 300;
+    const size_t most = ((size_t)nnp_default_profile.round_kilobytes + 1) << 10;
+    for (int64_t batch = 1; batch < 100000; batch = 3 * batch + 2)
+        ck_assert_uint_le(workspace_for(c, batch), most);
+}
+END_TEST
+
 START_TEST(dividers_are_exact_below_2_to_the_31)
 {
     rng random = test_rng();
@@ -328,27 +365,26 @@ START_TEST(dividers_are_exact_below_2_to_the_31)
 }
 END_TEST
 
-START_TEST(a_step_too_many_overwrites_nothing)
+START_TEST(a_plan_takes_any_number_of_steps)
 {
     const test_case c = case_of_layout(&forced_layouts[0]);
     const nnp_problem problem = problem_of(&c);
     const nnp_plan_options options = {.limits = large_gpu};
-    nnp_plan plans[2] = {0};
-    const nnp_plan untouched = {0};
+    enum { STEPS = 100 };
+    nnp_plan plan = {0};
     nnp_planning p = {
-        .problem = &problem, .options = &options, .profile = &nnp_default_profile, .plan = plans};
-    for (int i = 0; i < 2 * NNP_MOST_STEPS; i++)
-        nnp_add_step(&p, NNP_FILL, &(nnp_constants){.components = 1 + i}, sizeof(FillParams));
-    ck_assert_int_gt(plans[0].step_count, NNP_MOST_STEPS);
-    ck_assert_int_eq(plans[0].steps[NNP_MOST_STEPS - 1].constants.components, NNP_MOST_STEPS);
-    ck_assert_mem_eq(&plans[1].steps[0].constants, &untouched.steps[0].constants,
-                     sizeof(nnp_constants));
-    ck_assert_int_eq(plans[1].step_count, 0);
+        .problem = &problem, .options = &options, .profile = &nnp_default_profile, .plan = &plan};
+    for (int i = 0; i < STEPS; i++)
+        nnp_add_step(&p, NNP_FILL, &(nnp_constants){.components = i}, sizeof(FillParams));
+    ck_assert_int_eq(plan.step_count, STEPS);
+    for (int i = 0; i < STEPS; i++)
+        ck_assert_int_eq(plan.steps[i].constants.components, i);
+    nnp_free_plan(&plan);
 }
 END_TEST
 
 void planner_suite(void) {
-    run_test(a_step_too_many_overwrites_nothing, 1);
+    run_test(a_plan_takes_any_number_of_steps, 1);
     run_test(plans_keep_to_the_limits, COUNT_OF(devices));
     run_test(only_huge_planes_count_in_64_bits, VARIANTS);
     run_test(vast_pitches_keep_to_32_bits_or_go_without_tiles, 2 * VARIANTS);
@@ -357,5 +393,6 @@ void planner_suite(void) {
     run_test(the_grid_follows_the_tensor_and_not_the_dilation, VARIANTS);
     run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
     run_test(few_huge_planes_fill_the_device, 4);
+    run_test(the_workspace_does_not_grow_with_the_batch, 2 * VARIANTS);
     run_test(dividers_are_exact_below_2_to_the_31, 1);
 }

@@ -26,13 +26,14 @@ static void assert_has_small_specimens(const test_case *c, const nnp_plan_option
     const nnp_plan plan = plan_of(c, options);
     for (nnp_specimen_kind kind = 0; kind < NNP_SPECIMEN_KINDS; kind++) {
         nnp_specimen specimen;
-        nnp_find_specimen(&problem, options, &plan, kind, &specimen);
+        assert_ok(nnp_find_specimen(&problem, options, &plan, kind, &specimen));
         ck_assert_int_eq(specimen.plan.step_count, plan.step_count);
         for (int i = 0; i < plan.step_count; i++)
             ck_assert_mem_eq(&specimen.plan.steps[i].constants, &plan.steps[i].constants,
                              sizeof(nnp_constants));
         ck_assert_msg(taps_visited(&specimen.problem) <= most_taps, "%s visits %.0f taps for %s",
                       plan.name, taps_visited(&specimen.problem), describe_case(c));
+        nnp_free_plan(&specimen.plan);
     }
 }
 

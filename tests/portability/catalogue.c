@@ -80,8 +80,9 @@ void plan_workloads(const gpu *device, const char *path, plan_visitor *visit, vo
             assert_ok(status);
             const nnp_plan_options options = {.limits = device->limits, .profile = profile};
             nnp_plan plan;
-            nnp_make_plan(&problem, &options, &plan);
+            assert_ok(nnp_make_plan(&problem, &options, &plan));
             visit(state, &plan, cell->form.fixed_shape, bench_cell_label(cell).text);
+            nnp_free_plan(&plan);
         }
         free(cells.items);
     }

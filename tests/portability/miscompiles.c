@@ -108,6 +108,19 @@ static const planted faults[] = {
      UNPOOL,
      CHANNELS_LAST,
      "generic"},
+    /* A result lacks the last cell of its tail. */
+    {{"nnpool_sweep", "shared = join(shared, hop_from(segment, tail + i * hop));",
+      "shared = i == RESULTS - 2 ? shared : join(shared, hop_from(segment, tail + i * hop));"},
+     &long_problem,
+     AVG_FORWARD,
+     CHANNELS_FIRST,
+     "reduce"},
+    /* A run ends with its block. */
+    {{"nnpool_funnel", "ahead <= blocks;", "ahead < 1;"},
+     &long_problem,
+     MAX_BACKWARD,
+     CHANNELS_FIRST,
+     ANY_TUNED},
     /* The rest are faults of 32-bit coordinates. A bad index gathers an element. */
     {{"nnpool_gather", "bool found = index >= 0;", "bool found = index >= 0 || !NNP_LONG_COORDS;"},
      &stem_problem,

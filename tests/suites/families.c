@@ -70,6 +70,8 @@ static const family_case cases[] = {
     {"convert", &stem_problem, CONVERT, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"reduce", &fractional_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"trickle", &fractional_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"sweep", &long_problem, MAX_FORWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
+    {"funnel", &long_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     /* The rows above are one of each family. */
     {"slide-staged", &stem_problem, LP_FORWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"slide-direct", &stem_problem, LP_FORWARD, CHANNELS_LAST, NNPOOL_F16, 0},
@@ -111,11 +113,16 @@ static const family_case cases[] = {
     {"tally-direct", &wide_overlap, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
     {"gather", &stem_problem, UNPOOL_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &adaptive_problem, UNPOOL_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
+    {"sweep", &long_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"sweep", &long_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_F16, 0},
+    {"sweep", &long_problem, AVG_BACKWARD, CHANNELS_LAST, NNPOOL_F32, 0},
+    {"sweep", &long_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
+    {"funnel", &long_problem, MAX_FROM_X_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, 0},
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 
 /* The first rows have each routine under each mapping, and the next each other way to use one. */
-enum { ONE_OF_EACH_ROUTINE = 14, ONE_OF_EACH = 20 };
+enum { ONE_OF_EACH_ROUTINE = 14, ONE_OF_EACH = 22 };
 
 /* Every kind of data and of indices passes through the row's kernel. */
 static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_shape) {
@@ -141,11 +148,12 @@ static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_sh
         if (staged->report.fallback)
             fail_call(staged, "the planner's first choice did not run");
         const char *family = staged->report.family;
-        const bool loses_by_sizes =
-            !strncmp(family, "route", strlen("route")) ||
+        const bool takes_no_sizes =
+            !strncmp(family, "route", strlen("route")) || !strcmp(family, "sweep") ||
+            !strcmp(family, "funnel") ||
             (!strcmp(family, "slide-direct") && (c.pass != NNPOOL_FORWARD || c.index_dtype));
         if (row->order != SCRAMBLED && test_device()->backend != NNPOOL_CPU &&
-            !(fixed_shape && loses_by_sizes) && staged->report.fixed_shape != fixed_shape)
+            !(fixed_shape && takes_no_sizes) && staged->report.fixed_shape != fixed_shape)
             fail_call(staged, "the report has fixed_shape = %d", staged->report.fixed_shape);
         if (c.data == DATA_SIGNED)
             assert_repeatable(staged);

@@ -17,6 +17,15 @@ const test_case adaptive_problem = {
 const test_case wide_problem = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 1, .channels = 1, .size = {521, 523}};
 
+const test_case long_problem = {.pool = {.dims = 2,
+                                         .kernel = {25, 31},
+                                         .stride = {1, 1},
+                                         .pad_begin = {12, 15},
+                                         .pad_end = {12, 15}},
+                                .batch = 1,
+                                .channels = 4,
+                                .size = {45, 60}};
+
 const test_case fractional_problem = {
     .pool = {.dims = 2, .windows = NNPOOL_FRACTIONAL, .kernel = {3, 2}, .output = {13, 25}},
     .batch = 2,

@@ -16,6 +16,7 @@ extern const test_case halving_problem;    /* 3-D windows that do not overlap */
 extern const test_case global_problem;     /* many small planes */
 extern const test_case adaptive_problem;   /* uneven windows that overlap */
 extern const test_case wide_problem;       /* global, on one plane that takes two stages anywhere */
+extern const test_case long_problem;       /* windows of hundreds of taps at stride 1 */
 extern const test_case fractional_problem; /* for the max variants alone */
 
 /* The problem in f32, with int64 indices if it has any, and all tensors in one order. */

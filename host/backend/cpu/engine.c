@@ -52,9 +52,10 @@ static nnpool_status prepare(nnp_engine *engine, const nnp_problem *problem, boo
     return NNPOOL_OK;
 }
 
-static size_t scratch_bytes(nnp_engine *engine, const nnp_problem *problem) {
+static nnpool_status scratch_bytes(nnp_engine *engine, const nnp_problem *problem, size_t *bytes) {
     (void)engine;
-    return nnp_cpu_scratch_bytes(problem);
+    *bytes = nnp_cpu_scratch_bytes(problem);
+    return NNPOOL_OK;
 }
 
 static nnpool_status run(nnp_engine *engine, const nnp_call *call, nnpool_report *report) {

@@ -26,8 +26,9 @@ static CUresult launch_one(const nnp_launch *launch, CUstream stream, CUdevicept
 }
 
 static nnpool_status launch_all(const nnp_submission *submission, CUdeviceptr temporary) {
-    for (int i = 0; i < submission->launch_count; i++) {
-        const CUresult code = launch_one(&submission->launches[i], submission->stream, temporary);
+    for (int64_t i = 0; i < submission->launch_count; i++) {
+        const nnp_launch launch = submission->launch_at(submission->launches, i);
+        const CUresult code = launch_one(&launch, submission->stream, temporary);
         if (code == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES && submission->refused)
             *submission->refused = i;
         NNP_TRY(nnp_cuda_check(code, "cuLaunchKernelEx"));

@@ -188,17 +188,18 @@ static nnpool_status enqueue_all(cl_command_queue queue, const nnp_submission *s
     const bool chained = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0;
     cl_event previous = NULL;
     nnpool_status status = NNPOOL_OK;
-    for (int i = 0; i < submission->launch_count && status == NNPOOL_OK; i++) {
+    for (int64_t i = 0; i < submission->launch_count && status == NNPOOL_OK; i++) {
+        const nnp_launch launch = submission->launch_at(submission->launches, i);
         const bool last = i == submission->launch_count - 1;
         cl_event done = NULL;
         bool too_large;
-        status = enqueue(queue, &submission->launches[i], temporary,
-                         i == 0 ? (cl_uint)submission->wait_count : chained,
-                         i == 0 ? submission->wait_list : &previous,
-                         last      ? event
-                         : chained ? &done
-                                   : NULL,
-                         &too_large);
+        status =
+            enqueue(queue, &launch, temporary, i == 0 ? (cl_uint)submission->wait_count : chained,
+                    i == 0 ? submission->wait_list : &previous,
+                    last      ? event
+                    : chained ? &done
+                              : NULL,
+                    &too_large);
         /* The caller gets no event for the launches so far, so the queue must order them. */
         const bool ordered =
             status == NNPOOL_OK || !previous ||

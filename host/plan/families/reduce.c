@@ -187,12 +187,9 @@ static bool plan_merge(nnp_planning *p, nnp_tiling tiling) {
     tiling.exchange_bytes = score_bytes(constants, constants->long_coords);
     p->plan->scratch_bytes = (size_t)(nnp_window_count(p->problem) << tiling.layer.parts_log2) *
                              (size_t)score_bytes(constants, constants->long_coords);
-    if (INT64_C(1) << (tiling.layer.parts_log2 - tiling.layer.team_log2) <= NNP_MOST_PLAIN_TERMS &&
-        nnp_map_direct(p, &tiling))
-        return true;
-    p->plan->step_count--;
-    p->plan->scratch_bytes = 0;
-    return false;
+    return INT64_C(1) << (tiling.layer.parts_log2 - tiling.layer.team_log2) <=
+               NNP_MOST_PLAIN_TERMS &&
+           nnp_map_direct(p, &tiling);
 }
 
 /* Smaller groups wait less at their barriers, but leave less room for a team beside a chunk. */
@@ -239,12 +236,13 @@ void nnp_offer_reduce(const nnp_planning *p, nnp_candidates *list) {
         return;
     nnp_planning laid = *p;
     nnp_lay_on_one_axis(&laid, AXIS_W);
+    const double cost = nnp_cost_with_overlap(p, profile->reduce_cost, profile->reduce_overlap);
     if (!nnp_has_vector_windows(&laid)) {
-        nnp_offer_tiled(p, NNP_REDUCE, profile->reduce_cost, emit, list);
+        nnp_offer_tiled(p, NNP_REDUCE, cost, emit, list);
         return;
     }
-    const double staged_cost = profile->reduce_cost * profile->vector_window_surcharge / 100.0;
-    nnp_offer(p, (nnp_candidate){NNP_REDUCE, false, profile->reduce_cost, emit}, list);
+    const double staged_cost = cost * profile->vector_window_surcharge / 100.0;
+    nnp_offer(p, (nnp_candidate){NNP_REDUCE, false, cost, emit}, list);
     if (nnp_can_stage(p))
         nnp_offer(p, (nnp_candidate){NNP_REDUCE, true, staged_cost, emit}, list);
 }

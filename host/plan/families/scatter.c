@@ -88,10 +88,8 @@ static bool emit(nnp_planning *p, bool staged) {
     if (!p->problem->accumulate) {
         nnp_step *fill = add_result_fill(p);
         fill->constants.long_coords |= p->options->tuning.long_fill;
-        if (fill->groups * nnp_group_limit(p) > UINT32_MAX / 2) {
-            p->plan->step_count--;
+        if (fill->groups * nnp_group_limit(p) > UINT32_MAX / 2)
             return false;
-        }
     }
     const nnp_constants constants = nnp_strided_constants(p, windows);
     nnp_add_strided(p, NNP_SCATTER, &constants, windows, 1);
@@ -113,7 +111,8 @@ void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
     const double for_writes = nnp_is_global(&p->pool) ? 0
                                                       : profile->tally_cost * (double)break_even /
                                                             ((double)inputs_each + 0.5);
-    const double cost = fmax(profile->scatter_cost, for_writes);
+    const double cost =
+        nnp_cost_with_overlap(p, fmax(profile->scatter_cost, for_writes), profile->tally_overlap);
     nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, cost, emit}, list);
 }
 

@@ -60,20 +60,16 @@ static double slide_cost(const nnp_planning *p) {
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_W]) == 1 &&
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) == 1 &&
                          nnp_has_vector_windows(p);
-    return p->profile->slide_cost * (streams ? p->profile->vector_window_surcharge / 100.0 : 1);
+    double overlap = 0;
+    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
+        overlap += nnp_overlap_along(axis) - 1;
+    return p->profile->slide_cost * fmax(overlap / p->profile->slide_overlap, 1) *
+           (streams ? p->profile->vector_window_surcharge / 100.0 : 1);
 }
 
-/* It compares every input with each window that holds it. The tally reads each window once per
- * patch, which is less soonest where patches are whole rows. */
+/* It compares every input with each window that holds it. */
 static double route_cost(const nnp_planning *p) {
-    const nnp_profile *profile = p->profile;
-    const int break_even = p->pool.axis[AXIS_W].input.value <= profile->tally_whole_row
-                               ? profile->route_windows_short_rows
-                               : profile->route_windows;
-    const int64_t windows = nnp_windows_per_input(&p->pool);
-    return windows <= break_even || nnp_is_dilated(&p->pool)
-               ? profile->route_cost
-               : (double)profile->tally_cost * (double)windows / break_even;
+    return nnp_cost_with_overlap(p, p->profile->route_cost, p->profile->route_overlap);
 }
 
 /* A global pool's window changes with every size, so it is not worth a compile. */

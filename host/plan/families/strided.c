@@ -32,7 +32,7 @@ static nnp_constants generic_constants(const nnp_planning *p) {
     return constants;
 }
 
-static bool items_have_short_coords(const nnp_problem *problem) {
+bool nnp_items_have_short_coords(const nnp_problem *problem) {
     bool narrow = true;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         int64_t last = (problem->channels - 1) * problem->strides[tensor].channel;
@@ -45,7 +45,8 @@ static bool items_have_short_coords(const nnp_problem *problem) {
 
 nnp_constants nnp_strided_constants(const nnp_planning *p, int64_t count) {
     nnp_constants constants = nnp_base_constants(p);
-    constants.long_coords = count > NNP_MOST_SHORT_COUNT || !items_have_short_coords(p->problem) ||
+    constants.long_coords = count > NNP_MOST_SHORT_COUNT ||
+                            !nnp_items_have_short_coords(p->problem) ||
                             !nnp_pool_has_short_coords(p, (int64_t[AXES]){0});
     constants.unit_axes = p->unit_axes;
     constants.windows = nnp_kind_of_windows(p);
@@ -131,4 +132,14 @@ void nnp_plan_indices(nnp_planning *p) {
 void nnp_plan_stray_unpool(nnp_planning *p) {
     p->pool = p->problem->pool;
     add_unpool(p, true);
+}
+
+/* The generic backward pass, which exits at once unless the flag is raised. */
+void nnp_plan_flagged_backward(nnp_planning *p) {
+    nnp_constants constants = generic_constants(p);
+    constants.if_flagged = true;
+    nnp_step *step = nnp_add_strided(p, NNP_GENERIC, &constants,
+                                     plane_count(p->problem) * input_volume(&p->pool), 1);
+    if (!p->options->loop_turns)
+        step->groups = lesser(step->groups, nnp_busy_groups(p));
 }

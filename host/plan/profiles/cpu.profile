@@ -4,3 +4,4 @@ vendor = cpu
 
 # Local memory is ordinary memory there, so staging is only one more copy.
 staged_channels = 0
+staged_lanes = 0

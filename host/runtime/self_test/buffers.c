@@ -2,6 +2,7 @@
 
 #include "backend/cpu/reference/block.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "problem/index_layouts.h"
 
 #include <stdlib.h>
@@ -140,18 +141,36 @@ static void draw_values(drawing *d, int buffer, nnpool_dtype dtype) {
         store_value(dtype, b->stretch, i, draw_value(d, buffer));
 }
 
-/* Of an element that the window holds. An awkward one may be another of the plane's, or bad. */
+/* The one of highest rank. Ranks follow from the coordinate and `*key`, which becomes the winner's.
+ */
+static Coord highest_of(Range inputs, uint64_t *key) {
+    const uint64_t seed = *key;
+    Coord best = inputs.first;
+    *key = 0;
+    for (Coord i = inputs.first; i < inputs.end; i += inputs.step) {
+        const uint64_t rank = nnp_hash((uint64_t[]){seed, (uint64_t)i}, 2 * sizeof seed);
+        best = rank > *key ? i : best;
+        *key = rank > *key ? rank : *key;
+    }
+    return best;
+}
+
+/* Plain windows agree on a ranking of the elements, as those of a max pool do. An awkward one names
+ * any of its elements, another of the plane's, or none. */
 static int64_t draw_index(drawing *d, const Pool *pool, const Place *window) {
     enum { RARITY = 16 };
     const nnp_problem *problem = &d->buffers->held;
     const int64_t rarity = d->awkward ? draw_below(d, RARITY) : 2;
+    uint64_t key = (uint64_t)(window->item * problem->channels + window->channel);
     Coord element[AXES];
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &pool->axis[a];
         const Range from =
             rarity == 1 ? (Range){0, axis->input.value, 1} : window_inputs(axis, window->at[a]);
         element[a] =
-            from.first + from.step * draw_below(d, ceil_div(from.end - from.first, from.step));
+            d->awkward
+                ? from.first + from.step * draw_below(d, ceil_div(from.end - from.first, from.step))
+                : highest_of(from, &key);
     }
     const Numbering numbering = nnp_numbering(problem->index_layout, pool, problem->channels);
     return rarity == 0 ? BAD_INDEX : encode_index(pool, &numbering, window, element);

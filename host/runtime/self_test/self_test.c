@@ -36,10 +36,15 @@ static nnpool_status upload(trial *t, int buffer) {
 
 static nnpool_status launch(trial *t) {
     const nnp_plan *plan = &t->specimen.plan;
-    nnp_ready_plan ready = {.scratch_bytes = plan->scratch_bytes, .step_count = plan->step_count};
+    nnp_ready_plan *ready = nnp_new_ready_plan(plan->step_count);
+    if (!ready)
+        return NNP_FAIL_NO_MEMORY("a kernel's self-test");
+    ready->scratch_bytes = plan->scratch_bytes;
     for (int i = 0; i < plan->step_count; i++)
-        nnp_pack_step(&plan->steps[i], t->test->ready->steps[i].kernel, &ready.steps[i]);
-    return nnp_submit_plan(t->aside, &t->on_device, &ready, &t->test->refused);
+        nnp_pack_step(&plan->steps[i], t->test->ready->steps[i].kernel, &ready->steps[i]);
+    const nnpool_status status = nnp_submit_plan(t->aside, &t->on_device, ready, &t->test->refused);
+    nnp_release_plan(ready);
+    return status;
 }
 
 /* Of a check, only the first Finding counts, whichever group it is from. */
@@ -98,6 +103,7 @@ static void end_trial(trial *t) {
             t->aside->backend->free(t->aside, t->on_device.view[buffer].tensor.memory);
     }
     nnp_free_test_buffers(&t->buffers);
+    nnp_free_plan(&t->specimen.plan);
     free(t->got);
 }
 
@@ -122,12 +128,14 @@ nnpool_status nnp_run_self_test(nnp_self_test *test) {
     NNP_TRY(test->session->backend->open_aside(test->session, &aside));
     nnpool_status status = NNPOOL_OK;
     test->outcome = NNP_TEST_PASSED;
+    test->refused = -1;
     for (nnp_specimen_kind kind = 0;
          kind < NNP_SPECIMEN_KINDS && status == NNPOOL_OK && test->outcome == NNP_TEST_PASSED;
          kind++) {
         trial t = {.test = test, .aside = aside};
-        nnp_find_specimen(test->problem, &options, test->plan, kind, &t.specimen);
-        status = run_trial(&t, kind);
+        status = nnp_find_specimen(test->problem, &options, test->plan, kind, &t.specimen);
+        if (status == NNPOOL_OK)
+            status = run_trial(&t, kind);
         end_trial(&t);
     }
     test->session->backend->close(aside);

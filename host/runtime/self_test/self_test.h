@@ -19,7 +19,7 @@ typedef struct nnp_self_test {
     const nnp_ready_plan *ready; /* and its kernels */
     /* What the test finds: */
     nnp_test_outcome outcome;
-    int refused; /* the step, for that outcome, when the thread's message says why */
+    int64_t refused; /* the step, for that outcome, when the thread's message says why */
 } nnp_self_test;
 
 /* Touches neither the caller's memory nor any of its streams, and waits for its own work. */

@@ -3,29 +3,8 @@
  * know no kernel's conditions, and a poor guess costs time but never gives a false verdict. */
 #include "specimen.h"
 
-#include "plan/rasters.h"
-#include "problem/window_rules.h"
-
-/* Elements that keep any vector aligned. */
-enum { VECTOR = 16 };
-
-/* The widths of a pitched tensor's gaps. A staged kernel steps over wide ones, and reads through
- * narrow ones, which also leave each row misaligned in its own way. */
-enum { WIDE_GAP = 4 * VECTOR, NARROW_GAP = 3 };
-
-/* What sets one specimen apart from another. */
-typedef struct sketch {
-    nnpool_desc windows;
-    int64_t size[NNPOOL_MAX_DIMS];
-    int64_t batch;
-    int64_t channels;
-    int64_t inner_gap; /* after each row or, channels last, each pixel */
-    int64_t item_gap;
-    nnp_gaps gaps[TENSORS];
-    nnp_gaps x_gaps;
-    int64_t gap_width;
-    bool one_divisor;
-} sketch;
+#include "base/error.h"
+#include "sketch.h"
 
 typedef struct search {
     const nnp_problem *problem;
@@ -36,108 +15,6 @@ typedef struct search {
     bool has_kept; /* any sketch */
     bool drafting; /* a valid sketch becomes the best whatever its kernels, but no specimen */
 } search;
-
-/* ---- From a problem to a sketch, and back ---- */
-
-static nnp_gaps gaps_of(const nnp_problem *problem, int tensor) {
-    nnp_rasters rasters;
-    return nnp_moves_values(problem->flow) && nnp_find_rasters(problem, &rasters)
-               ? rasters.gaps[tensor]
-               : NNP_NO_GAPS;
-}
-
-/* A first pass reads x as its source. Without one, x lies as the result does. */
-static nnp_gaps gaps_of_x(const nnp_problem *problem) {
-    if (!nnp_takes_two_passes(problem))
-        return gaps_of(problem, RESULT);
-    nnp_problem forward;
-    nnp_problem backward;
-    nnp_split_problem(problem, sizeof(int32_t), &forward, &backward);
-    return gaps_of(&forward, SOURCE);
-}
-
-static sketch sketch_of(const nnp_problem *problem) {
-    const Pool *pool = &problem->pool;
-    sketch s = {
-        .windows = {.dims = problem->dims,
-                    .windows = has_fractional_windows(pool)       ? NNPOOL_FRACTIONAL
-                               : is_adaptive(&pool->axis[AXIS_W]) ? NNPOOL_ADAPTIVE
-                                                                  : NNPOOL_SLIDING},
-        .batch = problem->batch,
-        .channels = problem->channels,
-        .gaps = {gaps_of(problem, SOURCE), gaps_of(problem, INDICES), gaps_of(problem, RESULT)},
-        .x_gaps = gaps_of_x(problem),
-        .gap_width = WIDE_GAP,
-        .one_divisor = pool->divisor != 0};
-    for (int i = 0; i < problem->dims; i++) {
-        const Axis *axis = &pool->axis[AXES - problem->dims + i];
-        s.size[i] = axis->input.value;
-        s.windows.output[i] = axis->output.value;
-        s.windows.kernel[i] = axis->taps.value;
-        s.windows.stride[i] = axis->stride.value;
-        s.windows.dilation[i] = axis->dilation.value;
-        s.windows.pad_begin[i] = axis->pad_begin;
-        /* Just so much, in place of ceil mode, gives the same windows. */
-        s.windows.pad_end[i] = greater(window_end(axis, axis->output.value - 1) - s.size[i], 0);
-    }
-    return s;
-}
-
-static bool indices_fit(const nnp_problem *problem) {
-    const int64_t taps = window_volume(&problem->pool);
-    return (problem->index_bytes != 1 || taps - 1 <= UINT8_MAX) &&
-           (problem->converted_bytes != 1 || taps <= UINT8_MAX);
-}
-
-/* Those of a view that is cut from a larger tensor. Indices have gaps of their own width. */
-static Strides strides_of(const sketch *s, const nnp_problem *problem, int tensor, nnp_gaps gaps,
-                          bool channels_last) {
-    const bool input_shaped = nnp_is_input_shaped(problem->flow, tensor);
-    const int64_t width = s->gap_width * (tensor == INDICES ? 2 : 1);
-    nnp_problem larger = *problem;
-    for (int a = AXES - problem->dims; a < AXES && gaps == NNP_ROW_GAPS; a++) {
-        Axis *axis = &larger.pool.axis[a];
-        (input_shaped ? &axis->input : &axis->output)->value += a == AXIS_W ? width : 1;
-    }
-    Strides strides =
-        nnp_strides_with_gaps(&larger, input_shaped, channels_last, s->inner_gap, s->item_gap);
-    if (gaps == NNP_RASTER_GAPS && problem->channels > 1) {
-        strides.channel += width;
-        strides.batch += problem->batch > 1 ? problem->channels * width : 0;
-    }
-    for (int a = 0; a < AXES; a++)
-        strides.spatial[a] *= nnp_size_along(problem, tensor, a) > 1;
-    return strides;
-}
-
-static void lay_out_tensors(const sketch *s, bool channels_last, nnp_problem *problem) {
-    for (int tensor = 0; tensor < TENSORS; tensor++)
-        problem->strides[tensor] = strides_of(s, problem, tensor, s->gaps[tensor], channels_last);
-    if (problem->x_alignment)
-        problem->x_strides = strides_of(s, problem, RESULT, s->x_gaps, channels_last);
-    if (!has_fractional_windows(&problem->pool))
-        return;
-    problem->sample_strides = (Strides){
-        .batch = problem->channels * AXES, .channel = AXES, .spatial = {AXIS_D, AXIS_H, AXIS_W}};
-}
-
-/* Gives false for a sketch that breaks a rule. */
-static bool make_problem(const nnp_problem *model, const sketch *s, nnp_problem *problem) {
-    *problem = *model;
-    problem->dims = s->windows.dims;
-    problem->batch = s->batch;
-    problem->channels = s->channels;
-    Pool *pool = &problem->pool;
-    if (nnp_lay_windows(&s->windows, s->size, pool) != NNPOOL_OK)
-        return false;
-    nnp_set_paces(pool, (int)model->pool.axis[AXIS_W].sample_bytes);
-    pool->divisor = s->one_divisor ? window_volume(pool) : 0;
-    pool->counts_padding = model->pool.counts_padding;
-    if (model->norm == NORM_ANY) /* beyond these, results overflow or hang on their last bits */
-        pool->power = number_of(bounded(float_in(model->pool.power), 0.5, 8));
-    lay_out_tensors(s, nnp_runs_along_channels(model), problem);
-    return indices_fit(problem);
-}
 
 static bool has_same_kernels(const nnp_plan *a, const nnp_plan *b) {
     bool same = a->step_count == b->step_count;
@@ -150,16 +27,19 @@ static bool has_same_kernels(const nnp_plan *a, const nnp_plan *b) {
 /* Keeps the sketch if it has the kernels, and says whether it did. */
 static bool try_sketch(search *at, const sketch *s) {
     nnp_specimen tried;
-    if (!make_problem(at->problem, s, &tried.problem))
+    if (!nnp_problem_of_sketch(at->problem, s, &tried.problem))
         return false;
     if (at->drafting) {
         at->best = *s;
         return true;
     }
-    nnp_make_plan(&tried.problem, &at->options, &tried.plan);
-    if (!has_same_kernels(&tried.plan, at->plan))
+    if (nnp_make_plan(&tried.problem, &at->options, &tried.plan) != NNPOOL_OK ||
+        !has_same_kernels(&tried.plan, at->plan)) {
+        nnp_free_plan(&tried.plan);
         return false;
+    }
     at->best = *s;
+    nnp_free_plan(&at->specimen->plan);
     *at->specimen = tried;
     at->has_kept = true;
     return true;
@@ -190,6 +70,8 @@ static int64_t windows_wanted(const search *at, int i, int64_t stride) {
     int64_t wanted = FEWEST;
     for (int n = 0; n < at->plan->step_count; n++) {
         const nnp_constants *constants = &at->plan->steps[n].constants;
+        if (nnp_is_axial(at->plan->steps[n].family))
+            continue;
         const int64_t spacing = constants->stride[a] == 1 ? constants->dilation[a] : 1;
         const int64_t results_each = constants->backward ? greater(constants->stride[a], 1) : 1;
         wanted = greater(wanted, 2 * spacing * constants->results[a] / results_each + 1);
@@ -288,7 +170,53 @@ static bool try_windows(search *at, int i, window_change change) {
                                         : try_fractional(at, i, change);
 }
 
+/* The longest block of cells that a sweep has compiled in along an axis, in taps. */
+static int64_t swept_block(const search *at, int i, int64_t hop) {
+    int64_t taps = 1;
+    for (const nnp_step *step = at->plan->steps; step < at->plan->steps + at->plan->step_count;
+         step++) {
+        if (step->family == NNP_SWEEP && step->axis == AXES - at->best.windows.dims + i)
+            taps = greater(taps, step->constants.results[AXIS_W] * hop);
+    }
+    return taps;
+}
+
+/* For axial kernels, which need no more than a window of one block and sizes that keep vectors
+ * whole. Only a pool of one axis can afford windows of several blocks. */
+static bool try_line(search *at, int i) {
+    enum { MOST_STRIDE = 5, MOST_DILATION = 3, LEAST_TAPS = 5 };
+    sketch s = at->best;
+    nnpool_desc *windows = &s.windows;
+    const int64_t stride = windows->stride[i] = lesser(windows->stride[i], MOST_STRIDE);
+    const int64_t dilation = windows->dilation[i];
+    if (dilation > MOST_DILATION) /* as it was, coprime to the stride or not */
+        windows->dilation[i] = dilation % stride ? stride + 1 : greater(stride, 2);
+    const int64_t block = swept_block(at, i, stride);
+    const int64_t taps =
+        windows->dims == 1 ? 4 * block + LEAST_TAPS : greater(block + 1, LEAST_TAPS);
+    windows->kernel[i] = lesser(windows->kernel[i], taps);
+    const int64_t extent = (windows->kernel[i] - 1) * windows->dilation[i] + 1;
+    const int64_t length = windows->dims == 1 ? 3 * extent : extent + stride;
+    for (int64_t more = 0; more < 2 * stride * VECTOR; more++) {
+        windows->pad_begin[i] = more % 2 ? 0 : extent / 2;
+        windows->pad_end[i] = more % 2 ? 0 : (extent - 1) / 2;
+        s.size[i] = length + 1 + more / 2;
+        if (try_sketch(at, &s))
+            return true;
+    }
+    return false;
+}
+
+static bool is_axial(const nnp_plan *plan) {
+    bool axial = false;
+    for (int n = 0; n < plan->step_count; n++)
+        axial |= nnp_is_axial(plan->steps[n].family);
+    return axial;
+}
+
 static void change_axis(search *at, int i) {
+    if (is_axial(at->plan) && try_line(at, i))
+        return;
     if (at->best.windows.output[i] == 1 && try_one_window(at, i))
         return;
     for (window_change change = 0; change < WINDOW_CHANGES; change++) {
@@ -381,16 +309,25 @@ static void fill_groups(search *at) {
     }
 }
 
-void nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *options,
-                       const nnp_plan *plan, nnp_specimen_kind kind, nnp_specimen *specimen) {
+static bool takes_fixed_shape(const nnp_plan *plan) {
+    bool takes = false;
+    for (int n = 0; n < plan->step_count; n++)
+        takes |= nnp_takes_fixed_shape(&plan->steps[n]);
+    return takes;
+}
+
+nnpool_status nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *options,
+                                const nnp_plan *plan, nnp_specimen_kind kind,
+                                nnp_specimen *specimen) {
     enum { MANY_UNITS = 1024 };
-    *specimen = (nnp_specimen){*problem, *plan};
-    if (options->fixed_shape && !options->generic_only)
-        return;
+    specimen->problem = *problem;
+    NNP_TRY(nnp_copy_plan(plan, &specimen->plan));
+    if (options->fixed_shape && !options->generic_only && takes_fixed_shape(plan))
+        return NNPOOL_OK;
     search at = {.problem = problem,
                  .plan = plan,
                  .options = *options,
-                 .best = sketch_of(problem),
+                 .best = nnp_sketch_of(problem, plan),
                  .specimen = specimen};
     const nnp_tuning first_pass = nnp_choices_of(plan, false);
     at.options.first_pass = &first_pass;
@@ -406,4 +343,5 @@ void nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *optio
     if (kind == NNP_AWKWARD_SPECIMEN)
         make_awkward(&at);
     fill_groups(&at);
+    return NNPOOL_OK;
 }

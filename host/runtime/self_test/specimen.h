@@ -17,8 +17,9 @@ typedef enum nnp_specimen_kind {
 } nnp_specimen_kind;
 
 /* `plan` is the problem's under these options. Where no other problem has its kernels, as with a
- * fixed shape, the specimen is the problem itself. */
-void nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *options,
-                       const nnp_plan *plan, nnp_specimen_kind kind, nnp_specimen *specimen);
+ * fixed shape, the specimen is the problem itself. Free its plan, even if this fails. */
+nnpool_status nnp_find_specimen(const nnp_problem *problem, const nnp_plan_options *options,
+                                const nnp_plan *plan, nnp_specimen_kind kind,
+                                nnp_specimen *specimen);
 
 #endif

@@ -39,6 +39,8 @@ DEVICE void pool_window(const Params *params, const Buffers *buffers, const Plac
 }
 
 DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
+    if (NNP_IF_FLAGGED && !*(GLOBAL const u32 *)buffers.at[SCRATCH]) /* see funnel.h */
+        return;
     Params params = specialise(arguments);
     const Coord work_items = (Coord)group_count() * group_size();
     for (Coord n = (Coord)group_id() * group_size() + local_id(); n < params.count;

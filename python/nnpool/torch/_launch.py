@@ -63,17 +63,6 @@ def _layout_of(tensor: Tensor | None) -> tuple[object, ...] | None:
     return tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.data_ptr() & 15
 
 
-def _suits_tuned_kernels(layout: _Layout, dims: int, channels_last: bool) -> bool:
-    """Whether it is dense in that format, or a channel slice of a tensor that is."""
-    shape, strides = list(layout.shape[-dims - 1 :]), layout.strides[-dims - 1 :]
-    if len(layout.shape) > len(shape) and layout.shape[0] > 1 and layout.strides[0] < prod(shape):
-        return False
-    steps = [step for size, step in zip(shape[1:], strides[1:], strict=False) if size > 1]
-    whole = [max(shape[0], steps[-1]), *shape[1:]] if channels_last and steps else shape
-    wanted = dense_strides(whole, dims, channels_last)
-    return all(size < 2 or a == b for size, a, b in zip(shape, strides, wanted, strict=True))
-
-
 class _Plan:
     """One thread's call for tensors of given layouts."""
 
@@ -98,21 +87,15 @@ class _Plan:
         def dense(shape: Sizes, dtype: torch.dtype) -> _Layout:
             return _Layout(shape, dense_strides(shape, dims, channels_last), dtype, source.device)
 
-        # The inputs in the order given, each with the layout to copy it to, if any.
-        self.copies: list[_Layout | None] = []
-        layouts = {}
         for role, layout in given.items():
             if layout.device != source.device:
                 raise InvalidError(
                     f"{role} is on {layout.device}, but the input on {source.device}"
                 )
-            suits = role == "samples" or _suits_tuned_kernels(layout, dims, channels_last)
-            layouts[role] = layout if suits else dense(layout.shape, layout.dtype)
-            self.copies.append(None if suits else layouts[role])
         self.results = {result_role: dense(shape, source.dtype)}
         if index_dtype is not None:
             self.results["indices"] = dense(shape, index_dtype)
-        layouts |= self.results
+        layouts = given | self.results
 
         narrow = "indices" in layouts and layouts["indices"].dtype in WINDOW_INDEX_DTYPES
         tensors = {
@@ -127,9 +110,6 @@ class _Plan:
 
     def run(self, inputs: list[Tensor], on_gpu: bool) -> tuple[Tensor, ...]:
         call = self.call
-        if any(self.copies):
-            pairs = zip(inputs, self.copies, strict=True)
-            inputs = [_empty(to).copy_(tensor) if to else tensor for tensor, to in pairs]
         results = [_empty(layout) for layout in self.results.values()]
         for view, tensor in zip(self.views, inputs + results, strict=True):
             view.memory = tensor.data_ptr()

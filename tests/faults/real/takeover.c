@@ -10,8 +10,9 @@ static bool refuses_next;
 static uint32_t largest_group; /* that it then takes */
 
 static nnpool_status submit_grudgingly(nnp_session *session, const nnp_submission *submission) {
-    const nnp_launch *last = &submission->launches[submission->launch_count - 1];
-    if (!refuses_next && last->group_size <= largest_group)
+    const nnp_launch last =
+        submission->launch_at(submission->launches, submission->launch_count - 1);
+    if (!refuses_next && last.group_size <= largest_group)
         return willing->submit(session, submission);
     refuses_next = false;
     nnp_submission part = *submission;

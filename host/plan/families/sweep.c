@@ -1,0 +1,150 @@
+/* Plans the sweep: for each axis, a work-item's results and the blocks that a group takes. */
+#include "lines.h"
+#include "plan/candidates.h"
+
+/* A longer hop is an argument. A block's cells are added one by one, in strips of four. */
+enum { MOST_COMPILED_HOP = 4, MOST_BLOCK_CELLS = 512 };
+
+/* With indices, rows come first, which settles ties. Otherwise the pass along W, which is the
+ * dearest, is left for where the tensor is smallest. */
+static nnp_passes passes_of(const nnp_planning *p) {
+    const nnp_problem *problem = p->problem;
+    return nnp_list_passes(p, problem->flow == NNP_FLOW_POOL &&
+                                  !(nnp_takes_max(problem) && problem->index_bytes));
+}
+
+static int64_t phases_of(const nnp_planning *p, const Axis *axis) {
+    const int64_t period = axis->dilation.value / axis->common;
+    return nnp_writes_inputs(p->problem->flow) ? period * axis->stride.value : period;
+}
+
+/* A line as kernel/axial/cells.h sees it. */
+typedef struct cells {
+    int64_t hop;
+    int64_t least_length;
+    int64_t most_length;
+    int bytes; /* of one component's score */
+} cells;
+
+static cells cells_of(const nnp_pass *pass, const nnp_passes *passes) {
+    const nnp_constants *constants = &pass->constants;
+    const int64_t taps = pass->params.axis.taps.value;
+    const int64_t hop = pass->params.hop.value;
+    const int bytes = passes->part_bytes ? passes->part_bytes : constants->value_bytes == 8 ? 8 : 4;
+    return constants->backward ? (cells){1, greater(taps / hop, 1), ceil_div(taps, hop), bytes}
+                               : (cells){hop, taps, taps, bytes};
+}
+
+/* See PACKED_MAX in kernel/core/operators.h. */
+static bool is_packed(const nnp_constants *constants) {
+    return constants->max && !constants->index_bytes && constants->value_bytes == 2 &&
+           constants->ptx >= 80;
+}
+
+static int partial_bytes(const nnp_constants *constants, const cells *line) {
+    return (int)greater((int64_t)constants->components * (is_packed(constants) ? 2 : line->bytes),
+                        4);
+}
+
+/* Each halving is another kernel. Staged blocks are odd, so that they begin on different banks. */
+static int choose_results(const nnp_planning *p, const nnp_pass *pass, const cells *line) {
+    const nnp_profile *profile = p->profile;
+    const int64_t words = partial_bytes(&pass->constants, line) / 4;
+    const int64_t room = greater(profile->sweep_registers / words, 1);
+    int64_t results = lesser(profile->sweep_results, room);
+    results = pass->constants.staged ? greater(results - 1, 1) : results;
+    while (results > 1 && (results * line->hop > 2 * room || results / 2 >= pass->results))
+        results /= 2;
+    results = nnp_tuned(p->options->tuning.along[pass->axis].results, results);
+    while (results > 1 && results * line->hop > lesser(line->least_length, MOST_BLOCK_CELLS))
+        results /= 2;
+    return (int)results;
+}
+
+/* Of a group's lines in local memory: the one that puts the fewest of a wave on one bank. */
+static int64_t choose_pitch(const nnp_planning *p, const LineParams *params, int words) {
+    enum { MOST_BANKS = 64 };
+    const int banks = (int)greater(p->profile->banks / words, 1);
+    int64_t best = params->staged;
+    int fewest = INT32_MAX;
+    for (int64_t pitch = params->staged; pitch < params->staged + banks; pitch++) {
+        int visits[MOST_BANKS] = {0};
+        int most = 0;
+        for (int64_t id = 0; id < banks; id++) {
+            const int64_t place = id / params->lanes.value;
+            const int64_t line =
+                place / params->blocks.value * params->lanes.value + id % params->lanes.value;
+            const int64_t cell = line * pitch + place % params->blocks.value * params->block;
+            most = (int)greater(most, ++visits[cell % banks]);
+        }
+        best = most < fewest ? pitch : best;
+        fewest = (int)lesser(fewest, most);
+    }
+    return best;
+}
+
+static void choose_kernel(const nnp_planning *p, nnp_pass *pass, const cells *line, bool staged) {
+    nnp_constants *constants = &pass->constants;
+    const int64_t fitting = is_packed(constants) ? 8 : 16 / line->bytes;
+    const int64_t tuned = nnp_tuned(p->options->tuning.along[pass->axis].components, fitting);
+    constants->staged = staged;
+    constants->components = staged ? 1 : (int)lesser(pass->most_components, lesser(tuned, fitting));
+    constants->results[AXIS_W] = choose_results(p, pass, line);
+    constants->hop =
+        line->hop <= lesser(MOST_COMPILED_HOP, line->least_length) ? (int)line->hop : 0;
+}
+
+static bool add_pass(nnp_planning *p, nnp_pass pass, const cells *line, bool staged) {
+    choose_kernel(p, &pass, line, staged);
+    LineParams *params = &pass.params;
+    const int bytes = partial_bytes(&pass.constants, line);
+    const int64_t results = pass.constants.results[AXIS_W];
+    params->block = results * line->hop;
+    params->reach = greater(line->least_length / params->block - 1, 0);
+    params->most_totals = nnp_tuned(p->options->tuning.most_totals, p->profile->sweep_totals);
+    if (lesser(params->block, line->most_length) > MOST_BLOCK_CELLS)
+        return false;
+
+    const int64_t tables = params->reach > params->most_totals ? 2 : 1;
+    const int64_t each = (tables + (staged ? params->block : 0)) * bytes;
+    const int64_t local_bytes = lesser(p->profile->large_box_bytes, p->options->limits.local_bytes);
+    const int64_t needed = ceil_div(pass.results, results);
+    const int64_t room = lesser(nnp_line_group_limit(p), greater(local_bytes / each * 2 / 3, 1));
+    const int64_t lanes = nnp_choose_lanes(p, &pass, room, params->reach, needed);
+    const int64_t most = nnp_tuned(p->options->tuning.blocks, greater(room / lanes, 1));
+    params->lanes.value = lanes;
+    params->blocks.value =
+        ceil_div(needed, ceil_div(needed, lesser(most, nnp_line_group_limit(p) / lanes)));
+    params->segment = params->blocks.value * results;
+    if (staged) {
+        params->staged =
+            params->blocks.value * params->block + greater(line->most_length - line->hop, 0);
+        params->pitch = choose_pitch(p, params, bytes / 4);
+    }
+    const int64_t totals = tables * (params->blocks.value + params->reach);
+    return nnp_add_pass(p, NNP_SWEEP, &pass, (params->pitch + totals) * bytes);
+}
+
+static bool emit(nnp_planning *p, bool unused) {
+    (void)unused;
+    const nnp_passes passes = passes_of(p);
+    for (int number = 0; number < passes.count; number++) {
+        const nnp_pass pass =
+            nnp_start_pass(p, &passes, number, phases_of(p, &p->pool.axis[passes.axis[number]]));
+        const cells line = cells_of(&pass, &passes);
+        if (!(nnp_stages_lines(p, &pass) && add_pass(p, pass, &line, true)) &&
+            !add_pass(p, pass, &line, false))
+            return false;
+    }
+    nnp_reserve_parts(p, &passes);
+    return true;
+}
+
+void nnp_offer_sweep(const nnp_planning *p, nnp_candidates *list) {
+    const nnp_passes passes = passes_of(p);
+    if (passes.count > 0 && !nnp_routes(p->problem) && !nnp_is_global(&p->pool))
+        nnp_offer(p,
+                  (nnp_candidate){NNP_SWEEP, false,
+                                  p->profile->sweep_cost * nnp_traffic_of(p, &passes), emit},
+                  list);
+}
