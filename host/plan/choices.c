@@ -39,7 +39,8 @@ static void read_passes(const nnp_plan *plan, const nnp_step *first, nnp_tuning 
         tuning->along[step->axis].results = step->constants.results[AXIS_W];
     }
     tuning->group_size = 0;
-    tuning->blocks = FEW_BLOCKS;
+    tuning->blocks = first->family == NNP_SWEEP ? FEW_BLOCKS : 0;
+    tuning->block = NNP_SPECIMEN_BLOCK - 1; /* an odd one, which a whole strip rounds up */
     tuning->segment = SHORT_SEGMENT;
     tuning->most_totals = 1;
 }

@@ -109,7 +109,8 @@ typedef struct nnp_tuning {
         int results;
     } along[AXES];
     int blocks;      /* of a line in one group, at most */
-    int segment;     /* the funnel's cells likewise */
+    int block;       /* the funnel's fewest windows to a work-item */
+    int segment;     /* its most cells of a line in one group */
     int most_totals; /* see kernel/axial/sweep.h */
 } nnp_tuning;
 
@@ -141,6 +142,9 @@ typedef struct nnp_rounds {
 
 nnpool_status nnp_plan_rounds(const nnp_problem *problem, const nnp_plan_options *options,
                               nnp_rounds *rounds);
+
+/* The windows to a work-item that the next function gives a funnel. */
+enum { NNP_SPECIMEN_BLOCK = 4 };
 
 /* The overrides under which a problem of other sizes gets the kernels that a plan has for one
  * direction, where those can serve it. The plan is not empty. */

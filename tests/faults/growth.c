@@ -52,7 +52,7 @@ END_TEST
 
 START_TEST(ever_new_shapes_keep_bounded_memory)
 {
-    enum { SHAPES = 10000, MOST_BLOCKS = 2500 };
+    enum { SHAPES = 10000, MOST_PLANS = 2500, BLOCKS_PER_PLAN = 2 };
     job j;
     open_job(STAGED_JOB, NULL, &j);
     /* Two items of the batch leave room for each call to have them further apart. */
@@ -68,7 +68,7 @@ START_TEST(ever_new_shapes_keep_bounded_memory)
     watched = false;
     assert_ok(status);
     ck_assert_int_gt(most_blocks, 100);
-    ck_assert_int_lt(most_blocks, MOST_BLOCKS);
+    ck_assert_int_lt(most_blocks / BLOCKS_PER_PLAN, MOST_PLANS);
     finish_job(&j);
 }
 END_TEST

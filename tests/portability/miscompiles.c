@@ -115,6 +115,12 @@ static const planted faults[] = {
      AVG_FORWARD,
      CHANNELS_FIRST,
      "reduce"},
+    /* Totals that stand for two blocks have the first twice. The caller's window needs none. */
+    {{"nnpool_sweep", "totals[(block + span) * lanes]", "totals[block * lanes]"},
+     &long_problem,
+     AVG_BACKWARD,
+     CHANNELS_LAST,
+     "spread"},
     /* A run ends with its block. */
     {{"nnpool_funnel", "ahead <= blocks;", "ahead < 1;"},
      &long_problem,

@@ -23,7 +23,8 @@ static void choose_blocks(const nnp_planning *p, nnp_pass *pass, int64_t windows
     const int64_t most = nnp_line_group_limit(p) / params->lanes.value;
     const int64_t blocks = lesser(nnp_tuned(p->options->tuning.blocks, most), most);
     const int64_t block =
-        greater(ceil_div(windows, blocks), lesser(p->profile->funnel_block, windows));
+        greater(ceil_div(windows, blocks),
+                lesser(nnp_tuned(p->options->tuning.block, p->profile->funnel_block), windows));
     params->block = pass->constants.staged ? block | 1 : round_up(block, pass->constants.strip);
     params->blocks.value = ceil_div(windows, params->block);
     params->reach = lesser(ceil_div(params->axis.taps.value - 1, params->block * params->hop.value),

@@ -12,6 +12,7 @@ typedef struct search {
     nnp_plan_options options;
     sketch best;
     nnp_specimen *specimen;
+    nnp_specimen_kind kind;
     bool has_kept; /* any sketch */
     bool drafting; /* a valid sketch becomes the best whatever its kernels, but no specimen */
 } search;
@@ -170,37 +171,40 @@ static bool try_windows(search *at, int i, window_change change) {
                                         : try_fractional(at, i, change);
 }
 
-/* The longest block of cells that a sweep has compiled in along an axis, in taps. */
-static int64_t swept_block(const search *at, int i, int64_t hop) {
-    int64_t taps = 1;
+/* The most results that a sweep's block has along an axis, or the funnel's few windows. */
+static int64_t block_along(const search *at, int i) {
+    int64_t block = NNP_SPECIMEN_BLOCK;
     for (const nnp_step *step = at->plan->steps; step < at->plan->steps + at->plan->step_count;
          step++) {
         if (step->family == NNP_SWEEP && step->axis == AXES - at->best.windows.dims + i)
-            taps = greater(taps, step->constants.results[AXIS_W] * hop);
+            block = greater(block, step->constants.results[AXIS_W]);
     }
-    return taps;
+    return block;
 }
 
-/* For axial kernels, which need no more than a window of one block and sizes that keep vectors
- * whole. Only a pool of one axis can afford windows of several blocks. */
-static bool try_line(search *at, int i) {
-    enum { MOST_STRIDE = 5, MOST_DILATION = 3, LEAST_TAPS = 5 };
+/* Of a window. Three reach all of a kernel, but cpu can afford that along only one axis of each
+ * specimen. */
+static int64_t blocks_along(const search *at, int i) {
+    const int dims = at->best.windows.dims;
+    const bool has_turn = (i == dims - 1) == (at->kind == NNP_PLAIN_SPECIMEN);
+    return dims == 1 || (has_turn && i >= dims - 2) ? 3 : dims == 3 && i == 0 && has_turn ? 2 : 1;
+}
+
+/* For axial kernels. Some need sizes that keep vectors whole, so several are tried. */
+static bool try_line(search *at, int i, int64_t most_taps) {
+    enum { MOST_STRIDE = 5, MOST_DILATION = 3 };
     sketch s = at->best;
     nnpool_desc *windows = &s.windows;
     const int64_t stride = windows->stride[i] = lesser(windows->stride[i], MOST_STRIDE);
-    const int64_t dilation = windows->dilation[i];
-    if (dilation > MOST_DILATION) /* as it was, coprime to the stride or not */
-        windows->dilation[i] = dilation % stride ? stride + 1 : greater(stride, 2);
-    const int64_t block = swept_block(at, i, stride);
-    const int64_t taps =
-        windows->dims == 1 ? 4 * block + LEAST_TAPS : greater(block + 1, LEAST_TAPS);
-    windows->kernel[i] = lesser(windows->kernel[i], taps);
+    if (windows->dilation[i] > MOST_DILATION) /* coprime to the stride if it was */
+        windows->dilation[i] = windows->dilation[i] % stride ? stride + 1 : greater(stride, 2);
+    const int64_t hops = blocks_along(at, i) * block_along(at, i);
+    const int64_t results = windows->dims < 3 ? hops + 2 : block_along(at, i) + 1;
+    windows->kernel[i] = lesser(hops * stride + 1, most_taps);
     const int64_t extent = (windows->kernel[i] - 1) * windows->dilation[i] + 1;
-    const int64_t length = windows->dims == 1 ? 3 * extent : extent + stride;
-    for (int64_t more = 0; more < 2 * stride * VECTOR; more++) {
-        windows->pad_begin[i] = more % 2 ? 0 : extent / 2;
-        windows->pad_end[i] = more % 2 ? 0 : (extent - 1) / 2;
-        s.size[i] = length + 1 + more / 2;
+    const int64_t pad = windows->pad_begin[i] = windows->pad_end[i] = extent / 3;
+    for (int64_t more = 0; more < stride * VECTOR; more++) {
+        s.size[i] = (results - 1) * stride + extent - 2 * pad + more;
         if (try_sketch(at, &s))
             return true;
     }
@@ -215,7 +219,8 @@ static bool is_axial(const nnp_plan *plan) {
 }
 
 static void change_axis(search *at, int i) {
-    if (is_axial(at->plan) && try_line(at, i))
+    if (is_axial(at->plan) &&
+        (try_line(at, i, INT64_MAX) || try_line(at, i, at->best.windows.kernel[i])))
         return;
     if (at->best.windows.output[i] == 1 && try_one_window(at, i))
         return;
@@ -234,11 +239,13 @@ static void change_planes(search *at) {
         components =
             (int)greater(components, constants->vector_along_w ? 1 : constants->components);
     }
-    const int64_t channels[] = {3 * (int64_t)components, 17 * (int64_t)components,
+    const int64_t channels[] = {2, components, 3 * (int64_t)components, 17 * (int64_t)components,
                                 at->best.channels};
+    /* Lines have neighbours along the other axes too, and their windows are dear. */
+    const size_t first = is_axial(at->plan) && at->problem->dims > 1 ? 0 : 2;
     sketch s = at->best;
     s.batch = 2;
-    for (size_t n = 0; n < sizeof channels / sizeof *channels; n++) {
+    for (size_t n = first; n < sizeof channels / sizeof *channels; n++) {
         s.channels = channels[n];
         if (try_sketch(at, &s))
             return;
@@ -328,7 +335,8 @@ nnpool_status nnp_find_specimen(const nnp_problem *problem, const nnp_plan_optio
                  .plan = plan,
                  .options = *options,
                  .best = nnp_sketch_of(problem, plan),
-                 .specimen = specimen};
+                 .specimen = specimen,
+                 .kind = kind};
     const nnp_tuning first_pass = nnp_choices_of(plan, false);
     at.options.first_pass = &first_pass;
     at.options.tuning = nnp_choices_of(plan, nnp_writes_inputs(problem->flow));
