@@ -6,9 +6,10 @@
  * one by one. */
 #if NNP_RESIDENT
 #define KERNEL extern "C" __global__ __launch_bounds__(128, NNP_RESIDENT)
+#elif NNP_RESIDENT_WIDE
+#define KERNEL extern "C" __global__ __launch_bounds__(256, NNP_RESIDENT_WIDE)
 #else
-#define KERNEL \
-    extern "C" __global__ __launch_bounds__(256, NNP_RESIDENT_WIDE ? NNP_RESIDENT_WIDE : 1)
+#define KERNEL extern "C" __global__ __launch_bounds__(256, 1)
 #endif
 #define GLOBAL
 #define LOCAL

@@ -54,18 +54,33 @@ static nnpool_status make_room_for(const nnp_problem *problem, const nnp_plan_op
     return status;
 }
 
+/* A batch may be too large for one launch of the family that its rounds would get. So this asks
+ * the plan of no more than any family takes. */
+static nnpool_status find_bytes_per_item(const nnp_problem *whole, const nnp_plan_options *options,
+                                         double *bytes) {
+    const int64_t elements = greater(input_volume(&whole->pool), output_volume(&whole->pool));
+    nnp_problem part = *whole;
+    part.batch =
+        lesser(greater(NNP_MOST_SHORT_COUNT / whole->channels / elements, 1), whole->batch);
+    size_t scratch_bytes = 0;
+    NNP_TRY(make_room_for(&part, options, &scratch_bytes));
+    *bytes = (double)scratch_bytes / (double)part.batch;
+    return NNPOOL_OK;
+}
+
 nnpool_status nnp_plan_rounds(const nnp_problem *problem, const nnp_plan_options *options,
                               nnp_rounds *rounds) {
-    *rounds = (nnp_rounds){.count = 1, .each = *problem};
-    NNP_TRY(make_room_for(problem, options, &rounds->scratch_bytes));
     const nnp_profile *profile = options->profile ? options->profile : &nnp_default_profile;
-    const int64_t most_bytes = (int64_t)profile->round_kilobytes << 10;
+    const double most_bytes = 1024.0 * profile->round_kilobytes;
     nnp_problem whole = with_planes_as_items(problem);
-    if ((int64_t)rounds->scratch_bytes <= most_bytes || whole.batch == 1)
-        return NNPOOL_OK;
+    double item_bytes = 0;
+    *rounds = (nnp_rounds){.count = 1, .each = *problem};
+    if (whole.batch > 1 && !nnp_is_empty(problem))
+        NNP_TRY(find_bytes_per_item(&whole, options, &item_bytes));
+    if (item_bytes * (double)whole.batch <= most_bytes)
+        return make_room_for(problem, options, &rounds->scratch_bytes);
 
-    const int64_t most_items =
-        greater(most_bytes / ceil_div((int64_t)rounds->scratch_bytes, whole.batch), 1);
+    const int64_t most_items = greater((int64_t)(most_bytes / item_bytes), 1);
     const int64_t items = ceil_div(whole.batch, ceil_div(whole.batch, most_items));
     for (int buffer = 0, bytes; buffer < NNP_CALL_BUFFERS; buffer++) {
         if (buffer == SCRATCH)
@@ -76,7 +91,6 @@ nnpool_status nnp_plan_rounds(const nnp_problem *problem, const nnp_plan_options
     rounds->count = whole.batch / items;
     rounds->each = part_of(whole, items, rounds->step_bytes);
     rounds->rest = part_of(whole, whole.batch % items, rounds->step_bytes);
-    rounds->scratch_bytes = 0;
     NNP_TRY(make_room_for(&rounds->each, options, &rounds->scratch_bytes));
     return make_room_for(&rounds->rest, options, &rounds->scratch_bytes);
 }

@@ -135,7 +135,23 @@ START_TEST(a_bulk_copy_for_sm_120_calls_no_driver_function)
 }
 END_TEST
 
+/* nnpool-bench puts it before kernels of its own. */
+START_TEST(the_prelude_needs_no_constants)
+{
+    extern const char nnp_text_prelude_cu[];
+    if (!has_nvrtc())
+        return;
+    nnp_text source = {0};
+    nnp_append(&source, "%sKERNEL void nothing(void) {}", nnp_text_prelude_cu);
+    nnp_binary cubin = {0};
+    assert_ok(nnp_nvrtc_compile(source.chars, "nothing", capabilities[1], &cubin));
+    free(cubin.data);
+    free(source.chars);
+}
+END_TEST
+
 void nvrtc_suite(void) {
+    run_test(the_prelude_needs_no_constants, 1);
     run_test(a_bulk_copy_for_sm_120_calls_no_driver_function, 1);
     run_test(the_layouts_hold_every_family, 1);
     run_test(every_layout_compiles, forced_layout_count);

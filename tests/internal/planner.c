@@ -325,6 +325,41 @@ START_TEST(few_huge_planes_fill_the_device)
 }
 END_TEST
 
+/* Whatever the tensor's shape, and in all passes but the unpools. */
+START_TEST(long_windows_take_one_launch_per_axis)
+{
+    static const variant_name names[] = {MAX_VALUES,   MAX_FORWARD, MAX_ACCUMULATE, AVG_FORWARD,
+                                         AVG_BACKWARD, LP_FORWARD,  LP_BACKWARD};
+    static const int longest[] = {0, 4000, 400, 60};
+    rng random = test_rng();
+    for (int n = 0; n < 5000; n++) {
+        test_case c = dense_case((nnpool_desc){.dims = 1 + n % 3}, RANDOM_ELEMENT(&random, names),
+                                 one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST);
+        c.dtype = RANDOM_ELEMENT(&random, value_types);
+        c.channels = random_between(&random, 1, INT64_C(1) << random_between(&random, 0, 8));
+        for (int a = 0; a < c.pool.dims; a++) {
+            c.pool.stride[a] = random_between(&random, 1, 3);
+            c.pool.dilation[a] = one_in(&random, 3) ? random_between(&random, 2, 5) : 1;
+            c.pool.kernel[a] =
+                random_between(&random, c.pool.dims > 1 ? 40 : 400, longest[c.pool.dims]);
+            const int64_t extent = c.pool.kernel[a] * c.pool.dilation[a];
+            c.size[a] = random_between(&random, 2 * extent, 4 * extent);
+        }
+        const nnp_plan_options options = {.limits = devices[_i]};
+        const nnp_problem problem = problem_of(&c);
+        nnp_rounds rounds;
+        nnp_plan plan;
+        if (c.channels * input_volume(&problem.pool) > UINT32_MAX) /* no grid has so many */
+            continue;
+        assert_ok(nnp_plan_rounds(&problem, &options, &rounds));
+        assert_ok(nnp_make_plan(&rounds.each, &options, &plan));
+        if (strcmp(plan.name, c.accumulate ? "funnel" : "sweep") != 0)
+            ck_abort_msg("%s runs %s", plan.name, describe_case(&c));
+        nnp_free_plan(&plan);
+    }
+}
+END_TEST
+
 static size_t workspace_for(test_case c, int64_t batch) {
     c.batch = batch;
     const nnp_problem problem = problem_of(&c);
@@ -394,5 +429,6 @@ void planner_suite(void) {
     run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
     run_test(few_huge_planes_fill_the_device, 4);
     run_test(the_workspace_does_not_grow_with_the_batch, 2 * VARIANTS);
+    run_test(long_windows_take_one_launch_per_axis, 2);
     run_test(dividers_are_exact_below_2_to_the_31, 1);
 }

@@ -94,10 +94,28 @@ static void choose_kernel(const nnp_planning *p, nnp_pass *pass, const cells *li
         line->hop <= lesser(MOST_COMPILED_HOP, line->least_length) ? (int)line->hop : 0;
 }
 
+/* Gives the local memory that each line then takes. */
+static int64_t lay_out(const nnp_planning *p, nnp_pass *pass, const cells *line, int64_t lanes,
+                       int64_t most_blocks) {
+    LineParams *params = &pass->params;
+    const int bytes = partial_bytes(&pass->constants, line);
+    const int64_t results = pass->constants.results[AXIS_W];
+    const int64_t needed = ceil_div(pass->results, results);
+    const int64_t blocks = ceil_div(needed, ceil_div(needed, most_blocks));
+    params->lanes.value = lanes;
+    params->blocks.value = blocks;
+    params->segment = blocks * results;
+    if (pass->constants.staged) {
+        params->staged = blocks * params->block + greater(line->most_length - line->hop, 0);
+        params->pitch = choose_pitch(p, params, bytes / 4);
+    }
+    const int64_t tables = params->reach > params->most_totals ? 2 : 1;
+    return (params->pitch + tables * (blocks + params->reach)) * bytes;
+}
+
 static bool add_pass(nnp_planning *p, nnp_pass pass, const cells *line, bool staged) {
     choose_kernel(p, &pass, line, staged);
     LineParams *params = &pass.params;
-    const int bytes = partial_bytes(&pass.constants, line);
     const int64_t results = pass.constants.results[AXIS_W];
     params->block = results * line->hop;
     params->reach = greater(line->least_length / params->block - 1, 0);
@@ -105,24 +123,23 @@ static bool add_pass(nnp_planning *p, nnp_pass pass, const cells *line, bool sta
     if (lesser(params->block, line->most_length) > MOST_BLOCK_CELLS)
         return false;
 
-    const int64_t tables = params->reach > params->most_totals ? 2 : 1;
-    const int64_t each = (tables + (staged ? params->block : 0)) * bytes;
-    const int64_t local_bytes = lesser(p->profile->large_box_bytes, p->options->limits.local_bytes);
-    const int64_t needed = ceil_div(pass.results, results);
-    const int64_t room = lesser(nnp_line_group_limit(p), greater(local_bytes / each * 2 / 3, 1));
-    const int64_t lanes = nnp_choose_lanes(p, &pass, room, params->reach, needed);
-    const int64_t most = nnp_tuned(p->options->tuning.blocks, greater(room / lanes, 1));
-    params->lanes.value = lanes;
-    params->blocks.value =
-        ceil_div(needed, ceil_div(needed, lesser(most, nnp_line_group_limit(p) / lanes)));
-    params->segment = params->blocks.value * results;
-    if (staged) {
-        params->staged =
-            params->blocks.value * params->block + greater(line->most_length - line->hop, 0);
-        params->pitch = choose_pitch(p, params, bytes / 4);
+    const int64_t group = nnp_line_group_limit(p);
+    const int64_t room = lesser(p->profile->large_box_bytes, p->options->limits.local_bytes);
+    int64_t lanes =
+        nnp_choose_lanes(p, &pass, group, params->reach, ceil_div(pass.results, results));
+    int64_t most_blocks = nnp_tuned(p->options->tuning.blocks, group);
+    int64_t line_bytes = lay_out(p, &pass, line, lanes, lesser(most_blocks, group / lanes));
+    /* Shorter segments save memory until they are mostly halo, and fewer lanes always do. */
+    while (line_bytes * lanes > room) {
+        if (params->blocks.value > 2 * params->reach + 1)
+            most_blocks = params->blocks.value * 3 / 4;
+        else if (lanes > 1)
+            lanes = ceil_div(lanes, 2);
+        else
+            break;
+        line_bytes = lay_out(p, &pass, line, lanes, lesser(most_blocks, group / lanes));
     }
-    const int64_t totals = tables * (params->blocks.value + params->reach);
-    return nnp_add_pass(p, NNP_SWEEP, &pass, (params->pitch + totals) * bytes);
+    return nnp_add_pass(p, NNP_SWEEP, &pass, line_bytes);
 }
 
 static bool emit(nnp_planning *p, bool unused) {
