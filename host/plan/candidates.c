@@ -24,9 +24,15 @@ void nnp_offer_tiled(const nnp_planning *p, nnp_family family, double cost, nnp_
     nnp_offer(p, (nnp_candidate){family, false, cost, emit}, list);
 }
 
-double nnp_cost_with_overlap(const nnp_planning *p, double cost, double free_visits) {
-    double visits = 1;
-    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
-        visits *= nnp_overlap_along(axis);
-    return cost * fmax(visits / free_visits, 1);
+double nnp_call_bytes(const nnp_problem *problem) {
+    double bytes = 0;
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        bytes += (double)nnp_plane_size(problem, tensor) * nnp_element_bytes(problem, tensor);
+    return bytes * (double)(problem->batch * problem->channels);
+}
+
+double nnp_cost_with_overlap(const nnp_planning *p, double cost) {
+    const double overlap = nnp_overlap(&p->pool);
+    const double visits = overlap * (1 + p->profile->window_toll / (double)window_volume(&p->pool));
+    return overlap > 1 ? cost * fmax(visits / p->profile->free_visits, 1) : cost;
 }

@@ -28,17 +28,11 @@ void nnp_offer(const nnp_planning *p, nnp_candidate candidate, nnp_candidates *l
 void nnp_offer_tiled(const nnp_planning *p, nnp_family family, double cost, nnp_emitter *emit,
                      nnp_candidates *list);
 
-/* How many sliding windows hold an input, on average, and at least 1. Others count as disjoint. */
-static inline double nnp_overlap_along(const Axis *axis) {
-    if (is_adaptive(axis) || is_fractional(axis))
-        return 1;
-    return fmax((double)axis->output.value * (double)lesser(axis->taps.value, axis->input.value) /
-                    (double)axis->input.value,
-                1);
-}
+/* What a cost is a percentage of: the bytes of the call's tensors. */
+double nnp_call_bytes(const nnp_problem *problem);
 
-/* What becomes of a cost that grows, from `free_visits` on, with the windows that hold an input. */
-double nnp_cost_with_overlap(const nnp_planning *p, double cost, double free_visits);
+/* The cost of a family that visits every tap of every window, from its cost where those are few. */
+double nnp_cost_with_overlap(const nnp_planning *p, double cost);
 
 /* What the families offer, each in its file of families/. */
 void nnp_offer_broadcast(const nnp_planning *p, nnp_candidates *list);

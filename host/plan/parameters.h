@@ -33,14 +33,14 @@
     NUMBER(scatter_cost, 160, 100, 2000, "The scatter's, where windows are few.") \
     NUMBER(broadcast_cost, 105, 100, 2000, "The broadcast's.") \
     NUMBER(sweep_cost, 150, 10, 100000, "The sweep's, for each time that it moves the call's bytes.") \
-    NUMBER(funnel_cost, 170, 10, 100000, "The funnel's, likewise.") \
+    NUMBER(funnel_cost, 150, 10, 100000, "The funnel's, likewise.") \
     NUMBER(vector_window_surcharge, 150, 25, 400, "In percent, of staging or sliding whole vectors.") \
     NUMBER(repack_work, 262144, 1, 16777216, "Taps from which copies beat the generic kernel.") \
-    NUMBER(slide_overlap, 8, 1, 1000, "Added over axes, the overlap from which the slide's cost grows.") \
-    NUMBER(route_overlap, 16, 1, 1000, "Windows to an input from which the route's does.") \
-    NUMBER(reduce_overlap, 4, 1, 1000, "The same for the reduce.") \
-    NUMBER(spread_overlap, 4, 1, 1000, "The same for the spread.") \
-    NUMBER(tally_overlap, 25, 1, 1000, "The same for the tally and the scatter.") \
+    NUMBER(instruction_cost, 14, 1, 1000, "Of one in the slide, in percent of copying a byte.") \
+    NUMBER(paired_instruction_cost, 18, 1, 1000, "The same with indices or exponents, or in the route.") \
+    NUMBER(free_visits, 4, 1, 1000, "Windows to an input from which the other families slow down.") \
+    NUMBER(window_toll, 40, 0, 1000, "What starting a window costs those, as so many taps.") \
+    NUMBER(launch_kilobytes, 4096, 1, 65536, "What one more launch costs, as so much to copy.") \
     NUMBER(scatter_inputs, 32, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
     NUMBER(scatter_inputs_volumes, 8, 1, 1024, "The same in 3-D, where the tally rereads windows.") \
     NUMBER(scatter_inputs_channels, 128, 1, 1024, "The same for half a wave of channels or more.") \
@@ -84,10 +84,12 @@
     NUMBER(least_span_bytes, 4096, 1024, 65536, "The same in a problem too small to fill the device.") \
     NUMBER(span_per_window, 16, 1, 1024, "Elements cleared to each window that a group looks at.") \
     POWER(scatter_group_size, 128, 8, 256, "The largest group of a scatter that clears.") \
+    NUMBER(resident_repacks, 4, 1, 8, "On CUDA, the repack's groups of 256 that bound its registers.") \
     NUMBER(broadcast_strip, 2, 1, 8, "Vectors to a work-item of the broadcast.") \
     /* ---- The sweep and the funnel ---- */ \
     NUMBER(staged_lanes, 16, 0, 64, "The most lines side by side that are staged.") \
     POWER(line_group_size, 256, 8, 256, "Their group: less halo, or less wait at barriers.") \
+    POWER(row_group_size, 128, 8, 256, "The same for a sweep that stages lines one by one.") \
     NUMBER(resident_lines, 3, 1, 8, "On CUDA, groups of 256 whose room bounds their registers.") \
     NUMBER(segment_percent, 300, 50, 1600, "Of its halo, a segment that is worth fewer lanes.") \
     POWER(sweep_results, 16, 2, 32, "A work-item's results: fewer cells reread, or more registers.") \

@@ -110,6 +110,9 @@ int nnp_kind_of_windows(const nnp_planning *p);
 int64_t nnp_windows_per_coordinate(const Axis *axis);
 int64_t nnp_windows_per_input(const Pool *pool);
 
+/* The same on average, and at least 1. Only sliding windows count as overlapping. */
+double nnp_overlap(const Pool *pool);
+
 /* ---- steps.c ---- */
 
 int nnp_group_limit(const nnp_planning *p);

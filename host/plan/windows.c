@@ -57,3 +57,13 @@ int64_t nnp_windows_per_input(const Pool *pool) {
         windows = capped_product(windows, nnp_windows_per_coordinate(axis));
     return windows;
 }
+
+double nnp_overlap(const Pool *pool) {
+    double windows = 1;
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
+        const double taps = (double)lesser(axis->taps.value, axis->input.value);
+        if (!is_adaptive(axis) && !is_fractional(axis) && nnp_windows_per_coordinate(axis) > 1)
+            windows *= fmax((double)axis->output.value * taps / (double)axis->input.value, 1);
+    }
+    return windows;
+}

@@ -47,6 +47,7 @@ static nnp_profile draw_line_profile(rng *random) {
     nnp_profile profile = nnp_default_profile;
     if (one_in(random, 2)) {
         profile.line_group_size = 8 << random_between(random, 0, 3);
+        profile.row_group_size = profile.line_group_size;
         profile.sweep_totals = (int)random_between(random, 1, 4);
         profile.funnel_bytes = 2048;
         profile.funnel_block = (int)random_between(random, 1, 5);

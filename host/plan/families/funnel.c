@@ -20,7 +20,7 @@ static sizes sizes_of(const nnp_constants *constants) {
 /* A staged block is odd, so that blocks begin on different banks. */
 static void choose_blocks(const nnp_planning *p, nnp_pass *pass, int64_t windows) {
     LineParams *params = &pass->params;
-    const int64_t most = nnp_line_group_limit(p) / params->lanes.value;
+    const int64_t most = nnp_line_group_limit(p, pass) / params->lanes.value;
     const int64_t blocks = lesser(nnp_tuned(p->options->tuning.blocks, most), most);
     const int64_t block =
         greater(ceil_div(windows, blocks),
@@ -82,10 +82,10 @@ static bool emit(nnp_planning *p, bool unused) {
 
 void nnp_offer_funnel(const nnp_planning *p, nnp_candidates *list) {
     const nnp_passes passes = nnp_list_passes(p, true);
-    if (passes.count > 0 && nnp_routes(p->problem) && p->problem->flow == NNP_FLOW_BACKWARD &&
-        !nnp_is_global(&p->pool))
-        nnp_offer(p,
-                  (nnp_candidate){NNP_FUNNEL, false,
-                                  p->profile->funnel_cost * nnp_traffic_of(p, &passes), emit},
-                  list);
+    if (passes.count == 0 || !nnp_takes_max(p->problem) || p->problem->flow != NNP_FLOW_BACKWARD ||
+        nnp_is_global(&p->pool))
+        return;
+    const int launches = passes.count > 1 ? passes.count + 2 : 1;
+    const double cost = nnp_cost_of_passes(p, &passes, p->profile->funnel_cost, launches);
+    nnp_offer(p, (nnp_candidate){NNP_FUNNEL, false, cost, emit}, list);
 }

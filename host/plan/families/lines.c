@@ -1,5 +1,7 @@
 #include "lines.h"
 
+#include "plan/candidates.h"
+
 /* The channels, as a fourth axis of a batch item. */
 enum { CHANNELS = AXES, ITEM_AXES };
 
@@ -80,15 +82,15 @@ nnp_passes nnp_list_passes(const nnp_planning *p, bool outermost_first) {
     return passes;
 }
 
-double nnp_traffic_of(const nnp_planning *p, const nnp_passes *passes) {
-    const nnp_problem *problem = p->problem;
-    double own = 0;
-    for (int tensor = 0; tensor < TENSORS; tensor++)
-        own += (double)nnp_plane_size(problem, tensor) * nnp_element_bytes(problem, tensor);
-    double parts = 0;
+double nnp_cost_of_passes(const nnp_planning *p, const nnp_passes *passes, double cost,
+                          int launches) {
+    enum { DISJOINT_SURCHARGE = 4 }; /* with no taps to share, any other family does better */
+    double more = 0;
     for (int done = 1; done < passes->count; done++)
-        parts += 2 * (double)bytes_after(p, passes, done);
-    return 1 + parts / (own * (double)(problem->batch * problem->channels));
+        more += 2 * cost * (double)bytes_after(p, passes, done);
+    more += 100 * 1024.0 * p->profile->launch_kilobytes * (launches - 1);
+    return (cost + more / nnp_call_bytes(p->problem)) *
+           (nnp_overlap(&p->pool) > 1 ? 1 : DISJOINT_SURCHARGE);
 }
 
 /* ---- One pass's lines ---- */
@@ -253,9 +255,11 @@ bool nnp_stages_lines(const nnp_planning *p, const nnp_pass *pass) {
     return mapping ? mapping == NNP_STAGED_MAPPING : pass->neighbours <= p->profile->staged_lanes;
 }
 
-int nnp_line_group_limit(const nnp_planning *p) {
-    return (int)lesser(nnp_tuned(p->options->tuning.group_size, p->profile->line_group_size),
-                       nnp_group_limit(p));
+int nnp_line_group_limit(const nnp_planning *p, const nnp_pass *pass) {
+    const bool sweeps_rows =
+        pass->constants.staged && pass->neighbours == 1 && !nnp_routes(p->problem);
+    const int wanted = sweeps_rows ? p->profile->row_group_size : p->profile->line_group_size;
+    return (int)lesser(nnp_tuned(p->options->tuning.group_size, wanted), nnp_group_limit(p));
 }
 
 int64_t nnp_choose_lanes(const nnp_planning *p, const nnp_pass *pass, int64_t room, int64_t halo,
@@ -265,7 +269,7 @@ int64_t nnp_choose_lanes(const nnp_planning *p, const nnp_pass *pass, int64_t ro
     const int64_t neighbours = ceil_div(pass->neighbours, pass->constants.components);
     int64_t lanes =
         pass->constants.staged || neighbours < p->profile->wave / 4 ? neighbours : p->profile->wave;
-    lanes = lesser(nnp_tuned(p->options->tuning.chunk, lanes), nnp_line_group_limit(p));
+    lanes = lesser(nnp_tuned(p->options->tuning.chunk, lanes), nnp_line_group_limit(p, pass));
     /* Less than a sector wastes as much as a halo that is twice the segment. */
     while (lanes > 1 && room / lanes < lesser(line, lanes * bytes > SECTOR_BYTES
                                                         ? halo * p->profile->segment_percent / 100
@@ -283,7 +287,7 @@ bool nnp_add_pass(nnp_planning *p, nnp_family family, nnp_pass *pass, int64_t li
 
     const int64_t row_bytes = capped_product(line_bytes, params->lanes.value);
     const int64_t room = p->options->limits.local_bytes - pass->local_bytes;
-    int64_t rows = nnp_line_group_limit(p) / (params->lanes.value * params->blocks.value);
+    int64_t rows = nnp_line_group_limit(p, pass) / (params->lanes.value * params->blocks.value);
     rows = lesser(rows, greater(lesser(p->profile->box_bytes, room) / row_bytes, 1));
     rows = lesser(rows, ceil_div(params->lines, params->lanes.value));
     if (rows < 1 || row_bytes > room)

@@ -29,8 +29,9 @@ typedef struct nnp_pass {
 /* Leaves out the axes along which each input is a window. Gives no pass unless windows slide. */
 nnp_passes nnp_list_passes(const nnp_planning *p, bool outermost_first);
 
-/* The bytes that they move, over those of the call's own tensors. */
-double nnp_traffic_of(const nnp_planning *p, const nnp_passes *passes);
+/* From the cost of moving the call's own bytes once, and the launches in all. */
+double nnp_cost_of_passes(const nnp_planning *p, const nnp_passes *passes, double cost,
+                          int launches);
 
 /* All but the layout of its groups. */
 nnp_pass nnp_start_pass(const nnp_planning *p, const nnp_passes *passes, int number,
@@ -39,7 +40,7 @@ nnp_pass nnp_start_pass(const nnp_planning *p, const nnp_passes *passes, int num
 bool nnp_stages_lines(const nnp_planning *p, const nnp_pass *pass);
 
 /* Of the work-items of a group. */
-int nnp_line_group_limit(const nnp_planning *p);
+int nnp_line_group_limit(const nnp_planning *p, const nnp_pass *pass);
 
 /* Halves the lanes while a group that has room for so many cells in all would be mostly halo. */
 int64_t nnp_choose_lanes(const nnp_planning *p, const nnp_pass *pass, int64_t room, int64_t halo,

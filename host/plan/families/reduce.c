@@ -236,7 +236,7 @@ void nnp_offer_reduce(const nnp_planning *p, nnp_candidates *list) {
         return;
     nnp_planning laid = *p;
     nnp_lay_on_one_axis(&laid, AXIS_W);
-    const double cost = nnp_cost_with_overlap(p, profile->reduce_cost, profile->reduce_overlap);
+    const double cost = nnp_cost_with_overlap(p, profile->reduce_cost);
     if (!nnp_has_vector_windows(&laid)) {
         nnp_offer_tiled(p, NNP_REDUCE, cost, emit, list);
         return;

@@ -85,7 +85,7 @@ bool nnp_add_repack(nnp_planning *p, const nnp_copy *copy) {
                                          extent > INT32_MAX || p->options->tuning.long_repack,
                                      .value_bytes = 4,
                                      .converted_bytes = bytes,
-                                     .resident_wide = p->profile->resident_lines,
+                                     .resident_wide = p->profile->resident_repacks,
                                      .components = 1};
     nnp_step *step = nnp_add_step(p, NNP_REPACK, &constants, sizeof(RepackParams));
     step->params.repack = params;

@@ -111,8 +111,7 @@ void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
     const double for_writes = nnp_is_global(&p->pool) ? 0
                                                       : profile->tally_cost * (double)break_even /
                                                             ((double)inputs_each + 0.5);
-    const double cost =
-        nnp_cost_with_overlap(p, fmax(profile->scatter_cost, for_writes), profile->tally_overlap);
+    const double cost = nnp_cost_with_overlap(p, fmax(profile->scatter_cost, for_writes));
     nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, cost, emit}, list);
 }
 

@@ -54,28 +54,31 @@ static bool emit(nnp_planning *p, bool staged) {
     return nnp_map_direct(p, &tiling);
 }
 
-/* It gains by sharing taps, or by staging rows that are ragged. */
-static double slide_cost(const nnp_planning *p) {
+/* The slide gains by sharing taps, or by staging rows that are ragged. */
+static double least_cost(const nnp_planning *p) {
     const bool streams = p->problem->flow == NNP_FLOW_POOL && !nnp_is_dilated(&p->pool) &&
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_W]) == 1 &&
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) == 1 &&
                          nnp_has_vector_windows(p);
-    double overlap = 0;
-    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
-        overlap += nnp_overlap_along(axis) - 1;
-    return p->profile->slide_cost * fmax(overlap / p->profile->slide_overlap, 1) *
-           (streams ? p->profile->vector_window_surcharge / 100.0 : 1);
+    return nnp_routes(p->problem) ? p->profile->route_cost
+           : streams ? p->profile->slide_cost * p->profile->vector_window_surcharge / 100.0
+                     : p->profile->slide_cost;
 }
 
-/* It compares every input with each window that holds it. */
-static double route_cost(const nnp_planning *p) {
-    return nnp_cost_with_overlap(p, p->profile->route_cost, p->profile->route_overlap);
+/* Where windows overlap, a tile's instructions can take longer than its bytes. */
+static double cost_of_instructions(const nnp_planning *p) {
+    if (nnp_overlap(&p->pool) == 1 || !suits(p))
+        return 0;
+    const double staged = nnp_can_stage(p) ? nnp_instructions_of(p, true) : INFINITY;
+    const int each = nnp_has_pairs(p->problem) ? p->profile->paired_instruction_cost
+                                               : p->profile->instruction_cost;
+    return each * (isinf(staged) ? nnp_instructions_of(p, false) : staged) /
+           nnp_call_bytes(p->problem);
 }
 
 /* A global pool's window changes with every size, so it is not worth a compile. */
 void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
-    const bool routes = nnp_routes(p->problem);
     if (!nnp_is_global(&p->pool))
-        nnp_offer_tiled(p, routes ? NNP_ROUTE : NNP_SLIDE, routes ? route_cost(p) : slide_cost(p),
-                        emit, list);
+        nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE,
+                        fmax(least_cost(p), cost_of_instructions(p)), emit, list);
 }

@@ -56,10 +56,8 @@ static bool emit_spread(nnp_planning *p, bool staged) {
 void nnp_offer_spread(const nnp_planning *p, nnp_candidates *list) {
     if (p->problem->flow == NNP_FLOW_BACKWARD && !nnp_routes(p->problem) &&
         !nnp_is_dilated(&p->pool))
-        nnp_offer_tiled(
-            p, NNP_SPREAD,
-            nnp_cost_with_overlap(p, p->profile->spread_cost, p->profile->spread_overlap),
-            emit_spread, list);
+        nnp_offer_tiled(p, NNP_SPREAD, nnp_cost_with_overlap(p, p->profile->spread_cost),
+                        emit_spread, list);
 }
 
 static bool emit_trickle(nnp_planning *p, bool staged) {

@@ -123,7 +123,7 @@ static bool add_pass(nnp_planning *p, nnp_pass pass, const cells *line, bool sta
     if (lesser(params->block, line->most_length) > MOST_BLOCK_CELLS)
         return false;
 
-    const int64_t group = nnp_line_group_limit(p);
+    const int64_t group = nnp_line_group_limit(p, &pass);
     const int64_t room = lesser(p->profile->large_box_bytes, p->options->limits.local_bytes);
     int64_t lanes =
         nnp_choose_lanes(p, &pass, group, params->reach, ceil_div(pass.results, results));
@@ -157,11 +157,22 @@ static bool emit(nnp_planning *p, bool unused) {
     return true;
 }
 
+/* Staged blocks whose hop shares a factor with the banks meet on few. That shows in a first pass,
+ * which reads the whole tensor. */
+static double bank_surcharge(const nnp_planning *p, const nnp_passes *passes) {
+    enum { FREE_TURNS = 8 };
+    const int64_t stride = p->pool.axis[AXIS_W].stride.value;
+    const bool stages_first = passes->axis[0] == AXIS_W && p->problem->flow == NNP_FLOW_POOL &&
+                              p->rasters.channels < p->profile->banks / FREE_TURNS;
+    const int64_t turns = stages_first ? lesser(stride & -stride, p->profile->banks) : 1;
+    return turns < FREE_TURNS ? 1 : 1 + (double)turns / FREE_TURNS;
+}
+
 void nnp_offer_sweep(const nnp_planning *p, nnp_candidates *list) {
     const nnp_passes passes = passes_of(p);
-    if (passes.count > 0 && !nnp_routes(p->problem) && !nnp_is_global(&p->pool))
-        nnp_offer(p,
-                  (nnp_candidate){NNP_SWEEP, false,
-                                  p->profile->sweep_cost * nnp_traffic_of(p, &passes), emit},
-                  list);
+    if (passes.count == 0 || nnp_routes(p->problem) || nnp_is_global(&p->pool))
+        return;
+    const double cost = nnp_cost_of_passes(
+        p, &passes, p->profile->sweep_cost * bank_surcharge(p, &passes), passes.count);
+    nnp_offer(p, (nnp_candidate){NNP_SWEEP, false, cost, emit}, list);
 }

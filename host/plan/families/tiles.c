@@ -64,7 +64,9 @@ static double bank_turns(const nnp_planning *p, const nnp_tiling *tiling, int te
     return (double)turns / WAVES;
 }
 
-static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
+/* As if there were at least `fewest_tasks`. */
+static double instructions_of(const nnp_planning *p, const nnp_tiling *tiling, bool staged,
+                              double fewest_tasks) {
     const double staged_bytes = staged ? nnp_staging_cost(p, tiling) : 0;
     if (isinf(staged_bytes))
         return staged_bytes;
@@ -73,17 +75,33 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
     const double read = staged ? bank_turns(p, tiling, SOURCE) : p->profile->global_access_cost;
     const double write = staged ? bank_turns(p, tiling, RESULT) : p->profile->global_access_cost;
     const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
+    /* A tile that is dilated and strided skips many of its slots. */
+    const double slots =
+        fmin((double)volume_of(constants->slots),
+             (double)volume_of(constants->results) * (double)window_volume(&p->pool));
     const double per_component =
-        (double)volume_of(constants->slots) * (p->profile->slot_cost + read) +
+        slots * (p->profile->slot_cost + read) +
         (double)volume_of(constants->results) *
             (p->profile->result_cost + write + p->profile->offer_cost * offers);
     double components = (double)(p->rasters.count * p->rasters.channels);
     for (int a = 0; a < AXES; a++)
         components *= (double)tiling->tiles[a];
-    /* Fewer tasks than half fill the device take no less time. */
-    const double least = (double)nnp_device_fill(p) / 2 * constants->components;
+    const double least = fewest_tasks * constants->components;
     return staging +
            (p->profile->task_cost + per_component) * (components > least ? components : least);
+}
+
+/* Fewer tasks than half fill the device take no less time. */
+static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
+    return instructions_of(p, tiling, staged, (double)nnp_device_fill(p) / 2);
+}
+
+double nnp_instructions_of(const nnp_planning *p, bool staged) {
+    const nnp_tiling tiling = staged ? nnp_choose_staged_tiling(p) : nnp_choose_direct_tiling(p);
+    /* Unstaged, narrow values share their accesses. */
+    const double share =
+        staged || nnp_has_pairs(p->problem) || tiling.constants.value_bytes >= 4 ? 1 : 2.0 / 3;
+    return share * instructions_of(p, &tiling, staged, 0);
 }
 
 /* ---- Choosing ---- */

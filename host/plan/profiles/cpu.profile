@@ -5,3 +5,4 @@ vendor = cpu
 # Local memory is ordinary memory there, so staging is only one more copy.
 staged_channels = 0
 staged_lanes = 0
+launch_kilobytes = 256
