@@ -40,9 +40,8 @@ static const struct {
      "--op max --shape 2x3x19x11 --kernel 2x3 --dilation 2x1 --pad same_lower --dtype f32 "
      "--layout last --pass train --generic"},
     {"trickle-direct", FRACTIONAL "--dtype f16 --layout last --pass backward --indices window"},
-    {"lp-backward",
-     "--op lp --shape 2x3x51x53 --kernel 23 --dilation 2 --stride 1 --p 2.5 --dtype f32 "
-     "--layout first --pass backward"},
+    {"lp-backward", "--op lp --shape 2x3x19x11 --kernel 3 --stride 2 --p 2.5 --dtype f32 "
+                    "--layout first --pass backward --mixed-layouts"},
     {"sweep", "--op max " LONG "--dtype f32 --layout first --pass train"},
     {"funnel", "--op max " LONG "--dtype f32 --layout first --pass backward"},
     {"repack", "--op avg --shape 2x32x63x65 --kernel 3 --stride 1 --pad 1 --dtype f32 --layout "
@@ -57,9 +56,7 @@ static const struct {
      "--op adaptive_avg --shape 1x1x521x523 --out 1 --dtype f32 --layout first --pass infer"},
     {"spread-direct",
      "--op adaptive_lp " HEAD "--p 2.5 --dtype bf16 --layout last --pass backward --accumulate"},
-    {"tally-staged",
-     "--op max --shape 2x16x19x23 --kernel 13 --stride 1 --pad 6 --dtype f16 --layout first "
-     "--pass backward"},
+    {"tally-staged", "--op adaptive_max " BINS "--dtype f16 --layout first --pass backward"},
 
     /* The other operators, passes and types. */
     {"max backward", "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3"},

@@ -7,12 +7,20 @@
 
 #include <stdlib.h>
 
-enum { FEW_CELLS = 4, MOST_CELLS = 16, MOST_CANDIDATES = 32 };
+enum { FEW_CELLS = 4, MOST_CELLS = 16 };
+
+/* A move and its opposite. */
+typedef struct dial {
+    tune_move ways[2];
+    double reach;
+    int order; /* in the list of parameters */
+} dial;
 
 typedef struct state {
     tune_search *search;
     uint64_t *plans;   /* of each cell, under the best profile */
     size_t first_cell; /* where samples begin: it moves on, so that no cell decides everything */
+    dial *dials;       /* room for all */
     double begun_us;
 } state;
 
@@ -21,7 +29,8 @@ typedef struct candidate {
     char name[96];
     const tune_cell *changed[MOST_CELLS]; /* a sample of the cells whose plans it changes */
     int count;
-    bool whole; /* there are no others */
+    double reach; /* their share of all cells */
+    bool whole;   /* there are no others */
 } candidate;
 
 static void adopt(state *s, const nnp_profile *profile) {
@@ -39,6 +48,7 @@ static bool find_changes(const state *s, candidate *c) {
         if (tune_plan_hash(s->search->lab, &cells->items[i], &c->profile) != s->plans[i])
             c->changed[c->count++] = &cells->items[i];
     }
+    c->reach = c->count / (double)seen;
     c->whole = seen == cells->count;
     return c->count > 0;
 }
@@ -133,34 +143,67 @@ static void try_built_in(state *s, const char *name) {
         try_candidate(s, &c);
 }
 
-/* Goes on in a direction for as long as it gains. The first kernels of all are compiled at once. */
-static void try_moves(state *s, const tune_move *moves, int count) {
-    tune_lab *lab = s->search->lab;
-    candidate c;
-    for (int i = 0; i < count && lab->crew.size > FEW_CELLS; i++)
-        if (make_candidate(s, &moves[i], &c))
-            queue_cells(s, &c, FEW_CELLS);
-    tune_compile_queued(lab);
-    for (int i = 0; i < count; i++) {
-        const size_t kept = s->search->kept;
-        while (!tune_must_stop(lab) && make_candidate(s, &moves[i], &c) && try_candidate(s, &c))
-            continue;
-        if (s->search->kept > kept && moves[i].factor > 1)
-            i++; /* the next is the way back */
-    }
+static int by_reach(const void *first, const void *second) {
+    const dial *a = first, *b = second;
+    return a->reach != b->reach ? (a->reach < b->reach ? 1 : -1) : a->order - b->order;
 }
 
-static void sweep(state *s, double factor) {
+/* Lists those that change the most plans first, since the time may run out. */
+static int list_dials(const state *s, double factor, dial *dials) {
+    int count = 0;
+    for (int parameter = 0; parameter < nnp_parameter_count; parameter++) {
+        tune_move moves[TUNE_MOST_MOVES];
+        const int move_count = tune_moves_of(&nnp_parameters[parameter], factor, moves);
+        for (int i = 0; i < move_count; i += 2) {
+            dial d = {.ways = {moves[i], moves[i + 1]}, .order = count};
+            candidate c;
+            for (int way = 0; way < 2; way++)
+                d.reach = fmax(d.reach, make_candidate(s, &d.ways[way], &c) ? c.reach : 0);
+            if (d.reach > 0)
+                dials[count++] = d;
+        }
+    }
+    qsort(dials, (size_t)count, sizeof *dials, by_reach);
+    return count;
+}
+
+/* Keeps many compilers busy with the first kernels of the next dials. Returns how many those are.
+ */
+static int compile_ahead(const state *s, const dial *dials, int count) {
     tune_lab *lab = s->search->lab;
-    const int batch = (int)lesser(lab->crew.size, MOST_CANDIDATES);
-    tune_move moves[MOST_CANDIDATES + TUNE_MOST_MOVES];
-    for (int next = 0; next < nnp_parameter_count && !tune_must_stop(lab);) {
-        int count = 0;
-        while (count < batch && next < nnp_parameter_count)
-            count += tune_moves_of(&nnp_parameters[next++], factor, moves + count);
-        try_moves(s, moves, count);
+    const int ahead = (int)lesser(count, ceil_div(lab->crew.size, 2));
+    candidate c;
+    for (int i = 0; i < 2 * ahead && lab->crew.size > FEW_CELLS; i++)
+        if (make_candidate(s, &dials[i / 2].ways[i % 2], &c))
+            queue_cells(s, &c, FEW_CELLS);
+    tune_compile_queued(lab);
+    return ahead;
+}
+
+/* Goes on in one direction for as long as it gains. Returns whether it did. */
+static bool turn_dial(state *s, const dial *d) {
+    bool gained = false;
+    candidate c;
+    for (int way = 0; way < 2 && !gained; way++)
+        while (!tune_must_stop(s->search->lab) && make_candidate(s, &d->ways[way], &c) &&
+               try_candidate(s, &c))
+            gained = true;
+    return gained;
+}
+
+static bool sweep(state *s, double factor) {
+    const int count = list_dials(s, factor, s->dials);
+    bool gained = false;
+    for (int i = 0, compiled = 0; i < count && !tune_must_stop(s->search->lab); i++) {
+        if (i >= compiled)
+            compiled = i + compile_ahead(s, s->dials + i, count - i);
+        if (turn_dial(s, &s->dials[i])) {
+            gained = true;
+            compiled = 0; /* those were the kernels of another profile */
+        }
     }
     s->first_cell += s->search->cells->count / 3 + 1;
+    return gained;
 }
 
 nnpool_status tune_run_search(tune_search *search) {
@@ -168,21 +211,23 @@ nnpool_status tune_run_search(tune_search *search) {
     enum { FACTORS = sizeof factors / sizeof *factors };
     state s = {.search = search,
                .plans = calloc(search->cells->count, sizeof *s.plans),
+               .dials = calloc((size_t)nnp_parameter_count * TUNE_MOST_MOVES / 2, sizeof *s.dials),
                .begun_us = bench_now_us()};
-    if (!s.plans)
+    if (!s.plans || !s.dials) {
+        free(s.plans);
+        free(s.dials);
         return NNP_FAIL_NO_MEMORY("the search");
+    }
     adopt(&s, &search->best);
     if (search->tries_built_ins) {
         try_built_in(&s, "default");
         for (const nnp_built_in *built_in = nnp_built_ins; built_in->name; built_in++)
             try_built_in(&s, built_in->name);
     }
-    for (int turn = 0, idle = 0; idle < FACTORS && !tune_must_stop(search->lab); turn++) {
-        const size_t kept = search->kept;
-        sweep(&s, factors[turn % FACTORS]);
-        idle = search->kept > kept ? 0 : idle + 1;
-    }
+    for (int turn = 0, idle = 0; idle < FACTORS && !tune_must_stop(search->lab); turn++)
+        idle = sweep(&s, factors[turn % FACTORS]) ? 0 : idle + 1;
     bench_clear_progress();
     free(s.plans);
+    free(s.dials);
     return NNPOOL_OK;
 }

@@ -107,7 +107,8 @@
     NUMBER(offers, 760, 64, 1024, "A route's comparisons likewise. Past it, speed halves unannounced.") \
     NUMBER(offers_per_depth, 650, 64, 1024, "The same for one depth of windows.") \
     NUMBER(vector_offers, 800, 64, 2048, "The same over all components.") \
-    NUMBER(vector_powers, 128, 16, 1024, "An Lp's powers over all components.") \
+    NUMBER(vector_slots, 1200, 64, 4096, "Slots over all components; half as many with indices.") \
+    NUMBER(vector_powers, 128, 16, 1024, "The same for an Lp, which takes a power of each.") \
     NUMBER(long_window, 8, 2, 64, "Taps from which the menus for long windows apply.") \
     NUMBER(small_window, 3, 1, 8, "Taps up to which neighbouring tiles share most of a line.") \
     POWER(line_bytes, 128, 32, 256, "A cache line, which a chunk of those fills.") \
@@ -115,7 +116,7 @@
     NUMBER(resident_groups, 3, 1, 16, "On CUDA, groups whose room bounds a kernel's registers.") \
     NUMBER(resident_routes, 4, 1, 16, "The same for a route at stride 1.") \
     NUMBER(resident_staged, 8, 1, 16, "The same when staged.") \
-    NUMBER(resident_long_windows, 4, 1, 16, "The same for staged long windows in 2-D.") \
+    NUMBER(resident_long_windows, 4, 1, 16, "The same for staged long windows in 2-D, and large tiles.") \
     /* ---- Estimates that choose among tiles and boxes, in about an instruction ---- */ \
     POWER(banks, 32, 8, 64, "Banks of 4 bytes in local memory.") \
     NUMBER(task_cost, 30, 0, 1000, "Finding a task's place.") \

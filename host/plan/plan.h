@@ -47,12 +47,14 @@ typedef struct nnp_step {
 } nnp_step;
 
 /* Sizes are worth compiling into the kernels that do the work, not those that stand by. Nor into
- * routes, or direct slides that go backward or keep indices: some of those then run a third slower.
- */
+ * routes, direct slides that go backward, or direct slides and reduces that keep indices: some of
+ * those then run up to a third slower. */
 static inline bool nnp_takes_fixed_shape(const nnp_step *step) {
     const nnp_constants *constants = &step->constants;
     if (step->family == NNP_SLIDE)
         return constants->staged || !(constants->backward || constants->index_bytes);
+    if (step->family == NNP_REDUCE)
+        return !constants->index_bytes;
     return step->family != NNP_ROUTE && step->family != NNP_GENERIC && step->family != NNP_UNPOOL &&
            step->family != NNP_FILL && step->family != NNP_REPACK && !nnp_is_axial(step->family);
 }

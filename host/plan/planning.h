@@ -14,6 +14,9 @@ enum { NNP_STAGED_GROUP_UNIT = MOST_STAGE_WORKERS };
 /* A sum of so many terms is accurate without blocking. */
 enum { NNP_MOST_PLAIN_TERMS = 1000 };
 
+/* The least that a GPU reads from its memory. */
+enum { SECTOR_BYTES = 32 };
+
 typedef struct nnp_planning {
     const nnp_problem *problem;
     const nnp_plan_options *options;
@@ -29,6 +32,7 @@ typedef struct nnp_tiling {
     nnp_family family;
     nnp_constants constants;
     Layer layer;
+    nnp_tile tile;         /* of the slide or the route */
     int64_t tiles[AXES];   /* per raster */
     int64_t extent[AXES];  /* results per tile */
     int64_t spacing[AXES]; /* so many tiles interleave, and must share a box */

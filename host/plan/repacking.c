@@ -2,6 +2,8 @@
  * in the workspace, and tuned kernels work on those. */
 #include "planning.h"
 
+#include <math.h>
+
 /* The call's buffers that can be copied, and the tensor that each is shaped as. */
 static const struct {
     int buffer;
@@ -44,9 +46,9 @@ nnp_problem nnp_repacked_problem(const nnp_problem *problem, nnp_repacking repac
 }
 
 /* Of no buffers if none will do. A result that is added to stays where it is. */
-static nnp_repacking cheapest_repacking(const nnp_problem *problem) {
+static nnp_repacking cheapest_repacking(const nnp_problem *problem, double most_bytes) {
     nnp_repacking best = {0};
-    double fewest = 0x1p48;
+    double fewest = most_bytes;
     for (unsigned choice = 2; choice < 2U << COPYABLE; choice++) {
         nnp_repacking tried = {.channels_last = choice % 2};
         double bytes = 0;
@@ -67,6 +69,22 @@ static nnp_repacking cheapest_repacking(const nnp_problem *problem) {
     return best;
 }
 
+/* An input that repeats its elements may be far larger than the memory that holds it. So copies
+ * take no more than the tensors do, or than a round has for each item. */
+static double most_copied_bytes(const nnp_planning *p) {
+    const nnp_problem *problem = p->problem;
+    double held = 0;
+    for (int n = 0; n < COPYABLE; n++) {
+        const Strides *strides = strides_of(problem, copyable[n].buffer);
+        double share = strides->channel ? 1 : 1 / (double)problem->channels;
+        for (int a = 0; a < AXES; a++)
+            share /=
+                strides->spatial[a] ? 1 : (double)nnp_size_along(problem, copyable[n].tensor, a);
+        held += share * (double)bytes_of(problem, n);
+    }
+    return fmax(held, 1024.0 * p->profile->round_kilobytes * (double)problem->batch);
+}
+
 nnp_repacking nnp_choose_repacking(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     nnp_rasters rasters;
@@ -80,18 +98,15 @@ nnp_repacking nnp_choose_repacking(const nnp_planning *p) {
     if (problem->flow == NNP_FLOW_GATHER || work < p->profile->repack_work ||
         nnp_find_rasters(problem, &rasters))
         return (nnp_repacking){0};
-    return cheapest_repacking(problem);
-}
-
-static bool is_written(const nnp_problem *problem, int buffer) {
-    return buffer == RESULT || (buffer == INDICES && problem->flow == NNP_FLOW_POOL);
+    return cheapest_repacking(problem, most_copied_bytes(p));
 }
 
 static bool add_copies(nnp_planning *p, const nnp_problem *dense, const int64_t *offset,
                        nnp_repacking repacking, bool outward) {
     for (int n = 0; n < COPYABLE; n++) {
         const int buffer = copyable[n].buffer;
-        if (!copies(repacking, n) || !bytes_of(dense, n) || is_written(dense, buffer) != outward)
+        if (!copies(repacking, n) || !bytes_of(dense, n) ||
+            nnp_is_written(dense, buffer) != outward)
             continue;
         const nnp_copy copy = {.buffer = buffer,
                                .tensor = copyable[n].tensor,

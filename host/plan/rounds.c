@@ -54,8 +54,8 @@ static nnpool_status make_room_for(const nnp_problem *problem, const nnp_plan_op
     return status;
 }
 
-/* A batch may be too large for one launch of the family that its rounds would get. So this asks
- * the plan of no more than any family takes. */
+/* A batch may be too large for one launch of the family that its rounds would get. So this plans
+ * only as many items as every family can launch at once. */
 static nnpool_status find_bytes_per_item(const nnp_problem *whole, const nnp_plan_options *options,
                                          double *bytes) {
     const int64_t elements = greater(input_volume(&whole->pool), output_volume(&whole->pool));

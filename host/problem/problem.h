@@ -105,6 +105,11 @@ static inline bool nnp_is_input_shaped(nnp_flow flow, int tensor) {
     return tensor == (nnp_writes_inputs(flow) ? RESULT : SOURCE);
 }
 
+static inline bool nnp_is_written(const nnp_problem *problem, int buffer) {
+    return buffer == RESULT || buffer == SCRATCH ||
+           (buffer == INDICES && problem->flow == NNP_FLOW_POOL);
+}
+
 static inline int64_t nnp_size_along(const nnp_problem *problem, int tensor, int a) {
     const Axis *axis = &problem->pool.axis[a];
     return nnp_is_input_shaped(problem->flow, tensor) ? axis->input.value : axis->output.value;

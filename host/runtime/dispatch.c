@@ -188,6 +188,21 @@ static nnpool_status submit_smaller(nnp_dispatcher *dispatcher, const nnp_call *
     return NNPOOL_OK;
 }
 
+/* A slower plan that needs less temporary memory. It is not remembered, since memory may come free.
+ */
+static nnpool_status submit_leaner(nnp_dispatcher *dispatcher, const nnp_call *call,
+                                   nnpool_report *report, nnp_ready_plan **ready) {
+    nnp_readying r = start_readying(dispatcher, &call->problem, *ready, report);
+    nnp_rounds rounds;
+    if (!nnp_aim_at_less_workspace(&r) ||
+        nnp_plan_rounds(&call->problem, &r.options, &rounds) != NNPOOL_OK ||
+        rounds.scratch_bytes >= (*ready)->scratch_bytes)
+        return NNPOOL_OUT_OF_MEMORY;
+    NNP_TRY(nnp_ready_plan_for(&r, ready));
+    int64_t refused;
+    return nnp_submit_plan(dispatcher->kernels.session, call, *ready, &refused);
+}
+
 /* Leaves in `*ready` a plan to release, or NULL. */
 static nnpool_status run_plan(nnp_dispatcher *dispatcher, const nnp_call *call,
                               nnpool_report *report, nnp_ready_plan **ready) {
@@ -205,7 +220,9 @@ static nnpool_status run_plan(nnp_dispatcher *dispatcher, const nnp_call *call,
     int64_t refused;
     const nnpool_status status =
         nnp_submit_plan(dispatcher->kernels.session, call, *ready, &refused);
-    if (status != NNPOOL_OK)
+    if (refused == NNP_REFUSED_TEMPORARY)
+        NNP_TRY(submit_leaner(dispatcher, call, report, ready));
+    else if (status != NNPOOL_OK)
         NNP_TRY(submit_smaller(dispatcher, call, status, refused, report, ready));
     describe(*ready, report);
     return NNPOOL_OK;

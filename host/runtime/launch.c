@@ -52,6 +52,7 @@ typedef struct launches {
     const nnp_ready_plan *ready;
     const nnp_call *call;
     bool temporary;
+    bool begun;
     Views views; /* of the latest */
 } launches;
 
@@ -65,6 +66,7 @@ static nnp_launch launch_at(void *state, int64_t number) {
                          .local_bytes = step->local_bytes,
                          .early = step->early,
                          .arg_count = BUFFERS + 2};
+    all->begun = true;
     all->views = step->binding.views;
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
         const int bound = step->binding.to[buffer];
@@ -98,5 +100,8 @@ nnpool_status nnp_submit_plan(nnp_session *session, const nnp_call *call,
                                        .launch_count = ready->step_count +
                                                        (ready->rounds - 1) * ready->round_steps,
                                        .refused = refused};
-    return session->backend->submit(session, &submission);
+    const nnpool_status status = session->backend->submit(session, &submission);
+    if (status == NNPOOL_OUT_OF_MEMORY && temporary && !all.begun)
+        *refused = NNP_REFUSED_TEMPORARY;
+    return status;
 }

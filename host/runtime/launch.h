@@ -52,7 +52,9 @@ void nnp_pack_step(const nnp_step *step, nnp_kernel *kernel, nnp_ready_step *rea
 /* The step behind a launch, by its number among those of all rounds. */
 const nnp_ready_step *nnp_step_of_launch(const nnp_ready_plan *ready, int64_t launch);
 
-/* Sets `*refused` to the launch that the device lacks the resources for, or -1. */
+/* Sets `*refused` to the launch that the device lacks the resources for, to NNP_REFUSED_TEMPORARY
+ * if it lacks the temporary memory, or else to -1. */
+enum { NNP_REFUSED_TEMPORARY = -2 };
 nnpool_status nnp_submit_plan(nnp_session *session, const nnp_call *call,
                               const nnp_ready_plan *ready, int64_t *refused);
 

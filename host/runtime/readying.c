@@ -44,6 +44,13 @@ bool nnp_aim_below(nnp_readying *r, const nnp_ready_step *refused) {
     return aim_at_half(r, refused->group_size, refused->local_bytes);
 }
 
+bool nnp_aim_at_less_workspace(nnp_readying *r) {
+    const unsigned hungry = 1U << NNP_SWEEP | 1U << NNP_FUNNEL | 1U << NNP_REPACK;
+    const bool lowers = (r->options.barred & hungry) != hungry;
+    r->options.barred |= hungry;
+    return lowers;
+}
+
 static bool is_fixed(const nnp_readying *r, const nnp_step *step) {
     return r->options.fixed_shape && !r->options.generic_only && nnp_takes_fixed_shape(step);
 }

@@ -23,4 +23,7 @@ nnpool_status nnp_ready_plan_for(nnp_readying *r, nnp_ready_plan **ready);
 /* Lowers the options after the device has refused a launch, or gives false if nothing is left. */
 bool nnp_aim_below(nnp_readying *r, const nnp_ready_step *refused);
 
+/* Likewise after it has had no memory for the workspace. */
+bool nnp_aim_at_less_workspace(nnp_readying *r);
+
 #endif

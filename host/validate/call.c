@@ -225,15 +225,10 @@ static nnpool_status read_workspace(nnp_session *session, const nnpool_args *arg
     return NNPOOL_OK;
 }
 
-static bool is_written(const nnp_problem *problem, int buffer) {
-    return buffer == RESULT || buffer == SCRATCH ||
-           (buffer == INDICES && problem->flow == NNP_FLOW_POOL);
-}
-
 static nnpool_status check_access(const nnp_call *call) {
     for (int i = 0; i < NNP_CALL_BUFFERS; i++) {
         const nnp_view *view = &call->view[i];
-        const bool written = is_written(&call->problem, i);
+        const bool written = nnp_is_written(&call->problem, i);
         const bool read = !written || i == SCRATCH || call->problem.accumulate;
         NNP_REQUIRE(!written || !view->location.read_only,
                     "%s is written, but its memory is CL_MEM_READ_ONLY", view->name);
@@ -246,12 +241,12 @@ static nnpool_status check_access(const nnp_call *call) {
 static nnpool_status check_overlaps(const nnp_call *call) {
     for (int i = 0; i < NNP_CALL_BUFFERS; i++) {
         const nnp_view *view = &call->view[i];
-        if (!is_written(&call->problem, i))
+        if (!nnp_is_written(&call->problem, i))
             continue;
         NNP_REQUIRE(!nnp_overlaps_itself(view),
                     "%s overlaps itself: its strides give two elements one address", view->name);
         for (int other = 0; other < NNP_CALL_BUFFERS; other++) {
-            if (other < i || !is_written(&call->problem, other))
+            if (other < i || !nnp_is_written(&call->problem, other))
                 NNP_REQUIRE(!nnp_views_overlap(view, &call->view[other]), "%s overlaps %s",
                             view->name, call->view[other].name);
         }

@@ -18,11 +18,11 @@ START_TEST(a_kernel_is_tested_once_and_its_verdict_is_kept_on_disk)
     fake.flaw = (fake_flaw){"nnpool_slide", .miscompiled = _i};
     const nnpool_report cold = report_of_new_context(STAGED_JOB);
     ck_assert_int_eq(trace.self_tests, 1 + _i);
-    ck_assert_int_eq(trace.launches, 1);
-    ck_assert_int_eq(cold.kernels_tested, 1 + _i);
+    ck_assert_int_eq(trace.launches, _i ? 2 : 1);
+    ck_assert_int_eq(cold.kernels_tested, _i ? 3 : 1);
     ck_assert_int_eq(cold.miscompiled, _i);
     ck_assert_int_eq(cold.fallback, _i);
-    ck_assert_str_eq(cold.family, _i ? "reduce-staged" : "slide-staged");
+    ck_assert_str_eq(cold.family, _i ? "sweep" : "slide-staged");
     const nnpool_report warm = report_of_new_context(STAGED_JOB);
     ck_assert_int_eq(trace.self_tests + warm.kernels_tested + warm.kernels_compiled, 0);
     ck_assert_int_eq(warm.miscompiled, _i);
@@ -65,7 +65,7 @@ START_TEST(under_never_compile_kernels_are_tested_while_preparing)
     job j;
     open_job(STAGED_JOB, &NNPOOL_OPTIONS(.never_compile = 1), &j);
     assert_ok(prepare_job(&j, 0));
-    ck_assert_int_eq(j.report.kernels_tested, 3);
+    ck_assert_int_eq(j.report.kernels_tested, 4); /* the generic one, the slide, and two sweeps */
     for (int items = 0; items < 2; items++) {
         for (int i = FULL; i <= JOB_INDICES; i++)
             j.tensors[i].shape[0] -= items;

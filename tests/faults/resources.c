@@ -163,6 +163,31 @@ START_TEST(what_takes_over_follows_a_half_launched_plan)
 }
 END_TEST
 
+/* The tensors fit a buffer, but not the sums between the axes, which are wider. */
+START_TEST(without_room_for_the_workspace_a_slower_family_takes_over)
+{
+    backend = "opencl";
+    fake.opencl.memory_bytes = 4 * (12 << 20);
+    skips_self_tests = true;
+    job j;
+    describe_job(ACCUMULATE_JOB, &j);
+    j.pool = NNPOOL_DESC(.op = NNPOOL_AVG, .dims = 2, .kernel = {41, 41}, .stride = {1, 1});
+    j.tensors[FULL] = j.tensors[POOLED] =
+        NNPOOL_TENSOR(.dtype = NNPOOL_F16, .rank = 4, .shape = {1, 1, 2048, 2048});
+    assert_ok(nnpool_output_shape(&j.pool, &j.tensors[FULL], &j.tensors[POOLED]));
+    assert_ok(nnpool_open(backend, &j.ctx));
+    assert_ok(allocate_job(&j));
+    size_t bytes;
+    assert_ok(nnpool_workspace_size(j.ctx, j.pass, &j.pool, &j.args, &bytes));
+    ck_assert_uint_gt(bytes, 12 << 20);
+    assert_ok(trace_job(&j));
+    ck_assert(j.report.fallback);
+    ck_assert_str_ne(j.report.family, "sweep");
+    ck_assert_int_eq(trace.launches, 1);
+    finish_job(&j);
+}
+END_TEST
+
 #endif
 
 void resources_suite(Suite *suite) {
@@ -175,5 +200,6 @@ void resources_suite(Suite *suite) {
     add_on_each_backend(suite, when_no_kernel_fits_the_call_says_so, 2);
 #ifdef NNP_HAS_OPENCL
     add_test(suite, what_takes_over_follows_a_half_launched_plan, 1);
+    add_test(suite, without_room_for_the_workspace_a_slower_family_takes_over, 1);
 #endif
 }

@@ -383,6 +383,20 @@ START_TEST(the_workspace_does_not_grow_with_the_batch)
 }
 END_TEST
 
+START_TEST(a_repeated_element_is_not_copied_out)
+{
+    test_case c =
+        dense_case((nnpool_desc){.dims = 2, .windows = NNPOOL_GLOBAL}, AVG_FORWARD, CHANNELS_FIRST);
+    c.batch = c.channels = 1;
+    c.size[0] = c.size[1] = 200000;
+    nnp_problem problem = problem_of(&c);
+    problem.strides[SOURCE] = (Strides){0};
+    nnp_rounds rounds;
+    assert_ok(nnp_plan_rounds(&problem, &(nnp_plan_options){.limits = large_gpu}, &rounds));
+    ck_assert_uint_le(rounds.scratch_bytes, 1 << 20);
+}
+END_TEST
+
 START_TEST(dividers_are_exact_below_2_to_the_31)
 {
     rng random = test_rng();
@@ -430,5 +444,6 @@ void planner_suite(void) {
     run_test(few_huge_planes_fill_the_device, 4);
     run_test(the_workspace_does_not_grow_with_the_batch, 2 * VARIANTS);
     run_test(long_windows_take_one_launch_per_axis, 2);
+    run_test(a_repeated_element_is_not_copied_out, 1);
     run_test(dividers_are_exact_below_2_to_the_31, 1);
 }

@@ -27,15 +27,6 @@ static const test_case sparse_windows = {
     .batch = 2,
     .channels = 32,
     .size = {45, 29}};
-static const test_case wide_overlap = {.pool = {.dims = 2,
-                                                .kernel = {13, 13},
-                                                .stride = {1, 1},
-                                                .pad_begin = {6, 6},
-                                                .pad_end = {6, 6}},
-                                       .batch = 2,
-                                       .channels = 16,
-                                       .size = {19, 23}};
-
 /* So many that a scatter's groups can clear their own, and an odd count of elements. */
 static const test_case many_planes = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 3, .channels = 701, .size = {11, 13}};
@@ -61,7 +52,7 @@ static const family_case cases[] = {
     {"spread-direct", &global_problem, AVG_BACKWARD, CHANNELS_LAST, NNPOOL_F16, 0},
     {"scatter", &sparse_windows, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &stem_problem, MAX_DOUBLE_BACKWARD, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
-    {"tally-staged", &wide_overlap, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
+    {"tally-staged", &adaptive_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8},
     {"broadcast", &global_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
     {"scatter", &many_planes, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64},
@@ -110,7 +101,7 @@ static const family_case cases[] = {
     {"scatter", &global_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, NNPOOL_U8},
     {"scatter", &sparse_windows, UNPOOL, CHANNELS_LAST, NNPOOL_F32, NNPOOL_I32},
     {"tally-staged", &adaptive_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F64, NNPOOL_I32},
-    {"tally-direct", &wide_overlap, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
+    {"tally-direct", &adaptive_problem, MAX_ACCUMULATE, CHANNELS_LAST, NNPOOL_BF16, NNPOOL_I64},
     {"gather", &stem_problem, UNPOOL_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64},
     {"gather", &adaptive_problem, UNPOOL_ACCUMULATE, CHANNELS_FIRST, NNPOOL_BF16, NNPOOL_U16},
     {"sweep", &long_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_BF16, 0},
@@ -151,6 +142,7 @@ static void check_row(nnpool_context *ctx, const family_case *row, bool fixed_sh
         const bool takes_no_sizes =
             !strncmp(family, "route", strlen("route")) || !strcmp(family, "sweep") ||
             !strcmp(family, "funnel") ||
+            (!strncmp(family, "reduce", strlen("reduce")) && c.index_dtype) ||
             (!strcmp(family, "slide-direct") && (c.pass != NNPOOL_FORWARD || c.index_dtype));
         if (row->order != SCRAMBLED && test_device()->backend != NNPOOL_CPU &&
             !(fixed_shape && takes_no_sizes) && staged->report.fixed_shape != fixed_shape)

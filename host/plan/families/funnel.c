@@ -14,7 +14,7 @@ static sizes sizes_of(const nnp_constants *constants) {
     const int64_t field = greater(constants->value_bytes, coord);
     return (sizes){.cell = constants->writes_parts ? 2 * field : field,
                    .window = constants->staged ? 2 * field : 0,
-                   .work_item = field + 3 * coord};
+                   .work_item = field + 3 * coord}; /* a Run, and a last cell */
 }
 
 /* A staged block is odd, so that blocks begin on different banks. */

@@ -264,13 +264,13 @@ int nnp_line_group_limit(const nnp_planning *p, const nnp_pass *pass) {
 
 int64_t nnp_choose_lanes(const nnp_planning *p, const nnp_pass *pass, int64_t room, int64_t halo,
                          int64_t line) {
-    enum { SECTOR_BYTES = 32 };
     const int64_t bytes = (int64_t)pass->constants.components * pass->constants.value_bytes;
     const int64_t neighbours = ceil_div(pass->neighbours, pass->constants.components);
     int64_t lanes =
         pass->constants.staged || neighbours < p->profile->wave / 4 ? neighbours : p->profile->wave;
     lanes = lesser(nnp_tuned(p->options->tuning.chunk, lanes), nnp_line_group_limit(p, pass));
-    /* Less than a sector wastes as much as a halo that is twice the segment. */
+    /* Lanes that do not fill a sector read bytes for nothing. That is the lesser waste only once a
+     * segment would be less than half its halo. */
     while (lanes > 1 && room / lanes < lesser(line, lanes * bytes > SECTOR_BYTES
                                                         ? halo * p->profile->segment_percent / 100
                                                         : halo / 2))

@@ -26,16 +26,19 @@ static void bring_first(copy_axis *axes, int count, bool in_result) {
     }
 }
 
-static void merge_axes(copy_axis axes[REPACK_AXES]) {
-    for (int n = 0; n < REPACK_AXES * REPACK_AXES * AXES; n++) {
-        copy_axis *inner = &axes[n % REPACK_AXES];
-        copy_axis *outer = &axes[n / REPACK_AXES % REPACK_AXES];
-        if (inner != outer && inner->size > 1 && outer->from == inner->from * inner->size &&
-            outer->to == inner->to * inner->size) {
-            inner->size *= outer->size;
-            *outer = (copy_axis){1, 0, 0};
+/* Gives false if no axis continues another in both tensors. */
+static bool merge_two_axes(copy_axis axes[REPACK_AXES]) {
+    for (copy_axis *outer = axes; outer < axes + REPACK_AXES; outer++) {
+        for (copy_axis *inner = axes; inner < axes + REPACK_AXES; inner++) {
+            if (inner != outer && inner->size > 1 && outer->size > 1 &&
+                outer->from == inner->from * inner->size && outer->to == inner->to * inner->size) {
+                inner->size *= outer->size;
+                *outer = (copy_axis){1, 0, 0};
+                return true;
+            }
         }
     }
+    return false;
 }
 
 /* As near to square as the sizes allow, but long if both sides run the same way. */
@@ -54,7 +57,8 @@ bool nnp_add_repack(nnp_planning *p, const nnp_copy *copy) {
     for (int a = 0; a < AXES; a++)
         axes[a] = (copy_axis){nnp_size_along(problem, copy->tensor, a), copy->from.spatial[a],
                               copy->to.spatial[a]};
-    merge_axes(axes);
+    while (merge_two_axes(axes))
+        continue;
     bring_first(axes, REPACK_AXES, false);
     bring_first(axes + 1, REPACK_AXES - 1, true);
 

@@ -65,6 +65,15 @@ static double least_cost(const nnp_planning *p) {
                      : p->profile->slide_cost;
 }
 
+/* Only at stride 1 do windows share their joins. A slot's cost covers a few. */
+static double surcharge_for_joins(const nnp_planning *p) {
+    enum { COVERED_JOINS = 8 };
+    int64_t joins = COVERED_JOINS;
+    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
+        joins = greater(joins, axis->stride.value > 1 ? nnp_windows_per_coordinate(axis) : 0);
+    return (double)joins / COVERED_JOINS;
+}
+
 /* Where windows overlap, a tile's instructions can take longer than its bytes. */
 static double cost_of_instructions(const nnp_planning *p) {
     if (nnp_overlap(&p->pool) == 1 || !suits(p))
@@ -72,8 +81,8 @@ static double cost_of_instructions(const nnp_planning *p) {
     const double staged = nnp_can_stage(p) ? nnp_instructions_of(p, true) : INFINITY;
     const int each = nnp_has_pairs(p->problem) ? p->profile->paired_instruction_cost
                                                : p->profile->instruction_cost;
-    return each * (isinf(staged) ? nnp_instructions_of(p, false) : staged) /
-           nnp_call_bytes(p->problem);
+    return each * surcharge_for_joins(p) *
+           (isinf(staged) ? nnp_instructions_of(p, false) : staged) / nnp_call_bytes(p->problem);
 }
 
 /* A global pool's window changes with every size, so it is not worth a compile. */

@@ -44,9 +44,16 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
            offers * depths <= p->profile->offers;
 }
 
-/* The partial results that a component holds at once: see kernel/routines/slide.h and
- * kernel/routines/route.h. */
-static int64_t partials_held(const nnp_planning *p, nnp_tile tile) {
+int64_t nnp_slots_read(const nnp_planning *p, nnp_tile tile) {
+    const bool backward = nnp_writes_inputs(p->problem->flow);
+    int64_t taps = window_volume(&p->pool);
+    for (int a = 0; a < AXES; a++)
+        taps = capped_product(taps, results_of(&p->pool.axis[a], backward, tile.along[a]));
+    return lesser(nnp_slots_per_tile(p, tile), taps);
+}
+
+/* See kernel/routines/slide.h and kernel/routines/route.h. */
+int64_t nnp_partials_held(const nnp_planning *p, nnp_tile tile) {
     const bool backward = nnp_writes_inputs(p->problem->flow);
     const Axis *axis = p->pool.axis;
     const int64_t width = results_of(&axis[AXIS_W], backward, tile.along[AXIS_W]);
@@ -65,7 +72,7 @@ bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components) {
     const int real = nnp_element_bytes(problem, SOURCE) == 8 ? 2 : 1;
     const bool tracks_index = problem->index_bytes && !nnp_writes_inputs(problem->flow);
     const int registers = nnp_is_scaled(problem) ? 2 * real : real + tracks_index;
-    return partials_held(p, tile) * components * registers <= p->profile->registers;
+    return nnp_partials_held(p, tile) * components * registers <= p->profile->registers;
 }
 
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components) {
@@ -73,6 +80,7 @@ nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components) {
     nnp_tiling tiling = nnp_start_tiling(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE);
     nnp_constants *constants = &tiling.constants;
     constants->components = components;
+    tiling.tile = tile;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
         constants->taps[a] = (int)axis->taps.value;

@@ -20,6 +20,12 @@ int64_t nnp_offers_per_depth(const nnp_planning *p, nnp_tile tile);
 
 int64_t nnp_slots_per_tile(const nnp_planning *p, nnp_tile tile);
 
+/* Fewer than those where the tile is dilated and strided, and so skips some. */
+int64_t nnp_slots_read(const nnp_planning *p, nnp_tile tile);
+
+/* The partial results that a component holds at once. */
+int64_t nnp_partials_held(const nnp_planning *p, nnp_tile tile);
+
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 

@@ -75,10 +75,7 @@ static double instructions_of(const nnp_planning *p, const nnp_tiling *tiling, b
     const double read = staged ? bank_turns(p, tiling, SOURCE) : p->profile->global_access_cost;
     const double write = staged ? bank_turns(p, tiling, RESULT) : p->profile->global_access_cost;
     const double offers = nnp_routes(p->problem) ? (double)nnp_windows_per_input(&p->pool) : 0;
-    /* A tile that is dilated and strided skips many of its slots. */
-    const double slots =
-        fmin((double)volume_of(constants->slots),
-             (double)volume_of(constants->results) * (double)window_volume(&p->pool));
+    const double slots = (double)nnp_slots_read(p, tiling->tile);
     const double per_component =
         slots * (p->profile->slot_cost + read) +
         (double)volume_of(constants->results) *
@@ -124,8 +121,10 @@ static int direct_components(const nnp_planning *p, nnp_tile tile) {
         components /= 2;
     while (components > 1 && nnp_offers_per_depth(p, tile) * components > p->profile->vector_offers)
         components /= 2;
-    while (components > 1 && nnp_is_scaled(problem) &&
-           nnp_slots_per_tile(p, tile) * components > p->profile->vector_powers)
+    const int64_t most_slots = nnp_is_scaled(problem)
+                                   ? p->profile->vector_powers
+                                   : p->profile->vector_slots / (nnp_has_pairs(problem) ? 2 : 1);
+    while (components > 1 && nnp_slots_read(p, tile) * components > most_slots)
         components /= 2;
     while (components > 1 && !nnp_fits_registers(p, tile, components))
         components /= 2;
@@ -263,9 +262,12 @@ static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int g
     return tiling;
 }
 
-static int staged_residents(const nnp_planning *p) {
+static int staged_residents(const nnp_planning *p, nnp_tile tile) {
+    enum { MANY_SLOTS = 200, MANY_TOTALS = 40 }; /* which spill from 64 registers */
     const bool pairs = nnp_has_pairs(p->problem);
-    const int usual = p->profile->resident_staged;
+    const bool large = nnp_routes(p->problem) ? nnp_partials_held(p, tile) > MANY_TOTALS
+                                              : pairs && nnp_slots_read(p, tile) > MANY_SLOTS;
+    const int usual = large ? p->profile->resident_long_windows : p->profile->resident_staged;
     const int long_windows_by_dims[] = {usual, p->profile->resident_long_windows, 1};
     if (longest_slide(p) >= p->profile->long_window)
         return pairs ? 1 : long_windows_by_dims[p->problem->dims - 1];
@@ -277,7 +279,7 @@ nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
     const nnp_tiling tiling =
         longest_slide(p) ? cheapest(p, staged_menu(p), staged_strided_menu(p)->tiles[0], true)
                          : cheapest_strided(p);
-    return with_residents(p, tiling, staged_residents(p));
+    return with_residents(p, tiling, staged_residents(p, tiling.tile));
 }
 
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {

@@ -1,6 +1,6 @@
 #include "pitched.h"
 
-enum { VECTOR_BYTES = 16, SECTOR_BYTES = 32 };
+enum { VECTOR_BYTES = 16 };
 
 /* Rows, depths and rasters. A run that takes in the first n of these has RunLayout.spans = n. */
 enum { LEVELS = SPANS_BOX };
@@ -24,17 +24,13 @@ static part part_of(const nnp_planning *p, int tensor, const nnp_pitched_box *bo
                   .inner_whole = {box->cut_axis <= AXIS_H, box->cut_axis <= AXIS_D, true}};
 }
 
-static bool is_written(const nnp_planning *p, int tensor) {
-    return tensor == RESULT || (tensor == INDICES && !nnp_writes_inputs(p->problem->flow));
-}
-
 /* Whether a run of some length may go on through a level. One that is written takes in neither a
  * gap nor another box's results. One that is read takes in a gap that is little longer than the
  * room between separate runs, or small beside the run. */
 static bool may_go_on(const nnp_planning *p, const part *t, int level, int64_t length) {
     enum { RUN_PER_GAP = 8 };
     const int64_t gap = t->far[level] - length;
-    if (is_written(p, t->tensor))
+    if (nnp_is_written(p->problem, t->tensor))
         return gap == 0 && t->inner_whole[level];
     return gap * nnp_element_bytes(p->problem, t->tensor) <= VECTOR_BYTES + SECTOR_BYTES ||
            gap <= length / RUN_PER_GAP;

@@ -50,9 +50,9 @@ typedef struct {
     /* In local memory, in this order: */
     LOCAL u32 *disorder;
     LOCAL Sending *staged;
-    LOCAL Run *first_runs; /* of each work-item, as is the next */
-    LOCAL Coord *last_cells;
-    LOCAL u32 *cells; /* the line's first */
+    LOCAL Run *first_runs;   /* one for each work-item */
+    LOCAL Coord *last_cells; /* one for each work-item */
+    LOCAL u32 *cells;        /* those of this work-item's line */
 } Funnel;
 
 /* ---- The segment's cells ---- */

@@ -62,7 +62,7 @@ DEVICE Divider period_of(const Params *params) {
     return is_dilated() ? params->period : divider_of(1);
 }
 
-/* The least window whose taps fall, but for their number, on input i, or -1 if there is none. */
+/* The first window that would hold input i if its taps went on for ever both ways, or -1. */
 DEVICE Coord first_window_in_step(const Params *params, Coord i) {
     if (!is_dilated())
         return 0;

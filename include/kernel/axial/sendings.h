@@ -31,7 +31,7 @@ typedef struct {
     Coord start;   /* window 0's first cell */
 } Segment;
 
-/* From here on, the line's addresses count so too. */
+/* Also moves the line's addresses to the segment's first cell and first window. */
 DEVICE Segment segment_of(const Params *params, const Pool *pool, Line *line) {
     const Axis *axis = &pool->axis[AXIS_W];
     const Divider period = period_of(params);

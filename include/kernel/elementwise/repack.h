@@ -38,8 +38,10 @@ DEVICE Side side_of(const Params *params, GLOBAL u8 *start, const Coord stride[R
 DEVICE bool locate(const Side *side, int i, GLOBAL u8 **far, int *near) {
     Coord run = local_id() + i * group_size();
     const Coord element = take_digit(&run, side->run);
-    *far = side->start +
-           (u64)(UnsignedCoord)(run * side->run_step + element * side->step) * NNP_CONVERTED_BYTES;
+    /* Unsigned, since that of an element that is lacking may wrap. */
+    const UnsignedCoord offset =
+        (UnsignedCoord)run * side->run_step + (UnsignedCoord)element * side->step;
+    *far = side->start + (u64)offset * NNP_CONVERTED_BYTES;
     *near = (int)(run * side->local_run_step + element * side->local_step) * ELEMENT_WORDS;
     return element < side->length && run < side->runs;
 }
