@@ -34,5 +34,8 @@ double nnp_call_bytes(const nnp_problem *problem) {
 double nnp_cost_with_overlap(const nnp_planning *p, double cost) {
     const double overlap = nnp_overlap(&p->pool);
     const double visits = overlap * (1 + p->profile->window_toll / (double)window_volume(&p->pool));
-    return overlap > 1 ? cost * fmax(visits / p->profile->free_visits, 1) : cost;
+    /* A visit to a byte takes as long as one to a wider value, and its copy less. */
+    const double free_visits =
+        p->profile->free_visits / (nnp_element_bytes(p->problem, SOURCE) == 1 ? 2.0 : 1);
+    return overlap > 1 ? cost * fmax(visits / free_visits, 1) : cost;
 }

@@ -48,7 +48,7 @@ nnp_problem nnp_repacked_problem(const nnp_problem *problem, nnp_repacking repac
 /* Of no buffers if none will do. A result that is added to stays where it is. */
 static nnp_repacking cheapest_repacking(const nnp_problem *problem, double most_bytes) {
     nnp_repacking best = {0};
-    double fewest = most_bytes;
+    double fewest = most_bytes + 1;
     for (unsigned choice = 2; choice < 2U << COPYABLE; choice++) {
         nnp_repacking tried = {.channels_last = choice % 2};
         double bytes = 0;

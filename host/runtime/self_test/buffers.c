@@ -129,7 +129,9 @@ static double draw_value(drawing *d, int buffer) {
         return (double)draw_below(d, 1000) / 1000;
     if (buffer == RESULT)
         return problem->accumulate ? (double)draw_below(d, 4) : POISON;
-    if (buffer == SOURCE && problem->flow == NNP_FLOW_BACKWARD)
+    /* Where divisors vary, a kernel may divide before its last addition. */
+    const bool divides_terms = problem->op == NNPOOL_AVG && problem->pool.divisor == 0;
+    if (buffer == SOURCE && (problem->flow == NNP_FLOW_BACKWARD || divides_terms))
         return (double)(1 + draw_below(d, 8));
     return nnp_takes_max(problem) ? draw_candidate(d) : (double)(draw_below(d, 17) - 8);
 }
