@@ -47,8 +47,11 @@ if(NNPOOL_INSTALL AND PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
 endif()
 
-# In the library only platform.c has these. The tests and tools use POSIX throughout.
+# In the library only platform.c has these. The binding, tests and tools use POSIX throughout.
 add_compile_definitions(${system_definitions})
+if(SKBUILD_PROJECT_NAME STREQUAL "nnpool" OR NNPOOL_TESTS)
+  add_subdirectory(python/binding)
+endif()
 if(NNPOOL_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,5 +1,6 @@
 """The networks, with random weights, and the loss that trains them."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -37,28 +38,42 @@ class EncoderDecoder(nn.Module):
         return x
 
 
+def _from_timm(name: str) -> nn.Module:
+    model: nn.Module = importlib.import_module("timm").create_model(name)
+    return model
+
+
 @dataclass(frozen=True)
 class Network:
     build: Callable[[], nn.Module]
-    batch: tuple[int, ...]  # the shape that the benchmark trains on
+    item: tuple[int, ...] = (3, 224, 224)
+    images_per_item: int = 1  # by which a batch is divided
+
+    def batch_shape(self, images: int) -> tuple[int, ...]:
+        return (max(images // self.images_per_item, 1), *self.item)
 
     def layout(self, channels_last: bool) -> torch.memory_format:
         if not channels_last:
             return torch.contiguous_format
-        return torch.channels_last if len(self.batch) == 4 else torch.channels_last_3d
+        return torch.channels_last if len(self.item) == 3 else torch.channels_last_3d
 
 
-NETWORKS = {
-    "ResNet-18": Network(torchvision.models.resnet18, (128, 3, 224, 224)),
-    "GoogLeNet": Network(
-        partial(torchvision.models.googlenet, init_weights=False), (128, 3, 224, 224)
+CLASSIFIERS = {
+    "resnet18": Network(torchvision.models.resnet18),
+    "resnet50d": Network(partial(_from_timm, "resnet50d")),
+    "vgg11": Network(torchvision.models.vgg11),
+    "squeezenet1_1": Network(torchvision.models.squeezenet1_1),
+    "googlenet": Network(partial(torchvision.models.googlenet, init_weights=False)),
+    "inception_v3": Network(
+        partial(torchvision.models.inception_v3, init_weights=False), (3, 299, 299)
     ),
-    "3-D encoder-decoder": Network(EncoderDecoder, (4, 1, 96, 96, 96)),
+    "poolformer_s12": Network(partial(_from_timm, "poolformer_s12")),
 }
+NETWORKS = CLASSIFIERS | {"encoder_decoder_3d": Network(EncoderDecoder, (1, 96, 96, 96), 64)}
 
 
 def scores(model: nn.Module, x: Tensor) -> list[Tensor]:
-    """The model's outputs: GoogLeNet has three while it trains."""
+    """The model's outputs: GoogLeNet and Inception have several while they train."""
     output = model(x)
     return list(output) if isinstance(output, tuple) else [output]
 

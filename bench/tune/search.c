@@ -167,39 +167,48 @@ static int list_dials(const state *s, double factor, dial *dials) {
     return count;
 }
 
-/* Keeps many compilers busy with the first kernels of the next dials. Returns how many those are.
- */
-static int compile_ahead(const state *s, const dial *dials, int count) {
+/* Keeps many compilers busy with the first kernels of some dials. */
+static void compile_ahead(const state *s, const dial *dials, int count) {
     tune_lab *lab = s->search->lab;
-    const int ahead = (int)lesser(count, ceil_div(lab->crew.size, 2));
     candidate c;
-    for (int i = 0; i < 2 * ahead && lab->crew.size > FEW_CELLS; i++)
+    for (int i = 0; i < 2 * count && lab->crew.size > FEW_CELLS; i++)
         if (make_candidate(s, &dials[i / 2].ways[i % 2], &c))
             queue_cells(s, &c, FEW_CELLS);
     tune_compile_queued(lab);
-    return ahead;
 }
 
 /* Goes on in one direction for as long as it gains. Returns whether it did. */
 static bool turn_dial(state *s, const dial *d) {
+    tune_lab *lab = s->search->lab;
     bool gained = false;
     candidate c;
-    for (int way = 0; way < 2 && !gained; way++)
-        while (!tune_must_stop(s->search->lab) && make_candidate(s, &d->ways[way], &c) &&
-               try_candidate(s, &c))
+    for (int way = 0; way < 2 && !gained; way++) {
+        while (!tune_must_stop(lab) && make_candidate(s, &d->ways[way], &c)) {
+            /* A step after a gain is likely to need all its cells. */
+            queue_cells(s, &c, gained ? lab->crew.size : 0);
+            if (!try_candidate(s, &c))
+                break;
             gained = true;
+        }
+    }
     return gained;
 }
 
+/* A gain changes the kernels of the dials to come, so it looks further ahead the longer none has.
+ */
 static bool sweep(state *s, double factor) {
     const int count = list_dials(s, factor, s->dials);
+    const int least_ahead = (int)ceil_div(s->search->lab->crew.size, 2 * FEW_CELLS);
     bool gained = false;
-    for (int i = 0, compiled = 0; i < count && !tune_must_stop(s->search->lab); i++) {
-        if (i >= compiled)
-            compiled = i + compile_ahead(s, s->dials + i, count - i);
+    for (int i = 0, compiled = 0, idle = 0; i < count && !tune_must_stop(s->search->lab); i++) {
+        if (i >= compiled) {
+            compiled = (int)lesser(i + least_ahead * (1 + lesser(idle / 2, 3)), count);
+            compile_ahead(s, s->dials + i, compiled - i);
+        }
+        idle++;
         if (turn_dial(s, &s->dials[i])) {
             gained = true;
-            compiled = 0; /* those were the kernels of another profile */
+            compiled = idle = 0;
         }
     }
     s->first_cell += s->search->cells->count / 3 + 1;

@@ -212,10 +212,10 @@ if _found is None:
 _library = ctypes.CDLL(_found.origin)
 
 
-def _function(name: str, result: Any, *arguments: Any) -> Any:
-    function = _library[f"nnpool_{name}"]
-    function.restype, function.argtypes = result, arguments
-    return function
+def function(name: str, result: Any, *arguments: Any) -> Any:
+    found = _library[f"nnpool_{name}"]
+    found.restype, found.argtypes = result, arguments
+    return found
 
 
 def _raise_on_failure(status: int, *_: Any) -> None:
@@ -224,30 +224,30 @@ def _raise_on_failure(status: int, *_: Any) -> None:
 
 
 def _checked(name: str, *arguments: Any) -> Any:
-    function = _function(name, c_int, *arguments)
-    function.errcheck = _raise_on_failure
-    return function
+    found = function(name, c_int, *arguments)
+    found.errcheck = _raise_on_failure
+    return found
 
 
 _CALL = (POINTER(Desc), POINTER(Args))
 _OPENING = (POINTER(Options), POINTER(c_void_p))
 
-last_error = _function("last_error", c_char_p)
-version = _function("version", c_char_p)
-device_at = _function("device_at", POINTER(Device), c_size_t)
+last_error = function("last_error", c_char_p)
+version = function("version", c_char_p)
+device_at = function("device_at", POINTER(Device), c_size_t)
 probe = _checked("probe", c_int)
 open_with = _checked("open_with", c_char_p, *_OPENING)
 join_cuda = _checked("join_cuda", c_void_p, *_OPENING)
 join_opencl = _checked("join_opencl", c_void_p, *_OPENING)
-close = _function("close", None, c_void_p)
-context_device = _function("context_device", POINTER(Device), c_void_p)
-context_profile = _function("context_profile", c_char_p, c_void_p)
-native_context = _function("native_context", c_void_p, c_void_p)
-native_stream = _function("native_stream", c_void_p, c_void_p)
+close = function("close", None, c_void_p)
+context_device = function("context_device", POINTER(Device), c_void_p)
+context_profile = function("context_profile", c_char_p, c_void_p)
+native_context = function("native_context", c_void_p, c_void_p)
+native_stream = function("native_stream", c_void_p, c_void_p)
 wait = _checked("wait", c_void_p, c_void_p)
-dtype_size = _function("dtype_size", c_size_t, c_int)
+dtype_size = function("dtype_size", c_size_t, c_int)
 alloc = _checked("alloc", c_void_p, POINTER(Tensor), c_int)
-free = _function("free", None, c_void_p, POINTER(Tensor))
+free = function("free", None, c_void_p, POINTER(Tensor))
 upload = _checked("upload", c_void_p, POINTER(Tensor), c_void_p)
 download = _checked("download", c_void_p, POINTER(Tensor), c_void_p)
 output_shape = _checked("output_shape", POINTER(Desc), POINTER(Tensor), POINTER(Tensor))

@@ -32,7 +32,7 @@ class Device:
     cache_bytes: int
 
 
-def _read_device(found: _c.Device) -> Device:
+def read_device(found: _c.Device) -> Device:
     texts = (found.selector, found.name, found.vendor, found.driver)
     selector, name, vendor, driver = (text.decode(errors="replace") for text in texts)
     return Device(
@@ -58,7 +58,7 @@ def devices(backend: Literal["cpu", "cuda", "opencl"] | None = None) -> list[Dev
     if backend is not None:
         _c.probe(_c.constant("backend", backend, _c.BACKENDS))
     listed = itertools.takewhile(bool, map(_c.device_at, itertools.count()))
-    found = [_read_device(device.contents) for device in listed]
+    found = [read_device(device.contents) for device in listed]
     return [device for device in found if backend in (None, device.backend)]
 
 
@@ -128,7 +128,7 @@ class Context:
         self._finalizer = weakref.finalize(self, _c.close, self._handle)
         # At exit, daemon threads may still be at work.
         self._finalizer.atexit = False  # type: ignore[misc]
-        self.device = _read_device(_c.context_device(self._handle).contents)
+        self.device = read_device(_c.context_device(self._handle).contents)
 
     @property
     def _as_parameter_(self) -> ctypes.c_void_p:
@@ -186,14 +186,13 @@ def stream_address(stream: Any) -> int:
     return 0 if stream is None else _c.integer("stream", stream, 65)
 
 
-_shared: dict[tuple[str, int], Context] = {}
+_shared: dict[str, Context] = {}
 os.register_at_fork(after_in_child=_shared.clear)
 
 
-def shared_context(selector: str, cpu_threads: int = 0) -> Context:
+def shared_context(selector: str) -> Context:
     """The process's context for a selector. It stays open, since graphs may hold its kernels."""
-    key = (selector, cpu_threads)
-    return _shared.get(key) or _shared.setdefault(key, Context(selector, cpu_threads=cpu_threads))
+    return _shared.get(selector) or _shared.setdefault(selector, Context(selector))
 
 
 def host_selector() -> str:

@@ -1,9 +1,11 @@
 """Host arrays and CPU tensors run where NNPOOL_DEVICE says. CUDA cases skip without a GPU."""
 
+import functools
 import os
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
@@ -25,16 +27,18 @@ def on_cpu(monkeypatch):
 
 @pytest.fixture
 def calls(monkeypatch):
-    """The passes that the library runs, as they are made."""
-    from nnpool._call import Call
+    """The passes that nnpool.torch's functions and operators run, as they are made."""
+    from nnpool.torch._binding import operators
 
-    made, run = [], Call.run
+    made = []
 
-    def recorded(call, *args, **kwargs):
-        made.append(call)
-        return run(call, *args, **kwargs)
+    def recorded(operator, request, source, *others):
+        results = operator(request, source, *others)
+        made.append(SimpleNamespace(source=source, results=results))
+        return results
 
-    monkeypatch.setattr(Call, "run", recorded)
+    for name, operator in operators.items():
+        monkeypatch.setitem(operators, name, functools.partial(recorded, operator))
     return made
 
 
@@ -42,8 +46,10 @@ def calls(monkeypatch):
 def never_hands_over(monkeypatch):
     """A call that nnpool.torch left to PyTorch would compare PyTorch with itself."""
 
-    def fail(theirs, _args, _kwargs, refusal):
-        raise refusal or AssertionError(f"{theirs.__name__} was left to PyTorch")
+    def fail(theirs, _args, _kwargs, why):
+        if isinstance(why, ValueError):
+            raise why
+        raise AssertionError(f"{theirs.__name__} was left to PyTorch: {why}")
 
     monkeypatch.setattr("nnpool.torch._routing.hand_over", fail)
 

@@ -52,12 +52,12 @@ def test_no_indices_without_gradients(device, calls, mode):
     with mode():
         assert_close(P.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, 1))
         assert_close(torch.vmap(P.max_pool2d, (0, None))(x, 2), F.max_pool2d(x, 2))
-    assert [sorted(call.tensors) for call in calls] == [["x", "y"]] * 2
+    assert [len(call.results) for call in calls] == [1, 1]
 
 
 @pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
 @pytest.mark.parametrize("kind", ["expanded", "one sample", "first", "last"])
-def test_gradients_reach_the_library_in_the_inputs_format(device, calls, format, kind):
+def test_gradients_of_any_strides_are_not_copied(device, calls, format, kind):
     x = torch.randn(2, 4, 8, 8, device=device).to(memory_format=format).requires_grad_()
     y = P.max_pool2d(x, 3, 2, 1)
     dy = {
@@ -69,14 +69,14 @@ def test_gradients_reach_the_library_in_the_inputs_format(device, calls, format,
     (dx,) = torch.autograd.grad(y, x, dy)
     assert_close(dx, torch.autograd.grad(F.max_pool2d(x, 3, 2, 1), x, dy)[0])
     assert dx.stride() == x.stride()
-    assert tuple(calls[-1].tensors["dy"].strides[:4]) == y.stride()
+    assert calls[-1].source.data_ptr() == dy.data_ptr()
 
 
 @pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
 def test_channel_slices_are_not_copied(device, calls, format):
     x = torch.randn(2, 12, 8, 8, device=device).to(memory_format=format)[:, 4:8]
     assert_close(P.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, 3, 2, 1))
-    assert calls[0].tensors["x"].memory == x.data_ptr()
+    assert calls[0].source.data_ptr() == x.data_ptr()
 
 
 def test_global_average_gives_a_gradient_in_the_inputs_format(device):

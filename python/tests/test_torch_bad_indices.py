@@ -12,10 +12,8 @@ import nnpool.torch as P
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
 AS_ON_A_GPU = """
-    from nnpool.torch import _launch, _private
-    run = _launch._Plan.run
-    replace(_launch._Plan, "run", lambda plan, inputs, _on_gpu: run(plan, inputs, True))
-    replace(_private, "current_stream", lambda _index: 0)
+    from nnpool.torch import _launch
+    replace(_launch, "is_on_gpu", lambda _tensor: True)
 """
 
 
@@ -23,7 +21,7 @@ AS_ON_A_GPU = """
 def as_on_a_gpu(monkeypatch):
     """Sends CPU tensors down the GPU's path."""
     exec(textwrap.dedent(AS_ON_A_GPU), {"replace": monkeypatch.setattr})
-    monkeypatch.setattr("nnpool.torch._bad_indices._alarms", {})
+    monkeypatch.setattr("nnpool.torch._bad_indices.alarms", {})
 
 
 def unpool(*indices):

@@ -74,7 +74,7 @@ def test_compiled_into_graphs():
 
 
 def test_indices_on_another_device_are_refused():
-    with pytest.raises(RuntimeError, match="indices is on cpu"):
+    with pytest.raises(RuntimeError, match="not on the input's device"):
         P.max_unpool1d(torch.ones(1, 1, 2, device="cuda"), torch.tensor([[[0, 2]]]), 2)
 
 
@@ -84,7 +84,7 @@ EARLIER_BAD_INDEX = r"earlier max_unpool on cuda:0 had an index outside \[0, 64\
 @pytest.fixture
 def pooled(monkeypatch):
     """Values and good indices to unpool into planes of 8x8, in a process that has yet to unpool."""
-    monkeypatch.setattr("nnpool.torch._bad_indices._alarms", {})
+    monkeypatch.setattr("nnpool.torch._bad_indices.alarms", {})
     yield F.max_pool2d(torch.randn(2, 4, 8, 8, device="cuda"), 2, return_indices=True)
     torch.cuda.synchronize()
 

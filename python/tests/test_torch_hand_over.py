@@ -139,11 +139,12 @@ def serves():
 
 @pytest.mark.parametrize("name", ["xpu", "mps", "xla", "cuda:0"])
 def test_other_vendors_gpus_are_not_served(monkeypatch, recwarn, serves, name):
-    monkeypatch.setattr(torch.version, "hip", "7.0")
+    monkeypatch.setattr("nnpool.torch._routing.HAS_CUDA", False)  # as under ROCm
     assert not serves(torch.device(name)) and not recwarn
 
 
-def test_a_gpu_that_nnpool_cannot_open_is_left_to_pytorch_with_one_warning(serves):
+def test_a_gpu_that_nnpool_cannot_open_is_left_to_pytorch_with_one_warning(serves, monkeypatch):
+    monkeypatch.setattr("nnpool.torch._routing.HAS_CUDA", True)
     with pytest.warns(RuntimeWarning, match="leaves the pooling on cuda:99 to PyTorch") as said:
         assert not any(serves(torch.device("cuda:99")) for _ in range(2))
     assert len(said) == 1

@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 
 import nnpool
 from nnpool import _replay
+from nnpool._call import Call
 
 MAX, AVG = nnpool.Pool("max", (2, 2)), nnpool.Pool("avg", (2, 2))
 FRACTIONAL = nnpool.Pool("max", (2, 2), output=(3, 4))
@@ -20,6 +21,19 @@ SHAPE, POOLED = (2, 3, 4, 6), (2, 3, 2, 3)
 @pytest.fixture(autouse=True)
 def nothing_remembered(on_cpu):
     _replay._idle_replays.cache_clear()
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Those that are worked out, and not replayed."""
+    made, run = [], Call.run
+
+    def recorded(call, *args, **kwargs):
+        made.append(call)
+        return run(call, *args, **kwargs)
+
+    monkeypatch.setattr(Call, "run", recorded)
+    return made
 
 
 @pytest.fixture

@@ -50,6 +50,9 @@ def main(folder, rank, ranks):
     with watching() as seen:
         weights["converted"] = train(nnpool.torch.convert(copy.deepcopy(model)), batches)
     seen.assert_nnpool_alone_ran()
+    with watching() as seen, nnpool.torch.enabled():
+        weights["enabled"] = train(copy.deepcopy(model), batches)
+    seen.assert_nnpool_alone_ran()
     weights["original"] = train(model, batches)
     torch.save(weights, folder / f"{rank}.pt")
     distributed.barrier()

@@ -86,6 +86,14 @@ def test_the_two_meanings_of_lp():
     assert_equal("y", nnpool.forward(nnpool.Pool("lp", (2,), ceil_mode=True, p=1), x), row(7, 5))
 
 
+def test_lp_of_an_even_p_does_not_overflow():
+    x = row(300, -400, dtype=torch.float16).requires_grad_()
+    y = nnpool.torch.lp_pool1d(x, 2, 2)
+    assert_equal("y", y, row(500))
+    assert_sum("dx", torch.autograd.grad(y.sum(), x)[0], row(0.6, -0.8), row(0.6, 0.8))
+    expect_of_peer("PyTorch", functional.lp_pool1d(x.detach(), 2, 2), 500)
+
+
 def test_lp_of_infinite_p():
     x = row(3, -4)
     assert_equal("y", nnpool.torch.lp_pool1d(x, inf, 2), row(4))

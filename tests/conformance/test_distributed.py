@@ -1,4 +1,4 @@
-"""A converted model trains under DistributedDataParallel, its ranks sharing one kernel cache."""
+"""A model trains on nnpool under DistributedDataParallel, its ranks sharing one kernel cache."""
 
 import os
 import subprocess
@@ -33,7 +33,8 @@ def train(folder, cache, ranks):
     results = [torch.load(folder / f"{rank}.pt") for rank in range(ranks)]
     for weights in results:
         assert distance(weights["converted"], weights["initial"]) > 1e-3
-        assert distance(weights["converted"], weights["original"]) <= sum_tolerance(torch.float64)
+        for route in ("converted", "enabled"):
+            assert distance(weights[route], weights["original"]) <= sum_tolerance(torch.float64)
     return [weights["converted"] for weights in results]
 
 

@@ -12,8 +12,9 @@ from . import draw
 from .compare import distance, sum_tolerance
 from .target import BACKEND, TENSORS
 
+NAMES = ("resnet18", "googlenet", "encoder_decoder_3d")
 # Odd sizes leave ceil mode an overhang, and unpooling a rim.
-SHAPES = {4: (4, 3, 67, 70), 5: (2, 1, 9, 12, 14)}
+SHAPES = {3: (4, 3, 67, 70), 4: (2, 1, 9, 12, 14)}
 # How much the layers around a pool may magnify its error.
 GAIN = 50
 
@@ -31,7 +32,7 @@ def prepare(name, dtype, channels_last):
     original = network.build().to(TENSORS, **where)
     converted = nnpool.torch.convert(copy.deepcopy(original))
     assert pools_of_pytorch(original) and not pools_of_pytorch(converted)
-    return original, converted, torch.randn(SHAPES[len(network.batch)]).to(TENSORS, **where)
+    return original, converted, torch.randn(SHAPES[len(network.item)]).to(TENSORS, **where)
 
 
 def training_step(model, x, autocast=False):
@@ -52,7 +53,7 @@ def training_step(model, x, autocast=False):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", NAMES)
 def test_outputs_and_gradients(name, dtype, channels_last):
     original, converted, x = prepare(name, dtype, channels_last)
     for got, want in zip(training_step(converted, x), training_step(original, x), strict=True):
@@ -62,7 +63,7 @@ def test_outputs_and_gradients(name, dtype, channels_last):
 
 
 @pytest.mark.skipif(BACKEND != "cuda", reason="16-bit convolutions are slow on the host")
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", NAMES)
 def test_autocast_adds_no_more_error_than_it_has(name):
     original, converted, x = prepare(name, torch.float32, channels_last=True)
     for model in (original, converted):

@@ -1,6 +1,7 @@
 """nnpool.torch against PyTorch's CPU kernels in f64: values, indices and two derivatives."""
 
 import math
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -26,19 +27,21 @@ def derivatives(y, x, dy, ddx):
     return dx, ddy
 
 
-def run(rng, call, dtype, contents):
+def run(rng, call, dtype, contents, route=None, may_mix=True):
     """(y, dx, ddy) three times: ours, PyTorch's, and the magnitudes of their terms."""
     place = draw.Placer(rng, call.dims)
+    place.mixed &= may_mix
     x = place(draw.values(call.shape, dtype, contents)).detach().requires_grad_()
     if "indices" in call.options:
         call.options["indices"] = place(call.options["indices"])
     more = {"return_indices": True} if call.has_indices and rng.random() < 0.5 else {}
     print(call, more, dtype, contents, "strides", x.stride())
 
-    y, indices = call(nnpool.torch, x, **more)
-    gradients = "sparse specials" if contents.endswith("specials") else "normal"
-    dy, ddx = (place(draw.values(t.shape, dtype, gradients)) for t in (y, x))
-    got = (y, *derivatives(y, x, dy, ddx))
+    with route or nullcontext(nnpool.torch) as library:
+        y, indices = call(library, x, **more)
+        gradients = "sparse specials" if contents.endswith("specials") else "normal"
+        dy, ddx = (place(draw.values(t.shape, dtype, gradients)) for t in (y, x))
+        got = (y, *derivatives(y, x, dy, ddx))
     assert all((t.dtype, t.device) == (dtype, x.device) for t in got)
 
     x, dy, ddx = on_host(x).requires_grad_(), on_host(dy), on_host(ddx)
@@ -88,6 +91,8 @@ def test_lp_of_signs_and_special_values(p):
     y, want = nnpool.torch.lp_pool1d(x, p, 2), functional.lp_pool1d(host, p, 2)
     assert_sum("y", y, want, want)
     (dx,), (want,) = torch.autograd.grad(y.sum(), x), torch.autograd.grad(want.sum(), host)
+    if p % 2 == 0:  # a deliberate difference: beside a NaN too, the gradient of a zero is zero
+        want = want.where(host != 0, 0)
     assert_sum("dx", dx, want, want)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from unittest import mock
 
 from nnpool import _c
-from nnpool.torch import _routing
+from nnpool.torch import _binding, _routing
 
 
 @dataclass
@@ -19,14 +19,19 @@ class Seen:
         assert self.passes, "nnpool ran no pass"
 
 
+def served_under_aten():
+    return sum(map(_binding.served, range(len(_binding.REPLACEABLE))))
+
+
 @contextmanager
 def watching():
     seen, hand_over = Seen(), _routing.hand_over
 
     def counted(function):
         def run(*arguments):
-            function(*arguments)
+            result = function(*arguments)
             seen.passes += 1
+            return result
 
         return run
 
@@ -36,6 +41,14 @@ def watching():
             seen.left_to_pytorch.append(theirs.__name__)
         return result
 
-    passes = {name: counted(function) for name, function in _c.passes.items()}
-    with mock.patch.dict(_c.passes, passes), mock.patch.object(_routing, "hand_over", noted):
+    def counting(functions):
+        return mock.patch.dict(functions, {name: counted(each) for name, each in functions.items()})
+
+    with (
+        counting(_c.passes),
+        counting(_binding.operators),
+        mock.patch.object(_routing, "hand_over", noted),
+    ):
+        served = served_under_aten()
         yield seen
+        seen.passes += served_under_aten() - served

@@ -7,6 +7,7 @@ Stored torch.fx graphs name this file and its public functions, which therefore 
 parameters.
 """
 
+import functools
 from collections.abc import Sequence
 from math import inf, prod
 from typing import Any
@@ -15,9 +16,9 @@ import torch
 from torch import Tensor
 
 from .._errors import InvalidError, UnsupportedError
-from . import _autograd
+from . import _autograd, _lp
 from ._routing import serves_tensor
-from ._window import Sizes, Window
+from ._window import CACHE_SIZE, Sizes, Window
 
 PerAxis = int | Sequence[int]
 OutputSize = int | Sequence[int | None]
@@ -51,7 +52,7 @@ def _per_axis(name: str, value: Any, dims: int, least: int) -> Sizes:
     return values if len(values) == dims else values * dims
 
 
-def _check_input(input: Tensor, dims: int, op: str, may_lack_channels: bool = False) -> None:
+def check_input(input: Tensor, dims: int, op: str, may_lack_channels: bool = False) -> None:
     shape = input.shape
     if len(shape) not in (dims + 1, dims + 2):
         raise InvalidError(f"input must have {dims + 1} or {dims + 2} axes, not {len(shape)}")
@@ -92,6 +93,8 @@ def _pool(
     samples: Tensor | None = None,
 ) -> Any:
     wanted = window.output
+    if not wanted and keeps_format and not return_indices:  # the usual call
+        return _autograd.forward(window, input, samples, False)[0]
     empty = any([size == 0 for size in wanted])
     if empty:  # the library has no empty spatial axes
         window = window._replace(output=tuple([max(size, 1) for size in wanted]))
@@ -122,6 +125,49 @@ def _check_padding(kernel: Sizes, padding: Sizes) -> None:
             )
 
 
+def _read_window(
+    op: str,
+    dims: int,
+    kernel_size: PerAxis,
+    stride: PerAxis | None,
+    padding: PerAxis,
+    dilation: PerAxis | None,
+    ceil_mode: bool,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Window:
+    kernel, steps, pads = _sliding(dims, kernel_size, stride, padding)
+    gaps = _per_axis("dilation", dilation, dims, 1) if op == "max" else ()
+    _check_padding(kernel, pads)
+    divisor = None if divisor_override is None else _integer("divisor_override", divisor_override)
+    flags = (bool(ceil_mode), bool(count_include_pad))
+    return Window(op, kernel, steps, pads, gaps, (), *flags, divisor)
+
+
+_remembered_window = functools.lru_cache(CACHE_SIZE, typed=True)(_read_window)
+_SCALARS = frozenset({str, int, bool, type(None)})
+
+
+def _is_key(values: Sequence[Any]) -> bool:
+    """Whether they are immutable, and equal only what means the same: (2.0, 2.0) is no size."""
+    return _SCALARS.issuperset(map(type, values)) or all(
+        type(value) in _SCALARS or (type(value) is tuple and _is_key(value)) for value in values
+    )
+
+
+def sliding_window(*arguments: Any) -> Window:
+    """Takes those of _read_window(), which takes as long as a small pool."""
+    if torch.compiler.is_dynamo_compiling() or not _is_key(arguments):
+        return _read_window(*arguments)
+    return _remembered_window(*arguments)
+
+
+def check_windows_hold_inputs(input: Tensor, window: Window) -> None:
+    for axis, gap in enumerate(window.dilation, -len(window.dilation)):
+        if gap > 1 and window.padding[axis] > 0 and gap > input.shape[axis]:
+            raise UnsupportedError("a padded window whose dilation exceeds the axis may be empty")
+
+
 def max_pool(
     dims: int,
     input: Tensor,
@@ -132,19 +178,14 @@ def max_pool(
     ceil_mode: bool,
     return_indices: bool,
 ) -> Any:
-    kernel, steps, pads = _sliding(dims, kernel_size, stride, padding)
-    gaps = _per_axis("dilation", dilation, dims, 1)
-    _check_padding(kernel, pads)
-    _check_input(input, dims, "max")
-    for axis in range(dims):
-        if pads[axis] > 0 and gaps[axis] > input.shape[axis - dims]:
-            raise UnsupportedError("a padded window whose dilation exceeds the axis may be empty")
+    window = sliding_window("max", dims, kernel_size, stride, padding, dilation, ceil_mode)
+    check_input(input, dims, "max")
+    check_windows_hold_inputs(input, window)
     keeps_format = dims == 3 or _keeps_format(input, dims)
     if dims == 1 and input.is_cpu and not return_indices:  # a kernel of its own in PyTorch
         keeps_format = keeps_format and input.requires_grad and torch.is_grad_enabled()
     if dims == 3 and not return_indices:
         input = _widened_under_cpu_autocast(input)
-    window = Window("max", kernel, steps, pads, gaps, (), bool(ceil_mode))
     return _pool(input, window, keeps_format, return_indices)
 
 
@@ -158,16 +199,14 @@ def avg_pool(
     count_include_pad: bool,
     divisor_override: int | None,
 ) -> Tensor:
-    kernel, steps, pads = _sliding(dims, kernel_size, stride, padding)
-    _check_padding(kernel, pads)
-    _check_input(input, dims, "avg")
-    divisor = None if divisor_override is None else _integer("divisor_override", divisor_override)
+    flags = (ceil_mode, count_include_pad, divisor_override)
+    window = sliding_window("avg", dims, kernel_size, stride, padding, None, *flags)
+    check_input(input, dims, "avg")
     if dims == 3:
+        kernel = window.kernel
         if any([input.shape[axis] < kernel[axis] for axis in range(-3, 0)]):
             raise InvalidError(f"input {tuple(input.shape)} is smaller than kernel_size = {kernel}")
         input = _widened_under_cpu_autocast(input)
-    flags = (bool(ceil_mode), bool(count_include_pad))
-    window = Window("avg", kernel, steps, pads, (), (), *flags, divisor)
     return _pool(input, window, _keeps_format(input, dims))
 
 
@@ -179,8 +218,7 @@ def lp_pool(
     stride: PerAxis | None,
     ceil_mode: bool,
 ) -> Tensor:
-    """PyTorch's takes no absolute value and rescales clipped windows, unlike the library's Lp."""
-    _check_input(input, dims, "avg")
+    check_input(input, dims, "avg")
     if norm_type == 0:
         raise InvalidError("norm_type must not be 0")
     if isinstance(norm_type, float) and norm_type in (inf, -inf):
@@ -188,11 +226,18 @@ def lp_pool(
         return sign * max_pool(
             dims, sign * input.abs(), kernel_size, stride, 0, 1, ceil_mode, False
         )
-    mean = avg_pool(dims, input.pow(norm_type), kernel_size, stride, 0, ceil_mode, True, None)
-    taps = prod(_per_axis("kernel_size", kernel_size, dims, 1))
-    # The same values as `mean`, but the root's infinite slope at 0 does not get through.
-    guarded = mean.sign() * mean.abs().relu()
-    return (guarded * taps).pow(1.0 / norm_type)
+    window = sliding_window("lp", dims, kernel_size, stride, 0, None, ceil_mode)
+
+    def formula(x: Tensor) -> Tensor:
+        mean = avg_pool(dims, x.pow(norm_type), kernel_size, stride, 0, ceil_mode, True, None)
+        # The same values as `mean`, but the root's infinite slope at 0 does not get through.
+        guarded = mean.sign() * mean.abs().relu()
+        return (guarded * prod(window.kernel)).pow(1.0 / norm_type)
+
+    if not _lp.serves(input, window, norm_type):
+        return formula(input)
+    result = _lp.norm(input, window, norm_type, formula)
+    return result if _keeps_format(input, dims) else _row_major(result)
 
 
 def adaptive_pool(
@@ -208,14 +253,14 @@ def adaptive_pool(
     if is_mean and dims > 1 and input.dim() not in (dims + 1, dims + 2):  # any rank, in PyTorch
         means = adaptive_pool(op, dims, input.reshape(-1, *input.shape[-dims:]), 1)
         return means.view(*input.shape[:-dims], *output)
-    _check_input(input, dims, op, may_lack_channels=op == "avg" and (dims < 3 or is_mean))
+    check_input(input, dims, op, may_lack_channels=op == "avg" and (dims < 3 or is_mean))
     if dims == 3:
         input = _widened_under_cpu_autocast(input)
     keeps_format = input.dim() == dims + 2 and (dims < 3 or is_mean)
     return _pool(input, Window(op, output=output), keeps_format, return_indices)
 
 
-def _read_samples(dims: int, input: Tensor, samples: Tensor) -> Tensor:
+def read_samples(dims: int, input: Tensor, samples: Tensor) -> Tensor:
     """PyTorch's `_random_samples` in the library's shape, type and order of axes."""
     _check_served("_random_samples", samples)
     batch = input.shape[0] if input.dim() == dims + 2 else 1
@@ -238,7 +283,7 @@ def fractional_max_pool(
     return_indices: bool,
     samples: Tensor | None,
 ) -> Any:
-    _check_input(input, dims, "max")
+    check_input(input, dims, "max")
     if output_size is None:
         if output_ratio is None:
             raise InvalidError("either output_size or output_ratio must be given")
@@ -258,7 +303,7 @@ def fractional_max_pool(
         dtype = input.dtype if input.is_floating_point() else torch.float32
         samples = torch.rand(batch, input.shape[-dims - 1], dims, dtype=dtype, device=input.device)
     input = _widened_under_cpu_autocast(input)
-    samples = _read_samples(dims, input, _widened_under_cpu_autocast(samples))
+    samples = read_samples(dims, input, _widened_under_cpu_autocast(samples))
     return _pool(input, Window("max", kernel, output=output), False, return_indices, samples)
 
 
@@ -272,7 +317,7 @@ def max_unpool(
     output_size: Sequence[int] | None,
 ) -> Tensor:
     kernel, steps, pads = _sliding(dims, kernel_size, stride, padding)
-    _check_input(input, dims, "max")
+    check_input(input, dims, "max")
     _check_served("indices", indices)
     if indices.dtype != torch.int64:
         raise InvalidError(f"indices must be torch.int64, not {indices.dtype}")

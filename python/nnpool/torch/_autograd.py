@@ -1,8 +1,8 @@
 """The passes' derivatives, and the way that a call takes.
 
-Plain tensors in eager mode go straight to the library, since an operator written in Python costs
-several times the launch. torch.compile, torch.func and stored programs call the operators, as does
-a backward pass whose gradient is not plain.
+Plain tensors in eager mode go straight to the binding, since an operator written in Python costs
+several times the launch. torch.compile, torch.func and stored programs call those in _ops.py, as
+does a backward pass whose gradient is not plain.
 """
 
 from __future__ import annotations
@@ -17,8 +17,9 @@ from torch import Tensor
 from torch.autograd import Function, forward_ad
 
 from . import _private, _window
+from ._binding import library
 from ._launch import launch
-from ._ops import LINEAR_PASSES, forward_op, library, linear_ops, no_indices
+from ._ops import LINEAR_PASSES, forward_op, linear_ops, no_indices
 from ._private import has_storage, is_transforming
 from ._routing import PLAIN_TYPES, is_functionalizing
 from ._window import Sizes, Window, window_from
@@ -30,7 +31,7 @@ _ADJOINTS = {
 }
 
 
-def _is_plain(source: Tensor, other: Tensor | None = None) -> bool:
+def is_plain(source: Tensor, other: Tensor | None = None) -> bool:
     """Whether the tensors are just their memory, and nothing is watching."""
     return (
         type(source) in PLAIN_TYPES
@@ -83,7 +84,7 @@ def _apply_remembered(ctx: Any, name: str, source: Tensor | None, size: Sizes) -
     return linear(name, ctx.window, source, indices, samples, size, ctx.channels_last)
 
 
-def _sum_by_index(values: Tensor, indices: Tensor, size: Sizes) -> Tensor:
+def sum_by_index(values: Tensor, indices: Tensor, size: Sizes) -> Tensor:
     """The gather's adjoint, which is unpool only while no index repeats. Bad ones are dropped."""
     leading, plane = values.shape[: -len(size)], prod(size)
     indices = indices.flatten(len(leading))
@@ -118,7 +119,7 @@ class _Forward(Function):
         plain: bool,
     ) -> tuple[Tensor, ...]:
         if plain:
-            return launch("forward", window, x, None, samples, None, None, index_dtype)
+            return tuple(launch("forward", window, x, None, samples, None, None, index_dtype, True))
         return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
 
     @staticmethod
@@ -172,7 +173,7 @@ class _Linear(Function):
         if ctx.pass_name in _ADJOINTS:
             gradient = _apply_remembered(ctx, _ADJOINTS[ctx.pass_name], gradient, ctx.size)
         elif gradient is not None:
-            gradient = _sum_by_index(gradient, ctx.saved_tensors[0], ctx.size)
+            gradient = sum_by_index(gradient, ctx.saved_tensors[0], ctx.size)
         return gradient, *(None,) * 7
 
     @staticmethod
@@ -195,7 +196,7 @@ _quick_linear = super(Function, _Linear).apply
 def _forward_with(
     index_dtype: torch.dtype | None, window: Window, x: Tensor, samples: Tensor | None
 ) -> tuple[Tensor, ...]:
-    plain = _is_plain(x, samples)
+    plain = is_plain(x, samples)
     if not (plain and _is_tracked(x)):
         return _Forward.forward(x, samples, index_dtype, window, plain)
     if index_dtype is None and window.op == "max":
@@ -225,7 +226,7 @@ def linear(
     arguments = (source, indices, samples, size, channels_last)
     if torch.compiler.is_dynamo_compiling():
         return linear_ops[name](*arguments, *window)
-    plain = _is_plain(source, indices)
+    plain = is_plain(source, indices)
     entry = _quick_linear if plain and _is_tracked(source) else _Linear.forward
     return entry(*arguments, window, plain, name)
 

@@ -65,26 +65,25 @@ class Alarm:
 
 
 # Never freed, since CUDA graphs may hold their addresses.
-_alarms: dict[torch.device, Alarm] = {}
+alarms: dict[torch.device, Alarm] = {}
 _adding = Lock()
 
 
 def alarm_of(device: torch.device) -> Alarm:
     with _adding:
-        if device not in _alarms:
-            _alarms[device] = Alarm(device)
-        return _alarms[device]
+        if device not in alarms:
+            alarms[device] = Alarm(device)
+        return alarms[device]
 
 
 def raise_if_any_was_found() -> None:
-    if _alarms:
-        for alarm in tuple(_alarms.values()):
-            alarm.raise_if_set()
+    for alarm in tuple(alarms.values()):
+        alarm.raise_if_set()
 
 
 def check_indices() -> None:
     """Waits for the GPUs, and raises if an earlier max_unpool there had a bad index."""
-    for device in tuple(_alarms):
+    for device in tuple(alarms):
         torch.get_device_module(device).synchronize(device)
     raise_if_any_was_found()
 

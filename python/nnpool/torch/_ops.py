@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._binding import library
 from ._launch import launch
 from ._window import (
     WINDOW_SCHEMA,
@@ -21,8 +22,6 @@ from ._window import (
 
 LINEAR_PASSES = ("backward", "double_backward", "unpool", "unpool_backward")
 """Given the indices, each is a linear map of its source. They share one schema."""
-
-library = torch.library.Library("nnpool", "DEF")
 
 
 def _forward(

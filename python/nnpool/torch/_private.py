@@ -4,6 +4,7 @@ A missing name gets a cautious stand-in, which is enough for the operators in st
 other calls then go to PyTorch.
 """
 
+import ctypes
 import pkgutil
 from collections.abc import Callable
 from typing import Any
@@ -41,17 +42,39 @@ storage_at = _need("torch._C:_construct_storage_from_data_pointer", None)
 suggest_memory_format = _need(
     "torch._prims_common:suggest_memory_format", lambda _tensor: torch.contiguous_format
 )
+destroy_library = _need("torch.library:Library._destroy", None)
+
+# Looking in this finds what it links too, which is all of LibTorch.
+libtorch = ctypes.CDLL(torch._C.__file__)._handle
 
 # Those below have a slower or narrower substitute, or serve TorchScript alone.
 is_jit_tracing = _find("torch._C:_is_tracing") or _find("torch.jit:is_tracing") or (lambda: False)
-current_stream = _find("torch._C:_cuda_getCurrentRawStream") or (
-    lambda index: torch.cuda.current_stream(index).cuda_stream
-)
 unpool2d = _find("torch._C._nn:max_unpool2d") or torch.ops.aten.max_unpool2d
 unpool3d = _find("torch._C._nn:max_unpool3d") or torch.ops.aten.max_unpool3d
 _script_overloads = _find("torch._jit_internal:boolean_dispatched")
 _find_script_builtin = _find("torch.jit._builtins:_find_builtin")
 _add_script_builtin = _find("torch.jit._builtins:_register_builtin")
+
+
+def without_wrapper(operator: Any) -> Any:
+    """What an operator's Python object calls."""
+    return getattr(operator, "_op", operator)
+
+
+def schema_of(operator: Any) -> Any:
+    return operator._schema
+
+
+# These two import Inductor, which only enable() should wait for.
+
+
+def inductor_config() -> Any:
+    config = _find("torch._inductor.config")
+    return config if hasattr(config, "pre_grad_custom_pass") else None
+
+
+def graph_pass_class() -> Any:
+    return _find("torch._inductor.custom_graph_pass.CustomGraphPass")
 
 
 def script_as(ours: Any, theirs: Callable[..., Any]) -> None:

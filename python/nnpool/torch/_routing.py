@@ -13,8 +13,10 @@ from .._context import Device
 from .._errors import InvalidError, NoDeviceError, UnsupportedError
 from . import _private
 from ._bad_indices import BadIndexError
+from ._binding import HAS_CUDA
 from ._jit_unpool import trace_unpool
-from ._launch import context_of
+from ._launch import device_for
+from ._report import tally
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -32,10 +34,10 @@ if _private.missing:
 
 @functools.cache
 def _can_open(device: torch.device) -> bool:
-    if device.type != "cuda" or torch.version.hip:  # ROCm's devices are called "cuda" too
+    if device.type != "cuda" or not HAS_CUDA:
         return False
     try:
-        context_of(device, on_gpu=True)
+        device_for(device)
     except NoDeviceError as error:
         message = f"nnpool leaves the pooling on {device} to PyTorch: {error}"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -86,12 +88,11 @@ def _is_recorded(input: Tensor) -> bool:
     return bool(_private.is_transforming() and is_functionalizing())
 
 
-def hand_over(
-    theirs: Callable[..., Any], args: Any, kwargs: Any, refusal: InvalidError | None
-) -> Any:
+def hand_over(theirs: Callable[..., Any], args: Any, kwargs: Any, why: Exception | str) -> Any:
     """Where PyTorch refuses too, nnpool's error is raised if it is also of PyTorch's class."""
     if torch.compiler.is_dynamo_compiling():
         return theirs(*args, **kwargs)
+    tally[theirs.__name__, str(why)] += 1
     try:
         return theirs(*args, **kwargs)
     except TypeError:
@@ -99,28 +100,33 @@ def hand_over(
             return trace_unpool(int(theirs.__name__[-2]), *args, **kwargs)
         raise
     except (RuntimeError, ValueError) as error:
-        if refusal is not None and isinstance(refusal, type(error)):
-            raise refusal from error
+        if isinstance(why, InvalidError) and isinstance(why, type(error)):
+            raise why from error
         raise
 
 
 def or_pytorch(ours: _Function) -> _Function:
     """Gives each call that the function does not serve to its namesake in torch.nn.functional."""
-    theirs = getattr(functional, ours.__name__)
+    theirs, on_nnpool = getattr(functional, ours.__name__), (ours.__name__, None)
 
     @functools.wraps(ours)
     def routed(*args: Any, **kwargs: Any) -> Any:
         input: Any = args[0] if args else kwargs.get("input")
-        if not _is_recorded(input) and serves_tensor(input):
-            try:
-                return ours(*args, **kwargs)
-            except BadIndexError:  # PyTorch would answer it with an assertion that ends CUDA
-                raise
-            except InvalidError as refusal:
-                return hand_over(theirs, args, kwargs, refusal)
-            except (TypeError, UnsupportedError):
-                pass
-        return hand_over(theirs, args, kwargs, None)
+        if _is_recorded(input):
+            return hand_over(theirs, args, kwargs, "a tracer or a mode is watching")
+        if not serves_tensor(input):
+            return hand_over(theirs, args, kwargs, "it is no ordinary tensor of nnpool's devices")
+        try:
+            result = ours(*args, **kwargs)
+        except BadIndexError:  # PyTorch would answer it with an assertion that ends CUDA
+            raise
+        except (InvalidError, TypeError, UnsupportedError) as refusal:
+            why = refusal
+        else:
+            if not torch.compiler.is_dynamo_compiling():
+                tally[on_nnpool] += 1
+            return result
+        return hand_over(theirs, args, kwargs, why)
 
     # torch.compile limits the recompilations of a code object, so the functions must not share one.
     function = cast(_Function, routed)
@@ -135,4 +141,4 @@ def device_of(tensor: Tensor) -> Device:
         raise UnsupportedError(
             f"nnpool leaves this {type(tensor).__name__} on {tensor.device} to PyTorch"
         )
-    return context_of(tensor.device, tensor.is_cuda).device
+    return device_for(tensor.device)

@@ -17,7 +17,6 @@ from ._private import suggest_memory_format
 Sizes = tuple[int, ...]
 
 CACHE_SIZE = 4096
-WINDOW_INDEX_DTYPES = (torch.uint8, torch.uint16)
 _MOST_WINDOW_TAPS = 2**16
 
 
@@ -51,7 +50,7 @@ def window_from(fields: Sequence[Any]) -> Window:
 
 
 @functools.lru_cache(CACHE_SIZE)
-def pool_of(window: Window, window_indices: bool = False) -> Pool:
+def pool_of(window: Window, window_indices: bool = False, p: float | None = None) -> Pool:
     op: Any = window.op
     return Pool(
         op,
@@ -64,6 +63,7 @@ def pool_of(window: Window, window_indices: bool = False) -> Pool:
         count_padding=window.count_include_pad,
         divisor_override=window.divisor_override,
         index_layout="window" if window_indices else "plane",
+        p=p,
     )
 
 

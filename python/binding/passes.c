@@ -1,0 +1,93 @@
+#include "passes.h"
+
+#include "contexts.h"
+#include "failure.h"
+#include "staging.h"
+
+#include <string.h>
+
+static nnpool_status check_inputs(const nnpt_call *call) {
+    const nnpt_view *source = &call->views[NNPT_SOURCE];
+    const int dims = call->request->pool.dims;
+    if (source->tensor.rank != dims + 1 && source->tensor.rank != dims + 2)
+        return nnpt_fail(NNPOOL_INVALID, "the input must have %d or %d axes, not %d", dims + 1,
+                         dims + 2, source->tensor.rank);
+    for (const nnpt_view *input = source; input < call->views + NNPT_RESULT; input++) {
+        if (input->tensor.rank && input->gpu != source->gpu)
+            return nnpt_fail(NNPOOL_INVALID, "the %s are not on the input's device",
+                             input == &call->views[NNPT_SAMPLES] ? "samples" : "indices");
+    }
+    return NNPOOL_OK;
+}
+
+static nnpool_status shape_result(nnpt_call *call) {
+    const nnpt_request *request = call->request;
+    const nnpool_tensor *source = &call->views[NNPT_SOURCE].tensor;
+    nnpool_tensor *result = &call->views[NNPT_RESULT].tensor;
+    call->views[NNPT_RESULT] = call->views[NNPT_SOURCE];
+    result->flags = 0;
+    if (!request->size[0])
+        return nnpt_checked(nnpool_output_shape(&request->pool, source, result));
+    memcpy(result->shape + result->rank - request->pool.dims, request->size,
+           (size_t)request->pool.dims * sizeof *request->size);
+    return NNPOOL_OK;
+}
+
+static int64_t volume_of(const nnpool_tensor *tensor, int first_axis) {
+    int64_t elements = 1;
+    for (int a = first_axis; a < tensor->rank; a++)
+        elements *= tensor->shape[a];
+    return elements;
+}
+
+/* cpu works on narrow values in lanes of 32 bits. PyTorch's loops do better where they have many
+ * channels side by side, or whole planes. A small call would lose more by being handed over. */
+static bool is_slower_than_pytorch(const nnpt_call *call, bool channels_last) {
+    enum { SMALL_CALL = 1 << 16 };
+    const int dims = call->request->pool.dims;
+    const nnpool_tensor *source = &call->views[NNPT_SOURCE].tensor;
+    const nnpool_tensor *result = &call->views[NNPT_RESULT].tensor;
+    const bool backward = call->request->pass == NNPOOL_BACKWARD;
+    const nnpool_tensor *full = backward ? result : source, *pooled = backward ? source : result;
+    return call->views[NNPT_SOURCE].gpu == NNPT_HOST && nnpool_dtype_size(source->dtype) < 4 &&
+           (channels_last || volume_of(pooled, pooled->rank - dims) == 1) &&
+           volume_of(full, 0) > SMALL_CALL && !*nnpt_named_device();
+}
+
+static nnpool_status run_into(nnpt_call *call, nnpt_tensor *results[NNPT_MOST_RESULTS]) {
+    const nnpt_request *request = call->request;
+    const nnpt_view *source = &call->views[NNPT_SOURCE];
+    NNPT_TRY(check_inputs(call));
+    NNPT_TRY(shape_result(call));
+    const bool channels_last = request->format == NNPT_AS_SOURCE
+                                   ? nnpt_is_channels_last(&source->tensor, request->pool.dims)
+                                   : request->format == NNPT_CHANNELS_LAST;
+    if (request->may_decline && is_slower_than_pytorch(call, channels_last))
+        return nnpt_fail(NNPOOL_UNSUPPORTED,
+                         "on a CPU, PyTorch is faster for this type and layout");
+    NNPT_TRY(nnpool_torch_context(source->gpu, &call->ctx));
+
+    const nnpool_layout layout = !channels_last ? NNPOOL_CHANNELS_FIRST
+                                 : source->tensor.rank == request->pool.dims + 2
+                                     ? NNPOOL_CHANNELS_LAST
+                                     : NNPOOL_CHANNELS_LAST_UNBATCHED;
+    NNPT_TRY(nnpt_allocate(&call->views[NNPT_RESULT], layout, &results[0]));
+    if (request->index_dtype) {
+        call->views[NNPT_INDICES] = call->views[NNPT_RESULT];
+        call->views[NNPT_INDICES].tensor.dtype = request->index_dtype;
+        NNPT_TRY(nnpt_allocate(&call->views[NNPT_INDICES], layout, &results[1]));
+    }
+    const bool is_elsewhere =
+        source->gpu == NNPT_HOST && nnpool_context_device(call->ctx)->backend != NNPOOL_CPU;
+    return is_elsewhere ? nnpt_submit_staged(call) : nnpt_submit(call);
+}
+
+nnpool_status nnpt_run(nnpt_call *call, nnpt_tensor *results[NNPT_MOST_RESULTS]) {
+    results[0] = results[1] = NULL;
+    const nnpool_status status = run_into(call, results);
+    for (int i = 0; i < NNPT_MOST_RESULTS && status != NNPOOL_OK; i++) {
+        nnpt_release(results[i]);
+        results[i] = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,383 @@
+"""enable(): nnpool under PyTorch's own operators. The conformance suite compares their results."""
+
+import os
+import threading
+
+import pytest
+
+torch = pytest.importorskip("torch")
+import torch.nn.functional as F
+from torch import nn
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
+
+import nnpool.torch as P
+
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
+MAX, MAX_BACKWARD = "aten::max_pool2d_with_indices", "aten::max_pool2d_with_indices_backward"
+
+
+@pytest.fixture(autouse=True)
+def disabled_afterwards():
+    P.report(clear=True)
+    yield
+    P.disable()
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+def ran():
+    """The calls that nnpool has run since this was last asked."""
+    return {each.name: each.calls for each in P.report(clear=True) if not each.left_because}
+
+
+def left():
+    return {each.name: each.left_because for each in P.report(clear=True) if each.left_because}
+
+
+def step(x):
+    y = F.adaptive_avg_pool2d(F.avg_pool2d(F.max_pool2d(x, 3, 2, 1), 3, 1, 1), 3)
+    return y.detach(), *torch.autograd.grad(y.square().sum(), x)
+
+
+def new_input(device):
+    return torch.randn(2, 4, 20, 20, device=device, requires_grad=True)
+
+
+def test_enabling_and_disabling(device):
+    x = new_input(device)
+    expected = step(x)
+    assert not P.is_enabled() and not ran()
+    for _ in range(2):
+        P.enable()
+        P.enable()
+        with P.enabled():
+            pass
+        assert P.is_enabled()
+        assert_close(step(x), expected)
+        assert len(counts := ran()) == 6 and set(counts.values()) == {1}
+        P.disable()
+        step(x)
+        F.fractional_max_pool2d(x, 2, 3)
+        assert not P.is_enabled() and P.report() == []
+
+
+def test_a_block_that_fails_disables_too():
+    with pytest.raises(KeyError), P.enabled():
+        raise KeyError
+    assert not P.is_enabled()
+
+
+def test_it_prints_nothing(run_python, device):
+    program = f"""
+        import os, sys, warnings, torch, nnpool.torch
+        os.dup2(1, 2)
+        warnings.simplefilter("error", UserWarning)
+        nnpool.torch.enable()
+        x = torch.ones(1, 1, 4, 4, device="{device}")
+        torch.nn.MaxPool2d(2)(x)
+        try:
+            torch.nn.MaxPool2d(5)(x)
+        except RuntimeError:
+            print(*nnpool.torch.report()[:1])
+    """
+    assert run_python(program).startswith(f"{MAX}: 1 on ")
+
+
+BAD_CALLS = {
+    "padding": lambda x: F.max_pool2d(x, 3, 1, 2),
+    "kernel": lambda x: F.avg_pool2d(x, 21),
+    "stride": lambda x: F.max_pool2d(x, 2, 0),
+    "dilation": lambda x: F.max_pool2d(x, 2, dilation=0),
+    "divisor": lambda x: F.avg_pool2d(x, 2, divisor_override=0),
+    "three sizes": lambda x: F.max_pool2d(x, (2, 2, 2)),
+    "rank": lambda x: F.avg_pool2d(x[None], 2),
+    "no channels": lambda x: F.max_pool2d(x[:, :0], 2),
+    "type": lambda x: F.avg_pool2d(x.to(torch.complex64), 2),
+    "small volume": lambda x: F.avg_pool3d(x, 5, padding=2),
+    "gradient": lambda x: torch.ops.aten.avg_pool2d_backward(x, x, 2, 2, 0, False, True, None),
+    "fractional": lambda x: F.fractional_max_pool2d(x, 3, 19),
+    "unpool": lambda x: F.max_unpool2d(x, x.int(), 2),
+}
+
+
+@pytest.mark.parametrize("name", BAD_CALLS)
+def test_errors_are_pytorchs(device, name):
+    x = new_input(device).detach()
+    with pytest.raises(RuntimeError) as theirs:
+        BAD_CALLS[name](x)
+    P.enable()
+    with pytest.raises(RuntimeError) as ours:
+        BAD_CALLS[name](x)
+    assert str(ours.value) == str(theirs.value)
+    assert not ran()
+    F.max_pool2d(x, 2)
+    assert ran() == {MAX: 1}
+
+
+def test_what_is_left_says_why():
+    x = torch.arange(16).view(1, 1, 4, 4)
+    P.enable()
+    assert F.max_pool2d(x, 2).flatten().tolist() == [5, 7, 13, 15]
+    assert F.avg_pool2d(x[:0].float(), 2).shape == (0, 1, 2, 2)
+    assert left() == {MAX: "the values are integers", "aten::avg_pool2d": "the input is empty"}
+
+
+@pytest.mark.parametrize("function", [P.max_pool2d, F.max_pool2d], ids=["function", "enabled"])
+def test_cpu_tensors_stay_with_pytorch_where_it_is_faster(monkeypatch, function):
+    wide = torch.randn(2, 32, 40, 40).to(memory_format=torch.channels_last)
+    expected = F.max_pool2d(wide.bfloat16(), 2)
+    P.enable()
+    function(wide.bfloat16(), 2)
+    assert not left()
+    monkeypatch.delenv("NNPOOL_DEVICE")
+    function(wide, 2)
+    assert not left()
+    assert torch.equal(function(wide.bfloat16(), 2), expected)
+    assert set(left().values()) == {"on a CPU, PyTorch is faster for this type and layout"}
+
+
+def test_a_missing_device_leaves_the_call_to_pytorch(monkeypatch):
+    monkeypatch.setenv("NNPOOL_DEVICE", "opencl:no such device")
+    P.enable()
+    for _ in range(2):
+        assert F.avg_pool1d(torch.tensor([[1.0, 2.0]]), 2).item() == 1.5
+        assert "no such device" in left()["aten::avg_pool2d"]
+
+
+def test_nnpool_device_sends_cpu_tensors_there(monkeypatch, opencl):
+    x = torch.randn(2, 8, 9, 18, dtype=torch.float32)[:, 2:5, :, ::2]
+    expected = F.max_pool2d(x, 2, return_indices=True)
+    monkeypatch.setenv("NNPOOL_DEVICE", opencl)
+    P.enable()
+    assert_close(F.max_pool2d(x, 2, return_indices=True), expected)
+    assert ran() == {MAX: 1} and P.device_of(x).backend == "opencl"
+
+
+def test_no_tensor_is_kept(device):
+    """Also where the call is handed over, and where that fails."""
+    x = new_input(device).detach()
+    P.enable()
+    before = x._use_count()
+    for _ in range(3):
+        F.avg_pool2d(x, 2, divisor_override=3)
+        P.max_unpool2d(*P.max_pool2d(x, 2, return_indices=True), 2)
+        F.max_pool2d(x[:0], 2)
+        for function in (F.max_pool2d, P.max_pool2d):
+            with pytest.raises(RuntimeError):
+                function(x, 21)
+    assert x._use_count() == before
+
+
+def test_autograd_stays_pytorchs(device):
+    x = torch.randn(1, 2, 5, 5, device=device, dtype=torch.float64)
+
+    def loss(x):
+        return F.avg_pool2d(F.max_pool2d(x, 3, 1, 1), 2).pow(3).sum()
+
+    def derivatives():
+        leaf = x.clone().requires_grad_()
+        return (
+            torch.func.hessian(loss)(x),
+            torch.func.jvp(loss, (x,), (x,)),
+            torch.vmap(loss)(torch.stack([x, -x])),
+            torch.autograd.grad(checkpoint(loss, leaf, use_reentrant=False), leaf),
+        )
+
+    expected = derivatives()
+    P.enable()
+    assert_close(derivatives(), expected)
+    assert ran()[MAX_BACKWARD] >= 2
+
+
+def test_exported_programs_hold_pytorchs_operators():
+    P.enable()
+    program = torch.export.export(nn.MaxPool2d(3, 1), (new_input("cpu"),))
+    assert "nnpool" not in program.graph_module.code
+
+
+def test_profiles_name_the_operators(device):
+    x = new_input(device)
+    P.enable()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        step(x)
+        P.max_pool2d(x, 2).sum().backward()
+    names = {event.name for event in profile.events()}
+    assert {MAX, MAX_BACKWARD, "nnpool::run_forward", "nnpool::run_backward"} <= names
+
+
+def test_threads_pool_at_once(device):
+    inputs = [new_input(device) for _ in range(4)]
+    expected, found = [step(x) for x in inputs], {}
+    P.enable()
+
+    def work(number):
+        found[number] = [step(inputs[number]) for _ in range(20)][-1]
+
+    threads = [threading.Thread(target=work, args=(number,)) for number in range(len(inputs))]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert_close([found[number] for number in range(len(inputs))], expected)
+    assert ran()[MAX] == 80
+
+
+def test_a_data_loaders_workers_pool(run_python):
+    program = """
+        import torch, nnpool.torch
+        nnpool.torch.enable()
+        x = torch.ones(8, 16, 64, 64)
+        pool = lambda items: torch.nn.functional.avg_pool2d(torch.stack(items), 3, 1).mean()
+        pool(list(x))
+        loader = torch.utils.data.DataLoader(
+            x, 4, collate_fn=pool, num_workers=1, multiprocessing_context="fork"
+        )
+        print([each.item() for each in loader])
+    """
+    assert run_python(program, OMP_NUM_THREADS="2") == "[1.0, 1.0]"
+
+
+REFUSED_BY_PYTORCH = {
+    "adaptive_avg_pool2d": lambda x: F.adaptive_avg_pool2d(x[0], 7),
+    "adaptive_avg_pool3d": lambda x: F.adaptive_avg_pool3d(x, 7),
+    "adaptive_max_pool2d": lambda x: F.adaptive_max_pool2d(x[0], 7),
+    "adaptive_max_pool3d": lambda x: F.adaptive_max_pool3d(x, 7),
+    "avg_pool3d": lambda x: F.avg_pool3d(x, 3, 1),
+    "max_pool3d": lambda x: F.max_pool3d(x, 3, 1),
+    "fractional_max_pool2d": lambda x: F.fractional_max_pool2d(x[0], 3, 14),
+    "fractional_max_pool3d": lambda x: F.fractional_max_pool3d(x, 3, 14),
+    "max_unpool2d": lambda x: F.max_unpool2d(*F.max_pool2d(x[0], 3, 1, return_indices=True), 3, 1),
+    "max_unpool3d": lambda x: F.max_unpool3d(*F.max_pool3d(x, 3, 2, return_indices=True), 3, 2),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED_BY_PYTORCH)
+@pytest.mark.usefixtures("deterministic")
+def test_deterministic_mode_repeats_bit_for_bit(device, name):
+    x = torch.randn(2, 3, 19, 19, 19, device=device, requires_grad=True)
+
+    def gradient():
+        torch.manual_seed(1)
+        y = REFUSED_BY_PYTORCH[name](x)
+        return torch.autograd.grad(y, x, torch.randn_like(y))[0]
+
+    P.enable()
+    first = gradient()
+    assert first.any() and all(torch.equal(gradient(), first) for _ in range(3))
+    assert not left()
+
+
+def test_a_bad_unpool_index_is_an_error(device):
+    y, indices = F.max_pool2d(new_input(device), 2, return_indices=True)
+    P.enable()
+    with pytest.raises(RuntimeError, match=r"invalid max index|index outside \[0, 400\)"):
+        F.max_unpool2d(y, indices + 400, 2)
+        P.check_indices()
+
+
+def test_a_pytorch_that_lacks_a_function(run_python):
+    program = """
+        import ctypes.util, warnings, torch
+        torch._C.__file__ = ctypes.util.find_library("m")
+        with warnings.catch_warnings(record=True):
+            import nnpool.torch
+        x = torch.tensor([[[1.0, 2.0]]])
+        print(nnpool.torch.max_pool1d(x, 2).item())
+        try:
+            nnpool.torch.enable()
+        except nnpool.UnsupportedError as error:
+            print(error)
+    """
+    pooled, message = run_python(program).splitlines()
+    assert pooled == "2.0" and "lacks aoti_torch_get_dim" in message
+
+
+class TestUnderCompile:
+    @staticmethod
+    def network(x):
+        x = nn.MaxPool2d(3, 2, 1)(x.relu())
+        return F.max_pool2d(F.avg_pool2d(x, 3, stride=1, count_include_pad=False, padding=1), 2)
+
+    @pytest.mark.parametrize("trains", [False, True])
+    def test_overlapping_windows_go_to_nnpool(self, trains):
+        graphs = []
+
+        def backend(module, _inputs):
+            torch._inductor.config.pre_grad_custom_pass(module.graph)
+            module.recompile()
+            graphs.append(module.code)
+            return module
+
+        x = new_input("cpu").requires_grad_(trains)
+        expected = self.network(x)
+        torch.compiler.reset()
+        P.enable()
+        assert_close(torch.compile(self.network, backend=backend, fullgraph=True)(x), expected)
+        assert graphs[0].count("nnpool.forward") == 1 + trains
+        assert "overlap so little" in left()["compiled max_pool2d"]
+
+    def test_an_earlier_pass_still_runs_and_comes_back(self, monkeypatch):
+        from torch._inductor import config
+
+        seen = []
+        monkeypatch.setattr(config, "pre_grad_custom_pass", seen.append)
+        with P.enabled():
+            config.pre_grad_custom_pass(graph := torch.fx.Graph())
+        assert seen == [graph] and config.pre_grad_custom_pass == seen.append
+
+    @pytest.mark.skipif(not os.environ.get("NNPOOL_TEST_SLOW"), reason="Inductor is slow")
+    def test_inductor_steers_only_while_enabled(self, device, calls):
+        x = new_input(device)
+        expected = self.network(x)
+        for on in (False, True, False):
+            torch.compiler.reset()
+            (P.enable if on else P.disable)()
+            calls.clear()
+            y = torch.compile(self.network, fullgraph=True)(x)
+            assert_close(y, expected)
+            assert_close(
+                torch.autograd.grad(y.sum(), x),
+                torch.autograd.grad(expected.sum(), x, retain_graph=True),
+            )
+            assert len(calls) == (4 if on else 0)
+
+
+class TestOnCuda:
+    def test_follows_the_current_stream_and_does_not_wait(self, cuda):
+        x, values, side = new_input(cuda), new_input(cuda).detach(), torch.cuda.Stream()
+        torch.cuda.synchronize()
+        with P.enabled(), torch.cuda.stream(side):
+            step(x)
+            torch.cuda._sleep(2_000_000_000)  # a kernel on another stream would read old values
+            x.detach().copy_(values)
+            found = step(x)
+            assert not side.query()
+        side.synchronize()
+        assert_close(found, step(x))
+
+    def test_forward_and_backward_in_a_graph(self, cuda):
+        x, side, graph = new_input(cuda), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        side.wait_stream(torch.cuda.current_stream())
+        with P.enabled():
+            with torch.cuda.stream(side):
+                step(x)
+            with torch.cuda.graph(graph, stream=side):
+                found = step(x)
+        assert ran()[MAX_BACKWARD] == 2
+        x.detach().normal_()
+        graph.replay()
+        assert_close(found, step(x.detach().requires_grad_()))
+
+    def test_running_out_of_memory(self, cuda):
+        x = torch.zeros(1, device=cuda).expand(4096, 4096, 256, 256)
+        with pytest.raises(torch.OutOfMemoryError):
+            P.max_pool2d(x, 2)
+        with P.enabled(), pytest.raises(RuntimeError, match="CUDA out of memory"):
+            F.max_pool2d(x, 2)
