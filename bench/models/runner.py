@@ -68,7 +68,7 @@ class Runner:
             return 1e3 * (time.perf_counter() - start) / steps
 
     def warm_up(self) -> float:
-        """The peak counts the batch, weights, momenta and what a step adds, but no other runner's."""
+        """The peak counts the batch, weights, momenta and what a step adds: no other runner's."""
         self.milliseconds_per_step(WARM_UP_STEPS)
         weights = sum(weight.nbytes for weight in self.model.parameters())
         own = self.batch.nbytes + weights * (2 if self.model.training else 1)

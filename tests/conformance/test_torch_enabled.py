@@ -86,6 +86,10 @@ def test_strides(name, number):
     assert forms(ours) == forms(theirs)
 
 
+def on_device_of(x, value):
+    return value.to(x.device) if isinstance(value, torch.Tensor) else value
+
+
 def samples_of(name):
     from torch.testing._internal.common_methods_invocations import op_db
 
@@ -106,9 +110,8 @@ def test_pytorchs_own_samples(name):
         print(sample.summary())
 
         def function(x, sample=sample):
-            args, kwargs = torch.utils._pytree.tree_map_only(
-                torch.Tensor, lambda each: each.to(x.device), (sample.args, sample.kwargs)
-            )
+            args = [on_device_of(x, value) for value in sample.args]
+            kwargs = {key: on_device_of(x, value) for key, value in sample.kwargs.items()}
             if name.startswith("fractional") and "_random_samples" not in kwargs:
                 shape = (*(1, *x.shape[: -int(name[-2])])[-2:], int(name[-2]))
                 kwargs = {**kwargs, "_random_samples": torch.full(shape, 0.3).to(x)}

@@ -90,13 +90,14 @@ def _unpool(
     return launch("unpool", window, input, indices, None, tuple(size), format, None, True)[0]
 
 
-_IN_PYTHON: dict[str, Callable[..., Any]] = {
+_BY_RANK: dict[str, Callable[..., Any]] = {
+    "fractional_max_pool{}d": _fractional,
+    "fractional_max_pool{}d_backward": _fractional_backward,
+    "max_unpool{}d": _unpool,
+}
+_IN_PYTHON = {
     name.format(dims): functools.partial(kernel, dims)
-    for name, kernel in {
-        "fractional_max_pool{}d": _fractional,
-        "fractional_max_pool{}d_backward": _fractional_backward,
-        "max_unpool{}d": _unpool,
-    }.items()
+    for name, kernel in _BY_RANK.items()
     for dims in (2, 3)
 }
 

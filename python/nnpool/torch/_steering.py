@@ -1,5 +1,5 @@
-"""Inductor writes pooling kernels of its own, and never calls ATen's. So under enable(), a pass over
-its graph gives nnpool the pools on which that gains, and leaves the rest to be fused."""
+"""Inductor writes pooling kernels of its own, and never calls ATen's. So under enable(), a pass
+over its graph gives nnpool the pools on which that gains, and leaves the rest to be fused."""
 
 import inspect
 import operator
