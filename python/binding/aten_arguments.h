@@ -5,7 +5,8 @@
 
 #include "call.h"
 
-/* What each argument of a schema is. The list ends with a 0. */
+/* What each argument of a schema is. The list ends with a 0. Tensors come first here, then lists:
+ * nnpt_free_arguments() tells them apart by that order. */
 typedef enum nnpt_argument {
     NNPT_ARG_X = 1,
     NNPT_ARG_DY,

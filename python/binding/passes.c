@@ -40,17 +40,20 @@ static int64_t volume_of(const nnpool_tensor *tensor, int first_axis) {
     return elements;
 }
 
-/* cpu works on narrow values in lanes of 32 bits. PyTorch's loops do better where they have many
+/* cpu works on 16-bit floats in lanes of 32 bits. PyTorch's loops do better where they have many
  * channels side by side, or whole planes. A small call would lose more by being handed over. */
 static bool is_slower_than_pytorch(const nnpt_call *call, bool channels_last) {
     enum { SMALL_CALL = 1 << 16 };
-    const int dims = call->request->pool.dims;
+    const nnpool_desc *pool = &call->request->pool;
     const nnpool_tensor *source = &call->views[NNPT_SOURCE].tensor;
     const nnpool_tensor *result = &call->views[NNPT_RESULT].tensor;
-    const bool backward = call->request->pass == NNPOOL_BACKWARD;
-    const nnpool_tensor *full = backward ? result : source, *pooled = backward ? source : result;
-    return call->views[NNPT_SOURCE].gpu == NNPT_HOST && nnpool_dtype_size(source->dtype) < 4 &&
-           (channels_last || volume_of(pooled, pooled->rank - dims) == 1) &&
+    const bool expands = call->request->pass != NNPOOL_FORWARD;
+    const nnpool_tensor *full = expands ? result : source, *pooled = expands ? source : result;
+    const bool pytorch_lacks_it =
+        pool->op != NNPOOL_MAX && pool->dims == 3 && pool->windows == NNPOOL_SLIDING;
+    return call->views[NNPT_SOURCE].gpu == NNPT_HOST &&
+           (source->dtype == NNPOOL_F16 || source->dtype == NNPOOL_BF16) && !pytorch_lacks_it &&
+           (channels_last || volume_of(pooled, pooled->rank - pool->dims) == 1) &&
            volume_of(full, 0) > SMALL_CALL && !*nnpt_named_device();
 }
 

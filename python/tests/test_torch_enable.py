@@ -143,6 +143,16 @@ def test_cpu_tensors_stay_with_pytorch_where_it_is_faster(monkeypatch, function)
     assert set(left().values()) == {"on a CPU, PyTorch is faster for this type and layout"}
 
 
+def test_cpu_calls_that_pytorch_cannot_repeat_are_not_left_to_it(monkeypatch):
+    monkeypatch.delenv("NNPOOL_DEVICE")
+    volume = torch.ones(2, 32, 12, 12, 12).to(memory_format=torch.channels_last_3d)
+    image = volume.flatten(-2).to(memory_format=torch.channels_last)
+    assert P.avg_pool3d(volume.bfloat16(), 2).eq(1).all()
+    assert P.adaptive_max_pool2d(image.byte(), 3).eq(1).all()
+    assert P.fractional_max_pool2d(image.bfloat16(), 2, 5).eq(1).all()
+    assert not left()
+
+
 def test_a_missing_device_leaves_the_call_to_pytorch(monkeypatch):
     monkeypatch.setenv("NNPOOL_DEVICE", "opencl:no such device")
     P.enable()
@@ -323,14 +333,43 @@ class TestUnderCompile:
         assert graphs[0].count("nnpool.forward") == 1 + trains
         assert "overlap so little" in left()["compiled max_pool2d"]
 
-    def test_an_earlier_pass_still_runs_and_comes_back(self, monkeypatch):
+    def test_an_earlier_pass_still_runs_and_comes_back(self):
         from torch._inductor import config
 
         seen = []
-        monkeypatch.setattr(config, "pre_grad_custom_pass", seen.append)
-        with P.enabled():
-            config.pre_grad_custom_pass(graph := torch.fx.Graph())
-        assert seen == [graph] and config.pre_grad_custom_pass == seen.append
+        with config.patch(pre_grad_custom_pass=seen.append):
+            with P.enabled():
+                config.pre_grad_custom_pass(graph := torch.fx.Graph())
+            assert seen == [graph] and config.pre_grad_custom_pass == seen.append
+
+    @staticmethod
+    def graph_of_a_pool(x):
+        graph = torch.fx.Graph()
+        source = graph.placeholder("x")
+        pool = graph.call_function(F.max_pool2d, (source, 3, 1))
+        pool.meta["example_value"] = torch.empty(2, 4, 18, 18)
+        if x is not None:
+            source.meta["example_value"] = x
+        return graph
+
+    def test_inputs_that_cannot_be_steered(self):
+        from torch.testing._internal.two_tensor import TwoTensor
+
+        x = new_input("cpu").detach()
+        P.enable()
+        for input, why in ((None, "did not record"), (TwoTensor(x, x), "subclass")):
+            torch._inductor.config.pre_grad_custom_pass(self.graph_of_a_pool(input))
+            assert why in left()["compiled max_pool2d"]
+
+    def test_disabling_from_another_thread_ends_the_steering(self):
+        P.enable()
+        steering = torch._inductor.config.pre_grad_custom_pass
+        steering(self.graph_of_a_pool(new_input("cpu")))
+        assert ran() == {"compiled max_pool2d": 1}
+        (thread := threading.Thread(target=P.disable)).start()
+        thread.join()
+        steering(self.graph_of_a_pool(new_input("cpu")))
+        assert not P.report()
 
     @pytest.mark.skipif(not os.environ.get("NNPOOL_TEST_SLOW"), reason="Inductor is slow")
     def test_inductor_steers_only_while_enabled(self, device, calls):

@@ -22,7 +22,7 @@ SAMPLES_EACH = {"cpu": 150, "cuda": 12}.get(BACKEND, 2)
 
 @contextmanager
 def enabled(may_leave=()):
-    """In deterministic mode, which has nnpool take even the calls that it would run slower."""
+    """In deterministic mode, where nnpool takes any unpool, and a fractional pool's backward."""
     nnpool.torch.report(clear=True)
     torch.use_deterministic_algorithms(True)
     try:

@@ -38,7 +38,7 @@ def _fractional(
         raise InvalidError("a list of sizes has the wrong length")
     window = Window("max", tuple(kernel), output=tuple(output))
     ordered = _arguments.read_samples(dims, input, samples)
-    return tuple(launch("forward", window, input, None, ordered, None, False, torch.int64, True))
+    return tuple(launch("forward", window, input, None, ordered, None, False, torch.int64))
 
 
 def _fractional_backward(
@@ -87,7 +87,7 @@ def _unpool(
         window = Window("max", (1,) * dims, (1,) * dims)  # slow, but PyTorch would refuse
     keeps_format = dims == 2 and input.is_cpu and input.dim() == 4
     format = None if keeps_format else False
-    return launch("unpool", window, input, indices, None, tuple(size), format, None, True)[0]
+    return launch("unpool", window, input, indices, None, tuple(size), format, may_decline=True)[0]
 
 
 _BY_RANK: dict[str, Callable[..., Any]] = {

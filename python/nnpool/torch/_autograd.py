@@ -119,7 +119,11 @@ class _Forward(Function):
         plain: bool,
     ) -> tuple[Tensor, ...]:
         if plain:
-            return tuple(launch("forward", window, x, None, samples, None, None, index_dtype, True))
+            # PyTorch would draw other samples, so a fractional pool is never left to it.
+            tensors, may_decline = (x, None, samples), samples is None
+            return tuple(
+                launch("forward", window, *tensors, None, None, index_dtype, may_decline=may_decline)
+            )
         return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
 
     @staticmethod

@@ -55,6 +55,7 @@ def _request(
 
 
 def is_on_gpu(tensor: Tensor) -> bool:
+    """A function of its own, so that tests without a GPU can take the GPU's way."""
     return tensor.is_cuda
 
 
@@ -77,6 +78,7 @@ def launch(
     size: Sizes | None = None,
     channels_last: bool | None = None,
     index_dtype: torch.dtype | None = None,
+    *,
     may_decline: bool = False,
     p: float | None = None,
 ) -> list[Tensor]:

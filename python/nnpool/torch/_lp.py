@@ -27,6 +27,7 @@ class _Norm(Function):
         (x,), dims = ctx.saved_tensors, ctx.window.dims
         if torch.is_grad_enabled() or not _is_simple(dy):  # the library has no second derivative
             with torch.enable_grad():
+                x = x.view_as(x)  # or the caller's hooks on x would run here too
                 y = ctx.formula(x)
             (dx,) = torch.autograd.grad(y, x, dy, create_graph=torch.is_grad_enabled())
         else:

@@ -49,6 +49,8 @@ def _window_of(op: str, dims: int, given: dict[str, Any]) -> Window:
 def _check_gain(window: Window, x: Tensor, among_convolutions: bool) -> None:
     if not (os.environ.get("NNPOOL_DEVICE") if x.is_cpu else serves_accelerator(x.device)):
         raise UnsupportedError("Inductor keeps the pools of this device")
+    if hasattr(x, "__tensor_flatten__"):
+        raise UnsupportedError("the input is of a tensor subclass")
     if not x.is_floating_point() or x.element_size() < 2 or x.dim() != window.dims + 2:
         raise UnsupportedError("the input is not a batch of floats")
     overlap = prod(taps / step for taps, step in zip(window.kernel, window.stride, strict=True))
@@ -69,6 +71,8 @@ def _steer(node: fx.Node, among_convolutions: bool) -> None:
     input = bound.arguments.pop("input")
     if node.all_input_nodes != [input]:
         raise UnsupportedError("the window is not constant")
+    if "example_value" not in input.meta:
+        raise UnsupportedError("an earlier pass made the input, and did not record its shape")
     window, x = _window_of(op, dims, bound.arguments), input.meta["example_value"]
     _check_gain(window, x, among_convolutions)
     _arguments.check_windows_hold_inputs(x, window)
@@ -93,29 +97,37 @@ def steer(graph: fx.Graph) -> None:
                 tally[name, str(refusal)] += 1
 
 
+class _Steering:
+    """Runs after the passes that were there, and takes part in the keys of Inductor's caches."""
+
+    def __init__(self, earlier: Any) -> None:
+        self.passes = earlier if isinstance(earlier, list | tuple) else [earlier] if earlier else []
+        # Inductor's settings may be a thread's own, and so outlast another thread's disable().
+        self.is_on = True
+
+    def __call__(self, graph: fx.Graph) -> None:
+        for each in self.passes:
+            each(graph)
+        if self.is_on:
+            steer(graph)
+
+    def uuid(self) -> str | None:
+        others = [each.uuid() if hasattr(each, "uuid") else None for each in self.passes]
+        own = ("nnpool", _c.version(), self.is_on, bool(os.environ.get("NNPOOL_DEVICE")))
+        return None if None in others else repr((own, others))
+
+
 @contextmanager
 def in_inductor() -> Iterator[None]:
-    """Runs after any pass that was there, and takes part in the keys of Inductor's caches."""
     config, base = _private.inductor_config(), _private.graph_pass_class()
     if config is None or base is None:
         yield
         return
     earlier = config.pre_grad_custom_pass
-    passes = earlier if isinstance(earlier, list | tuple) else [earlier] if earlier else []
-
-    class Steering(base):  # type: ignore[misc,valid-type]
-        def __call__(self, graph: fx.Graph) -> None:
-            for each in (*passes, steer):
-                each(graph)
-
-        def uuid(self) -> Any:
-            others = [each.uuid() if isinstance(each, base) else None for each in passes]
-            own = ("nnpool", _c.version(), bool(os.environ.get("NNPOOL_DEVICE")))
-            return None if None in others else repr((own, others))
-
-    ours = config.pre_grad_custom_pass = Steering()
+    ours = config.pre_grad_custom_pass = type("Steering", (_Steering, base), {})(earlier)
     try:
         yield
     finally:
+        ours.is_on = False
         if config.pre_grad_custom_pass is ours:
             config.pre_grad_custom_pass = earlier
