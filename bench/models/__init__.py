@@ -1,1 +1,1 @@
-"""Whole networks, before and after nnpool.torch.convert."""
+"""Whole networks, with and without nnpool.torch."""

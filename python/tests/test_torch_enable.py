@@ -284,6 +284,15 @@ def test_deterministic_mode_repeats_bit_for_bit(device, name):
     assert not left()
 
 
+@pytest.mark.parametrize("name", [name for name in REFUSED_BY_PYTORCH if name.endswith("3d")])
+@pytest.mark.usefixtures("deterministic")
+def test_deterministic_mode_takes_an_empty_batch(device, name):
+    x = torch.randn(0, 3, 19, 19, 19, device=device, requires_grad=True)
+    P.enable()
+    y = REFUSED_BY_PYTORCH[name](x)
+    assert y.shape[:2] == (0, 3) and torch.autograd.grad(y.sum(), x)[0].shape == x.shape
+
+
 def test_a_bad_unpool_index_is_an_error(device):
     y, indices = F.max_pool2d(new_input(device), 2, return_indices=True)
     P.enable()

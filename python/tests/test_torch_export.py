@@ -222,6 +222,9 @@ def test_aot_inductor(calls, tmp_path):
 def test_example_in_the_manual():
     manual = (Path(__file__).parents[2] / "docs/pytorch.md").read_text()
     names = {}
-    exec("".join(re.findall("```python\n(.*?)```", manual, re.DOTALL)), names)
+    try:
+        exec("".join(re.findall("```python\n(.*?)```", manual, re.DOTALL)), names)
+    finally:
+        P.disable()
     assert "aten.max_pool2d" in str(names["program"].graph)
     assert type(names["model"][1]) is nn.MaxPool2d

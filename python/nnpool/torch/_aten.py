@@ -74,11 +74,14 @@ def _unpool(
     stride: Sequence[int] = (1, 1),
     padding: Sequence[int] = (0, 0),
 ) -> Tensor:
-    _check_floats(input, dims)
     if indices.dtype != torch.int64 or indices.shape != input.shape:
         raise InvalidError("the indices do not match the input")
     if not len(size) == len(stride) == len(padding) == dims or min(stride) < 1:
         raise InvalidError("a list of sizes has the wrong length, or a stride is not positive")
+    is_empty_batch = input.dim() == dims + 2 and not len(input)
+    if is_empty_batch and torch.are_deterministic_algorithms_enabled():  # PyTorch would refuse it
+        return input.new_zeros(*input.shape[:2], *size)
+    _check_floats(input, dims)
     try:
         window = _likely_window(input.shape[-dims:], size)
     except UnsupportedError:
@@ -119,8 +122,16 @@ def _served_or_original(name: str, original: Any, keys: Any, *arguments: Any) ->
     return original.call_boxed(keys, *arguments)
 
 
+def _is_idle_backward(name: str, dy: Tensor) -> bool:
+    """Deterministic mode has PyTorch refuse some backward passes even if there is no gradient."""
+    is_deterministic = torch.are_deterministic_algorithms_enabled()
+    return is_deterministic and name.endswith("_backward") and not dy.numel()
+
+
 def _by_pytorch(name: str, original: Any, result_count: int, keys: Any, *arguments: Any) -> Any:
     tally[f"aten::{name}", str(_binding.take_error())] += 1
+    if _is_idle_backward(name, arguments[0]):
+        return torch.zeros_like(arguments[1])
     try:
         return original.call_boxed(keys, *arguments)
     except Exception as error:
