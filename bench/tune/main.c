@@ -185,6 +185,7 @@ static nnpool_status tune(run *r) {
     printf("Tuning %s (%s) for %d seconds on %zu cells, from the profile %s\n",
            lab->device.traits.of[NNP_BY_DEVICE], lab->device.traits.of[NNP_BY_BACKEND],
            r->settings.seconds, r->layers.tuned.count, lab->device.origin);
+    fflush(stdout);
 
     tune_search search = {.lab = lab,
                           .cells = &r->layers.tuned,

@@ -12,7 +12,7 @@ enum { FEW_CELLS = 4, MOST_CELLS = 16 };
 /* A move and its opposite. */
 typedef struct dial {
     tune_move ways[2];
-    double reach;
+    int reach; /* how many plans of a sample they change */
     int order; /* in the list of parameters */
 } dial;
 
@@ -29,8 +29,7 @@ typedef struct candidate {
     char name[96];
     const tune_cell *changed[MOST_CELLS]; /* a sample of the cells whose plans it changes */
     int count;
-    double reach; /* their share of all cells */
-    bool whole;   /* there are no others */
+    bool whole; /* there are no others */
 } candidate;
 
 static void adopt(state *s, const nnp_profile *profile) {
@@ -40,24 +39,36 @@ static void adopt(state *s, const nnp_profile *profile) {
         s->plans[i] = tune_plan_hash(search->lab, &search->cells->items[i], profile);
 }
 
-static bool find_changes(const state *s, candidate *c) {
+static const tune_cell *if_changed(const state *s, size_t number, const nnp_profile *profile) {
     const tune_cells *cells = s->search->cells;
+    const size_t i = (s->first_cell + number) % cells->count;
+    const bool changes = tune_plan_hash(s->search->lab, &cells->items[i], profile) != s->plans[i];
+    return changes ? &cells->items[i] : NULL;
+}
+
+static bool find_changes(const state *s, candidate *c) {
+    const size_t all = s->search->cells->count;
     size_t seen = 0;
-    for (c->count = 0; seen < cells->count && c->count < MOST_CELLS; seen++) {
-        const size_t i = (s->first_cell + seen) % cells->count;
-        if (tune_plan_hash(s->search->lab, &cells->items[i], &c->profile) != s->plans[i])
-            c->changed[c->count++] = &cells->items[i];
+    for (c->count = 0; seen < all && c->count < MOST_CELLS; seen++) {
+        c->changed[c->count] = if_changed(s, seen, &c->profile);
+        c->count += c->changed[c->count] != NULL;
     }
-    c->reach = c->count / (double)seen;
-    c->whole = seen == cells->count;
+    c->whole = seen == all;
     return c->count > 0;
 }
 
-/* Repeats the move until it changes a plan: many parameters are thresholds. */
+/* Repeats the move until it changes a plan: many parameters are thresholds. Planning every cell is
+ * slow and most moves change none, so the farthest is looked at first. */
 static bool make_candidate(const state *s, const tune_move *move, candidate *c) {
     enum { MOST_REPEATS = 3 };
+    int repeats = 0;
     c->profile = s->search->best;
-    for (int i = 0; i < MOST_REPEATS && tune_apply(move, &c->profile); i++) {
+    while (repeats < MOST_REPEATS && tune_apply(move, &c->profile))
+        repeats++;
+    if (!repeats || tune_must_stop(s->search->lab) || !find_changes(s, c))
+        return false;
+    c->profile = s->search->best;
+    while (repeats-- && tune_apply(move, &c->profile)) {
         if (!find_changes(s, c))
             continue;
         nnp_text value = {0};
@@ -145,7 +156,17 @@ static void try_built_in(state *s, const char *name) {
 
 static int by_reach(const void *first, const void *second) {
     const dial *a = first, *b = second;
-    return a->reach != b->reach ? (a->reach < b->reach ? 1 : -1) : a->order - b->order;
+    return a->reach != b->reach ? b->reach - a->reach : a->order - b->order;
+}
+
+static int reach_of(const state *s, const tune_move *move) {
+    enum { SAMPLE = 32 };
+    nnp_profile moved = s->search->best;
+    int reach = 0;
+    if (!tune_must_stop(s->search->lab) && tune_apply(move, &moved))
+        for (size_t i = 0; i < SAMPLE; i++)
+            reach += if_changed(s, i, &moved) != NULL;
+    return reach;
 }
 
 /* Lists those that change the most plans first, since the time may run out. */
@@ -154,13 +175,9 @@ static int list_dials(const state *s, double factor, dial *dials) {
     for (int parameter = 0; parameter < nnp_parameter_count; parameter++) {
         tune_move moves[TUNE_MOST_MOVES];
         const int move_count = tune_moves_of(&nnp_parameters[parameter], factor, moves);
-        for (int i = 0; i < move_count; i += 2) {
-            dial d = {.ways = {moves[i], moves[i + 1]}, .order = count};
-            candidate c;
-            for (int way = 0; way < 2; way++)
-                d.reach = fmax(d.reach, make_candidate(s, &d.ways[way], &c) ? c.reach : 0);
-            if (d.reach > 0)
-                dials[count++] = d;
+        for (int i = 0; i < move_count; i += 2, count++) {
+            const int reach = (int)greater(reach_of(s, &moves[i]), reach_of(s, &moves[i + 1]));
+            dials[count] = (dial){{moves[i], moves[i + 1]}, reach, count};
         }
     }
     qsort(dials, (size_t)count, sizeof *dials, by_reach);
