@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _c, _dlpack, _libraries
+from . import _c, _dlpack, _libraries, _opencl
+from ._axes import Axes
 from ._errors import InvalidError, UnsupportedError
 from ._footprint import Footprint
 
@@ -20,8 +21,8 @@ def _is_foreign(array: Any) -> bool:
 
 
 def gpu_of(name: str, array: Any) -> int | None:
-    """The number of the CUDA device that holds the array; None for the host."""
-    if type(array) is np.ndarray:
+    """The number of the CUDA device that holds the array, if one does."""
+    if type(array) is np.ndarray or _opencl.is_array(array):
         return None
     _libraries.refuse_unless_plain(name, array)  # before any of its methods is called
     kind, number = array.__dlpack_device__() if _is_foreign(array) else (_dlpack.HOST_DEVICES[0], 0)
@@ -30,7 +31,9 @@ def gpu_of(name: str, array: Any) -> int | None:
     return int(number) if kind in _dlpack.CUDA_DEVICES else None
 
 
-def _place(gpu: int | None) -> str:
+def _place(array: Any, gpu: int | None) -> str:
+    if _opencl.is_array(array):
+        return f"the OpenCL context at {array.context.int_ptr:#x}"
     return "the host" if gpu is None else f"cuda:{gpu}"
 
 
@@ -48,8 +51,11 @@ class Arrays:
         self.results: dict[str, Any] = {}
         self.viewed: dict[str, Any] = {}
         self.gpu = gpu_of(role, first)
-        self._role = role
-        self._first = first if _is_foreign(first) else _libraries.as_numpy(role, first)
+        self.queue = _opencl.queue_for(role, first, stream) if _opencl.is_array(first) else None
+        self.on_host = self.gpu is None and self.queue is None
+        self._role, self._place = role, _place(first, self.gpu)
+        converts = self.queue is None and not _is_foreign(first)
+        self._first = _libraries.as_numpy(role, first) if converts else first
         self._stream = None if self.gpu is None else stream
         self._owners: list[object] = []
         self._written: dict[str, Any] = {}
@@ -71,14 +77,13 @@ class Arrays:
 
     def view(self, role: str, array: Any, written: bool, is_new: bool = False) -> _c.Tensor:
         """`is_new` is for one from empty(): nobody has seen it, so even JAX's may be written."""
-        gpu = gpu_of(role, array)
-        if gpu != self.gpu:
-            raise InvalidError(
-                f"{role} is on {_place(gpu)}, but {self._role} on {_place(self.gpu)}"
-            )
+        if (place := _place(array, gpu_of(role, array))) != self._place:
+            raise InvalidError(f"{role} is on {place}, but {self._role} on {self._place}")
         self.viewed[role] = array
         if written:
             self._written[role] = array
+        if self.queue is not None:
+            return _opencl.view(role, array, array.dtype.name)
         if _is_foreign(array):
             return self._view_foreign(role, array, written, is_new)
         return self._view_numpy(role, array, written)
@@ -139,8 +144,22 @@ class Arrays:
         for array in self._written.values():
             _libraries.note_written(array)
 
-    def empty(self, shape: Sequence[int], dims: int, dtype: str | None = None) -> Any:
+    def empty(self, shape: Sequence[int], axes: Axes, dtype: str | None = None) -> Any:
         """An array of the first one's library, device and layout, and by default of its type."""
+        order = axes.memory_order(self._is_channels_last(axes))
+        if len(shape) != len(order):  # the library says what is wrong with it
+            order = list(range(len(shape)))
+        sizes = tuple(shape[axis] for axis in order)
+        if self.queue is not None:
+            array = _opencl.empty(self._first, self.queue, sizes, dtype or self._first.dtype)
+            return array.transpose([order.index(axis) for axis in range(len(order))])
+        library, array = self._dense(sizes, dtype)
+        if axes.channel is None or order == sorted(order):
+            return array
+        return library.moveaxis(array, order.index(axes.channel), axes.channel)
+
+    def _dense(self, shape: tuple[int, ...], dtype: str | None) -> tuple[Any, Any]:
+        """The first array's library, and a new row-major array from it."""
         like: Any = self._first
         if hasattr(like, "__array_namespace__"):
             library = like.__array_namespace__()
@@ -151,25 +170,18 @@ class Arrays:
             raise TypeError(f"cannot make an array like a {type(like).__name__}: pass out=")
         element = like.dtype if dtype is None else getattr(library, dtype)
         if library is np:
-            element = np.dtype(element).newbyteorder("=")
-
-        channel = len(shape) - dims - 1
-        moved = channel >= 0 and self._is_channels_last(dims)
-        sizes = (*shape[:channel], *shape[channel + 1 :], shape[channel]) if moved else tuple(shape)
-        if library is np:
-            array = np.empty(sizes, element)
-        elif library.__name__ == "cupy":
+            return library, np.empty(shape, np.dtype(element).newbyteorder("="))
+        if library.__name__ == "cupy":
             with _libraries.device_made_current(like, self.gpu):
-                array = library.empty(sizes, dtype=element)
-        else:
-            array = library.empty(sizes, dtype=element, device=like.device)
-        return library.moveaxis(array, -1, channel) if moved else array
+                return library, library.empty(shape, dtype=element)
+        return library, library.empty(shape, dtype=element, device=like.device)
 
-    def _is_channels_last(self, dims: int) -> bool:
+    def _is_channels_last(self, axes: Axes) -> bool:
         """As the first array is, unless it is both and x is there to tell."""
-        for tensor in (self.tensors[self._role], self.tensors.get("x")):
-            if tensor and tensor.memory and tensor.rank > dims:
-                channel = tensor.rank - dims - 1
-                if tensor.shape[channel] > 1 and prod(tensor.sizes[-dims:]) > 1:
-                    return bool(tensor.strides[channel] == 1)
-        return False
+        first = self.tensors[self._role]
+        for tensor in (first, self.tensors.get("x")):
+            if tensor and tensor.memory and tensor.rank == first.rank and axes.channel is not None:
+                spatial = axes.to_library(self._role, tensor.sizes)[-axes.dims :]
+                if tensor.shape[axes.channel] > 1 and prod(spatial) > 1:
+                    return bool(tensor.strides[axes.channel] == 1)
+        return axes.channel == first.rank - 1

@@ -17,6 +17,8 @@ from ._footprint import Footprint
 
 # Not every version of these marks its capsules as read-only.
 _IMMUTABLE = {"jax", "jaxlib", "pyarrow", "tensorflow"}
+_DEVICE_INTERFACES = ("__cuda_array_interface__", "__sycl_usm_array_interface__")
+_DEVICE_PACKAGES = {"cv2", "dpctl", "pycuda", "pyopencl"}
 
 
 def packages_of(array: Any) -> list[str]:
@@ -55,7 +57,21 @@ def refuse_unless_plain(role: str, array: Any) -> None:
         raise UnsupportedError(f"{role} has a tangent, which only nnpool.torch carries along")
 
 
+def _is_on_a_device(array: Any) -> bool:
+    """NumPy would fetch such an array element by element, and then not know their type."""
+    if any(hasattr(array, name) for name in ("__array__", "__array_interface__")):
+        return False
+    announces = any(hasattr(type(array), name) for name in _DEVICE_INTERFACES)
+    return announces or not _DEVICE_PACKAGES.isdisjoint(packages_of(array))
+
+
 def as_numpy(role: str, array: Any) -> NDArray[Any]:
+    if _is_on_a_device(array):
+        kind = f"{type(array).__module__}.{type(array).__qualname__}"
+        raise UnsupportedError(
+            f"{role} is a {kind}: of a device's arrays, nnpool takes PyOpenCL's "
+            "and CUDA arrays with __dlpack__"
+        )
     converted = np.asanyarray(array)
     if converted is not array:
         refuse_unless_plain(role, converted)

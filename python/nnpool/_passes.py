@@ -6,15 +6,16 @@ import ctypes
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _c
+from . import _c, _opencl
 from ._arrays import Arrays
+from ._axes import Axes
 from ._call import Call
 from ._context import Context, Device, host_selector, reject_unknown, resolve, stream_address
 from ._errors import InvalidError
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Array = Any
-"""A NumPy array or what converts to one, or an array with `__dlpack__`."""
+"""A NumPy array or what converts to one, a PyOpenCL array, or an array with `__dlpack__`."""
 
 
 @dataclasses.dataclass
@@ -46,10 +47,12 @@ class Report:
 class CallOptions(TypedDict, total=False):
     """The keywords that every pass takes."""
 
+    channel_axis: int | None
+    """Where the arrays have their channels, if not just before the spatial axes."""
     device: str | Device | Context | None
-    """By default a CUDA array's own, and for host arrays $NNPOOL_DEVICE or else cpu."""
+    """By default a CUDA or PyOpenCL array's own, and for host arrays $NNPOOL_DEVICE or else cpu."""
     stream: Any
-    """With CUDA arrays, enqueue on it and return. Otherwise a call returns when it is done."""
+    """With CUDA arrays, enqueue on it and return. With PyOpenCL's, a queue in place of theirs."""
     samples: Array
     """Fractional windows' numbers in [0, 1), shaped N x C x dims or C x dims."""
     check: bool | None
@@ -74,12 +77,15 @@ class _Pass:
         self.stream = stream_address(options.get("stream"))
         self.arrays = Arrays(role, first, self.stream)
         self.shape = self.arrays.tensors[role].sizes
+        self.channel_axis = options.get("channel_axis")
+        self.axes = Axes(len(self.shape), pool.dims, self.channel_axis)
         self.arrays.read("samples", options.get("samples"))
 
     def full_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
         """Completes a shape of the spatial axes alone with the first array's batch and channels."""
         dims = self.pool.dims
-        full = (*self.shape[:-dims], *shape) if len(shape) == dims else shape
+        leading = self.axes.to_library("shape", self.shape)[:-dims]
+        full = self.axes.to_caller((*leading, *shape)) if len(shape) == dims else shape
         if min(full, default=0) < 0:
             raise InvalidError(f"shape = {tuple(shape)} must not be negative")
         return _c.tensor("shape", full).sizes
@@ -91,7 +97,7 @@ class _Pass:
             raise InvalidError(f"{role}'s shape is not known: give shape, x or out")
         is_new = out is None
         if is_new and shape is not None:
-            out = self.arrays.empty(self.full_shape(shape), self.pool.dims, dtype)
+            out = self.arrays.empty(self.full_shape(shape), self.axes, dtype)
         self.arrays.write(role, out, is_new)
         found = self.arrays.tensors[role].sizes
         if shape is not None and found != self.full_shape(shape):
@@ -100,6 +106,8 @@ class _Pass:
 
     def _context(self) -> Context:
         gpu, device = self.arrays.gpu, self.options.get("device")
+        if self.arrays.queue is not None:
+            return resolve(_opencl.context_for(self.arrays.queue, device))
         if device is None:
             return resolve(host_selector() if gpu is None else f"cuda:{gpu}")
         context = resolve(device)
@@ -127,27 +135,35 @@ class _Pass:
     def _checks(self) -> bool:
         """Only indices that the pass reads can be bad."""
         check = self.options.get("check")
-        wanted = self.arrays.gpu is None if check is None else bool(check)
+        wanted = self.arrays.on_host if check is None else bool(check)
         return wanted and "indices" in self.arrays.tensors and self.name != "forward"
 
     def run(self, **args: int) -> None:
         arrays, context, outcome = self.arrays, self._context(), _c.Report()
-        on_host = arrays.gpu is None
+        on_host = arrays.on_host
         staged = on_host and context.device.backend != "cpu"
         workspace = self._workspace(staged)
         arrays.refuse_hidden_overlaps(self._used_tensors(workspace))
-        call = Call(context, self.name, describe(self.pool), arrays.tensors, **args)
-        call.args.stream, call.args.report = self.stream, ctypes.pointer(outcome)
+        tensors = {role: self.axes.arranged(role, each) for role, each in arrays.tensors.items()}
+        call = Call(context, self.name, describe(self.pool), tensors, **args)
+        call.args.stream = self.stream if arrays.queue is None else arrays.queue.int_ptr
+        call.args.report = ctypes.pointer(outcome)
         if workspace:
             call.args.workspace = workspace.memory
+            call.args.workspace_offset = workspace.byte_offset
             call.args.workspace_size = workspace.shape[0] * _c.dtype_size(workspace.dtype)
         instead, checks = _instead.get(), self._checks()
         check_indices = host_index_check(call) if checks and on_host and not instead else None
         if check_indices:
             check_indices()
-        with call.staged(arrays.results, copy=not instead) if staged else nullcontext():
+        around: AbstractContextManager[None] = nullcontext()
+        if staged:
+            around = call.staged(arrays.results, copy=not instead)
+        elif arrays.queue is not None and not instead:
+            around = _opencl.in_order(call.args, arrays.viewed.values())
+        with around:
             (instead or Call.run)(call, checks and not on_host)
-        if not on_host and self.options.get("stream") is None:
+        if arrays.gpu is not None and self.options.get("stream") is None:
             context.wait()
         if not instead:
             arrays.finish_writing()
@@ -163,9 +179,12 @@ class _Pass:
             report.miscompiled = bool(outcome.miscompiled)
 
 
-def _index_type(pool: Pool, shape: Sequence[int], dtype: DTypeLike | None, out: Array) -> str:
+def _index_type(
+    pool: Pool, shape: Sequence[int], channel_axis: int | None, dtype: DTypeLike | None, out: Array
+) -> str:
     if dtype is None:
-        return pool.index_dtype(shape).name if pool.index_layout == "window" else "int64"
+        narrow = pool.index_layout == "window"
+        return pool.index_dtype(shape, channel_axis).name if narrow else "int64"
     if out is not None:
         raise InvalidError("index_dtype is for new indices: those in out have a type already")
     _c.constant("index_dtype", np.dtype(dtype).name, _c.DTYPES)
@@ -188,13 +207,13 @@ def forward(
     out: Array = None,
     **options: Unpack[CallOptions],
 ) -> Any:
-    """Pools x, shaped (N, C, *spatial) or (C, *spatial). Returns y, or (y, indices).
+    """Pools x, shaped (N, C, *spatial), (C, *spatial) or spatial. Returns y, or (y, indices).
 
     Plane indices are int64 by default, and window indices the narrowest that fit. With
     `return_indices`, `out` is a pair, of which either may be None.
     """
     call = _Pass("forward", pool, "x", x, options)
-    shape = pool.output_shape(call.shape)
+    shape = pool.output_shape(call.shape, call.channel_axis)
     if not return_indices:
         if index_dtype is not None:
             raise InvalidError("index_dtype is given, but return_indices is False")
@@ -205,7 +224,7 @@ def forward(
         raise TypeError("with return_indices, out must be a tuple (y, indices)")
     y, indices = out or (None, None)
     y = call.result("y", y, shape)
-    dtype = _index_type(pool, call.shape, index_dtype, indices)
+    dtype = _index_type(pool, call.shape, call.channel_axis, index_dtype, indices)
     indices = call.result("indices", indices, shape, dtype)
     call.run()
     return y, indices
@@ -249,7 +268,7 @@ def double_backward(
     """Returns ddy: for max the elements of ddx that the indices name, for an average its pool."""
     call = _Pass("double_backward", pool, "ddx", ddx, options)
     call.arrays.read("indices", indices)
-    ddy = call.result("ddy", out, pool.output_shape(call.shape))
+    ddy = call.result("ddy", out, pool.output_shape(call.shape, call.channel_axis))
     call.run()
     return ddy
 
@@ -271,7 +290,7 @@ def unpool(
     call = _Pass("unpool", pool, "x", x, options)
     call.arrays.read("indices", indices)
     if shape is None and out is None:
-        shape = pool.unpool_shape(call.shape)
+        shape = pool.unpool_shape(call.shape, call.channel_axis)
     y = call.result("y", out, shape)
     call.run()
     return y
@@ -311,7 +330,8 @@ def convert_indices(
     converted_layout = _c.constant("layout", layout, _c.INDEX_LAYOUTS)
     shape = call.full_shape(shape)
     call.arrays.tensors["x"] = _c.tensor("x", shape)
-    dtype = _index_type(dataclasses.replace(pool, index_layout=layout), shape, index_dtype, out)
+    target = dataclasses.replace(pool, index_layout=layout)
+    dtype = _index_type(target, shape, call.channel_axis, index_dtype, out)
     converted = call.result("converted", out, call.shape, dtype)
     call.run(converted_layout=converted_layout)
     return converted

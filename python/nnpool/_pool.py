@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
 
 from . import _c
+from ._axes import Axes
 from ._errors import InvalidError
 
 PerAxis = int | Sequence[int]
+Shape = tuple[int, ...]
 IndexLayout = Literal[
     "plane", "window", "tensor", "tensor_column_major", "interleaved", "interleaved_batch"
 ]
@@ -69,23 +71,28 @@ class Pool:
             object.__setattr__(self, "windows", kind)
         describe(self)
 
-    def output_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+    def output_shape(self, shape: Sequence[int], channel_axis: int | None = None) -> Shape:
         """The shape of an array of `shape`, pooled."""
-        result = _c.Tensor()
-        _c.output_shape(describe(self), _c.tensor("x", shape), result)
-        return result.sizes
+        return self._shape_by(_c.output_shape, shape, channel_axis)
 
-    def unpool_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+    def unpool_shape(self, shape: Sequence[int], channel_axis: int | None = None) -> Shape:
         """The shape of an array of `shape`, unpooled: what sliding windows cover exactly."""
-        result = _c.Tensor()
-        _c.unpool_shape(describe(self), _c.tensor("x", shape), result)
-        return result.sizes
+        return self._shape_by(_c.unpool_shape, shape, channel_axis)
 
-    def index_dtype(self, shape: Sequence[int]) -> np.dtype[np.integer]:
+    def index_dtype(
+        self, shape: Sequence[int], channel_axis: int | None = None
+    ) -> np.dtype[np.integer]:
         """The narrowest type that holds the indices of pooling an array of `shape`."""
-        dtype = ctypes.c_int()
-        _c.index_dtype(describe(self), _c.tensor("x", shape), dtype)
+        axes, dtype = Axes(len(shape), self.dims, channel_axis), ctypes.c_int()
+        _c.index_dtype(describe(self), _c.tensor("x", axes.to_library("x", shape)), dtype)
         return np.dtype(_c.name_of(dtype.value, _c.DTYPES))
+
+    def _shape_by(
+        self, function: Callable[..., None], shape: Sequence[int], channel_axis: int | None
+    ) -> Shape:
+        axes, result = Axes(len(shape), self.dims, channel_axis), _c.Tensor()
+        function(describe(self), _c.tensor("x", axes.to_library("x", shape)), result)
+        return axes.to_caller(result.sizes)
 
 
 def describe(pool: Pool) -> _c.Desc:

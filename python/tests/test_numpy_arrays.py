@@ -193,3 +193,16 @@ def test_backward_may_write_over_an_x_that_it_does_not_read():
     x = zeros(1, 4)[:, ::-1]
     nnpool.backward(MEAN, np.array([[2, 4]], np.float32), x=x, out=x)
     assert x.tolist() == [[1, 1, 2, 2]]
+
+
+def test_another_devices_array_is_refused_unread():
+    class GPUArray:
+        __cuda_array_interface__ = None
+
+        def __len__(self):
+            raise AssertionError("it was read")
+
+        __getitem__ = __len__
+
+    with pytest.raises(nnpool.UnsupportedError, match=r"x is a .*GPUArray: of a device's arrays"):
+        nnpool.forward(nnpool.Pool("max", (2, 2)), GPUArray())
