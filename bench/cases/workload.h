@@ -16,6 +16,7 @@ typedef struct bench_workload {
 typedef struct bench_workloads {
     bench_workload *items;
     size_t count;
+    char ignored_columns[128]; /* their names, for a message */
 } bench_workloads;
 
 typedef enum bench_column {

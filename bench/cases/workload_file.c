@@ -9,8 +9,8 @@
 #include <string.h>
 
 typedef struct table_header {
-    int width; /* 0 until the header has been read */
-    bench_column columns[BENCH_COLUMNS];
+    int width;                 /* 0 until the header has been read */
+    int places[BENCH_COLUMNS]; /* from 1, or 0 for a column that is absent */
 } table_header;
 
 nnpool_status bench_add_workload(bench_workloads *list, const char *const fields[BENCH_COLUMNS]) {
@@ -63,25 +63,30 @@ static bool has_open_quote(const char *line) {
     return false;
 }
 
-static nnpool_status parse_header(char *line, table_header *header) {
+static void note_ignored(bench_workloads *list, const char *column) {
+    const size_t used = strlen(list->ignored_columns);
+    snprintf(list->ignored_columns + used, sizeof list->ignored_columns - used, "%s\"%s\"",
+             used ? ", " : "", column);
+}
+
+static nnpool_status parse_header(char *line, table_header *header, bench_workloads *list) {
     if (!strchr(line, '\t'))
         return NNP_FAIL(NNPOOL_INVALID, "expected the header, with tabs between its column names "
                                         "(a comment begins with #)");
-    bool seen[BENCH_COLUMNS] = {false};
     while (!is_blank(line)) {
+        const char *name = next_field(&line);
         int column = 0;
-        if (bench_choose("column", next_field(&line), bench_column_names, &column) != NNPOOL_OK)
-            return NNP_FAIL(NNPOOL_INVALID,
-                            "%s (free text goes in note, or in a row that begins with #)",
-                            nnpool_last_error());
-        if (seen[column])
+        header->width++;
+        if (bench_choose("column", name, bench_column_names, &column) != NNPOOL_OK)
+            note_ignored(list, name);
+        else if (header->places[column])
             return NNP_FAIL(NNPOOL_INVALID, "column \"%s\" is there twice",
                             bench_column_names[column]);
-        seen[column] = true;
-        header->columns[header->width++] = (bench_column)column;
+        else
+            header->places[column] = header->width;
     }
     for (int column = BENCH_NAME; column <= BENCH_SHAPE; column++)
-        if (!seen[column])
+        if (!header->places[column])
             return NNP_FAIL(NNPOOL_INVALID, "the header has no column \"%s\"",
                             bench_column_names[column]);
     return NNPOOL_OK;
@@ -91,14 +96,18 @@ static nnpool_status parse_row(char *line, const table_header *header, bench_wor
     NNP_REQUIRE(!has_open_quote(line),
                 "a quoted field is not closed: no field may hold a tab or a line break");
     const char *fields[BENCH_COLUMNS] = {NULL};
-    for (int i = 0; i < header->width; i++) {
-        const bench_column column = header->columns[i];
-        fields[column] = next_field(&line);
-        if (!fields[column] && column != BENCH_NOTE)
-            return NNP_FAIL(NNPOOL_INVALID,
-                            "the row ends before column \"%s\": it has %d of %d tab-separated "
-                            "fields (\"-\" takes a default)",
-                            bench_column_names[column], i, header->width);
+    for (int place = 1, count = 0; place <= header->width; place++) {
+        const char *field = next_field(&line);
+        count += field != NULL;
+        for (int column = 0; column < BENCH_NOTE; column++) {
+            if (header->places[column] != place)
+                continue;
+            NNP_REQUIRE(field,
+                        "the row ends before column \"%s\": it has %d of %d tab-separated "
+                        "fields (\"-\" takes a default)",
+                        bench_column_names[column], count, header->width);
+            fields[column] = field;
+        }
     }
     if (!is_blank(line))
         return NNP_FAIL(NNPOOL_INVALID, "the row has more fields than the header's %d",
@@ -114,7 +123,7 @@ static nnpool_status parse_line(const char *start, size_t length, table_header *
     nnpool_status status = NNPOOL_OK;
     const char first = line[strspn(line, " \t\"")];
     if (first != '\0' && first != '#')
-        status = header->width ? parse_row(line, header, list) : parse_header(line, header);
+        status = header->width ? parse_row(line, header, list) : parse_header(line, header, list);
     free(line);
     return status;
 }
@@ -154,6 +163,8 @@ nnpool_status bench_read_workloads(bench_workloads *list, const char *path) {
         status = NNP_FAIL(NNPOOL_INVALID, "%s holds a zero byte: save it as UTF-8 text", path);
     else
         status = bench_parse_workloads(list, length > 0 ? text : "", path);
+    if (list->ignored_columns[0])
+        fprintf(stderr, "%s: ignoring unknown columns: %s\n", path, list->ignored_columns);
     free(text);
     fclose(file);
     return status;

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -89,16 +90,16 @@ def split_fields(line: str) -> list[str]:
 def parse_header(fields: list[str]) -> list[str]:
     if len(fields) == 1:
         raise ValueError("expected the header, with tabs between its column names")
-    if unknown := [name for name in fields if name.lower() not in (*COLUMNS, "note")]:
-        raise ValueError(f"column '{unknown[0]}' is not one of: {', '.join(COLUMNS)}, note")
     names = [name.lower() for name in fields]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    if unknown := [name for name in fields if name.lower() not in (*COLUMNS, "note")]:
+        print(f"ignoring unknown columns: {', '.join(map(repr, unknown))}", file=sys.stderr)
+    if repeated := [name for name in (*COLUMNS, "note") if names.count(name) > 1]:
         raise ValueError(f"column '{repeated[0]}' is there twice")
     return names
 
 
 def parse_row(header: list[str], fields: list[str]) -> Workload:
-    needed = len(header) - (header[-1] == "note")
+    needed = max((place for place, name in enumerate(header, 1) if name in COLUMNS), default=0)
     if len(fields) < needed or any(fields[len(header) :]):
         raise ValueError(f"{len(fields)} tab-separated fields, not {len(header)}")
     given = zip(header, fields, strict=False)

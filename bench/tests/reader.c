@@ -41,6 +41,21 @@ START_TEST(every_spelling_reads_alike)
 }
 END_TEST
 
+START_TEST(unknown_columns_are_ignored_and_named)
+{
+    bench_workloads list = {0};
+    assert_ok(bench_parse_workloads(&list,
+                                    "\tname\top\towner\tshape\tkernel\tms\n"
+                                    "0\ta\tmax\tvision\t1x1x8\t2\t0.3\n"
+                                    "1\tb\tavg\t\t1x1x8\t4\n",
+                                    "table"));
+    ck_assert_uint_eq(list.count, 2);
+    ck_assert_int_eq(list.items[1].pool.kernel[0], 4);
+    ck_assert_str_eq(list.ignored_columns, "\"\", \"owner\", \"ms\"");
+    bench_free_workloads(&list);
+}
+END_TEST
+
 START_TEST(every_column_reaches_the_descriptor)
 {
     bench_workloads list = {0};
@@ -66,7 +81,6 @@ static const struct {
     {"", "table", "holds no workload"},
     {HEADER, "table", "holds no workload"},
     {"name,op,shape\n", "line 1:", "tabs"},
-    {"name\top\tshape\tstrides\n", "line 1:", "column \"strides\" is not one of"},
     {"My layers\t\t\n" HEADER, "line 1:", "a row that begins with #"},
     {"name\top\tshape\top\n", "line 1:", "\"op\" is there twice"},
     {"#\r\n\r\nname\top\r\n", "line 3:", "no column \"shape\""},
@@ -139,6 +153,7 @@ END_TEST
 
 void run_reader_tests(void) {
     run_test(every_spelling_reads_alike, COUNT_OF(spellings));
+    run_test(unknown_columns_are_ignored_and_named, 1);
     run_test(every_column_reaches_the_descriptor, 1);
     run_test(a_fault_is_named_with_its_line, COUNT_OF(faults));
     run_test(a_file_that_is_no_table_is_refused, 1);
