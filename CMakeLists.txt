@@ -47,9 +47,12 @@ if(NNPOOL_INSTALL AND PROJECT_IS_TOP_LEVEL)
   include(cmake/Package.cmake)
 endif()
 
-# In the library only platform.c has these. The binding, tests and tools use POSIX throughout.
 add_compile_definitions(${system_definitions})
-if(SKBUILD_PROJECT_NAME STREQUAL "nnpool" OR NNPOOL_TESTS)
+if(WIN32 AND PROJECT_IS_TOP_LEVEL) # where a program finds a DLL beside itself
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+  add_link_options($<$<BOOL:${MINGW}>:-static-libgcc>)
+endif()
+if(NOT WIN32 AND (SKBUILD_PROJECT_NAME STREQUAL "nnpool" OR NNPOOL_TESTS))
   add_subdirectory(python/binding)
 endif()
 if(NNPOOL_TESTS)

@@ -11,24 +11,54 @@ endif()
 # depend on the instruction set.
 set(vector_flags $<$<NOT:$<CONFIG:Debug>>:-O3> -ffp-contract=off -fno-math-errno)
 set(instruction_sets baseline)
+if(MSVC) # clang-cl
+  list(TRANSFORM vector_flags REPLACE "^-f" "/clang:-f")
+  list(FILTER vector_flags EXCLUDE REGEX "-O3")
+endif()
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" NNPOOL_TARGETS_X86_64)
 if(NNPOOL_TARGETS_X86_64)
   list(APPEND instruction_sets avx2 avx512)
   set(avx2_flags -mavx2 -mf16c)
-  set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mf16c -mprefer-vector-width=512)
+  set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mf16c
+      $<$<BOOL:${MSVC}>:/clang:>-mprefer-vector-width=512)
+  if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL "GNU") # it spills vectors to a stack that it cannot align
+    list(APPEND vector_flags -Wa,-muse-unaligned-vector-move)
+  endif()
 endif()
 unset(NNPOOL_TARGETS_X86_64 CACHE) # which a parent project would see
 
 # The libraries are plain names, not imported targets, so that whoever links the static library
 # has nothing to find, whatever its languages and its compiler.
-find_package(Threads REQUIRED)
-set(system_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
-set(system_definitions "")
-if(UNIX)
-  list(APPEND system_libraries m)
-  list(APPEND system_definitions _POSIX_C_SOURCE=200809L)
+if(WIN32)
+  set(system windows)
+  set(system_libraries advapi32)
+  set(system_definitions _CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
+else()
+  set(system posix)
+  find_package(Threads REQUIRED)
+  set(system_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS} m)
+  set(system_definitions _POSIX_C_SOURCE=200809L)
 endif()
+
+function(nnpool_find_cuda_headers)
+  find_path(NNPOOL_CUDA_INCLUDE_DIR nvrtc.h
+    HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH ENV CUDA_HOME
+    PATHS /usr/local/cuda /opt/cuda
+    PATH_SUFFIXES include
+    DOC "The folder or folders of cuda.h and nvrtc.h, from CUDA 12 or later")
+endfunction()
+
+# nnpool_define_exports(TARGET HEADER) makes a DLL export what the header declares.
+function(nnpool_define_exports target header)
+  file(STRINGS "${header}" names REGEX "^NNPOOL_API ")
+  list(TRANSFORM names REPLACE "^[^(]*(nnpool_[a-z_]+)\\(.*" "\\1")
+  list(FILTER names INCLUDE REGEX "^nnpool_")
+  list(JOIN names "\n" names)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  file(CONFIGURE OUTPUT ${target}.def CONTENT "EXPORTS\n${names}\n")
+  target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${target}.def")
+endfunction()
 
 # nnpool_add_archive(TARGET OBJECT_LIBRARY) adds the static library. Hidden symbols still clash with
 # a program's own when linked from an archive, so the objects are joined and those are made local.

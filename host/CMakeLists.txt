@@ -1,12 +1,16 @@
 file(GLOB sources CONFIGURE_DEPENDS api/*.c validate/*.c runtime/*.c runtime/self_test/*.c
   backend/cpu/*.c backend/cpu/fast/*.c backend/cpu/reference/*.c backend/cpu/vector/*.c
-  plan/*.c plan/families/*.c plan/mappings/*.c problem/*.c base/*.c)
+  plan/*.c plan/families/*.c plan/mappings/*.c problem/*.c base/*.c base/${system}/*.c)
 add_library(nnpool_objects OBJECT ${sources})
 set_target_properties(nnpool_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 target_compile_options(nnpool_objects PRIVATE ${exact_math_flags})
-set_source_files_properties(base/files.c base/platform.c
-  PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
+if(WIN32)
+  target_compile_definitions(nnpool_objects PRIVATE ${system_definitions})
+else() # so that no other file can use POSIX
+  set_source_files_properties(base/posix/files.c base/posix/platform.c
+    PROPERTIES COMPILE_DEFINITIONS "${system_definitions}")
+endif()
 target_include_directories(nnpool_objects
   PUBLIC . "${PROJECT_SOURCE_DIR}/include"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")
@@ -45,11 +49,7 @@ else()
 endif()
 
 if(NNPOOL_CUDA AND NOT NNPOOL_CUDA_INCLUDE_DIR)
-  find_path(NNPOOL_CUDA_INCLUDE_DIR nvrtc.h
-    HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH ENV CUDA_HOME
-    PATHS /usr/local/cuda /opt/cuda
-    PATH_SUFFIXES include
-    DOC "The folder or folders of cuda.h and nvrtc.h, from CUDA 12 or later")
+  nnpool_find_cuda_headers()
 endif()
 if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
   target_sources(nnpool_objects PRIVATE backend/cuda/backend.c backend/cuda/compiler.c
@@ -69,6 +69,11 @@ if(BUILD_SHARED_LIBS)
   target_link_libraries(nnpool PRIVATE nnpool_objects)
   set_target_properties(nnpool PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  if(WIN32)
+    nnpool_define_exports(nnpool "${PROJECT_SOURCE_DIR}/include/nnpool/nnpool.h")
+    set_target_properties(nnpool PROPERTIES PREFIX "")
+    target_link_options(nnpool PRIVATE $<$<BOOL:${MINGW}>:-static-libgcc>) # to need no other DLL
+  endif()
   set(archive nnpool_static)
 else()
   add_library(nnpool_static INTERFACE)
@@ -85,6 +90,7 @@ foreach(library nnpool ${archive})
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
   if(PROJECT_IS_TOP_LEVEL)
     set_target_properties(${library} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
       ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
   endif()

@@ -20,7 +20,9 @@ Uses = dict[Path, set[Path]]
 
 
 def unit_of(file: Path) -> Path:
-    return file.resolve().relative_to(ROOT).with_suffix("")
+    """An operating system's file counts as the one whose header it implements."""
+    parts = file.resolve().relative_to(ROOT).with_suffix("").parts
+    return Path(*[part for part in parts if part not in ("posix", "windows")])
 
 
 def add_includes(uses: Uses) -> None:

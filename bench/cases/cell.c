@@ -1,8 +1,8 @@
 #include "cell.h"
 
 #include "cli/parse.h"
+#include "system/system.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,7 +53,7 @@ static nnpool_status mark_matches(const bench_workloads *workloads, char *patter
     for (const char *pattern; (pattern = bench_next_field(&patterns, ','));) {
         bool found = false;
         for (size_t i = 0; i < workloads->count; i++)
-            if (fnmatch(pattern, workloads->items[i].name, 0) == 0)
+            if (bench_name_matches(pattern, workloads->items[i].name))
                 found = marks[i] = true;
         if (!found)
             return NNP_FAIL(NNPOOL_INVALID, "no workload's name matches \"%s\"", pattern);

@@ -2,11 +2,11 @@
 #include "workload.h"
 
 #include "cli/parse.h"
+#include "system/system.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Keeps every byte count of a cell far from overflow. */
 #define MAX_ELEMENTS ((int64_t)1 << 48)
@@ -108,9 +108,9 @@ static nnpool_status parse_axes(const char *const *fields, bench_column column, 
 
 static nnpool_status parse_pad(const char *const *fields, nnpool_desc *pool) {
     const char *text = is_given(fields[BENCH_PAD]) ? fields[BENCH_PAD] : "";
-    if (strcasecmp(text, "same_upper") == 0)
+    if (bench_equal_but_for_case(text, "same_upper"))
         pool->padding = NNPOOL_PAD_SAME_UPPER;
-    else if (strcasecmp(text, "same_lower") == 0)
+    else if (bench_equal_but_for_case(text, "same_lower"))
         pool->padding = NNPOOL_PAD_SAME_LOWER;
     else
         return parse_axes(fields, BENCH_PAD, pool->dims, pool->pad_begin, pool->pad_end);

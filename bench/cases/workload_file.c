@@ -1,6 +1,7 @@
 /* The tab-separated table of workloads. */
 #include "workload.h"
 
+#include "base/text.h"
 #include "cli/parse.h"
 
 #include <errno.h>
@@ -87,8 +88,10 @@ static nnpool_status parse_header(char *line, table_header *header, bench_worklo
     }
     for (int column = BENCH_NAME; column <= BENCH_SHAPE; column++)
         if (!header->places[column])
-            return NNP_FAIL(NNPOOL_INVALID, "the header has no column \"%s\"",
-                            bench_column_names[column]);
+            return NNP_FAIL(
+                NNPOOL_INVALID,
+                "the header has no column \"%s\" (free text goes in a row that begins with #)",
+                bench_column_names[column]);
     return NNPOOL_OK;
 }
 
@@ -117,9 +120,10 @@ static nnpool_status parse_row(char *line, const table_header *header, bench_wor
 
 static nnpool_status parse_line(const char *start, size_t length, table_header *header,
                                 bench_workloads *list) {
-    char *line = strndup(start, length);
+    char *line = calloc(length + 1, 1);
     if (!line)
         return NNP_FAIL_NO_MEMORY("the line");
+    memcpy(line, start, length);
     nnpool_status status = NNPOOL_OK;
     const char first = line[strspn(line, " \t\"")];
     if (first != '\0' && first != '#')
@@ -150,22 +154,25 @@ nnpool_status bench_parse_workloads(bench_workloads *list, const char *text, con
 }
 
 nnpool_status bench_read_workloads(bench_workloads *list, const char *path) {
-    FILE *file = fopen(path, "r");
+    FILE *file = fopen(path, "rb");
     if (!file)
         return NNP_FAIL(NNPOOL_INVALID, "cannot open %s: %s", path, strerror(errno));
-    char *text = NULL;
-    size_t capacity = 0;
-    const ssize_t length = getdelim(&text, &capacity, '\0', file);
+    nnp_text text = {0};
+    int letter;
+    while ((letter = getc(file)) > 0)
+        nnp_append_string(&text, (char[]){(char)letter, '\0'});
     nnpool_status status;
     if (ferror(file))
         status = NNP_FAIL(NNPOOL_INVALID, "cannot read %s: %s", path, strerror(errno));
-    else if (length > 0 && text[length - 1] == '\0')
+    else if (letter == '\0')
         status = NNP_FAIL(NNPOOL_INVALID, "%s holds a zero byte: save it as UTF-8 text", path);
+    else if (text.failed)
+        status = NNP_FAIL_NO_MEMORY("the workloads");
     else
-        status = bench_parse_workloads(list, length > 0 ? text : "", path);
+        status = bench_parse_workloads(list, text.chars ? text.chars : "", path);
     if (list->ignored_columns[0])
         fprintf(stderr, "%s: ignoring unknown columns: %s\n", path, list->ignored_columns);
-    free(text);
+    free(text.chars);
     fclose(file);
     return status;
 }

@@ -6,13 +6,12 @@
 #include "cases.h"
 #include "cases/call.h"
 #include "cli/progress.h"
-#include "device/timing.h"
 #include "findings.h"
 #include "mirror.h"
-#include "run/process.h"
+#include "system/process.h"
+#include "system/system.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum {
     MOST_FAILURES = 20, /* past the core cases, more would only lengthen the report */
@@ -147,14 +146,14 @@ static nnpool_status check_with(checker *c, check_run *run) {
                                  &c->devices[options.generic_only].ctx));
     run->findings.device = c->devices[0].ctx->session->device;
     for (bool usable = true; usable && has_more(run); usable = check_next(c, run))
-        alarm(run->watched ? HANG_SECONDS : 0);
+        bench_end_child_in(run->watched ? HANG_SECONDS : 0);
     return NNPOOL_OK;
 }
 
 static void check_rest(void *state) {
     check_run *run = state;
     checker c = {0};
-    alarm(run->watched ? HANG_SECONDS : 0);
+    bench_end_child_in(run->watched ? HANG_SECONDS : 0);
     if (bench_rig_open("cpu", &NNPOOL_OPTIONS(.generic_only = 1), &c.host) != NNPOOL_OK) {
         COPY_TEXT(run->findings.interruption, nnpool_last_error());
         return;

@@ -1,7 +1,8 @@
 #include "findings.h"
 
+#include "system/system.h"
+
 #include <string.h>
-#include <sys/utsname.h>
 
 size_t bench_count_verdicts(const bench_findings *findings, bench_verdict verdict) {
     size_t count = 0;
@@ -33,9 +34,9 @@ static void print_limits(FILE *out, const bench_findings *findings) {
 }
 
 static void print_machine(FILE *out, const bench_findings *findings) {
-    struct utsname system;
-    if (uname(&system) >= 0)
-        fprintf(out, "System     %s %s %s\n", system.sysname, system.release, system.machine);
+    fputs("System     ", out);
+    bench_print_system(out);
+    fputc('\n', out);
     const nnp_device *device = &findings->device;
     if (!device->selector[0])
         return;

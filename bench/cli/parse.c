@@ -1,9 +1,10 @@
 #include "parse.h"
 
+#include "system/system.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 char *bench_next_field(char **rest, char separator) {
     char *field = *rest;
@@ -35,7 +36,7 @@ nnpool_status bench_choose(const char *what, const char *word, const char *const
                            int *choice) {
     char list[256] = "";
     for (int i = 0; choices[i]; i++) {
-        if (strcasecmp(word, choices[i]) == 0) {
+        if (bench_equal_but_for_case(word, choices[i])) {
             *choice = i;
             return NNPOOL_OK;
         }

@@ -1,9 +1,8 @@
 #include "progress.h"
 
-#include "device/timing.h"
+#include "system/system.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 #define LOG_INTERVAL_US 5e6
@@ -12,7 +11,7 @@ const char *bench_program = "nnpool-bench";
 
 void bench_progress(size_t done, size_t total, const char *activity, const char *subject) {
     static double next_log_us;
-    if (isatty(STDERR_FILENO)) {
+    if (bench_has_terminal()) {
         fprintf(stderr, ERASE_LINE "[%zu/%zu] %s %.50s", done + 1, total, activity, subject);
     } else if (bench_now_us() >= next_log_us) {
         next_log_us = bench_now_us() + LOG_INTERVAL_US;
@@ -21,7 +20,7 @@ void bench_progress(size_t done, size_t total, const char *activity, const char 
 }
 
 void bench_clear_progress(void) {
-    if (isatty(STDERR_FILENO))
+    if (bench_has_terminal())
         fputs(ERASE_LINE, stderr);
 }
 

@@ -1,7 +1,7 @@
 #include "settings.h"
 
 #include "flags.h"
-#include "run/process.h"
+#include "system/process.h"
 
 #include <stdlib.h>
 #include <string.h>

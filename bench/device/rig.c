@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cases/call.h"
-#include "run/process.h"
+#include "system/process.h"
 #include "timing.h"
 
 #include <math.h>

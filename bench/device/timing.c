@@ -1,10 +1,10 @@
 #include "timing.h"
 
 #include "base/error.h"
+#include "system/system.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     BATCHES = 5,
@@ -23,12 +23,6 @@ typedef struct timer {
     void *state;
     size_t turn;
 } timer;
-
-double bench_now_us(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
 
 static int compare_doubles(const void *a, const void *b) {
     const double left = *(const double *)a, right = *(const double *)b;

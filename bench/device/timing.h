@@ -12,9 +12,6 @@ typedef nnpool_status bench_step(void *state, size_t turn);
 nnpool_status bench_time(nnpool_context *ctx, bench_step *step, void *state, double earlier_us,
                          double *microseconds);
 
-/* A monotonic clock. */
-double bench_now_us(void);
-
 /* Sorts the values, of which there is at least one. */
 double bench_median(double *values, size_t count);
 

@@ -2,7 +2,7 @@
 
 #include "cases/call.h"
 #include "cli/progress.h"
-#include "process.h"
+#include "system/process.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -6,7 +6,8 @@
 #include "cli/progress.h"
 #include "device/bare.h"
 #include "device/timing.h"
-#include "process.h"
+#include "system/process.h"
+#include "system/system.h"
 #include "trial.h"
 
 #include <stdlib.h>
@@ -178,8 +179,8 @@ static nnpool_status open_rig(const bench_settings *settings, bench_rig *rig) {
 /* In a process of its own, because the vendors' caches can only be turned off for a whole one. */
 static void measure_cold(void *state) {
     latency_run *run = state;
-    setenv("CUDA_CACHE_DISABLE", "1", 1);
-    setenv("POCL_KERNEL_CACHE", "0", 1);
+    bench_set_variable("CUDA_CACHE_DISABLE", "1");
+    bench_set_variable("POCL_KERNEL_CACHE", "0");
     nnpool_options uncached = run->settings->options;
     uncached.cache_dir = "";
     bench_rig rig;

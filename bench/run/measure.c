@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "cli/progress.h"
 #include "cli/report.h"
-#include "process.h"
+#include "system/process.h"
 #include "trial.h"
 
 /* Shared with the process that measures, so that another can go on where it stopped. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cases/reference.h"
 #include "device/timing.h"
+#include "system/system.h"
 
 #include <float.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Child processes and the memory that they share. */
 #include "suites.h"
 
-#include "run/process.h"
+#include "system/process.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -4,28 +4,18 @@
 
 #include "worker.h"
 
-#include <sys/types.h>
-
-enum { TUNE_MOST_WORKERS = 64 };
-
-/* Starts with the first three set, and the rest zero. */
+/* Starts with the first two set, and the rest zero. After an interrupt, every job fails at once. */
 typedef struct tune_crew {
-    const char *selector;
-    nnpool_options options;
+    tune_opening opening;
     int size;
     struct tune_worker {
-        pid_t process; /* 0 until it is needed */
-        int socket;
-        tune_job *job; /* NULL if it is idle */
+        bench_link link; /* to no process until it is needed */
+        tune_job *job;   /* NULL if it is idle */
         double since_us;
         bool warm; /* it has opened the device */
-    } workers[TUNE_MOST_WORKERS];
+    } workers[BENCH_MOST_LINKS];
     double compiles, compile_us; /* so far, and their time together */
 } tune_crew;
-
-/* From now on, Ctrl-C and the like make every job fail at once, and end nothing. */
-void tune_catch_interrupts(void);
-bool tune_is_interrupted(void);
 
 /* Has one worker, always the same, do the job while the others are idle. */
 nnpool_status tune_ask(tune_crew *crew, tune_job *job, tune_reply *reply);

@@ -2,14 +2,14 @@
 
 #include "base/hash.h"
 #include "cli/progress.h"
-#include "device/timing.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 
 typedef struct tune_record record;
 
 bool tune_must_stop(const tune_lab *lab) {
-    return tune_is_interrupted() || bench_now_us() >= lab->deadline_us;
+    return bench_is_interrupted() || bench_now_us() >= lab->deadline_us;
 }
 
 uint64_t tune_plan_hash(const tune_lab *lab, const tune_cell *cell, const nnp_profile *profile) {
@@ -82,7 +82,7 @@ static bool measure(tune_lab *lab, tune_job *job, tune_reply *reply) {
     lab->measurements++;
     if (tune_ask(&lab->crew, job, reply) == NNPOOL_OK)
         return true;
-    if (!tune_is_interrupted()) {
+    if (!bench_is_interrupted()) {
         lab->failures++;
         bench_print_error(bench_cell_label(&job->cell).text);
     }

@@ -4,24 +4,22 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/trim.h"
 #include "cli/progress.h"
-#include "device/timing.h"
 #include "runtime/disk_cache.h"
 #include "runtime/profile_choice.h"
+#include "system/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { EXIT_BAD_INPUT = 2, PATH_BYTES = 4096 };
+enum { EXIT_BAD_INPUT = 2 };
 
 typedef struct run {
     tune_settings settings;
     tune_layers layers;
     tune_lab lab;
     nnp_text output;
-    char kernels[PATH_BYTES]; /* a cache of its own: thousands of rejects would empty the user's */
 } run;
 
 /* ---- Judging ---- */
@@ -49,7 +47,7 @@ static verdict judge(tune_lab *lab, const tune_cells *cells, const nnp_profile *
         const bool same = tune_plan_hash(lab, cell, start) == tune_plan_hash(lab, cell, best);
         const double before = tune_efficiency(lab, cell, start);
         const double after = same ? before : tune_efficiency(lab, cell, best);
-        v.broken |= before > 0 && after == 0 && !tune_is_interrupted();
+        v.broken |= before > 0 && after == 0 && !bench_is_interrupted();
         if (before > 0 && after > 0) {
             v.cells++;
             v.before += log(before);
@@ -97,8 +95,8 @@ static outcome judge_result(run *r, const nnp_profile *best, double end_us) {
 /* ---- Saving ---- */
 
 static nnpool_status write_beside(const char *path, const char *suffix, const nnp_text *text,
-                                  char written[PATH_BYTES]) {
-    snprintf(written, PATH_BYTES, "%s%s", path, suffix);
+                                  char written[TUNE_PATH_BYTES]) {
+    snprintf(written, TUNE_PATH_BYTES, "%s%s", path, suffix);
     NNP_REQUIRE(nnp_write_own_file(written, text->chars, text->length), "cannot write %s: %s",
                 written, strerror(errno));
     return NNPOOL_OK;
@@ -110,13 +108,12 @@ static nnpool_status choose_output(run *r) {
         nnp_append_string(&r->output, r->settings.output);
     else
         nnp_append_user_profile_path(&r->output, &r->lab.device.traits);
-    NNP_REQUIRE(r->output.chars, "there is no $HOME to keep the profile in; give --output");
-    struct stat status;
-    NNP_REQUIRE(stat(r->output.chars, &status) != 0 || S_ISREG(status.st_mode),
+    NNP_REQUIRE(r->output.chars, "there is no home folder to keep the profile in; give --output");
+    NNP_REQUIRE(!nnp_file_exists(r->output.chars) || bench_is_plain_file(r->output.chars),
                 "%s is not a plain file", r->output.chars);
-    char probe[PATH_BYTES];
+    char probe[TUNE_PATH_BYTES];
     NNP_TRY(write_beside(r->output.chars, ".draft", &r->output, probe));
-    unlink(probe);
+    remove(probe);
     return NNPOOL_OK;
 }
 
@@ -126,15 +123,15 @@ static nnpool_status save(const run *r, const nnp_profile *profile) {
     nnp_profile_for(&r->lab.device.traits, &built_in);
     nnp_text text = {0};
     nnp_append_profile(&text, &r->lab.device.traits, profile, &built_in);
-    char draft[PATH_BYTES];
+    char draft[TUNE_PATH_BYTES];
     const nnpool_status status = text.failed ? NNP_FAIL_NO_MEMORY("the profile")
                                              : write_beside(path, ".draft", &text, draft);
     free(text.chars);
     NNP_TRY(status);
-    chmod(draft, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH); /* a service may run as another user */
-    char old[PATH_BYTES];
+    bench_publish_file(draft); /* a service may run as another user */
+    char old[TUNE_PATH_BYTES];
     snprintf(old, sizeof old, "%s.old", path);
-    if (rename(path, old) == 0)
+    if (bench_rename_over(path, old))
         printf("The earlier file is now %s\n", old);
     NNP_REQUIRE(rename(draft, path) == 0, "cannot rename %s to %s: %s", draft, path,
                 strerror(errno));
@@ -147,14 +144,13 @@ static nnpool_status save(const run *r, const nnp_profile *profile) {
 /* ---- The run ---- */
 
 static nnpool_status open_lab(run *r) {
-    const char *temporary = getenv("TMPDIR");
-    snprintf(r->kernels, sizeof r->kernels, "%s/nnpool-tune-XXXXXX",
-             temporary && *temporary ? temporary : "/tmp");
-    NNP_REQUIRE(mkdtemp(r->kernels), "cannot make the folder %s: %s", r->kernels, strerror(errno));
-    r->lab.crew = (tune_crew){
-        .selector = r->settings.selector,
-        .options = NNPOOL_OPTIONS(.cache_dir = r->kernels, .profile = r->settings.start),
-        .size = r->settings.jobs};
+    tune_opening *opening = &r->lab.crew.opening;
+    const char *selector = r->settings.selector, *start = r->settings.start;
+    NNP_TRY(bench_make_temporary_folder("nnpool-tune", opening->kernels, sizeof opening->kernels));
+    snprintf(opening->selector, sizeof opening->selector, "%s", selector ? selector : "auto");
+    snprintf(opening->profile, sizeof opening->profile, "%s", start ? start : "");
+    opening->names_profile = start != NULL;
+    r->lab.crew.size = r->settings.jobs;
     tune_reply reply;
     NNP_TRY(tune_ask(&r->lab.crew, &(tune_job){.kind = TUNE_DESCRIBE}, &reply));
     r->lab.device = reply.device;
@@ -196,9 +192,10 @@ static nnpool_status tune(run *r) {
     printf("Tried %zu candidates in %zu measurements, of which %zu failed, and kept %zu.\n",
            search.tried, lab->measurements, lab->failures, search.kept);
     const outcome judged =
-        tune_is_interrupted() ? UNKNOWN
-                              : judge_result(r, &search.best, begun_us + r->settings.seconds * 1e6);
-    if (tune_is_interrupted())
+        bench_is_interrupted()
+            ? UNKNOWN
+            : judge_result(r, &search.best, begun_us + r->settings.seconds * 1e6);
+    if (bench_is_interrupted())
         puts("Interrupted, so the result is not fully judged.");
     else if (judged == UNKNOWN && search.kept == 0)
         return NNP_FAIL(NNPOOL_DEVICE_ERROR, "every measurement of the result failed");
@@ -216,21 +213,22 @@ static nnpool_status tune(run *r) {
 int main(int argc, char **argv) {
     static run r;
     bench_program = "nnpool-tune";
+    bench_set_service(tune_serve, argc, argv);
     nnpool_status status = tune_parse_flags(argc, (const char *const *)argv, &r.settings);
     if (status == NNPOOL_OK && r.settings.mode == TUNE_HELP) {
         tune_print_usage(stdout);
     } else if (status == NNPOOL_OK && r.settings.mode == TUNE_VERSION) {
         printf("nnpool-tune %s\n", nnpool_version());
     } else if (status == NNPOOL_OK) {
-        tune_catch_interrupts();
+        bench_catch_interrupts();
         status = tune(&r);
     }
     if (status != NNPOOL_OK)
         bench_print_error(NULL);
     tune_close_lab(&r.lab);
     if (r.lab.crew.size) {
-        nnp_trim_folder(r.kernels, "*", 0);
-        rmdir(r.kernels);
+        nnp_trim_folder(r.lab.crew.opening.kernels, NULL, 0);
+        bench_remove_empty_folder(r.lab.crew.opening.kernels);
     }
     tune_free_layers(&r.layers);
     free(r.output.chars);

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "cli/progress.h"
-#include "device/timing.h"
 #include "moves.h"
+#include "system/system.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "settings.h"
 
 #include "cli/flags.h"
-#include "run/process.h"
+#include "system/process.h"
 
 enum {
     DEVICE,

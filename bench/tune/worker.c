@@ -2,13 +2,12 @@
 
 #include "api/context.h"
 #include "base/error.h"
-#include "device/timing.h"
 #include "run/trial.h"
 #include "runtime/dispatch.h"
 #include "runtime/profile_choice.h"
+#include "system/system.h"
 
 #include <stdio.h>
-#include <sys/socket.h>
 
 static nnpool_status describe(const bench_rig *rig, tune_device *device) {
     NNP_REQUIRE(rig->ctx->engine->ops == &nnp_kernel_engine,
@@ -77,15 +76,21 @@ static nnpool_status work(bench_rig *rig, tune_job *job, tune_reply *reply) {
     return job->kind == TUNE_COMPILE ? NNPOOL_OK : check_and_time(rig, job, reply);
 }
 
-void tune_serve(int socket, const char *selector, const nnpool_options *options) {
+void tune_serve(const bench_link *parent) {
+    tune_opening opening;
+    if (!bench_receive(parent, &opening, sizeof opening))
+        return;
+    const nnpool_options options =
+        NNPOOL_OPTIONS(.cache_dir = opening.kernels,
+                       .profile = opening.names_profile ? opening.profile : NULL);
     bench_rig rig;
-    const nnpool_status opened = bench_rig_open(selector, options, &rig);
-    for (tune_job job; recv(socket, &job, sizeof job, 0) == sizeof job;) {
+    const nnpool_status opened = bench_rig_open(opening.selector, &options, &rig);
+    for (tune_job job; bench_receive(parent, &job, sizeof job);) {
         tune_reply reply = {0};
         reply.status = opened == NNPOOL_OK ? work(&rig, &job, &reply) : opened;
         if (reply.status != NNPOOL_OK)
             snprintf(reply.message, sizeof reply.message, "%s", nnpool_last_error());
-        if (send(socket, &reply, sizeof reply, MSG_NOSIGNAL) < 0)
+        if (!bench_send(parent, &reply, sizeof reply))
             break;
     }
     if (opened == NNPOOL_OK)

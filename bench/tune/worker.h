@@ -5,6 +5,18 @@
 #include "cases/cell.h"
 #include "plan/plan.h"
 #include "plan/profile_text.h"
+#include "system/link.h"
+
+enum { TUNE_PATH_BYTES = 4096 };
+
+/* A worker's first message. */
+typedef struct tune_opening {
+    char selector[256];
+    bool names_profile;
+    char profile[TUNE_PATH_BYTES];
+    char kernels[TUNE_PATH_BYTES]; /* a cache of its own: thousands of rejects would empty the
+                                      user's */
+} tune_opening;
 
 typedef struct tune_job {
     enum {
@@ -37,7 +49,7 @@ typedef struct tune_reply {
     tune_device device;
 } tune_reply;
 
-/* Answers each job that comes over the socket, until that closes. */
-void tune_serve(int socket, const char *selector, const nnpool_options *options);
+/* Opens the device, and answers each job. */
+bench_service tune_serve;
 
 #endif

@@ -3,7 +3,11 @@
 #define NNP_EXTENSIONS_H
 
 /* Has a function's arguments checked as printf's are, from the one with that number on. */
+#if defined(__MINGW32__) && !defined(__clang__) /* whose "printf" is that of before C99 */
+#define NNP_PRINTF(number) __attribute__((format(gnu_printf, number, (number) + 1)))
+#else
 #define NNP_PRINTF(number) __attribute__((format(printf, number, (number) + 1)))
+#endif
 
 /* Stores a * b, and yields whether that did not fit. */
 #define NNP_PRODUCT_OVERFLOWS(a, b, product) __builtin_mul_overflow(a, b, product)

@@ -12,14 +12,17 @@ bool nnp_append_user_folder(nnp_text *path, nnp_user_folder which);
 
 bool nnp_file_exists(const char *path);
 
-/* A whole file that only this user can have written, from malloc, or NULL. It counts as used. */
+enum { NNP_MOST_FILE_BYTES = 1 << 28 };
+
+/* A whole file that only this user can have written, from malloc, or NULL. It counts as used. On
+ * Windows, here and below, it is the folder's permissions that keep other users out. */
 void *nnp_read_own_file(const char *path, size_t *size);
 
 /* Puts a file in place whole or not at all, making its folders. Only this user can read them. */
 bool nnp_write_own_file(const char *path, const void *data, size_t size);
 
-/* Of this user's files in the folder whose names match a shell pattern, deletes those that were
- * used longest ago, until the rest hold fewer than so many bytes. */
-void nnp_trim_folder(const char *path, const char *pattern, uint64_t most_bytes);
+/* Calls `visit` for each of this user's files in a folder. `used` is in seconds. */
+typedef void nnp_file_visitor(void *state, const char *name, uint64_t bytes, double used);
+void nnp_visit_own_files(const char *folder, nnp_file_visitor *visit, void *state);
 
 #endif

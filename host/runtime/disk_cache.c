@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/trim.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -73,8 +74,11 @@ nnpool_status nnp_disk_cache_limit(uint64_t *most_bytes) {
     return NNPOOL_OK;
 }
 
-#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+static bool is_kernel_file(const char *name) {
+    enum { DIGITS = 16 };
+    return strspn(name, "0123456789abcdef") == DIGITS && strcmp(name + DIGITS, ".bin") == 0;
+}
 
 void nnp_disk_cache_trim(const char *folder, uint64_t most_bytes) {
-    nnp_trim_folder(folder, FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS ".bin", most_bytes);
+    nnp_trim_folder(folder, is_kernel_file, most_bytes);
 }

@@ -24,7 +24,7 @@
 #define NNPOOL_VERSION "0.1.0"
 
 /* NNPOOL_API and NNPOOL_SIZED are for these headers alone. */
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define NNPOOL_API __attribute__((visibility("default")))
 #else
 #define NNPOOL_API
@@ -99,8 +99,9 @@ typedef void nnpool_parallel_for(void *user, int count, nnpool_task *task, void 
 typedef struct nnpool_options {
     size_t struct_size;
     /* Where compiled kernels are kept between runs; "" keeps none. NULL means $NNPOOL_CACHE_DIR if
-     * that is set, else $XDG_CACHE_HOME/nnpool, else ~/.cache/nnpool. Past 1 GiB, or
-     * $NNPOOL_CACHE_MIB, the kernels that were used longest ago are deleted. */
+     * that is set, else $XDG_CACHE_HOME/nnpool, else ~/.cache/nnpool; on Windows,
+     * %LOCALAPPDATA%\nnpool\cache. Past 1 GiB, or $NNPOOL_CACHE_MIB, the kernels that were used
+     * longest ago are deleted. */
     const char *cache_dir;
     /* The cpu back end's threads. 0 is $OMP_NUM_THREADS if that is set, else one per core. */
     int cpu_threads;

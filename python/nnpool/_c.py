@@ -207,7 +207,7 @@ def tensor(
 _found = find_spec("nnpool.libnnpool")
 if _found is None:
     raise ImportError(
-        "this copy of nnpool is not built: it lacks libnnpool.so; run `pip install .`"
+        "this copy of nnpool is not built: it lacks its library; run `pip install .`"
     )
 _library = ctypes.CDLL(_found.origin)
 

@@ -9,7 +9,7 @@ import weakref
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from . import _c, _drivers
+from . import _c, _drivers, _system
 from ._errors import InvalidError
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def reject_unknown(given: Any, known: Any) -> None:
 def _write_options(options: ContextOptions) -> _c.Options:
     reject_unknown(options, ContextOptions)
     given = {"cache_dir": options.pop("cache_dir", None), "profile": options.pop("profile", None)}
-    paths = {name: os.fsencode(path) for name, path in given.items() if path is not None}
+    paths = {name: _system.encode_path(path) for name, path in given.items() if path is not None}
     numbers = {name: _c.integer(name, value, 32) for name, value in options.items()}
     return _c.Options(**paths, **numbers)
 
@@ -143,7 +143,7 @@ class Context:
     @property
     def profile(self) -> str:
         """The name or path of the tuning profile in use; "" on cpu."""
-        return os.fsdecode(_c.context_profile(self._require_open()))
+        return _system.decode_path(_c.context_profile(self._require_open()))
 
     @property
     def native_context(self) -> int:
@@ -187,7 +187,7 @@ def stream_address(stream: Any) -> int:
 
 
 _shared: dict[str, Context] = {}
-os.register_at_fork(after_in_child=_shared.clear)
+_system.call_in_forked_children(_shared.clear)
 
 
 def shared_context(selector: str) -> Context:

@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from . import _c
+from . import _c, _system
 from ._context import Context
 from ._errors import InvalidError, UnsupportedError
 
@@ -40,7 +39,7 @@ def _joined(context: Any, device: Any) -> Context:
     return Context.join_opencl(queue.int_ptr)
 
 
-os.register_at_fork(after_in_child=_joined.cache_clear)
+_system.call_in_forked_children(_joined.cache_clear)
 
 
 def context_for(queue: Any, wanted: object) -> Context:

@@ -1,6 +1,6 @@
 #include "draw.h"
 
-#include "windows.h"
+#include "taps.h"
 
 #include <math.h>
 

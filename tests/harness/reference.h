@@ -2,7 +2,7 @@
 #ifndef TESTS_REFERENCE_H
 #define TESTS_REFERENCE_H
 
-#include "windows.h"
+#include "taps.h"
 
 typedef struct ref_arrays {
     int64_t planes;

@@ -102,11 +102,16 @@ nnpool_context *test_context(context_kind kind) {
     return state.contexts[kind];
 }
 
+/* NULL removes it. On Windows, so does "". */
 static void put_variable(const char *name, const char *value) {
+#ifdef _WIN32
+    _putenv_s(name, value ? value : "");
+#else
     if (value)
         setenv(name, value, 1);
     else
         unsetenv(name);
+#endif
 }
 
 void set_test_variable(const char *name, const char *value) {
@@ -248,7 +253,7 @@ static void run_on_device(const test_suite *suite, const nnpool_device *device) 
     state.device = device;
     state.seen = 0;
     /* Tests expect the families that the defaults choose. The suite `profiles` runs the others. */
-    setenv("NNPOOL_PROFILE", strstr(device->vendor, "NVIDIA") ? "" : "default", 1);
+    put_variable("NNPOOL_PROFILE", strstr(device->vendor, "NVIDIA") ? "" : "default");
     /* Opened at once, it keeps CUDA's primary context alive, which is slow to make again. */
     if (nnpool_open_with(device->selector, within_group_size(NULL),
                          &state.contexts[DEFAULT_CONTEXT]) == NNPOOL_OK) {
@@ -323,16 +328,18 @@ static int usage(const test_suite *suites, int count) {
 
 /* Keeps the library and the drivers out of the user's caches, and the user's settings out. */
 static void isolate_environment(void) {
-    setenv("NNPOOL_CACHE_DIR", SCRATCH_DIR "/nnpool", 1);
-    setenv("POCL_CACHE_DIR", SCRATCH_DIR "/pocl", 1);
-    setenv("CUDA_CACHE_PATH", SCRATCH_DIR "/nvidia", 1);
-    setenv("XDG_CACHE_HOME", SCRATCH_DIR, 1);
-    setenv("XDG_CONFIG_HOME", SCRATCH_DIR, 1);
-    unsetenv("NNPOOL_DEVICE");
-    unsetenv("NNPOOL_CACHE_MIB");
-    setenv("NNPOOL_PROFILE", "", 1);
+    put_variable("NNPOOL_CACHE_DIR", SCRATCH_DIR "/nnpool");
+    put_variable("POCL_CACHE_DIR", SCRATCH_DIR "/pocl");
+    put_variable("CUDA_CACHE_PATH", SCRATCH_DIR "/nvidia");
+    put_variable("XDG_CACHE_HOME", SCRATCH_DIR);
+    put_variable("XDG_CONFIG_HOME", SCRATCH_DIR);
+    put_variable("LOCALAPPDATA", SCRATCH_DIR);
+    put_variable("NNPOOL_DEVICE", NULL);
+    put_variable("NNPOOL_CACHE_MIB", NULL);
+    put_variable("NNPOOL_PROFILE", "");
     /* PoCL would otherwise compile a kernel again for each size of group that it is run with. */
-    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    if (!getenv("POCL_WORK_GROUP_SPECIALIZATION"))
+        put_variable("POCL_WORK_GROUP_SPECIALIZATION", "0");
 }
 
 int run_suites(int argc, char **argv, const test_suite *suites, int count) {

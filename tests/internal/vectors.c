@@ -6,7 +6,7 @@
 #include "backend/cpu/engine.h"
 #include "draw.h"
 #include "numbers.h"
-#include "windows.h"
+#include "taps.h"
 
 #include <math.h>
 

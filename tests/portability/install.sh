@@ -40,24 +40,31 @@ provide_rusticl() {
     register rusticl "$(echo "$tools"/mesa-opencl-icd/usr/lib/*/libRusticlOpenCL.so.1)"
 }
 
+# use_private_apt FOLDER deb|deb-src RELEASE sets $private_apt to an apt-get that knows only that
+# release, takes nothing for installed, and keeps all its files in the folder.
+use_private_apt() {
+    local mirror
+    install_missing debian-archive-keyring
+    mkdir -p "$1"/{lists,archives}/partial
+    # shellcheck disable=SC2016 # the $(...) is apt's
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    echo "$2 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $3 main" >"$1/sources.list"
+    private_apt=(apt-get -qq -o Dir::Etc::SourceList="$1/sources.list" -o Dir::Cache="$1"
+        -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$1/lists"
+        -o Dir::State::Status=/dev/null -o Debug::NoLocking=1)
+    "${private_apt[@]}" update
+}
+
 # A later Debian's Mesa needs that release's libc, LLVM and headers, each at its own path in /usr. So
 # all that it depends on is unpacked, and $NNPOOL_TEST_LAUNCHER shows that /usr to the tests alone.
 provide_rusticl_of() {
-    local release=$1 tree=$tools/debian-$1 mirror package
-    install_missing bubblewrap debian-archive-keyring
+    local release=$1 tree=$tools/debian-$1 package
+    install_missing bubblewrap
     if [[ ! -d $tree/usr ]]; then
         say "unpacking the Mesa of Debian $release into $tools"
         rm -rf "$tree"
-        mkdir -p "$tree"/apt/{lists,archives}/partial
-        # shellcheck disable=SC2016 # the $(...) is apt's
-        mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" \
-            >"$tree/apt/sources.list"
-        local apt=(apt-get -qq -o Dir::Etc::SourceList="$tree/apt/sources.list" -o Dir::Cache="$tree/apt"
-            -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$tree/apt/lists"
-            -o Dir::State::Status=/dev/null -o Debug::NoLocking=1)
-        "${apt[@]}" update
-        "${apt[@]}" install --download-only --no-install-recommends mesa-opencl-icd libsubunit0
+        use_private_apt "$tree/apt" deb "$release"
+        "${private_apt[@]}" install --download-only --no-install-recommends mesa-opencl-icd libsubunit0
         for package in "$tree"/apt/archives/*.deb; do
             dpkg-deb --extract "$package" "$tree/apt/unpacked"
         done

@@ -7,10 +7,12 @@ here=$root/tests/portability
 programs=$build/tests/portability
 tools=$build/portability
 logs=$tools/oclgrind-logs
-parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd intel-gpu nvrtc)
+parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd intel-gpu nvrtc arm windows)
 
 # shellcheck source=tests/portability/install.sh
 source "$here/install.sh"
+# shellcheck source=tests/portability/cross/cross.sh
+source "$here/cross/cross.sh"
 
 die() {
     say "$@"

@@ -7,9 +7,12 @@ from typing import Any
 
 import torch
 
-from .. import _c, _drivers
+from .. import _c, _drivers, _system
 from .._errors import BY_STATUS, Error, UnsupportedError
 from . import _private
+
+if _system.IS_WINDOWS:
+    raise ImportError("nnpool.torch does not run on Windows; nnpool.forward() takes tensors there")
 
 PASSES = ("forward", "backward", "double_backward", "unpool", "unpool_backward")
 FORMATS = {None: 0, False: 1, True: 2}

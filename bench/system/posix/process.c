@@ -1,4 +1,4 @@
-#include "process.h"
+#include "system/process.h"
 
 #include "base/error.h"
 
@@ -11,13 +11,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { MAX_CORES = 16 };
-
-int bench_cores(void) {
-    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    return cores < 1 ? 1 : cores > MAX_CORES ? MAX_CORES : (int)cores;
-}
 
 nnpool_status bench_share(size_t bytes, void **memory) {
     const int zero = open("/dev/zero", O_RDWR);
@@ -57,4 +50,8 @@ nnpool_status bench_run_children(int count, void (*task)(void *state), void *sta
                               WEXITSTATUS(end));
     }
     return status;
+}
+
+void bench_end_child_in(int seconds) {
+    alarm((unsigned)seconds);
 }

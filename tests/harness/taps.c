@@ -1,4 +1,4 @@
-#include "windows.h"
+#include "taps.h"
 
 #include "runner.h"
 

@@ -1,8 +1,7 @@
-#include "files.h"
+#include "base/files.h"
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +31,6 @@ static bool is_own_file(const struct stat *status) {
 }
 
 void *nnp_read_own_file(const char *path, size_t *size) {
-    enum { MOST_BYTES = 1 << 28 };
     /* Opening a pipe would otherwise wait for its writer. */
     const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (file < 0)
@@ -40,7 +38,7 @@ void *nnp_read_own_file(const char *path, size_t *size) {
     struct stat status;
     void *data = NULL;
     if (fstat(file, &status) == 0 && is_own_file(&status) && status.st_size > 0 &&
-        status.st_size <= MOST_BYTES)
+        status.st_size <= NNP_MOST_FILE_BYTES)
         data = malloc((size_t)status.st_size);
     if (data) {
         const ssize_t bytes = read(file, data, (size_t)status.st_size);
@@ -83,54 +81,16 @@ bool nnp_write_own_file(const char *path, const void *data, size_t size) {
     return written;
 }
 
-typedef struct listed_file {
-    double used;
-    uint64_t bytes;
-    char name[64];
-} listed_file;
-
-static int latest_first(const void *a, const void *b) {
-    const double left = ((const listed_file *)a)->used;
-    const double right = ((const listed_file *)b)->used;
-    return (left < right) - (left > right);
-}
-
-/* Gives their number. Out of memory, it leaves some out, which only spares files. */
-static size_t list_files(DIR *folder, const char *pattern, listed_file **files) {
-    size_t count = 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        const size_t length = strlen(entry->d_name);
-        struct stat status;
-        if (length >= sizeof(*files)->name || fnmatch(pattern, entry->d_name, 0) != 0 ||
-            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !is_own_file(&status))
-            continue;
-        listed_file *longer = realloc(*files, (count + 1) * sizeof *longer);
-        if (!longer)
-            break;
-        *files = longer;
-        longer[count] = (listed_file){.used = (double)status.st_mtim.tv_sec +
-                                              1e-9 * (double)status.st_mtim.tv_nsec,
-                                      .bytes = (uint64_t)status.st_size};
-        memcpy(longer[count++].name, entry->d_name, length);
-    }
-    return count;
-}
-
-void nnp_trim_folder(const char *path, const char *pattern, uint64_t most_bytes) {
-    DIR *folder = opendir(path);
-    if (!folder)
+void nnp_visit_own_files(const char *folder, nnp_file_visitor *visit, void *state) {
+    DIR *entries = opendir(folder);
+    if (!entries)
         return;
-    listed_file *files = NULL;
-    const size_t count = list_files(folder, pattern, &files);
-    if (count > 0)
-        qsort(files, count, sizeof *files, latest_first);
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        bytes += files[i].bytes;
-        if (bytes >= most_bytes)
-            (void)unlinkat(dirfd(folder), files[i].name, 0);
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        struct stat status;
+        if (fstatat(dirfd(entries), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            is_own_file(&status))
+            visit(state, entry->d_name, (uint64_t)status.st_size,
+                  (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec);
     }
-    free(files);
-    (void)closedir(folder);
+    (void)closedir(entries);
 }

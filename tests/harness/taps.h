@@ -1,6 +1,6 @@
 /* The reference's windows and index layouts, by their definitions. */
-#ifndef TESTS_WINDOWS_H
-#define TESTS_WINDOWS_H
+#ifndef TESTS_TAPS_H
+#define TESTS_TAPS_H
 
 #include <nnpool/nnpool.h>
 

@@ -1,8 +1,8 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for affinity masks */
 
-#include "platform.h"
+#include "base/platform.h"
 
-#include "error.h"
+#include "base/error.h"
 
 #include <dlfcn.h>
 #include <sched.h>

@@ -1,0 +1,42 @@
+/* The small things that the tools need of an operating system, and that C11 lacks. */
+#ifndef BENCH_SYSTEM_H
+#define BENCH_SYSTEM_H
+
+#include <nnpool/nnpool.h>
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* By a clock that only runs forward. */
+double bench_now_us(void);
+
+bool bench_equal_but_for_case(const char *a, const char *b);
+
+/* By a shell pattern. Windows ignores letter case, and has no [...]. */
+bool bench_name_matches(const char *pattern, const char *name);
+
+void bench_set_variable(const char *name, const char *value);
+
+/* Whether stderr is a terminal that can erase a line. */
+bool bench_has_terminal(void);
+
+/* Its name, version and processor. */
+void bench_print_system(FILE *out);
+
+/* Makes a new folder among the temporary files, and gives its path. */
+nnpool_status bench_make_temporary_folder(const char *prefix, char *path, size_t room);
+void bench_remove_empty_folder(const char *path);
+
+bool bench_is_plain_file(const char *path);
+
+/* Lets other users read a file, unless its folder keeps them out. */
+void bench_publish_file(const char *path);
+
+/* As rename(), also where `to` exists. */
+bool bench_rename_over(const char *from, const char *to);
+
+/* From now on, Ctrl-C and the like end nothing, and are only noted. */
+void bench_catch_interrupts(void);
+bool bench_is_interrupted(void);
+
+#endif
