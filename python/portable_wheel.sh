@@ -19,8 +19,8 @@ sysroot=$work/glibc/$machine-conda-linux-gnu/sysroot
 
 # The compiler must see OpenCL's headers, and none of this system's others.
 mkdir -p "$work/include"
-ln -sfn "$(dirname "$(echo '#include <CL/cl.h>' | "${CC:-cc}" -DCL_TARGET_OPENCL_VERSION=120 -M - |
-    grep -o '[^ ]*/CL/cl\.h')")" "$work/include/CL"
+header=$("${CC:-cc}" -DCL_TARGET_OPENCL_VERSION=120 -E -M - <<<'#include <CL/cl.h>' | grep -o '[^ ]*/CL/cl\.h')
+ln -sfn "${header%/*}" "$work/include/CL"
 
 # Without -B and -L, Debian's compiler would still link its own glibc.
 rm -rf "$work/built"

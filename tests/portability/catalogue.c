@@ -14,12 +14,16 @@
 bool find_gpu(const char *name, gpu *found) {
     enum { LOCAL = 64 * 1024 - 64 };
     static const gpu gpus[] = {
-        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0, false}, true, "amd"}, /* Instinct MI210 */
-        {"gfx1030",
-         NNPOOL_OPENCL,
-         {256, LOCAL, 40, 0, false},
-         true,
-         "amd-wave32"}, /* Radeon RX 6900 XT */
+        /* Instinct MI210 and MI300X; Radeon RX 6900 XT, 7900 XTX and 9070 XT */
+        {"gfx90a", NNPOOL_OPENCL, {256, LOCAL, 104, 0, false}, true, "amd"},
+        {"gfx942", NNPOOL_OPENCL, {256, LOCAL, 304, 0, false}, true, "amd"},
+        {"gfx1030", NNPOOL_OPENCL, {256, LOCAL, 40, 0, false}, true, "amd-wave32"},
+        {"gfx1100", NNPOOL_OPENCL, {256, LOCAL, 48, 0, false}, true, "amd-wave32"},
+        {"gfx1201", NNPOOL_OPENCL, {256, LOCAL, 32, 0, false}, true, "amd-wave32"},
+        /* Mesa's drivers for that 7900 XTX, an Adreno 740 and an Apple M1 */
+        {"radeonsi", NNPOOL_OPENCL, {1024, LOCAL, 96, 0, false}, false, "amd"},
+        {"freedreno", NNPOOL_OPENCL, {256, LOCAL / 2, 6, 0, false}, false, "default"},
+        {"asahi", NNPOOL_OPENCL, {256, LOCAL / 2, 8, 0, false}, false, "default"},
         {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0, false}, false, "intel"}, /* Arc A770 */
         {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0, false}, false, "intel"}, /* Iris Xe */
     };

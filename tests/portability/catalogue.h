@@ -12,7 +12,7 @@ typedef struct gpu {
     const char *profile; /* the built-in one that it gets */
 } gpu;
 
-#define GPU_NAMES "gfx90a|gfx1030|dg2|tgllp|sm_NN"
+#define GPU_NAMES "gfx90a|gfx942|gfx1030|gfx1100|gfx1201|radeonsi|freedreno|asahi|dg2|tgllp|sm_NN"
 bool find_gpu(const char *name, gpu *found);
 
 typedef struct listed_kernel {

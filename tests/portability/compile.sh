@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# compile.sh GPU PROGRAM compiles one program offline, and on AMD fails if it spills.
+# compile.sh GPU PROGRAM compiles one program offline, and on AMD and Mesa fails if it spills.
 # It finds the compilers in PATH, and prints one line unless it fails.
 set -euo pipefail
 gpu=$1 program=$2
@@ -14,10 +14,25 @@ field() {
     sed -n "s/^ *\.$1: *//p" <<<"$output" | grep . || fail "the assembly has no .$1" >&2
 }
 
+compile_for_amd() {
+    if [[ -n ${COMGR_LIBRARY:-} ]]; then
+        python3 "${BASH_SOURCE[0]%/*}/comgr.py" "$COMGR_LIBRARY" "$COMGR_HEADERS" "$gpu" "$program"
+    else
+        clang-15 -x cl -cl-std=CL1.2 -w -target amdgcn-amd-amdhsa -mcpu="$gpu" \
+            --rocm-device-lib-path="$ROCM_DEVICE_LIBS" -S -o - "$program"
+    fi
+}
+
 case $gpu in
+radeonsi | freedreno | asahi)
+    # The stub stands in for the kernel's driver, and the two numbers choose its GPU.
+    scratch=$(RUSTICL_ENABLE=$gpu AMDGPU_GPU_ID=navi31 FD_GPU_ID=740 $NNPOOL_TEST_LAUNCHER \
+        --setenv LD_PRELOAD "lib${gpu/radeonsi/amdgpu}_noop_drm_shim.so" \
+        nnpool-try-kernel --scratch <"$program" 2>/dev/null) || fail "$scratch"
+    ((scratch == 0)) || fail "$scratch bytes of scratch memory"
+    ;;
 gfx*)
-    output=$(clang-15 -x cl -cl-std=CL1.2 -w -target amdgcn-amd-amdhsa -mcpu="$gpu" \
-        --rocm-device-lib-path="$ROCM_DEVICE_LIBS" -S -o - "$program" 2>&1) || fail "$output"
+    output=$(compile_for_amd 2>&1) || fail "$output"
     # An array that stays in scratch memory is as slow as a spill, and is not counted as one.
     # Scalars that wait in a vector register's lanes cost no memory access, and are only reported.
     spills=$(field vgpr_spill_count)

@@ -64,7 +64,8 @@ provide_rusticl_of() {
         say "unpacking the Mesa of Debian $release into $tools"
         rm -rf "$tree"
         use_private_apt "$tree/apt" deb "$release"
-        "${private_apt[@]}" install --download-only --no-install-recommends mesa-opencl-icd libsubunit0
+        "${private_apt[@]}" install --download-only --no-install-recommends mesa-opencl-icd libsubunit0 \
+            mesa-drm-shim
         for package in "$tree"/apt/archives/*.deb; do
             dpkg-deb --extract "$package" "$tree/apt/unpacked"
         done
@@ -94,6 +95,20 @@ provide_amd() {
     install_missing clang-15 rocm-device-libs
     ROCM_DEVICE_LIBS=$(dirname "$(dpkg -L rocm-device-libs | grep -F /ocml.bc)")
     export ROCM_DEVICE_LIBS
+}
+
+provide_comgr() {
+    local prefix=$tools/comgr headers=libclang-common-19-dev
+    export COMGR_LIBRARY=$prefix/lib/libamd_comgr.so
+    if [[ ! -f $COMGR_LIBRARY ]]; then
+        has micromamba || die "comgr comes from conda-forge: please install micromamba"
+        say "installing rocm-comgr into $tools"
+        micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+            rocm-comgr=6.3.3
+    fi
+    unpack_driver $headers
+    COMGR_HEADERS=$(echo "$tools/$headers"/usr/lib/llvm-19/lib/clang/19/include)
+    export COMGR_HEADERS
 }
 
 provide_intel_gpu() {

@@ -8,6 +8,8 @@ programs=$build/tests/portability
 tools=$build/portability
 logs=$tools/oclgrind-logs
 parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd intel-gpu nvrtc arm windows)
+# These find kernels that keep scratch memory, and so fail. They run only if they are named.
+failing_parts=(comgr mesa-gpus)
 
 # shellcheck source=tests/portability/install.sh
 source "$here/install.sh"
@@ -136,6 +138,17 @@ part_amd() {
     compile_for 2 gfx90a gfx1030
 }
 
+part_comgr() {
+    provide_comgr
+    compile_for 3 gfx942 gfx1100 gfx1201
+}
+
+part_mesa_gpus() {
+    provide_rusticl_of sid
+    export OCL_ICD_VENDORS=$tools/vendors/rusticl-sid MESA_SHADER_CACHE_DIR=$tools/mesa-cache
+    compile_for 1 radeonsi freedreno asahi
+}
+
 part_intel_gpu() {
     provide_intel_gpu
     compile_for 1 dg2 tgllp
@@ -161,7 +174,8 @@ portability() {
         --all) sample=all ;;
         --kernels=[1-9]*) sample=${1#*=} ;;
         *)
-            [[ " ${parts[*]} " == *" $1 "* ]] || die "\"$1\" is not --all, --kernels=N or one of: ${parts[*]}"
+            [[ " ${parts[*]} ${failing_parts[*]} " == *" $1 "* ]] ||
+                die "\"$1\" is not --all, --kernels=N or one of: ${parts[*]} ${failing_parts[*]}"
             chosen+=("$1")
             ;;
         esac
