@@ -1,5 +1,10 @@
 # All that the library's build knows of compilers, linkers and operating systems.
 
+if(CMAKE_C_COMPILER_ID STREQUAL "MSVC")
+  message(FATAL_ERROR "nnpool needs vector extensions that Microsoft's compiler lacks. Build with "
+    "MinGW-w64 or clang-cl: see docs/install.md")
+endif()
+
 set(warning_flags "")
 set(exact_math_flags "")
 if(NOT MSVC AND CMAKE_C_COMPILER_ID MATCHES "GNU|Clang|IntelLLVM")

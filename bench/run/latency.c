@@ -229,7 +229,8 @@ bool bench_measure_latency(const bench_settings *settings, const bench_cells *ce
     sample_cells(run);
     bench_compile_ahead(settings->selector, &settings->options, &run->sample, settings->jobs);
 
-    bool passed = succeeded(bench_run_children(1, measure_cold, run)) && run->cold_passed;
+    bool passed = !bench_children_are_processes ||
+                  (succeeded(bench_run_children(1, measure_cold, run)) && run->cold_passed);
     bench_rig rig;
     passed = passed && succeeded(open_rig(settings, &rig));
     if (passed) {

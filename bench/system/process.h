@@ -14,6 +14,9 @@ static inline int bench_cores(void) {
     return cores < most ? cores : most;
 }
 
+/* False on Windows, where they are threads. */
+extern const bool bench_children_are_processes;
+
 /* Zeroed memory that children share with their parent. */
 nnpool_status bench_share(size_t bytes, void **memory);
 void bench_unshare(void *memory, size_t bytes);

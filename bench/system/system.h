@@ -23,6 +23,9 @@ bool bench_has_terminal(void);
 /* Its name, version and processor. */
 void bench_print_system(FILE *out);
 
+/* Why this thread's latest call of the operating system failed. It holds until the next call. */
+const char *bench_system_error(void);
+
 /* Makes a new folder among the temporary files, and gives its path. */
 nnpool_status bench_make_temporary_folder(const char *prefix, char *path, size_t room);
 void bench_remove_empty_folder(const char *path);

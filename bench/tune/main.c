@@ -10,7 +10,6 @@
 #include "runtime/profile_choice.h"
 #include "system/system.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum { EXIT_BAD_INPUT = 2 };
@@ -98,7 +97,7 @@ static nnpool_status write_beside(const char *path, const char *suffix, const nn
                                   char written[TUNE_PATH_BYTES]) {
     snprintf(written, TUNE_PATH_BYTES, "%s%s", path, suffix);
     NNP_REQUIRE(nnp_write_own_file(written, text->chars, text->length), "cannot write %s: %s",
-                written, strerror(errno));
+                written, bench_system_error());
     return NNPOOL_OK;
 }
 
@@ -133,8 +132,8 @@ static nnpool_status save(const run *r, const nnp_profile *profile) {
     snprintf(old, sizeof old, "%s.old", path);
     if (bench_rename_over(path, old))
         printf("The earlier file is now %s\n", old);
-    NNP_REQUIRE(rename(draft, path) == 0, "cannot rename %s to %s: %s", draft, path,
-                strerror(errno));
+    NNP_REQUIRE(bench_rename_over(draft, path), "cannot rename %s to %s: %s", draft, path,
+                bench_system_error());
     printf("Saved %s\n%s\n", path,
            r->settings.output ? "Name it in $NNPOOL_PROFILE to use it."
                               : "Later runs on this device use it. Delete it to go back.");

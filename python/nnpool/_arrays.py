@@ -147,6 +147,8 @@ class Arrays:
     def empty(self, shape: Sequence[int], axes: Axes, dtype: str | None = None) -> Any:
         """An array of the first one's library, device and layout, and by default of its type."""
         order = axes.memory_order(self._is_channels_last(axes))
+        if self.queue is not None and self._first.flags.forc:  # no other array can be downloaded
+            order = sorted(order, reverse=not self._first.flags.c_contiguous)
         if len(shape) != len(order):  # the library says what is wrong with it
             order = list(range(len(shape)))
         sizes = tuple(shape[axis] for axis in order)

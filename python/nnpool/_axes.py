@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from . import _c
 from ._errors import InvalidError
@@ -16,6 +17,8 @@ class Axes:
         self._usual = rank - dims - 1
         self.channel: int | None = self._usual if rank > dims else None
         """In the caller's order; None if the arrays have only spatial axes."""
+        if channel_axis is None and rank < dims:
+            raise InvalidError(f"an array of rank {rank} lacks some of the {dims} spatial axes")
         if channel_axis is None:
             return
         channel_axis = _c.integer("channel_axis", channel_axis)
@@ -30,8 +33,7 @@ class Axes:
 
     @property
     def _are_the_librarys(self) -> bool:
-        """An array of too few axes is left for the library to refuse."""
-        return self.channel == self._usual or self._rank < self.dims
+        return self.channel == self._usual
 
     def to_library(self, name: str, entries: Sequence[int]) -> tuple[int, ...]:
         """Takes a shape, or strides."""
@@ -63,6 +65,18 @@ class Axes:
         view.rank, view.shape = len(shape), shape
         view.strides = self.to_library(role, tensor.strides[: tensor.rank])
         return view
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """The library's errors name axes in its own order."""
+        try:
+            yield
+        except InvalidError as error:
+            if self._are_the_librarys:
+                raise
+            how = "added" if self.channel is None else "moved"
+            note = f"these axes are counted with the channel axis {how} before the spatial ones"
+            raise InvalidError(f"{error} ({note})") from None
 
     def memory_order(self, channels_last: bool) -> list[int]:
         """The caller's axes from the outermost in memory, in one of the two fast layouts."""

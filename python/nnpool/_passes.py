@@ -155,13 +155,14 @@ class _Pass:
         instead, checks = _instead.get(), self._checks()
         check_indices = host_index_check(call) if checks and on_host and not instead else None
         if check_indices:
+            check_indices = self.axes.explained()(check_indices)
             check_indices()
         around: AbstractContextManager[None] = nullcontext()
         if staged:
             around = call.staged(arrays.results, copy=not instead)
         elif arrays.queue is not None and not instead:
             around = _opencl.in_order(call.args, arrays.viewed.values())
-        with around:
+        with self.axes.explained(), around:
             (instead or Call.run)(call, checks and not on_host)
         if arrays.gpu is not None and self.options.get("stream") is None:
             context.wait()

@@ -95,6 +95,18 @@ def test_arrays_that_differ_in_rank():
         nnpool.unpool(MAX, y, indices[None])
 
 
+def test_errors_say_how_they_count_axes():
+    x = picture(9, 8, 3)
+    y, indices = nnpool.forward(MAX, x, return_indices=True, channel_axis=-1)
+    nnpool.backward(MAX, y, x.shape, indices=indices, channel_axis=-1)
+    indices[0, 3, 2] = -1
+    for _ in range(2):
+        with pytest.raises(nnpool.InvalidError, match=r"\[2\]\[0\]\[3\].*channel axis moved"):
+            nnpool.backward(MAX, y, x.shape, indices=indices, channel_axis=-1)
+    with pytest.raises(nnpool.InvalidError, match="channel axis added"):
+        nnpool.backward(Pool("avg", (2, 2)), picture(3, 4), (10, 8))
+
+
 @pytest.fixture
 def recipes():
     """The functions that the manual defines."""

@@ -50,6 +50,12 @@ def test_a_colour_image(queue):
     assert_array_equal(nnpool.forward(MAX, x.transpose((2, 0, 1))).transpose((1, 2, 0)).get(), expected)
 
 
+def test_a_contiguous_input_gives_a_result_that_can_be_downloaded(queue):
+    assert_array_equal(nnpool.forward(MAX, cla.to_device(queue, IMAGE.copy("F"))).get(), POOLED)
+    batches = cla.to_device(queue, np.stack([IMAGE, IMAGE], 1))
+    assert_array_equal(nnpool.forward(MAX, batches, channel_axis=0).get()[:, 1], POOLED)
+
+
 def test_an_empty_batch(queue):
     assert nnpool.forward(MAX, cla.empty(queue, (0, 3, 8, 10), np.float32)).shape == (0, 3, 4, 5)
 

@@ -12,6 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+const bool bench_children_are_processes = true;
+
 nnpool_status bench_share(size_t bytes, void **memory) {
     const int zero = open("/dev/zero", O_RDWR);
     *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, zero, 0);

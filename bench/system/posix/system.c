@@ -41,6 +41,10 @@ void bench_print_system(FILE *out) {
         fprintf(out, "%s %s %s", system.sysname, system.release, system.machine);
 }
 
+const char *bench_system_error(void) {
+    return strerror(errno);
+}
+
 nnpool_status bench_make_temporary_folder(const char *prefix, char *path, size_t room) {
     const char *temporary = getenv("TMPDIR");
     snprintf(path, room, "%s/%s-XXXXXX", temporary && *temporary ? temporary : "/tmp", prefix);

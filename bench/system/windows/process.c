@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+const bool bench_children_are_processes = false;
+
 nnpool_status bench_share(size_t bytes, void **memory) {
     *memory = calloc(1, bytes);
     return *memory ? NNPOOL_OK : NNP_FAIL_NO_MEMORY("the results");

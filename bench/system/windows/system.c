@@ -40,6 +40,12 @@ void bench_print_system(FILE *out) {
     fprintf(out, "Windows %s", processor ? processor : "");
 }
 
+const char *bench_system_error(void) {
+    static _Thread_local nnp_win32_error error;
+    error = nnp_last_win32_error();
+    return error.text;
+}
+
 nnpool_status bench_make_temporary_folder(const char *prefix, char *path, size_t room) {
     char temporary[MAX_PATH + 1] = "";
     GetTempPathA(sizeof temporary, temporary);

@@ -44,10 +44,20 @@ static bool is_own_file(const char *path) {
     return own;
 }
 
+static void mark_as_used(const char *path) {
+    HANDLE file =
+        CreateFileA(path, FILE_WRITE_ATTRIBUTES, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
+    if (file == INVALID_HANDLE_VALUE)
+        return;
+    FILETIME now;
+    GetSystemTimeAsFileTime(&now);
+    SetFileTime(file, NULL, NULL, &now);
+    CloseHandle(file);
+}
+
 void *nnp_read_own_file(const char *path, size_t *size) {
     /* While it is open nobody can write or replace it, so the owner is that of what is read. */
-    HANDLE file = CreateFileA(path, GENERIC_READ | FILE_WRITE_ATTRIBUTES, FILE_SHARE_READ, NULL,
-                              OPEN_EXISTING, 0, NULL);
+    HANDLE file = CreateFileA(path, GENERIC_READ, FILE_SHARE_READ, NULL, OPEN_EXISTING, 0, NULL);
     if (file == INVALID_HANDLE_VALUE)
         return NULL;
     LARGE_INTEGER length;
@@ -59,9 +69,7 @@ void *nnp_read_own_file(const char *path, size_t *size) {
         DWORD bytes = 0;
         ReadFile(file, data, length.LowPart, &bytes, NULL);
         *size = bytes;
-        FILETIME now;
-        GetSystemTimeAsFileTime(&now);
-        SetFileTime(file, NULL, NULL, &now);
+        mark_as_used(path);
     }
     CloseHandle(file);
     return data;

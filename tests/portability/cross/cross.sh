@@ -65,6 +65,13 @@ check_dll_exports() {
         die "nnpool.dll must export the header's functions, and no other"
 }
 
+# ./run lint sees only the files of the native build.
+lint_windows_files() {
+    (cd "$root" && git ls-files -z '*/windows/*.c' '*/win32.c') |
+        xargs -0 -I{} -P "$jobs" clang-tidy --quiet -p "$tools/windows" --extra-arg=-fno-caret-diagnostics \
+            --extra-arg=--target=x86_64-w64-mingw32 "$root/{}"
+}
+
 try_windows_tools() {
     local profile=$tools/windows/tuned.profile layers=$root/bench/tests/small.tsv
     local cells=(--device opencl --dtype f32 --layout last --pass infer)
@@ -93,12 +100,13 @@ try_windows_python() {
 }
 
 part_windows() {
-    install_missing gcc-mingw-w64-x86-64-win32 wine wine64
+    install_missing gcc-mingw-w64-x86-64-win32 wine wine64 clang-tidy git
     export WINEPREFIX=$tools/wine WINEDEBUG=-all NNPOOL_TEST_REQUIRE=cpu,opencl
     # Wine passes OpenCL on to this system's PoCL, which does not see what the tests set.
     export POCL_CACHE_DIR=$build/tests/scratch/pocl POCL_WORK_GROUP_SPECIALIZATION=0
     cross_build windows all
     check_dll_exports
+    lint_windows_files
     wineboot --init &>/dev/null
     cross_test windows 'cpu\.(literal|bytes|devices)|.*\.win32|opencl\.(parity\.1|devices)' \
         '(cpu|opencl|host)\..*'
