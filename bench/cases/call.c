@@ -73,7 +73,7 @@ static void choose_uses(const bench_cell *cell, bench_call *call) {
     else if (cell->pass == BENCH_BACKWARD_FROM_X ||
              (cell->pass == BENCH_BACKWARD && call->pool.op == NNPOOL_LP))
         uses[BENCH_X] = BENCH_READ;
-    else if (call->pool.op == NNPOOL_MAX && call->pass != NNPOOL_FORWARD)
+    else if (nnp_is_extreme(call->pool.op) && call->pass != NNPOOL_FORWARD)
         uses[BENCH_INDICES] = BENCH_READ;
     if (cell->pass == BENCH_CONVERT) {
         uses[BENCH_INPUT] = BENCH_ABSENT;
@@ -84,6 +84,15 @@ static void choose_uses(const bench_cell *cell, bench_call *call) {
     if (cell->form.accumulate &&
         (cell->pass == BENCH_BACKWARD || cell->pass == BENCH_BACKWARD_FROM_X))
         uses[BENCH_PRIOR] = BENCH_DESCRIBED;
+}
+
+/* As in a network, results get a finer scale than the inputs that they average. */
+static void quantise(nnpool_dtype dtype, nnpool_desc *pool) {
+    const int32_t middle = (int32_t)(nnp_least_integer(dtype) + nnp_integer_count(dtype) / 2);
+    pool->x_scale = 0.043;
+    pool->y_scale = 0.027;
+    pool->x_zero_point = middle - 9;
+    pool->y_zero_point = middle - 20;
 }
 
 static nnpool_status choose_index_dtype(const bench_cell *cell, const nnpool_tensor *large,
@@ -180,6 +189,8 @@ nnpool_status bench_describe_call(const bench_cell *cell, bench_call *call) {
                      .prepare_flags = (cell->form.fixed_shape ? NNPOOL_PREPARE_FIXED_SHAPE : 0) |
                                       (checks_indices ? NNPOOL_PREPARE_CHECK : 0),
                      .layout = cell->layout};
+    if (cell->form.quantised && call->pool.op == NNPOOL_AVG && nnp_is_integer(cell->dtype))
+        quantise(cell->dtype, &call->pool);
     choose_uses(cell, call);
     NNP_TRY(choose_shapes(cell, call));
     for (bench_role role = 0; role < BENCH_ROLES; role++) {

@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const bench_dtype_names[] = {"f32", "f16", "bf16", "f64", "int8", "uint8", NULL};
-const nnpool_dtype bench_dtypes[] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16,
-                                     NNPOOL_F64, NNPOOL_I8,  NNPOOL_U8};
+const char *const bench_dtype_names[] = {"f32",   "f16",    "bf16",  "f64",   "int8", "uint8",
+                                         "int16", "uint16", "int32", "int64", NULL};
+const nnpool_dtype bench_dtypes[] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16, NNPOOL_F64, NNPOOL_I8,
+                                     NNPOOL_U8,  NNPOOL_I16, NNPOOL_U16,  NNPOOL_I32, NNPOOL_I64};
 const char *const bench_layout_names[] = {"first", "last", NULL};
 const char *const bench_pass_names[] = {
     "infer",           "train",   "backward",      "double-backward",
@@ -33,20 +34,18 @@ enum {
     PASSES = BENCH_COUNT(bench_pass_names) - 1
 };
 
-bool bench_is_byte(nnpool_dtype dtype) {
-    return dtype == NNPOOL_I8 || dtype == NNPOOL_U8;
-}
-
 bool bench_cell_exists(const bench_cell *cell) {
     const nnpool_op op = cell->workload->pool.op;
     const bench_pass pass = cell->pass;
-    if (bench_is_byte(cell->dtype) && (op != NNPOOL_MAX || pass > BENCH_TRAIN))
+    const bool takes_integers =
+        nnp_is_extreme(op) || (op == NNPOOL_AVG && nnpool_dtype_size(cell->dtype) <= 2);
+    if (nnp_is_integer(cell->dtype) && (!takes_integers || pass > BENCH_TRAIN))
         return false;
     if (pass == BENCH_INFER || pass == BENCH_BACKWARD)
         return true;
     if (cell->workload->unpool)
         return pass == BENCH_CHECK_INDICES;
-    return op == NNPOOL_MAX || (op == NNPOOL_AVG && pass == BENCH_DOUBLE_BACKWARD);
+    return nnp_is_extreme(op) || (op == NNPOOL_AVG && pass == BENCH_DOUBLE_BACKWARD);
 }
 
 static nnpool_status mark_matches(const bench_workloads *workloads, char *patterns, bool *marks) {
@@ -90,11 +89,12 @@ nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_f
         status = NNP_FAIL_NO_MEMORY("the cells");
     }
     if (status == NNPOOL_OK && cells->count == 0)
-        status = NNP_FAIL(
-            NNPOOL_INVALID,
-            "the selected workloads have none of those passes in those types: only max has train, "
-            "backward-from-x and convert; only max and unpool have check-indices, and 8-bit types "
-            "(in infer and train); lp and unpool have no double-backward");
+        status =
+            NNP_FAIL(NNPOOL_INVALID,
+                     "the selected workloads have none of those passes in those types: only max "
+                     "and min have train, backward-from-x and convert; only they and unpool have "
+                     "check-indices; lp and unpool have no double-backward; integers are for infer "
+                     "and train, not for lp, and for avg only up to 16 bits");
     free(marks);
     free(patterns);
     if (status != NNPOOL_OK) {

@@ -2,6 +2,7 @@
 #ifndef BENCH_CELL_H
 #define BENCH_CELL_H
 
+#include "problem/types.h"
 #include "workload.h"
 
 typedef enum bench_pass {
@@ -44,6 +45,7 @@ typedef struct bench_form {
     bench_indices indices, converted;
     bench_data data;
     bool accumulate; /* in the backward passes */
+    bool quantised;  /* in averages of integers */
     bool fixed_shape;
     /* These shape the views of values. Indices stay dense and aligned. */
     int64_t offset; /* in elements */
@@ -70,9 +72,6 @@ typedef struct bench_filter {
     const char *names; /* shell patterns, comma-separated; NULL takes every workload */
     unsigned dtypes, layouts, passes;
 } bench_filter;
-
-/* int8 or uint8. */
-bool bench_is_byte(nnpool_dtype dtype);
 
 /* Whether nnpool has the cell's pass for its operator and type. */
 bool bench_cell_exists(const bench_cell *cell);

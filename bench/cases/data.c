@@ -12,11 +12,13 @@ size_t bench_random_below(uint64_t *seed, size_t count) {
     return (size_t)(bench_random(seed) * (double)count);
 }
 
-static double draw_byte(uint64_t *seed, bench_data data, nnpool_dtype dtype) {
-    static const double ends_and_middle[] = {0, 0, 1, 127, 128, 255};
-    const double byte = data == BENCH_RANDOM ? (double)bench_random_below(seed, 256)
+/* An int64 stays within what a double holds. */
+static double draw_integer(uint64_t *seed, bench_data data, nnpool_dtype dtype) {
+    const double count = dtype == NNPOOL_I64 ? 0x1p52 : (double)nnp_integer_count(dtype);
+    const double ends_and_middle[] = {0, 0, 1, count / 2 - 1, count / 2, count - 1};
+    const double rank = data == BENCH_RANDOM ? floor(bench_random(seed) * count)
                                              : ends_and_middle[bench_random_below(seed, 6)];
-    return dtype == NNPOOL_I8 ? byte - 128 : byte;
+    return nnp_is_signed_integer(dtype) ? rank - count / 2 : rank;
 }
 
 /* One NaN hides all else in its window, so planes differ in what they hold and in how much: from
@@ -29,8 +31,8 @@ static double draw_special(uint64_t *seed, size_t plane, double ordinary) {
 }
 
 double bench_draw_value(uint64_t *seed, bench_data data, nnpool_dtype dtype, size_t plane) {
-    if (bench_is_byte(dtype))
-        return draw_byte(seed, data, dtype);
+    if (nnp_is_integer(dtype))
+        return draw_integer(seed, data, dtype);
     if (data == BENCH_RANDOM)
         return 2 * bench_random(seed) - 1;
     const double few = (double)bench_random_below(seed, 4) / 2 - 1;

@@ -36,8 +36,11 @@ typedef struct reference {
 
 /* ---- The block of patterns ------------------------------------------------------------------- */
 
+/* Whether it adds floats, and so may be off by a rounding. */
 static bool sums(const bench_call *call) {
-    return call->pool.op != NNPOOL_MAX || call->pass == NNPOOL_BACKWARD || call->uses[BENCH_PRIOR];
+    return !nnp_is_integer(call->tensors[BENCH_INPUT].dtype) &&
+           (!nnp_is_extreme(call->pool.op) || call->pass == NNPOOL_BACKWARD ||
+            call->uses[BENCH_PRIOR]);
 }
 
 /* An odd prime, so that a kernel which confuses neighbouring batches or channels, or those a power
@@ -52,7 +55,7 @@ static size_t count_patterns(const bench_call *call) {
     /* Neighbouring channels with one pattern would follow their indices or samples to the same
      * sectors of memory, and so move fewer of them than random data does. */
     const bool steered = call->uses[BENCH_INDICES] == BENCH_READ || call->uses[BENCH_SAMPLES] ||
-                         (call->uses[BENCH_X] && call->pool.op == NNPOOL_MAX);
+                         (call->uses[BENCH_X] && nnp_is_extreme(call->pool.op));
     if (call->layout == NNPOOL_CHANNELS_LAST && steered && count < SECTOR_PATTERNS)
         count = SECTOR_PATTERNS;
     const size_t used = (size_t)(input->shape[0] + input->shape[1] - 1);
@@ -128,10 +131,10 @@ static nnpool_status run(const reference *ref, const bench_call *call) {
 }
 
 /* The plain loops visit every tap. The vector kernels' work does not grow with the window, and in
- * f64 they keep to the same error bound. */
+ * f64 and in integers they keep to the same error bound. */
 static nnpool_status choose_context(reference *ref, nnpool_context *vectors) {
     ref->ctx = ref->host->ctx;
-    if (!vectors || ref->cell.dtype != NNPOOL_F64)
+    if (!vectors || (ref->cell.dtype != NNPOOL_F64 && !nnp_is_integer(ref->cell.dtype)))
         return NNPOOL_OK;
     nnp_problem problem;
     NNP_TRY(bench_problem_of(ref->ctx, &ref->cell, &problem));
@@ -293,9 +296,12 @@ static nnpool_status shrink_to_patterns(reference *ref, const bench_cell *cell) 
     ref->planes = *cell->workload;
     ref->planes.shape[0] = (int64_t)ref->patterns[BENCH_INPUT].count;
     ref->planes.shape[1] = 1;
-    /* In f64, fractional windows would be placed by other arithmetic than the device's. */
-    const nnpool_dtype dtype =
-        ref->whole.uses[BENCH_SAMPLES] ? ref->whole.tensors[BENCH_SAMPLES].dtype : NNPOOL_F64;
+    /* Integers are exact as they are. In f64, fractional windows would be placed by other
+     * arithmetic than the device's. */
+    const nnpool_dtype dtype = nnp_is_integer(cell->dtype) ? cell->dtype
+                               : ref->whole.uses[BENCH_SAMPLES]
+                                   ? ref->whole.tensors[BENCH_SAMPLES].dtype
+                                   : NNPOOL_F64;
     ref->cell = (bench_cell){&ref->planes, dtype, NNPOOL_CHANNELS_FIRST, cell->pass, cell->form};
     ref->cell.form.offset = ref->cell.form.channels_before = ref->cell.form.channels_after = 0;
     ref->cell.form.crop = 0;

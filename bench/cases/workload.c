@@ -17,7 +17,7 @@ const char *const bench_column_names[] = {"name", "op",       "shape", "kernel",
 
 const char *const bench_op_names[] = {"max",    "avg", "adaptive_max", "adaptive_avg",
                                       "unpool", "lp",  "adaptive_lp",  "fractional_max",
-                                      NULL};
+                                      "min",    NULL};
 
 static const struct {
     nnpool_op op;
@@ -29,7 +29,8 @@ static const struct {
                          [BENCH_UNPOOL] = {NNPOOL_MAX, NNPOOL_SLIDING},
                          [BENCH_LP] = {NNPOOL_LP, NNPOOL_SLIDING},
                          [BENCH_ADAPTIVE_LP] = {NNPOOL_LP, NNPOOL_ADAPTIVE},
-                         [BENCH_FRACTIONAL_MAX] = {NNPOOL_MAX, NNPOOL_FRACTIONAL}};
+                         [BENCH_FRACTIONAL_MAX] = {NNPOOL_MAX, NNPOOL_FRACTIONAL},
+                         [BENCH_MIN] = {NNPOOL_MIN, NNPOOL_SLIDING}};
 
 static bool is_given(const char *field) {
     return field && field[0] && strcmp(field, "-") != 0;

@@ -44,6 +44,7 @@ typedef enum bench_op {
     BENCH_LP,
     BENCH_ADAPTIVE_LP,
     BENCH_FRACTIONAL_MAX,
+    BENCH_MIN,
     BENCH_OPS
 } bench_op;
 

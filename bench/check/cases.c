@@ -75,6 +75,8 @@ static const struct {
      "--op unpool " STEM "--dtype f32 --layout first --pass backward --indices int32"},
     {"uint8 unpool",
      "--op unpool " STEM "--dtype uint8 --layout last --pass infer --indices window"},
+    {"f16 min", "--op min " STEM "--dtype f16 --layout last --pass infer"},
+    {"quantised average", "--op avg " STEM "--dtype int8 --layout last --pass infer --quantised"},
     {"int8 max", "--op max " STEM "--dtype int8 --layout first --pass train"},
 };
 
@@ -84,7 +86,7 @@ const char *bench_core_subject(size_t number) {
     return core[number].subject;
 }
 
-enum { MOST_DRAWS = 1000 }; /* about one in five is valid */
+enum { MOST_DRAWS = 1000 }; /* about one in ten is valid */
 
 typedef struct draft {
     uint64_t seed;
@@ -154,6 +156,8 @@ static void add_workload(draft *d) {
     }
     if (op == BENCH_AVG && one_in(d, 2))
         nnp_append(&d->text, " --divisor input");
+    if ((op == BENCH_AVG || op == BENCH_ADAPTIVE_AVG) && one_in(d, 2))
+        nnp_append(&d->text, " --quantised");
     if (op == BENCH_LP || op == BENCH_ADAPTIVE_LP)
         add_choice(d, "--p", exponents);
 }

@@ -50,7 +50,7 @@ void bench_print_heading(const bench_report *report, const nnpool_device *device
             "name,dtype,layout,pass,floor_us,time_us,gbps,efficiency,family,workspace_bytes,view\n",
             report->out);
     else
-        fprintf(report->out, "%-*s dtype layout %-15s %10s %10s %8s %10s  family\n",
+        fprintf(report->out, "%-*s dtype  layout %-15s %10s %10s %8s %10s  family\n",
                 report->name_width, "name", "pass", "floor_us", "time_us", "GB/s", "efficiency");
     fflush(report->out);
 }
@@ -79,7 +79,7 @@ static void print_csv_row(FILE *out, const bench_result *result) {
 
 static void print_table_row(const bench_report *report, const bench_result *result) {
     const bench_cell *cell = result->cell;
-    fprintf(report->out, "%-*s %-5s %-6s %-15s ", report->name_width, cell->workload->name,
+    fprintf(report->out, "%-*s %-6s %-6s %-15s ", report->name_width, cell->workload->name,
             dtype_of(cell), layout_of(cell), pass_of(cell));
     if (result->timed)
         fprintf(report->out, "%10.2f %10.2f %8.1f %9.1f%%  %s%s\n", result->floor_us,

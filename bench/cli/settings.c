@@ -34,6 +34,7 @@ typedef enum flag_id {
     FLAG_CONVERT_TO,
     FLAG_DATA,
     FLAG_ACCUMULATE,
+    FLAG_QUANTISED,
     FLAG_FIXED_SHAPE,
     FLAG_GENERIC,
     FLAG_PORTABLE,
@@ -74,7 +75,8 @@ static const bench_flag flags[] = {
 
     {FLAG_NAMES, "--name", "LIST", "workloads, as shell patterns: 'resnet*,vgg16-pool1'",
      "Which cells (lists are comma-separated)"},
-    {FLAG_DTYPES, "--dtype", "LIST", "f32, f16, bf16, f64, int8, uint8 (default: f32,f16)", NULL},
+    {FLAG_DTYPES, "--dtype", "LIST",
+     "f32, f16, bf16, f64, [u]int8, [u]int16, int32, int64 (default: f32,f16)", NULL},
     {FLAG_LAYOUTS, "--layout", "LIST", "channels first, last (default: first,last)", NULL},
     {FLAG_PASSES, "--pass", "LIST",
      "infer, train, backward (the default), double-backward,\n" BENCH_MORE_HELP
@@ -89,6 +91,7 @@ static const bench_flag flags[] = {
     {FLAG_DATA, "--data", "KIND", "random (default), ties or special (NaN, inf, bad indices)",
      NULL},
     {FLAG_ACCUMULATE, "--accumulate", NULL, "let the backward passes add to their output", NULL},
+    {FLAG_QUANTISED, "--quantised", NULL, "give averages of integers scales and zero points", NULL},
     {FLAG_FIXED_SHAPE, "--fixed-shape", NULL, "compile each cell's sizes into its kernel", NULL},
     {FLAG_GENERIC, "--generic", NULL, "use the generic kernels only", NULL},
     {FLAG_PORTABLE, "--portable", NULL, "no inline PTX, groups of 256, 32 KiB local memory", NULL},
@@ -185,6 +188,7 @@ static void apply_switches(const char *const *given, bench_settings *settings) {
     settings->check = !given[FLAG_TIME_ONLY];
     settings->problem[BENCH_CEIL] = given[BENCH_CEIL] ? "1" : NULL;
     settings->form.accumulate = given[FLAG_ACCUMULATE];
+    settings->form.quantised = given[FLAG_QUANTISED];
     settings->form.fixed_shape = given[FLAG_FIXED_SHAPE];
     settings->form.mixed_layouts = given[FLAG_MIXED_LAYOUTS];
     settings->options.generic_only = given[FLAG_GENERIC] != NULL;

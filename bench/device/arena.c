@@ -289,9 +289,7 @@ static nnpool_status read_element(bench_arena *arena, nnpool_dtype dtype, size_t
     } stored = {0};
     const size_t bytes = nnpool_dtype_size(dtype);
     NNP_TRY(bench_arena_download(arena, place, &stored, bytes));
-    *value = infinity_bits(dtype) || dtype == NNPOOL_I8
-                 ? load_value(dtype, &stored, 0)
-                 : (double)load_index((int)bytes, &stored, 0);
+    *value = load_value(dtype, &stored, 0);
     return NNPOOL_OK;
 }
 

@@ -88,7 +88,7 @@ static const struct {
     {HEADER STEM "\t7", "line 2:", "more fields"},
     {HEADER "a\tmax\t1x1x8\t2", "line 2:", "before column \"stride\""},
     {HEADER "\tmax\t1x1x8\t2\t-\t-\t-", "line 2:", "name is missing"},
-    {HEADER "a\tmin\t1x1x8\t2\t-\t-\t-", "line 2:", "op \"min\""},
+    {HEADER "a\tmedian\t1x1x8\t2\t-\t-\t-", "line 2:", "op \"median\""},
     {HEADER "a\tmax\t1x8\t2\t-\t-\t-", "line 2:", "shape \"1x8\""},
     {HEADER "a\tmax\t1x1x2x2x2x2\t2\t-\t-\t-", "line 2:", "shape \"1x1x2x2x2x2\""},
     {HEADER "a\tmax\t0x1x8\t2\t-\t-\t-", "line 2:", "shape \"0x1x8\""},

@@ -31,6 +31,9 @@ static const char *const samples[] = {
     "--op fractional_max --kernel 2 --out 13 --dtype f16 --layout last --pass train --data ties",
     "--op max --kernel 3 --dtype f32 --layout first --pass backward-from-x",
     "--op max --kernel 3 --layout first --pass backward-from-x --accumulate --crop 3 --slice 1:1",
+    "--op min --kernel 3 --dtype int64 --layout first --pass train",
+    "--op min --kernel 3 --dtype f16 --layout last --pass backward-from-x",
+    "--op avg --kernel 3 --dtype int16 --layout last --pass infer --quantised",
     "--op unpool --kernel 2 --dtype uint8 --layout last --pass infer --crop 1 --offset 1",
     "--op max --kernel 3 --pass convert --convert-to interleaved --crop 1 --mixed-layouts",
 };

@@ -22,7 +22,8 @@ static const bench_flag flags[] = {
     {DEVICE, "--device", "SELECTOR", "auto (default), cuda, cuda:1, opencl:amd", "What to tune"},
     {SECONDS, "--seconds", "N", "for how long (default: 600)", NULL},
     {WORKLOADS, "--workloads", "FILE", "your own layers, in nnpool-bench's format", NULL},
-    {DTYPES, "--dtype", "LIST", "f32, f16, bf16, f64, int8, uint8 (default: f32,f16)", NULL},
+    {DTYPES, "--dtype", "LIST",
+     "f32, f16, bf16, f64, [u]int8, [u]int16, int32, int64 (default: f32,f16)", NULL},
     {LAYOUTS, "--layout", "LIST", "channels first, last (default: first,last)", NULL},
     {PASSES, "--pass", "LIST", "as for nnpool-bench (default: infer,train,backward)", NULL},
 

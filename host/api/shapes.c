@@ -1,6 +1,7 @@
 /* The public queries that need no device. */
 #include "base/error.h"
 #include "problem/index_layouts.h"
+#include "problem/types.h"
 #include "problem/window_rules.h"
 #include "validate/desc.h"
 #include "validate/sized.h"
@@ -64,8 +65,8 @@ nnpool_status nnpool_index_dtype(const nnpool_desc *pool, const nnpool_tensor *x
     Pool windows;
     NNP_TRY(read_query(pool, x, &q));
     NNP_REQUIRE(dtype, "dtype is NULL");
-    NNP_REQUIRE(q.desc.op == NNPOOL_MAX, "op = %d has no indices: only NNPOOL_MAX does",
-                (int)q.desc.op);
+    NNP_REQUIRE(nnp_is_extreme(q.desc.op),
+                "op = %d has no indices: only NNPOOL_MAX and NNPOOL_MIN do", (int)q.desc.op);
     NNP_TRY(nnp_lay_windows(&q.desc, q.size, &windows));
     const int64_t batch = q.x.rank == q.desc.dims + 2 ? q.x.shape[0] : 1;
     return nnp_narrowest_index(q.desc.index_layout, &windows, batch, q.size[-1], dtype);

@@ -65,6 +65,7 @@ nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward) {
         .strip = constants->strip,
         .span = constants->clears ? SMALL_SPAN_BYTES : 1,
         .long_coords = constants->long_coords,
+        .long_sums = constants->long_sums,
         .long_fill =
             step > plan->steps && step[-1].family == NNP_FILL && step[-1].constants.long_coords,
         .kept_bytes = constants->index_bytes,

@@ -47,12 +47,16 @@ static inline bool nnp_is_tiled(nnp_family family) {
 #define NNP_EACH_CONSTANT(ONE, PER_AXIS)                                                         \
     ONE(ptx)               /* the compute capability (90 for 9.0) if inline PTX is used, else 0 */ \
     ONE(long_coords)       /* coord.h */                                                         \
-    ONE(value_bytes)       /* 1 for integers, 2, 4 or 8 */                                       \
+    ONE(value_bytes)                                                                             \
     ONE(bf16)                                                                                    \
-    ONE(is_signed)         /* int8 */                                                            \
+    ONE(integers)                                                                                \
+    ONE(is_signed)         /* of integers */                                                     \
+    ONE(long_sums)         /* values.h */                                                        \
+    ONE(quantised)         /* rounding.h */                                                      \
     ONE(index_bytes)       /* 0 for none */                                                      \
     ONE(converted_bytes)   /* of a conversion's or a repack's result */                            \
-    ONE(max)               /* else a sum */                                                      \
+    ONE(selects)           /* these two: scores.h */                                             \
+    ONE(min)                                                                                     \
     ONE(norm)              /* params.h */                                                        \
     ONE(small_powers)      /* scaled.h */                                                        \
     ONE(backward)          /* results are shaped as the pool's input */                          \
@@ -93,5 +97,16 @@ static inline bool nnp_is_tiled(nnp_family family) {
 typedef struct nnp_constants {
     NNP_EACH_CONSTANT(NNP_ONE_FIELD, NNP_FIELD_PER_AXIS)
 } nnp_constants;
+
+/* REAL_BYTES in kernel/core/values.h. */
+static inline int nnp_real_bytes(const nnp_constants *constants) {
+    return constants->value_bytes == 8 || constants->long_sums ? 8 : 4;
+}
+
+/* PACKED_EXTREME in kernel/core/operators.h. */
+static inline bool nnp_is_packed(const nnp_constants *constants) {
+    return constants->selects && !constants->index_bytes && constants->value_bytes == 2 &&
+           !constants->integers && constants->ptx >= 80;
+}
 
 #endif

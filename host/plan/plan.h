@@ -100,6 +100,7 @@ typedef struct nnp_tuning {
     int span;        /* the bytes that a group of the scatter clears; 1 leaves that to the fill */
     int long_coords; /* count in 64 bits */
     int long_fill;   /* likewise in the fill of a result */
+    int long_sums;   /* add integers in 64 bits */
     int cut;         /* 1 plus the innermost axis along which a staged box is cut */
     int kept_bytes;  /* per window, between the passes of a backward pass: no fewer than it needs */
     int long_repack;

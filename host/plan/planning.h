@@ -51,7 +51,7 @@ static inline int nnp_floor_log2(int64_t n) {
 
 /* Whether values go where indices say: a max backward or an unpool. */
 static inline bool nnp_routes(const nnp_problem *problem) {
-    return nnp_takes_max(problem) && nnp_writes_inputs(problem->flow);
+    return nnp_selects(problem) && nnp_writes_inputs(problem->flow);
 }
 
 /* Whether a value goes with a position or an exponent, which takes registers. */

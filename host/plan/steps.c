@@ -35,16 +35,25 @@ static bool has_small_powers(const nnp_problem *problem) {
     return problem->dtype == NNPOOL_F16 && p > 1 && p <= 4;
 }
 
+static bool has_long_sums(const nnp_planning *p) {
+    return nnp_averages_integers(p->problem) &&
+           (p->options->tuning.long_sums || nnp_sum_bound(p->problem) > INT32_MAX);
+}
+
 nnp_constants nnp_base_constants(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     return (nnp_constants){.ptx = nnp_ptx_level(&p->options->limits),
                            .value_bytes = nnp_element_bytes(problem, SOURCE),
                            .bf16 = problem->dtype == NNPOOL_BF16,
-                           .is_signed = problem->dtype == NNPOOL_I8,
+                           .integers = nnp_is_integer(problem->dtype),
+                           .is_signed = nnp_is_signed_integer(problem->dtype),
+                           .long_sums = has_long_sums(p),
+                           .quantised = problem->quantised != 0,
                            .index_bytes = problem->index_bytes,
                            .converted_bytes = problem->converted_bytes,
                            /* A gather compares nothing, and reads padding as 0. */
-                           .max = nnp_takes_max(problem) && problem->flow != NNP_FLOW_GATHER,
+                           .selects = nnp_selects(problem) && problem->flow != NNP_FLOW_GATHER,
+                           .min = nnp_finds_minima(problem),
                            .norm = problem->norm,
                            .small_powers = has_small_powers(problem),
                            .backward = nnp_writes_inputs(problem->flow),
@@ -120,6 +129,8 @@ Pool nnp_kernel_pool(const nnp_planning *p) {
         axis->dilation = divider_of(axis->dilation.value);
         axis->pace = kernel_number(p, float_in(axis->pace));
     }
+    if (p->problem->quantised)
+        put_quantisation(&pool, p->problem->quantisation);
     return pool;
 }
 

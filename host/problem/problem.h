@@ -3,8 +3,7 @@
 #define NNP_PROBLEM_H
 
 #include "shared_geometry.h"
-
-#include <nnpool/nnpool.h>
+#include "types.h"
 
 /* The passes come down to four ways of moving values, and two of reading indices alone. */
 typedef enum nnp_flow {
@@ -22,6 +21,8 @@ enum { NNP_X = BUFFERS, NNP_CALL_BUFFERS };
 /* All that a plan depends on. It has no padding bytes, so it is hashed and compared as it lies. */
 typedef struct nnp_problem {
     Pool pool;
+    Quantisation quantisation; /* of an average of integers */
+    int64_t quantised;         /* that has more to do than to divide by its taps */
     int64_t batch;
     int64_t channels;
     Strides strides[TENSORS];
@@ -70,8 +71,27 @@ static inline int64_t nnp_window_count(const nnp_problem *problem) {
     return problem->batch * problem->channels * output_volume(&problem->pool);
 }
 
-static inline bool nnp_takes_max(const nnp_problem *problem) {
-    return problem->op == NNPOOL_MAX || problem->norm == NORM_INFINITY;
+/* Whether a window's result is one of its elements. */
+static inline bool nnp_selects(const nnp_problem *problem) {
+    return nnp_is_extreme(problem->op) || problem->norm == NORM_INFINITY;
+}
+
+/* Once its indices are found, a min is no different from a max. */
+static inline bool nnp_finds_minima(const nnp_problem *problem) {
+    return problem->op == NNPOOL_MIN && problem->flow == NNP_FLOW_POOL;
+}
+
+static inline bool nnp_averages_integers(const nnp_problem *problem) {
+    return problem->op == NNPOOL_AVG && nnp_is_integer(problem->dtype);
+}
+
+/* For those: no window's sum, with the zero points taken off, reaches this in magnitude. */
+static inline int64_t nnp_sum_bound(const nnp_problem *problem) {
+    return capped_product(window_volume(&problem->pool), nnp_integer_count(problem->dtype));
+}
+
+static inline double nnp_scale_ratio(const Quantisation *quantisation) {
+    return float_of_bits((uint32_t)quantisation->ratio_bits);
 }
 
 /* See kernel/core/scaled.h. */

@@ -1,5 +1,5 @@
 /* The types of elements. */
-#include <nnpool/nnpool.h>
+#include "types.h"
 
 static const struct {
     const char *name;
@@ -15,6 +15,7 @@ static const struct {
     [NNPOOL_U16] = {"uint16", 2},
     [NNPOOL_U8] = {"uint8", 1},
     [NNPOOL_I8] = {"int8", 1},
+    [NNPOOL_I16] = {"int16", 2},
 };
 
 static size_t dtype_row(nnpool_dtype dtype) {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "desc.h"
+#include "integers.h"
 #include "overlap.h"
 #include "problem/index_layouts.h"
 #include "problem/window_rules.h"
@@ -130,14 +131,7 @@ static nnpool_status check_fp64(const nnp_session *session, const nnp_view *view
 static nnpool_status read_value_type(const nnp_session *session, nnp_call *call) {
     nnp_problem *problem = &call->problem;
     const nnp_view *source = &call->view[SOURCE];
-    const nnpool_dtype dtype = source->tensor.dtype;
-    const bool selects = problem->op == NNPOOL_MAX &&
-                         (problem->flow == NNP_FLOW_POOL || problem->flow == NNP_FLOW_UNPOOL);
-    NNP_REQUIRE(dtype <= NNPOOL_BF16 || (selects && (dtype == NNPOOL_I8 || dtype == NNPOOL_U8)),
-                "%s.dtype = %s must be f32, f64, f16 or bf16; a max's forward and an unpool also "
-                "take int8 and uint8",
-                source->name, nnpool_dtype_name(dtype));
-    problem->dtype = dtype;
+    problem->dtype = source->tensor.dtype;
     NNP_TRY(check_same_type(&call->view[RESULT], source));
     if (problem->x_alignment)
         NNP_TRY(check_same_type(&call->view[NNP_X], source));
@@ -271,8 +265,10 @@ nnpool_status nnp_read_call(nnp_session *session, nnpool_pass pass, const nnpool
     for (int tensor = 0; tensor < TENSORS; tensor++)
         NNP_TRY(read_tensor(session, roles.of[tensor], ahead, tensor, call));
     NNP_TRY(read_tensor(session, roles.of[NNP_X], ahead, NNP_X, call));
-    if (roles.flow != NNP_FLOW_CONVERT)
+    if (roles.flow != NNP_FLOW_CONVERT) {
+        NNP_TRY(nnp_check_value_type(pass, roles.pass, desc.op, &call->view[SOURCE]));
         NNP_TRY(read_value_type(session, call));
+    }
     const nnpool_status status = read_geometry(pass, &desc, call);
     if (status != NNPOOL_OK)
         return explain_shapes(status, pass, call);
@@ -285,6 +281,7 @@ nnpool_status nnp_read_call(nnp_session *session, nnpool_pass pass, const nnpool
         NNP_TRY(read_converted_type(call));
     if (desc.op == NNPOOL_LP)
         read_power(desc.p, problem);
+    NNP_TRY(nnp_read_quantisation(&desc, problem));
     call->view[SIDE] = (nnp_view){0};
     if (roles.of[SIDE].tensor)
         NNP_TRY(read_samples(session, ahead, call));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "problem/index_layouts.h"
+#include "problem/types.h"
 #include "problem/window_rules.h"
 #include "sized.h"
 
@@ -27,8 +28,8 @@ static nnpool_status check_per_axis(const char *name, const int64_t *values, int
 }
 
 static nnpool_status check_choices(const nnpool_desc *desc) {
-    NNP_REQUIRE(desc->op >= NNPOOL_MAX && desc->op <= NNPOOL_LP,
-                "op = %d must be NNPOOL_MAX, NNPOOL_AVG or NNPOOL_LP", (int)desc->op);
+    NNP_REQUIRE(desc->op >= NNPOOL_MAX && desc->op <= NNPOOL_MIN,
+                "op = %d must be NNPOOL_MAX, NNPOOL_MIN, NNPOOL_AVG or NNPOOL_LP", (int)desc->op);
     NNP_REQUIRE(desc->dims >= 1 && desc->dims <= NNPOOL_MAX_DIMS, "dims = %d must be 1, 2 or 3",
                 desc->dims);
     NNP_REQUIRE((unsigned)desc->windows <= NNPOOL_FRACTIONAL, "windows = %d is no nnpool_windows",
@@ -39,8 +40,8 @@ static nnpool_status check_choices(const nnpool_desc *desc) {
                 "padding = %d is no nnpool_padding", (int)desc->padding);
     NNP_REQUIRE((unsigned)desc->divisor <= NNPOOL_COUNT_INPUT, "divisor = %d is no nnpool_divisor",
                 (int)desc->divisor);
-    NNP_REQUIRE(desc->windows != NNPOOL_FRACTIONAL || desc->op == NNPOOL_MAX,
-                "op = %d must be NNPOOL_MAX for fractional windows", (int)desc->op);
+    NNP_REQUIRE(desc->windows != NNPOOL_FRACTIONAL || nnp_is_extreme(desc->op),
+                "op = %d must be NNPOOL_MAX or NNPOOL_MIN for fractional windows", (int)desc->op);
     if (desc->op == NNPOOL_LP)
         NNP_REQUIRE(desc->p > 0, "p = %g must be above 0", desc->p);
     else

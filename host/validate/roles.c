@@ -19,7 +19,7 @@ static nnp_roles source_and_result(nnpool_pass pass, nnpool_op op, const nnpool_
     case NNPOOL_BACKWARD:
         return moving("backward", NNP_FLOW_BACKWARD, dy, dx);
     case NNPOOL_DOUBLE_BACKWARD:
-        return moving("double backward", op == NNPOOL_MAX ? NNP_FLOW_GATHER : NNP_FLOW_POOL,
+        return moving("double backward", nnp_is_extreme(op) ? NNP_FLOW_GATHER : NNP_FLOW_POOL,
                       (nnp_role){"ddx", args->ddx}, (nnp_role){"ddy", args->ddy});
     case NNPOOL_UNPOOL:
         return moving("unpool", NNP_FLOW_UNPOOL, x, y);
@@ -34,8 +34,8 @@ static nnp_roles source_and_result(nnpool_pass pass, nnpool_op op, const nnpool_
 static nnpool_status check_operator(nnpool_pass pass, const nnpool_desc *desc,
                                     const nnpool_args *args, const char *name) {
     const bool converts = pass == NNPOOL_CONVERT_INDICES;
-    NNP_REQUIRE(desc->op == NNPOOL_MAX || !(nnp_is_unpool(pass) || converts),
-                "op = %d: %s needs NNPOOL_MAX", (int)desc->op, name);
+    NNP_REQUIRE(nnp_is_extreme(desc->op) || !(nnp_is_unpool(pass) || converts),
+                "op = %d: %s needs NNPOOL_MAX or NNPOOL_MIN", (int)desc->op, name);
     NNP_REQUIRE(desc->op != NNPOOL_LP || pass != NNPOOL_DOUBLE_BACKWARD,
                 "op = %d: NNPOOL_LP has no double backward", (int)desc->op);
     NNP_REQUIRE(converts || desc->index_layout <= NNPOOL_WINDOW_INDICES,
@@ -51,16 +51,16 @@ static nnpool_status check_operator(nnpool_pass pass, const nnpool_desc *desc,
 
 static nnpool_status check_tensors_given(const nnpool_desc *desc, const nnpool_args *args,
                                          const nnp_roles *roles) {
-    const bool max = desc->op == NNPOOL_MAX;
+    const bool indexed = nnp_is_extreme(desc->op);
     const bool backward = roles->flow == NNP_FLOW_BACKWARD;
     NNP_REQUIRE(roles->of[SOURCE].tensor, "%s is NULL: %s reads it", roles->of[SOURCE].name,
                 roles->pass);
     NNP_REQUIRE(roles->of[RESULT].tensor, "%s is NULL: %s writes it", roles->of[RESULT].name,
                 roles->pass);
-    NNP_REQUIRE(!max || args->indices || roles->flow == NNP_FLOW_POOL || (backward && args->x),
-                "indices is NULL: a max pool's %s reads them%s", roles->pass,
-                backward ? ", or else x" : "");
-    NNP_REQUIRE(max || !args->indices, "indices must be NULL: %s has none",
+    NNP_REQUIRE(!indexed || args->indices || roles->flow == NNP_FLOW_POOL || (backward && args->x),
+                "indices is NULL: a %s pool's %s reads them%s",
+                desc->op == NNPOOL_MIN ? "min" : "max", roles->pass, backward ? ", or else x" : "");
+    NNP_REQUIRE(indexed || !args->indices, "indices must be NULL: %s has none",
                 desc->op == NNPOOL_LP ? "an Lp pool" : "an average");
     NNP_REQUIRE(desc->op != NNPOOL_LP || !backward || args->x,
                 "x is NULL: an Lp pool's backward reads it");

@@ -37,7 +37,8 @@ static inline int nnpool_dlpack_find_dtype_(DLDataType type, nnpool_dtype *dtype
         nnpool_dtype dtype;
     } known[] = {{kDLFloat, NNPOOL_F32},   {kDLFloat, NNPOOL_F64}, {kDLFloat, NNPOOL_F16},
                  {kDLBfloat, NNPOOL_BF16}, {kDLInt, NNPOOL_I64},   {kDLInt, NNPOOL_I32},
-                 {kDLInt, NNPOOL_I8},      {kDLUInt, NNPOOL_U16},  {kDLUInt, NNPOOL_U8}};
+                 {kDLInt, NNPOOL_I8},      {kDLUInt, NNPOOL_U16},  {kDLUInt, NNPOOL_U8},
+                 {kDLInt, NNPOOL_I16}};
     for (size_t i = 0; i < sizeof known / sizeof known[0]; i++)
         if (type.code == known[i].code && type.bits == 8 * nnpool_dtype_size(known[i].dtype)) {
             *dtype = known[i].dtype;

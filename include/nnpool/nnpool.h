@@ -178,16 +178,19 @@ NNPOOL_API nnpool_status nnpool_wait(nnpool_context *ctx, void *stream);
 #define NNPOOL_MAX_DIMS 3
 #define NNPOOL_MAX_RANK 5
 
+/* Floats serve every pass. Any integer type serves the forward pass of a max or a min, and an
+ * unpool. Those of 8 and 16 bits also serve an average's forward pass. */
 typedef enum nnpool_dtype {
     NNPOOL_F32 = 1,
     NNPOOL_F64 = 2,
     NNPOOL_F16 = 3, /* f16 and bf16 are summed in f32 or better and rounded once, to nearest even */
     NNPOOL_BF16 = 4,
-    NNPOOL_I64 = 5, /* plane indices */
+    NNPOOL_I64 = 5, /* these two also hold plane indices */
     NNPOOL_I32 = 6,
-    NNPOOL_U16 = 7, /* window indices */
-    NNPOOL_U8 = 8,  /* window indices; or, like int8, the values of a max forward or an unpool */
-    NNPOOL_I8 = 9
+    NNPOOL_U16 = 7, /* and these two window indices */
+    NNPOOL_U8 = 8,
+    NNPOOL_I8 = 9,
+    NNPOOL_I16 = 10
 } nnpool_dtype;
 
 /* A view of memory. Each tensor of a call may have a layout of its own, and inputs are never
@@ -243,7 +246,9 @@ typedef enum nnpool_op {
     NNPOOL_MAX = 1, /* the first of equal maxima wins, or the last NaN; padding never does */
     NNPOOL_AVG = 2,
     /* (sum of |x|^p)^(1/p), as in ONNX; no power overflows or underflows on the way */
-    NNPOOL_LP = 3
+    NNPOOL_LP = 3,
+    /* A max with the order reversed. What this header says of a max holds for it too. */
+    NNPOOL_MIN = 4
 } nnpool_op;
 
 typedef enum nnpool_windows {
@@ -304,6 +309,16 @@ typedef struct nnpool_desc {
     int64_t divisor_override; /* if not 0, every average's divisor */
 
     double p; /* NNPOOL_LP: above 0, or INFINITY for the max of |x| */
+
+    /* An average of integers sums them exactly, and rounds once, to nearest even:
+     *
+     *   y = clamp(round(sum(x - x_zero_point) / divisor * x_scale / y_scale) + y_zero_point)
+     *
+     * Its divisor must be positive. The scales' ratio may be up to 2^20, and counts with a float's
+     * precision. */
+    double x_scale, y_scale;            /* 0: 1 */
+    int32_t x_zero_point, y_zero_point; /* values of the tensors' type, as are the next two */
+    int32_t y_min, y_max;               /* both 0: the type's whole range */
 } nnpool_desc;
 
 #define NNPOOL_DESC(...) NNPOOL_SIZED(nnpool_desc, __VA_ARGS__)

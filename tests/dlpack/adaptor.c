@@ -78,7 +78,7 @@ END_TEST
 START_TEST(every_type_is_mapped_or_refused)
 {
     static const nnpool_dtype expected[32][256] = {
-        [kDLInt] = {[8] = NNPOOL_I8, [32] = NNPOOL_I32, [64] = NNPOOL_I64},
+        [kDLInt] = {[8] = NNPOOL_I8, [16] = NNPOOL_I16, [32] = NNPOOL_I32, [64] = NNPOOL_I64},
         [kDLUInt] = {[8] = NNPOOL_U8, [16] = NNPOOL_U16},
         [kDLFloat] = {[16] = NNPOOL_F16, [32] = NNPOOL_F32, [64] = NNPOOL_F64},
         [kDLBfloat] = {[16] = NNPOOL_BF16}};

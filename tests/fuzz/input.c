@@ -49,7 +49,7 @@ static double take_real(input *in) {
 }
 
 static nnpool_desc take_desc(input *in, nnpool_pass pass) {
-    nnpool_desc pool = NNPOOL_DESC(.op = take_enum(in, NNPOOL_MAX, 3));
+    nnpool_desc pool = NNPOOL_DESC(.op = take_enum(in, NNPOOL_MAX, 4));
     pool.dims = take_enum(in, 1, NNPOOL_MAX_DIMS);
     pool.windows = take_enum(in, NNPOOL_SLIDING, 4);
     pool.index_layout = take_enum(in, 0, pass == NNPOOL_CONVERT_INDICES ? 6 : 2);
@@ -60,6 +60,14 @@ static nnpool_desc take_desc(input *in, nnpool_pass pass) {
     pool.divisor = take_enum(in, 0, pool.op == NNPOOL_AVG ? 2 : 1);
     pool.divisor_override = take_field(in, pool.op == NNPOOL_AVG, 0);
     pool.p = take_enum(in, pool.op == NNPOOL_LP, 1) ? take_real(in) : 0;
+    if (take_enum(in, 0, pool.op == NNPOOL_AVG ? 3 : 1) == 2) {
+        pool.x_scale = take_real(in);
+        pool.y_scale = take_real(in);
+        pool.x_zero_point = (int32_t)take_number(in, 0);
+        pool.y_zero_point = (int32_t)take_number(in, -1);
+        pool.y_min = (int32_t)take_number(in, 0);
+        pool.y_max = (int32_t)take_number(in, 0);
+    }
     for (int a = 0; a < NNPOOL_MAX_DIMS; a++) {
         const bool used = a < pool.dims;
         const bool padded = used && slides && pool.padding == NNPOOL_PAD_EXPLICIT;
@@ -82,7 +90,7 @@ bool is_accepted(nnpool_status status) {
 static bool take_shapes(input *in, drawn_call *call) {
     nnpool_tensor *full = &call->tensors[FULL], *pooled = &call->tensors[POOLED];
     const int dims = (int)((unsigned)call->pool.dims % (NNPOOL_MAX_DIMS + 1));
-    *full = NNPOOL_TENSOR(.dtype = take_enum(in, NNPOOL_F32, 9));
+    *full = NNPOOL_TENSOR(.dtype = take_enum(in, NNPOOL_F32, 10));
     full->rank = take_enum(in, dims + 1, 2);
     for (int i = 0; i < NNPOOL_MAX_RANK; i++)
         full->shape[i] = take_number(in, 1);
@@ -117,8 +125,9 @@ static void name_tensors(input *in, drawn_call *call) {
     nnpool_args *args = &call->args;
     *args = NNPOOL_ARGS(.x = x, .dx = x, .ddx = x, .y = y, .dy = y, .ddy = y);
     args->accumulate = take_enum(in, 0, 2);
-    /* Half of the max pools have indices, and a few of the others. */
-    if ((call->pool.op == NNPOOL_MAX ? take_enum(in, 0, 2) : take_enum(in, 1, 1)) == 0)
+    /* Half of the max and min pools have indices, and a few of the others. */
+    const bool selects = call->pool.op == NNPOOL_MAX || call->pool.op == NNPOOL_MIN;
+    if ((selects ? take_enum(in, 0, 2) : take_enum(in, 1, 1)) == 0)
         args->indices = add_tensor(call, INDEX_TENSOR, POOLED, take_enum(in, NNPOOL_I64, 4));
     if (call->pass == NNPOOL_BACKWARD && call->pool.op != NNPOOL_AVG && !args->indices)
         args->x = add_tensor(call, SECOND_FULL, FULL, full->dtype);

@@ -23,16 +23,22 @@ const variant variants[VARIANTS] = {
     [LP_FORWARD] = {NNPOOL_LP, NNPOOL_FORWARD, false, false},
     [LP_BACKWARD] = {NNPOOL_LP, NNPOOL_BACKWARD, false, false},
     [LP_ACCUMULATE] = {NNPOOL_LP, NNPOOL_BACKWARD, false, true},
+    [MIN_VALUES] = {NNPOOL_MIN, NNPOOL_FORWARD, false, false},
+    [MIN_FORWARD] = {NNPOOL_MIN, NNPOOL_FORWARD, true, false},
+    [MIN_FROM_X] = {NNPOOL_MIN, NNPOOL_BACKWARD, false, false},
     [CONVERT] = {NNPOOL_MAX, NNPOOL_CONVERT_INDICES, true, false},
 };
 const variant_name max_variants[MAX_VARIANTS] = {
-    MAX_FORWARD,           MAX_BACKWARD,        UNPOOL,           MAX_FROM_X,
-    MAX_ACCUMULATE,        MAX_DOUBLE_BACKWARD, MAX_VALUES,       CONVERT,
-    MAX_FROM_X_ACCUMULATE, UNPOOL_BACKWARD,     UNPOOL_ACCUMULATE};
-const variant_name byte_variants[BYTE_VARIANTS] = {MAX_FORWARD, UNPOOL, MAX_VALUES};
+    MAX_FORWARD,     MAX_BACKWARD,      UNPOOL,
+    MAX_FROM_X,      MAX_ACCUMULATE,    MAX_DOUBLE_BACKWARD,
+    MAX_VALUES,      CONVERT,           MAX_FROM_X_ACCUMULATE,
+    UNPOOL_BACKWARD, UNPOOL_ACCUMULATE, MIN_FORWARD};
+const variant_name integer_variants[INTEGER_VARIANTS] = {MAX_FORWARD, UNPOOL, MAX_VALUES,
+                                                         MIN_FORWARD, MIN_VALUES};
 const nnpool_dtype value_types[VALUE_TYPES] = {NNPOOL_F32, NNPOOL_F16, NNPOOL_BF16, NNPOOL_F64};
 const nnpool_dtype index_types[INDEX_TYPES] = {NNPOOL_I64, NNPOOL_U8, NNPOOL_I32, NNPOOL_U16};
-const nnpool_dtype byte_types[BYTE_TYPES] = {NNPOOL_I8, NNPOOL_U8};
+const nnpool_dtype integer_types[INTEGER_TYPES] = {NNPOOL_I8,  NNPOOL_U8,  NNPOOL_I16,
+                                                   NNPOOL_U16, NNPOOL_I32, NNPOOL_I64};
 const index_format index_formats[INDEX_FORMATS] = {{NNPOOL_PLANE_INDICES, NNPOOL_I64},
                                                    {NNPOOL_WINDOW_INDICES, NNPOOL_U8},
                                                    {NNPOOL_TENSOR_INDICES, NNPOOL_I64},
@@ -131,6 +137,9 @@ static void append_pool(const nnpool_desc *pool) {
         append(" divisor=%" PRId64, pool->divisor_override);
     if (pool->op == NNPOOL_LP)
         append(" p=%.9g", pool->p);
+    if (pool->x_scale != 0 || pool->x_zero_point || pool->y_zero_point || pool->y_max)
+        append(" scales=%.9g,%.9g zero-points=%d,%d clamp=%d,%d", pool->x_scale, pool->y_scale,
+               pool->x_zero_point, pool->y_zero_point, pool->y_min, pool->y_max);
 }
 
 static void append_view(const char *name, const view_spec *spec) {
@@ -150,7 +159,7 @@ static void append_view(const char *name, const view_spec *spec) {
 }
 
 static void append_call(const test_case *c) {
-    static const char *const ops[] = {"", "max", "avg", "lp"};
+    static const char *const ops[] = {"", "max", "avg", "lp", "min"};
     static const char *const passes[] = {"",       "forward",         "backward", "double-backward",
                                          "unpool", "unpool-backward", "convert"};
     static const char *const layouts[] = {"plane",        "window",      "tensor",

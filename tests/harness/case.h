@@ -13,7 +13,7 @@ typedef enum data_kind {
     DATA_SPECIAL,        /* some infinities, and NaNs of both signs; or an integer's extremes */
     DATA_MINUS_INFINITY, /* or the lowest integer, nearly everywhere */
     DATA_ONES,
-    DATA_KINDS
+    DATA_KINDS /* For a min, each is mirrored: plus infinity then stands for minus infinity. */
 } data_kind;
 
 /* What the passes that read indices are given. */
@@ -46,6 +46,7 @@ typedef struct test_case {
     nnpool_index_layout converted_layout; /* these two describe a conversion's output */
     nnpool_dtype converted_dtype;
     bool accumulate;
+    bool quantised;   /* drawing its geometry also draws scales, zero points and a clamp */
     bool miscompiled; /* a fault has been planted; else a fallback would hide a real one */
 
     bool unbatched;
@@ -97,6 +98,9 @@ typedef enum variant_name {
     LP_FORWARD,
     LP_BACKWARD,
     LP_ACCUMULATE,
+    MIN_VALUES,
+    MIN_FORWARD,
+    MIN_FROM_X,
     CONVERT,
     VARIANTS
 } variant_name;
@@ -107,14 +111,17 @@ typedef struct index_format {
     nnpool_dtype dtype;
 } index_format;
 
-enum { VALUE_TYPES = 4, BYTE_TYPES = 2, INDEX_TYPES = 4, INDEX_FORMATS = 10 };
-enum { MAX_VARIANTS = 11, BYTE_VARIANTS = 3 };
+enum { VALUE_TYPES = 4, INDEX_TYPES = 4, INDEX_FORMATS = 10 };
+enum { MAX_VARIANTS = 12, INTEGER_VARIANTS = 5 };
+
+/* Integer types are listed from the narrowest. So many have one byte, and so many have averages. */
+enum { INTEGER_TYPES = 6, BYTE_TYPES = 2, AVERAGED_TYPES = 4 };
 
 extern const variant variants[VARIANTS];
-extern const variant_name max_variants[MAX_VARIANTS];   /* these take fractional windows */
-extern const variant_name byte_variants[BYTE_VARIANTS]; /* and these int8 and uint8 values */
+extern const variant_name max_variants[MAX_VARIANTS];         /* these take fractional windows */
+extern const variant_name integer_variants[INTEGER_VARIANTS]; /* and these every integer type */
 extern const nnpool_dtype value_types[VALUE_TYPES];
-extern const nnpool_dtype byte_types[BYTE_TYPES];
+extern const nnpool_dtype integer_types[INTEGER_TYPES];
 extern const nnpool_dtype index_types[INDEX_TYPES];
 extern const index_format index_formats[INDEX_FORMATS];
 

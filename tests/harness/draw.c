@@ -1,5 +1,6 @@
 #include "draw.h"
 
+#include "numbers.h"
 #include "taps.h"
 
 #include <math.h>
@@ -106,6 +107,28 @@ static bool is_usable(const test_case *c) {
     return taps <= max_taps(c) && geometry.windows * taps <= MAX_OVERLAP * (geometry.plane + taps);
 }
 
+/* Mostly near the middle, where the results of random data are too. */
+static int32_t draw_level(rng *random, nnpool_dtype dtype) {
+    const int64_t least = (int64_t)least_of(dtype), greatest = (int64_t)greatest_of(dtype);
+    const int64_t margin = one_in(random, 3) ? 0 : (greatest - least) * 2 / 5;
+    return (int32_t)random_between(random, least + margin, greatest - margin);
+}
+
+/* The simple ratios make ties. */
+static void draw_quantisation(rng *random, test_case *c) {
+    static const double ratios[] = {1, 0.5, 1.5, 0.25, 3, 0x1p20, 1e-7};
+    nnpool_desc *pool = &c->pool;
+    pool->y_scale = one_in(random, 2) ? 0.125 : 0.001 + random_fraction(random);
+    pool->x_scale = pool->y_scale * (one_in(random, 2) ? RANDOM_ELEMENT(random, ratios)
+                                                       : 0.1 + 4 * random_fraction(random));
+    pool->x_zero_point = draw_level(random, c->dtype);
+    pool->y_zero_point = draw_level(random, c->dtype);
+    const int32_t a = draw_level(random, c->dtype), b = draw_level(random, c->dtype);
+    const bool clamps = one_in(random, 4);
+    pool->y_min = !clamps ? 0 : a < b ? a : b;
+    pool->y_max = !clamps ? 0 : a < b ? b : a;
+}
+
 void draw_geometry(rng *random, int64_t plane, test_case *c) {
     nnpool_desc *pool = &c->pool;
     do {
@@ -117,6 +140,19 @@ void draw_geometry(rng *random, int64_t plane, test_case *c) {
     int64_t choice = pool->op == NNPOOL_AVG ? random_between(random, 0, 4) : 0;
     pool->divisor = choice == 2 || choice == 3 ? NNPOOL_COUNT_INPUT : NNPOOL_COUNT_PADDING;
     pool->divisor_override = choice == 4 ? RANDOM_ELEMENT(random, overrides) : 0;
+    if (is_integer(c->dtype) && pool->divisor_override < 0)
+        pool->divisor_override = INT32_MAX;
+    if (c->quantised)
+        draw_quantisation(random, c);
+}
+
+void draw_integer_variant(rng *random, int number, nnpool_dtype index_dtype, test_case *c) {
+    const int kind = number % INTEGER_KINDS;
+    const bool averages = kind < AVERAGE_KINDS;
+    c->quantised = kind == 0;
+    c->dtype =
+        integer_types[random_between(random, 0, (averages ? AVERAGED_TYPES : INTEGER_TYPES) - 1)];
+    set_variant(c, averages ? AVG_FORWARD : integer_variants[kind - AVERAGE_KINDS], index_dtype);
 }
 
 void draw_p(rng *random, p_kind kind, test_case *c) {

@@ -24,6 +24,11 @@ void draw_window(rng *random, window_kind kind, test_case *c);
  * The plane has at most about so many elements, unless the window itself needs more. */
 void draw_geometry(rng *random, int64_t plane, test_case *c);
 
+/* Sets the variant, and an integer type that it takes. Numbers take turns at a quantised average, a
+ * plain one, and each of integer_variants. */
+enum { AVERAGE_KINDS = 2, INTEGER_KINDS = AVERAGE_KINDS + INTEGER_VARIANTS };
+void draw_integer_variant(rng *random, int number, nnpool_dtype index_dtype, test_case *c);
+
 /* The kinds of p that may each have a kernel of their own. */
 typedef enum p_kind { P_ANY, P_TWO, P_INFINITE, P_ONE, P_KINDS } p_kind;
 

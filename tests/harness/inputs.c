@@ -62,19 +62,32 @@ static int64_t draw_byte_rank(rng *random, data_kind data, int64_t rarity) {
     }
 }
 
+/* The rank is the leading byte, and the others have a few patterns, so that some values still tie.
+ * An int64 stays within what a double holds, but at its two ends. */
+static double draw_integer(rng *random, nnpool_dtype dtype, int64_t rank) {
+    static const double patterns[] = {0, 0.37, 0.5, 1};
+    if (rank == 0 || rank == 255)
+        return rank ? greatest_of(dtype) : least_of(dtype);
+    const double unit = ldexp(1, dtype == NNPOOL_I64 ? 44 : 8 * (int)element_size(dtype) - 8);
+    const double low = floor(RANDOM_ELEMENT(random, patterns) * unit) - one_in(random, 2);
+    return (double)(least_of(dtype) < 0 ? rank - 128 : rank) * unit + fmin(fmax(low, 0), unit - 1);
+}
+
 static double *draw_values(rng *random, const trial *t, size_t count, data_kind data, double scale,
                            const double *given) {
     /* About one exceptional value in a window, so that some have none and some several. */
     int64_t rarity = 2 + t->geometry.plane / t->geometry.windows * random_between(random, 1, 3);
     double sign = one_in(random, 2) ? 1 : -1;
     nnpool_dtype dtype = t->spec.dtype;
+    bool mirrored = t->spec.pool.op == NNPOOL_MIN;
+    scale = mirrored ? -scale : scale;
     double *values = allocate(count, sizeof *values);
     for (size_t i = 0; i < count; i++) {
         if (given)
             values[i] = round_to(dtype, given[i]);
         else if (is_integer(dtype))
-            values[i] =
-                (double)(draw_byte_rank(random, data, rarity) - (dtype == NNPOOL_I8 ? 128 : 0));
+            values[i] = draw_integer(random, dtype,
+                                     draw_byte_rank(random, data, rarity) ^ (mirrored ? 255 : 0));
         else
             values[i] = round_to(dtype, scale * draw_value(random, data, dtype, rarity, sign));
     }

@@ -56,7 +56,7 @@ static double decode(format f, unsigned bits) {
 size_t element_size(nnpool_dtype dtype) {
     static const size_t sizes[] = {
         [NNPOOL_F32] = 4, [NNPOOL_F64] = 8, [NNPOOL_F16] = 2, [NNPOOL_BF16] = 2, [NNPOOL_I64] = 8,
-        [NNPOOL_I32] = 4, [NNPOOL_U16] = 2, [NNPOOL_U8] = 1,  [NNPOOL_I8] = 1};
+        [NNPOOL_I32] = 4, [NNPOOL_U16] = 2, [NNPOOL_U8] = 1,  [NNPOOL_I8] = 1,   [NNPOOL_I16] = 2};
     return sizes[dtype];
 }
 
@@ -66,6 +66,15 @@ bool is_integer(nnpool_dtype dtype) {
 
 bool is_16_bit_float(nnpool_dtype dtype) {
     return dtype == NNPOOL_F16 || dtype == NNPOOL_BF16;
+}
+
+double least_of(nnpool_dtype dtype) {
+    return dtype == NNPOOL_U8 || dtype == NNPOOL_U16 ? 0
+                                                     : -ldexp(0.5, 8 * (int)element_size(dtype));
+}
+
+double greatest_of(nnpool_dtype dtype) {
+    return floor(nextafter(least_of(dtype) + ldexp(1, 8 * (int)element_size(dtype)), 0));
 }
 
 double epsilon_of(nnpool_dtype dtype) {
@@ -123,7 +132,7 @@ void store_index(nnpool_dtype dtype, void *array, size_t at, int64_t index) {
         ((int64_t *)array)[at] = index;
     else if (dtype == NNPOOL_I32)
         ((int32_t *)array)[at] = (int32_t)index;
-    else if (dtype == NNPOOL_U16)
+    else if (element_size(dtype) == 2)
         ((uint16_t *)array)[at] = (uint16_t)index;
     else
         ((uint8_t *)array)[at] = (uint8_t)index;
@@ -134,6 +143,8 @@ int64_t load_index(nnpool_dtype dtype, const void *array, size_t at) {
         return ((const int64_t *)array)[at];
     if (dtype == NNPOOL_I32)
         return ((const int32_t *)array)[at];
+    if (dtype == NNPOOL_I16)
+        return ((const int16_t *)array)[at];
     if (dtype == NNPOOL_I8)
         return ((const int8_t *)array)[at];
     return dtype == NNPOOL_U16 ? ((const uint16_t *)array)[at] : ((const uint8_t *)array)[at];

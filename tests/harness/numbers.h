@@ -10,6 +10,10 @@ size_t element_size(nnpool_dtype dtype);
 bool is_integer(nnpool_dtype dtype);
 bool is_16_bit_float(nnpool_dtype dtype);
 
+/* An integer type's range. For int64, the greatest is the greatest that is also a double. */
+double least_of(nnpool_dtype dtype);
+double greatest_of(nnpool_dtype dtype);
+
 /* The distance from 1 to the next larger value. */
 double epsilon_of(nnpool_dtype dtype);
 

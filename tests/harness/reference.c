@@ -1,5 +1,6 @@
 #include "reference.h"
 
+#include "numbers.h"
 #include "runner.h"
 
 #include <math.h>
@@ -38,8 +39,33 @@ static void average(const ref_geometry *geometry, nnpool_pass pass, const ref_ar
     }
 }
 
+/* The library's ratio is a float, and a whole number of 2^-30. */
+static void integer_average(const ref_geometry *geometry, const ref_arrays *arrays,
+                            const ref_window *window) {
+    __extension__ typedef __int128 wide;
+    const nnpool_desc *pool = &geometry->pool;
+    const float ratio = (float)((pool->x_scale != 0 ? pool->x_scale : 1) /
+                                (pool->y_scale != 0 ? pool->y_scale : 1));
+    wide sum = 0;
+    for (int64_t i = 0; i < window->count; i++)
+        sum += (int64_t)arrays->input[plane_start(geometry, window) + window->cells[i].in_plane] -
+               pool->x_zero_point;
+    const wide numerator = (sum < 0 ? -sum : sum) * llrint(ratio * 0x1p30);
+    const wide denominator = (wide)(int64_t)window->divisor << 30;
+    const wide whole = numerator / denominator, twice_the_rest = 2 * (numerator % denominator);
+    const double size = (double)(int64_t)(whole + (twice_the_rest + whole % 2 > denominator));
+    const bool clamps = pool->y_min || pool->y_max;
+    arrays->output[window->pooled] = fmin(fmax((sum < 0 ? -size : size) + pool->y_zero_point,
+                                               clamps ? pool->y_min : least_of(geometry->dtype)),
+                                          clamps ? pool->y_max : greatest_of(geometry->dtype));
+}
+
 static double as_it_is(double value) {
     return value;
+}
+
+static double negated(double value) {
+    return -value;
 }
 
 /* The element with the first of the largest keys, or the last NaN. */
@@ -53,10 +79,15 @@ static int64_t winner(const double *plane, const ref_window *window, double (*ke
     return best;
 }
 
-static void maximum(const ref_geometry *geometry, const ref_arrays *arrays,
+static int64_t extreme_of(const ref_geometry *geometry, const double *plane,
+                          const ref_window *window) {
+    return winner(plane, window, geometry->pool.op == NNPOOL_MIN ? negated : as_it_is);
+}
+
+static void extreme(const ref_geometry *geometry, const ref_arrays *arrays,
                     const ref_window *window) {
     const double *plane = arrays->input + plane_start(geometry, window);
-    int64_t best = winner(plane, window, as_it_is);
+    int64_t best = extreme_of(geometry, plane, window);
     arrays->output[window->pooled] = plane[best];
     arrays->indices[window->pooled] =
         ref_index_of(geometry, geometry->pool.index_layout, window, best);
@@ -65,7 +96,7 @@ static void maximum(const ref_geometry *geometry, const ref_arrays *arrays,
 static void follow_index(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays,
                          double *remainders, const ref_window *window) {
     int64_t start = plane_start(geometry, window), pooled = window->pooled;
-    int64_t in_plane = arrays->x ? winner(arrays->x + start, window, as_it_is)
+    int64_t in_plane = arrays->x ? extreme_of(geometry, arrays->x + start, window)
                                  : ref_element_of(geometry, pass, window, arrays->indices[pooled]);
     if (in_plane < 0)
         return;
@@ -161,12 +192,14 @@ static void run_lp_backward(const ref_geometry *geometry, const ref_arrays *arra
 static void run_windows(const ref_geometry *geometry, nnpool_pass pass, const ref_arrays *arrays,
                         double *remainders) {
     for (ref_window window = {0}; ref_next_window(geometry, arrays->planes, &window);) {
-        if (geometry->pool.op == NNPOOL_AVG)
+        if (geometry->pool.op == NNPOOL_AVG && is_integer(geometry->dtype))
+            integer_average(geometry, arrays, &window);
+        else if (geometry->pool.op == NNPOOL_AVG)
             average(geometry, pass, arrays, remainders, &window);
         else if (geometry->pool.op == NNPOOL_LP)
             lp_forward(geometry, arrays, remainders, &window);
         else if (pass == NNPOOL_FORWARD)
-            maximum(geometry, arrays, &window);
+            extreme(geometry, arrays, &window);
         else if (pass == NNPOOL_CONVERT_INDICES)
             convert(geometry, arrays, &window);
         else

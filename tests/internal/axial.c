@@ -9,10 +9,10 @@
 
 enum { CASES_PER_SAMPLE = 8 };
 
-static const variant_name samples[] = {MAX_FORWARD,  MAX_BACKWARD,   AVG_FORWARD, AVG_BACKWARD,
-                                       MAX_VALUES,   MAX_ACCUMULATE, LP_FORWARD,  LP_BACKWARD,
-                                       MAX_FROM_X,   AVG_ACCUMULATE, MAX_FORWARD, MAX_BACKWARD,
-                                       LP_ACCUMULATE};
+static const variant_name samples[] = {MAX_FORWARD,   MAX_BACKWARD,   AVG_FORWARD, AVG_BACKWARD,
+                                       MAX_VALUES,    MAX_ACCUMULATE, LP_FORWARD,  LP_BACKWARD,
+                                       MAX_FROM_X,    AVG_ACCUMULATE, MAX_FORWARD, MAX_BACKWARD,
+                                       LP_ACCUMULATE, MIN_VALUES,     MIN_FROM_X};
 
 static void draw_long_window(rng *random, test_case *c) {
     static const int longest[] = {0, 700, 40, 11};
@@ -56,28 +56,21 @@ static nnp_profile draw_line_profile(rng *random) {
     return profile;
 }
 
-START_TEST(axial_kernels_match_the_reference)
-{
-    rng random = test_rng();
-    const variant_name name = samples[_i % COUNT_OF(samples)];
-    const bool bytes = (name == MAX_VALUES || name == MAX_FORWARD) && one_in(&random, 5);
-    test_case c = {.dtype = bytes ? RANDOM_ELEMENT(&random, byte_types)
-                                  : RANDOM_ELEMENT(&random, value_types),
-                   .seed = (uint64_t)_i};
-    if (!require_dtype(c.dtype))
-        return;
-    set_variant(&c, name, RANDOM_ELEMENT(&random, index_types));
+static void check_sample(rng random, test_case c, int number) {
+    c.seed = (uint64_t)number;
     draw_p(&random, (p_kind)random_between(&random, 0, P_KINDS - 1), &c);
     draw_long_window(&random, &c);
-    const bool routes = c.pass == NNPOOL_BACKWARD && (c.pool.op == NNPOOL_MAX || isinf(c.pool.p));
+    const bool routes = c.pass == NNPOOL_BACKWARD &&
+                        (c.pool.op == NNPOOL_MAX || c.pool.op == NNPOOL_MIN || isinf(c.pool.p));
     c.family = routes ? "funnel" : "sweep";
     nnpool_context *ctx = open_sibling(NULL);
     nnp_set_tuning(ctx->engine, &(nnp_tuning){.family = NNP_CHOSEN(routes ? NNP_FUNNEL : NNP_SWEEP),
-                                              .long_coords = one_in(&random, 8)});
+                                              .long_coords = one_in(&random, 8),
+                                              .long_sums = one_in(&random, 3)});
     for (int n = 0; n < CASES_PER_SAMPLE; n++) {
         const nnp_profile profile = draw_line_profile(&random);
         nnp_set_profile(ctx->engine, &profile);
-        draw_tensors(&random, _i % 2 ? CHANNELS_LAST : CHANNELS_FIRST, &c);
+        draw_tensors(&random, number % 2 ? CHANNELS_LAST : CHANNELS_FIRST, &c);
         const nnp_problem problem = problem_of(&c);
         if (nnp_is_global(&problem.pool))
             continue;
@@ -90,8 +83,28 @@ START_TEST(axial_kernels_match_the_reference)
     }
     nnpool_close(ctx);
 }
+
+START_TEST(axial_kernels_match_the_reference)
+{
+    rng random = test_rng();
+    test_case c = {.dtype = RANDOM_ELEMENT(&random, value_types)};
+    set_variant(&c, samples[_i % COUNT_OF(samples)], RANDOM_ELEMENT(&random, index_types));
+    if (require_dtype(c.dtype))
+        check_sample(random, c, _i);
+}
+END_TEST
+
+START_TEST(so_they_do_for_integers)
+{
+    rng random = test_rng();
+    test_case c = {0};
+    draw_integer_variant(&random, _i, RANDOM_ELEMENT(&random, index_types), &c);
+    c.pass = NNPOOL_FORWARD; /* no axial kernel unpools */
+    check_sample(random, c, _i);
+}
 END_TEST
 
 void axial_suite(void) {
     run_costly_test(axial_kernels_match_the_reference, 2 * COUNT_OF(samples) * test_scale());
+    run_costly_test(so_they_do_for_integers, INTEGER_KINDS * test_scale());
 }

@@ -65,7 +65,7 @@ static void draw_cut_case(rng *random, const nnpool_context *ctx, test_case *c,
 
 static nnpool_dtype draw_dtype(rng *random, variant_name name, int turn) {
     if ((name == UNPOOL || name == MAX_FORWARD || name == MAX_VALUES) && one_in(random, 5))
-        return RANDOM_ELEMENT(random, byte_types);
+        return RANDOM_ELEMENT(random, integer_types);
     const nnpool_dtype dtype = value_types[turn % VALUE_TYPES];
     /* The planner cuts no box for an Lp's backward in f64. */
     return name == LP_BACKWARD && dtype == NNPOOL_F64 ? NNPOOL_F32 : dtype;

@@ -46,12 +46,10 @@ START_TEST(plans_keep_to_the_limits)
     rng random = test_rng();
     for (int n = 0; n < 9000; n++) {
         test_case c = {.dtype = RANDOM_ELEMENT(&random, value_types)};
-        variant_name name = (variant_name)(n % VARIANTS);
-        if (one_in(&random, 8)) {
-            name = RANDOM_ELEMENT(&random, byte_variants);
-            c.dtype = RANDOM_ELEMENT(&random, byte_types);
-        }
-        set_variant(&c, name, RANDOM_ELEMENT(&random, index_types));
+        set_variant(&c, (variant_name)(n % VARIANTS), RANDOM_ELEMENT(&random, index_types));
+        if (one_in(&random, 5))
+            draw_integer_variant(&random, n / WINDOW_KINDS, RANDOM_ELEMENT(&random, index_types),
+                                 &c);
         draw_p(&random, (p_kind)random_between(&random, 0, P_KINDS - 1), &c);
         set_views(&c, (view_spec){.order = one_in(&random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});
         if (one_in(&random, 4))

@@ -51,6 +51,8 @@ START_TEST(large_problems_have_small_specimens)
                     fractional ? RANDOM_ELEMENT(&random, max_variants)
                                : (variant_name)random_between(&random, 0, VARIANTS - 1),
                     RANDOM_ELEMENT(&random, index_types));
+        if (!fractional && one_in(&random, 5))
+            draw_integer_variant(&random, i, RANDOM_ELEMENT(&random, index_types), &c);
         draw_window(&random,
                     fractional ? WINDOW_FRACTIONAL
                                : (window_kind)random_between(&random, 0, WINDOW_KINDS - 1),

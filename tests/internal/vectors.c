@@ -33,7 +33,12 @@ static void close_sets(void) {
 }
 
 /* What docs/cpu.md says is left to the plain loops. */
-static bool may_fall_back(const test_case *c) {
+static bool may_fall_back(const trial *t) {
+    const test_case *c = &t->spec;
+    for (size_t i = 0; c->dtype == NNPOOL_I64 && c->pass == NNPOOL_FORWARD && i < t->output_count;
+         i++)
+        if (fabs(t->expected[i]) >= 0x1p53)
+            return true;
     const bool scaled =
         c->pool.p != 1 && c->pool.p < 0x1p22 && (c->pool.p != 2 || c->dtype == NNPOOL_F64);
     if (c->pool.op == NNPOOL_LP)
@@ -61,7 +66,7 @@ static void check_all_sets(rng *random, const test_case *c) {
         nnp_cpu_of(ctx->engine)->longest_side = cuts ? random_between(random, 2, 24) : INT32_MAX;
         nnp_cpu_of(ctx->engine)->least_streamed_bytes = one_in(random, 3) ? 0 : INT64_MAX;
         call *done = run_trial(ctx, t);
-        if (atomic_exchange(&nnp_cpu_of(ctx->engine)->jobs_left, 0) && !may_fall_back(c))
+        if (atomic_exchange(&nnp_cpu_of(ctx->engine)->jobs_left, 0) && !may_fall_back(t))
             fail_call(done, "the result is right, but the plain loops made it");
         if (first) {
             assert_same_bits(first, done);
@@ -137,11 +142,15 @@ START_TEST(every_set_gives_the_same_right_bits)
 { check_variant((test_case){.dtype = value_types[_i % VALUE_TYPES]}, _i / VALUE_TYPES); }
 END_TEST
 
-START_TEST(so_it_does_for_bytes)
+START_TEST(so_it_does_for_integers)
 {
-    check_variant((test_case){.dtype = byte_types[_i % BYTE_TYPES]},
-                  byte_variants[_i / BYTE_TYPES]);
+    check_variant((test_case){.dtype = integer_types[_i % INTEGER_TYPES]},
+                  integer_variants[_i / INTEGER_TYPES]);
 }
+END_TEST
+
+START_TEST(so_it_does_for_their_averages)
+{ check_variant((test_case){.dtype = integer_types[_i / 2], .quantised = _i % 2}, AVG_FORWARD); }
 END_TEST
 
 START_TEST(so_it_does_for_fractional_windows)
@@ -234,7 +243,8 @@ END_TEST
 
 void vectors_suite(void) {
     run_test(every_set_gives_the_same_right_bits, CONVERT * VALUE_TYPES);
-    run_test(so_it_does_for_bytes, BYTE_VARIANTS * BYTE_TYPES);
+    run_test(so_it_does_for_integers, INTEGER_VARIANTS * INTEGER_TYPES);
+    run_test(so_it_does_for_their_averages, 2 * AVERAGED_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
     run_test(every_set_converts_every_16_bit_value, 5);
     run_test(a_reciprocal_keeps_a_tie, 2);

@@ -59,7 +59,7 @@ static void add_step(catalogue *list, const nnp_step *step, bool fixed_shape, co
 static void add_plan(void *state, const nnp_plan *plan, bool fixed_shape, const char *origin) {
     catalogue *list = state;
     for (const nnp_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        if (list->device->has_f64 || step->constants.value_bytes < 8)
+        if (list->device->has_f64 || step->constants.value_bytes < 8 || step->constants.integers)
             add_step(list, step, fixed_shape && nnp_takes_fixed_shape(step), origin);
     }
 }
@@ -112,6 +112,9 @@ static test_case draw_large_case(rng *random) {
     test_case c = {.dtype = RANDOM_ELEMENT(random, value_types), .batch = 32, .channels = 128};
     set_variant(&c, (variant_name)random_between(random, 0, VARIANTS - 1),
                 RANDOM_ELEMENT(random, index_types));
+    if (one_in(random, 5))
+        draw_integer_variant(random, (int)random_between(random, 0, INTEGER_KINDS - 1),
+                             RANDOM_ELEMENT(random, index_types), &c);
     draw_window(random, (window_kind)random_between(random, 0, WINDOW_KINDS - 1), &c);
     draw_geometry(random, PLANE, &c);
     set_views(&c, (view_spec){.order = one_in(random, 2) ? CHANNELS_FIRST : CHANNELS_LAST});

@@ -19,7 +19,7 @@ typedef struct bad_tensor {
 
 static const bad_tensor bad_tensors[] = {
     {MAX_FORWARD, INPUT, DTYPE, 0, 0, {"x.dtype = 0"}},
-    {MAX_FORWARD, INPUT, DTYPE, 0, NNPOOL_I32, {"x.dtype = int32", "f32, f64, f16 or bf16"}},
+    {LP_FORWARD, INPUT, DTYPE, 0, NNPOOL_I32, {"x.dtype = int32", "f32, f64, f16 or bf16"}},
     {MAX_FORWARD, OUTPUT, DTYPE, 0, NNPOOL_F16, {"y.dtype = f16", "must be f32"}},
     {AVG_BACKWARD, OUTPUT, DTYPE, 0, NNPOOL_BF16, {"dx.dtype = bf16", "dy"}},
     {MAX_FORWARD, INDICES, DTYPE, 0, NNPOOL_F32, {"indices.dtype = f32", "int64 or int32"}},
@@ -194,20 +194,23 @@ START_TEST(unpooling_window_indices_needs_the_pooled_size)
 }
 END_TEST
 
-START_TEST(only_a_max_forward_and_an_unpool_take_bytes)
+START_TEST(only_some_passes_take_integers)
 {
     bool takes_them = _i == CONVERT; /* which reads no values */
-    for (int i = 0; i < BYTE_VARIANTS; i++)
-        takes_them = takes_them || byte_variants[i] == (variant_name)_i;
+    for (int i = 0; i < INTEGER_VARIANTS; i++)
+        takes_them = takes_them || integer_variants[i] == (variant_name)_i;
     call *c = stage(_i);
-    for (int i = 0; i < BYTE_TYPES; i++) {
+    for (int i = 0; i < CALL_VIEWS; i++) /* half the batch has room for the widest type */
+        view_of_call(c, i)->tensor.shape[0] = 1;
+    for (int i = 0; i < INTEGER_TYPES; i++) {
         size_t bytes;
-        c->input.tensor.dtype = c->x.tensor.dtype = byte_types[i];
-        c->output.tensor.dtype = _i == CONVERT ? NNPOOL_I64 : byte_types[i];
-        if (takes_them)
+        c->input.tensor.dtype = c->x.tensor.dtype = integer_types[i];
+        c->output.tensor.dtype = _i == CONVERT ? NNPOOL_I64 : integer_types[i];
+        if (takes_them || (_i == AVG_FORWARD && i < AVERAGED_TYPES))
             assert_ok(nnpool_workspace_size(c->ctx, variants[_i].pass, &c->pool, &c->args, &bytes));
         else
-            ASSERT_INVALID(c, nnpool_dtype_name(byte_types[i]), "f32, f64, f16 or bf16");
+            ASSERT_INVALID(c, nnpool_dtype_name(integer_types[i]),
+                           _i == AVG_FORWARD ? "uint16 or int16" : "f32, f64, f16 or bf16");
     }
     finish(c);
 }
@@ -266,6 +269,6 @@ void bad_tensors_suite(void) {
     run_test(a_tensor_without_strides_is_told_how_to_get_them, 1);
     run_test(only_an_input_can_be_one_repeated_element, 1);
     run_test(an_unpool_with_x_and_y_swapped_says_so, 2);
-    run_test(only_a_max_forward_and_an_unpool_take_bytes, VARIANTS);
+    run_test(only_some_passes_take_integers, VARIANTS);
     run_test(the_converted_type_must_hold_every_index_and_a_bad_one, 1);
 }

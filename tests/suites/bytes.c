@@ -5,13 +5,16 @@
 
 #include <stdlib.h>
 
+/* A min moves its bytes as a max does. */
+enum { BYTE_VARIANTS = 3 };
+
 START_TEST(max_orders_every_pair_of_values)
 {
     enum { COUNT = 2 * 256 * 256 };
     test_case problem = {
         .pool = {.dims = 1, .kernel = {2}}, .batch = 1, .channels = LINES, .size = {COUNT / LINES}};
     test_case c = make_case(&problem, _i < 2 * WAYS ? MAX_VALUES : MAX_FORWARD, order_of(_i));
-    c.dtype = byte_types[_i % BYTE_TYPES];
+    c.dtype = integer_types[_i % BYTE_TYPES];
     double *x = allocate(COUNT, sizeof *x);
     for (int i = 0; i < COUNT; i++) {
         int rank = i % 2 ? i / 2 % 256 : i / 2 / 256;
@@ -28,7 +31,7 @@ START_TEST(a_window_of_the_lowest_value_has_an_index)
 {
     static const int64_t first_elements[] = {0, 1, 3, 4};
     test_case c = make_case(&stem_problem, MAX_FORWARD, order_of(_i));
-    c.dtype = byte_types[_i % BYTE_TYPES];
+    c.dtype = integer_types[_i % BYTE_TYPES];
     c.batch = 1;
     c.channels = LINES;
     c.size[0] = c.size[1] = 3;
@@ -75,8 +78,8 @@ static void check_alignments(test_case c, view_order order) {
 START_TEST(few_channels_take_any_offset_and_width)
 {
     enum { MOST_CHANNELS = 7 };
-    test_case c = make_case(&stem_problem, byte_variants[_i % BYTE_VARIANTS], CHANNELS_LAST);
-    c.dtype = byte_types[_i % BYTE_TYPES];
+    test_case c = make_case(&stem_problem, integer_variants[_i % BYTE_VARIANTS], CHANNELS_LAST);
+    c.dtype = integer_types[_i % BYTE_TYPES];
     c.index_dtype = c.index_dtype ? index_types[_i / 2 % INDEX_TYPES] : 0;
     c.channels = 1 + _i % MOST_CHANNELS;
     check_alignments(c, CHANNELS_LAST);
@@ -85,9 +88,9 @@ END_TEST
 
 START_TEST(planes_take_any_offset_and_width)
 {
-    test_case c = make_case(_i % 2 ? &adaptive_problem : &stem_problem, byte_variants[_i / 2],
+    test_case c = make_case(_i % 2 ? &adaptive_problem : &stem_problem, integer_variants[_i / 2],
                             CHANNELS_FIRST);
-    c.dtype = byte_types[_i / 2 % BYTE_TYPES];
+    c.dtype = integer_types[_i / 2 % BYTE_TYPES];
     c.channels = 3;
     check_alignments(c, CHANNELS_FIRST);
 }

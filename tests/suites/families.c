@@ -109,6 +109,17 @@ static const family_case cases[] = {
     {"sweep", &long_problem, AVG_BACKWARD, CHANNELS_LAST, NNPOOL_F32, 0},
     {"sweep", &long_problem, LP_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0},
     {"funnel", &long_problem, MAX_FROM_X_ACCUMULATE, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"slide-direct", &stem_problem, MIN_VALUES, CHANNELS_LAST, NNPOOL_F16, 0},
+    {"reduce-direct", &global_problem, MIN_VALUES, CHANNELS_LAST, NNPOOL_BF16, 0},
+    {"sweep", &long_problem, MIN_VALUES, CHANNELS_FIRST, NNPOOL_U16, 0},
+    {"slide-direct", &stem_problem, MAX_VALUES, CHANNELS_LAST, NNPOOL_I16, 0},
+    {"reduce-staged", &adaptive_problem, MIN_FORWARD, CHANNELS_FIRST, NNPOOL_I32, NNPOOL_I64},
+    {"broadcast", &global_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_I64, NNPOOL_U8},
+    {"tally-staged", &adaptive_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_I64, NNPOOL_U8},
+    {"slide-staged", &quantised_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_U8, 0},
+    {"slide-direct", &quantised_problem, AVG_FORWARD, CHANNELS_LAST, NNPOOL_I8, 0},
+    {"reduce-direct", &wide_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_U16, 0},
+    {"sweep", &long_problem, AVG_FORWARD, CHANNELS_FIRST, NNPOOL_U16, 0},
     {"generic", &stem_problem, MAX_FORWARD, SCRAMBLED, NNPOOL_F32, NNPOOL_I64},
 };
 

@@ -22,23 +22,32 @@ static void hand_indices_over(nnpool_context *from, nnpool_context *to, test_cas
     trial *t = create_trial(&c);
     call *forward = run_trial(from, t);
     c.given_indices = forward->got_indices;
-    set_variant(&c, MAX_BACKWARD, c.index_dtype);
+    c.pass = NNPOOL_BACKWARD;
     compare(from, to, &c);
     destroy_call(forward);
     destroy_trial(t);
 }
 
 /* Every variant on the stem and the max and average ones before MAX_FROM_X on adaptive windows,
- * then the first max variants with fractional windows, and bytes. */
-enum { COMMON_CASES = VARIANTS + MAX_FROM_X, FRACTIONAL_CASES = 2, BYTE_CASES = 1 };
+ * then the first max variants with fractional windows, and integers. */
+enum { COMMON_CASES = VARIANTS + MAX_FROM_X, FRACTIONAL_CASES = 2, INTEGER_CASES = 4 };
 
 static test_case case_to_compare(int index) {
     if (index < COMMON_CASES)
         return make_case(problems[index / VARIANTS], index % VARIANTS, CHANNELS_FIRST);
     if (index < COMMON_CASES + FRACTIONAL_CASES)
         return make_case(&fractional_problem, max_variants[index - COMMON_CASES], CHANNELS_FIRST);
-    test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
-    c.dtype = NNPOOL_I8;
+    static const struct {
+        const test_case *problem;
+        variant_name variant;
+        nnpool_dtype dtype;
+    } integers[INTEGER_CASES] = {{&stem_problem, MAX_FORWARD, NNPOOL_I8},
+                                 {&stem_problem, MIN_FORWARD, NNPOOL_I64},
+                                 {&adaptive_problem, AVG_FORWARD, NNPOOL_U16},
+                                 {&quantised_problem, AVG_FORWARD, NNPOOL_U8}};
+    index -= COMMON_CASES + FRACTIONAL_CASES;
+    test_case c = make_case(integers[index].problem, integers[index].variant, CHANNELS_FIRST);
+    c.dtype = integers[index].dtype;
     return c;
 }
 
@@ -224,7 +233,7 @@ END_TEST
 void parity_suite(void) {
     if (test_compiles_freely())
         run_test(a_chain_of_calls_needs_no_wait_between, 2);
-    run_test(back_ends_agree, COMMON_CASES + FRACTIONAL_CASES + BYTE_CASES);
+    run_test(back_ends_agree, COMMON_CASES + FRACTIONAL_CASES + INTEGER_CASES);
     run_test(backward_from_x_is_backward_from_the_forwards_indices, test_is_thorough() ? 12 : 3);
     run_test(lp_backward_is_the_slope_of_forward, test_compiles_freely() ? 2 : 1);
     run_test(backward_is_the_adjoint_on_generic_kernels, 2);

@@ -32,6 +32,19 @@ const test_case fractional_problem = {
     .channels = 32,
     .size = {27, 35}};
 
+const test_case quantised_problem = {.pool = {.dims = 2,
+                                              .kernel = {3, 3},
+                                              .stride = {2, 2},
+                                              .pad_begin = {1, 1},
+                                              .pad_end = {1, 1},
+                                              .x_scale = 0.03,
+                                              .y_scale = 0.02,
+                                              .x_zero_point = 101,
+                                              .y_zero_point = 77},
+                                     .batch = 2,
+                                     .channels = 32,
+                                     .size = {27, 35}};
+
 test_case make_case(const test_case *problem, variant_name name, view_order order) {
     test_case c = *problem;
     c.dtype = NNPOOL_F32;

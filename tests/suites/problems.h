@@ -18,6 +18,7 @@ extern const test_case adaptive_problem;   /* uneven windows that overlap */
 extern const test_case wide_problem;       /* global, on one plane that takes two stages anywhere */
 extern const test_case long_problem;       /* windows of hundreds of taps at stride 1 */
 extern const test_case fractional_problem; /* for the max variants alone */
+extern const test_case quantised_problem;  /* the stem, for an average of integers alone */
 
 /* The problem in f32, with int64 indices if it has any, and all tensors in one order. */
 test_case make_case(const test_case *problem, variant_name name, view_order order);

@@ -44,17 +44,23 @@ START_TEST(fractional_windows_match_the_reference)
 }
 END_TEST
 
-START_TEST(bytes_match_the_reference)
+/* The counts of types and of variants share no factor, so all pairs come in turn. */
+START_TEST(integers_match_the_reference)
 {
-    test_case c = {.dtype = byte_types[_i % BYTE_TYPES]};
-    c.pool.windows = _i < BYTE_TYPES * BYTE_VARIANTS ? NNPOOL_SLIDING : NNPOOL_FRACTIONAL;
-    sweep_variant(c, byte_variants[_i % BYTE_VARIANTS], _i % BYTE_TYPES);
+    test_case c = {.dtype = integer_types[_i % INTEGER_TYPES]};
+    c.pool.windows = _i < INTEGER_TYPES * INTEGER_VARIANTS ? NNPOOL_SLIDING : NNPOOL_FRACTIONAL;
+    sweep_variant(c, integer_variants[_i % INTEGER_VARIANTS], _i % INDEX_TYPES);
 }
+END_TEST
+
+START_TEST(averages_of_integers_match_the_reference)
+{ sweep_variant((test_case){.dtype = integer_types[_i / 2], .quantised = _i % 2}, AVG_FORWARD, 0); }
 END_TEST
 
 void sweep_suite(void) {
     bool thorough = test_is_thorough();
     run_test(generic_kernels_match_the_reference, VARIANTS * VALUE_TYPES);
     run_test(fractional_windows_match_the_reference, MAX_VARIANTS * (thorough ? VALUE_TYPES : 1));
-    run_test(bytes_match_the_reference, BYTE_TYPES * BYTE_VARIANTS * (thorough ? 2 : 1));
+    run_test(integers_match_the_reference, INTEGER_TYPES * (thorough ? 2 * INTEGER_VARIANTS : 2));
+    run_test(averages_of_integers_match_the_reference, 2 * AVERAGED_TYPES);
 }

@@ -63,6 +63,7 @@ typedef struct sample {
     window_kind window;
     nnpool_dtype dtype;
     int type; /* its number, which by default picks the index type and the kind of p */
+    bool quantised;
 } sample;
 
 /* The samples walk through windows, layouts and variants with periods that share no factor. By
@@ -71,7 +72,7 @@ typedef sample sampler(rng *random, int number);
 
 static sample float_sample(rng *random, variant_name name, int number) {
     int type = (int)random_between(random, 0, VALUE_TYPES - 1);
-    return (sample){name, (window_kind)(number % WINDOW_KINDS), value_types[type], type};
+    return (sample){name, (window_kind)(number % WINDOW_KINDS), value_types[type], type, false};
 }
 
 static sample max_or_average(rng *random, int number) {
@@ -92,20 +93,33 @@ static sample lp_or_from_x(rng *random, int number) {
 static sample fractional(rng *random, int number) {
     int type = test_is_thorough() ? (int)random_between(random, 0, VALUE_TYPES - 1)
                                   : number % MAX_VARIANTS % VALUE_TYPES;
-    return (sample){max_variants[number % MAX_VARIANTS], WINDOW_FRACTIONAL, value_types[type],
-                    type};
+    return (sample){max_variants[number % MAX_VARIANTS], WINDOW_FRACTIONAL, value_types[type], type,
+                    false};
 }
 
-static sample bytes(rng *random, int number) {
-    int type = (int)random_between(random, 0, BYTE_TYPES - 1);
-    return (sample){byte_variants[number % BYTE_VARIANTS], (window_kind)(number % WINDOW_KINDS),
-                    byte_types[type], type};
+static sample minimum(rng *random, int number) {
+    static const variant_name names[] = {MIN_VALUES, MIN_FORWARD, MIN_FROM_X};
+    return float_sample(random, names[number % COUNT_OF(names)], number);
+}
+
+static sample integers(rng *random, int number) {
+    int type = (int)random_between(random, 0, INTEGER_TYPES - 1);
+    return (sample){integer_variants[number % INTEGER_VARIANTS],
+                    (window_kind)(number % WINDOW_KINDS), integer_types[type], type % INDEX_TYPES,
+                    false};
+}
+
+static sample integer_average(rng *random, int number) {
+    int type = (int)random_between(random, 0, AVERAGED_TYPES - 1);
+    return (sample){AVG_FORWARD, (window_kind)(number % WINDOW_KINDS), integer_types[type], type,
+                    number % 3 != 1};
 }
 
 static const struct {
     sampler *draw;
     int fewest, count; /* where compiling is slow, and elsewhere */
-} samplers[] = {{max_or_average, 15, 22}, {lp_or_from_x, 5, 7}, {fractional, 4, 6}, {bytes, 3, 4}};
+} samplers[] = {{max_or_average, 15, 22}, {lp_or_from_x, 5, 7}, {fractional, 4, 6},
+                {minimum, 2, 3},          {integers, 5, 7},     {integer_average, 4, 7}};
 
 static int count_of(int which) {
     return test_compiles_freely() ? samplers[which].count : samplers[which].fewest;
@@ -132,7 +146,7 @@ static void run_sample(context_kind kind, int index) {
     int number;
     sample drawn = draw_sample(&random, index, &number);
     int64_t partner = test_is_thorough() ? random_between(&random, 0, INDEX_TYPES - 1) : drawn.type;
-    test_case c = {.dtype = drawn.dtype, .family = ANY_TUNED};
+    test_case c = {.dtype = drawn.dtype, .quantised = drawn.quantised, .family = ANY_TUNED};
     if (!require_dtype(c.dtype))
         return;
     set_variant(&c, drawn.variant, index_types[partner]);

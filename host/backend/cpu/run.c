@@ -18,7 +18,7 @@ static nnpool_status run_job(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_problem *problem = job->problem;
     if (is_worth_tiling(problem, cpu)) {
         const bool separable = problem->flow == NNP_FLOW_POOL ||
-                               (problem->flow == NNP_FLOW_BACKWARD && !nnp_takes_max(problem));
+                               (problem->flow == NNP_FLOW_BACKWARD && !nnp_selects(problem));
         const nnp_outcome outcome = (separable ? nnp_run_separable : nnp_run_indexed)(job, cpu);
         if (outcome != NNP_LEFT_TO_REFERENCE)
             return outcome == NNP_DONE ? NNPOOL_OK : NNP_FAIL_NO_MEMORY("a call's buffers");

@@ -82,7 +82,7 @@ static bool emit(nnp_planning *p, bool unused) {
 
 void nnp_offer_funnel(const nnp_planning *p, nnp_candidates *list) {
     const nnp_passes passes = nnp_list_passes(p, true);
-    if (passes.count == 0 || !nnp_takes_max(p->problem) || p->problem->flow != NNP_FLOW_BACKWARD ||
+    if (passes.count == 0 || !nnp_selects(p->problem) || p->problem->flow != NNP_FLOW_BACKWARD ||
         nnp_is_global(&p->pool))
         return;
     const int launches = passes.count > 1 ? passes.count + 2 : 1;

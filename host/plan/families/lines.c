@@ -75,10 +75,12 @@ nnp_passes nnp_list_passes(const nnp_planning *p, bool outermost_first) {
             passes.axis[passes.count++] = a;
     }
     passes.long_coords = !has_short_coords(p, &passes);
-    const bool positions = nnp_takes_max(problem) && problem->index_bytes;
-    const int field = problem->dtype == NNPOOL_F64 || (positions && passes.long_coords) ? 8 : 4;
-    if (positions || !nnp_takes_max(problem))
-        passes.part_bytes = positions || nnp_is_scaled(problem) ? 2 * field : field;
+    const bool positions = nnp_selects(problem) && problem->index_bytes;
+    const bool divisors = nnp_averages_integers(problem) && p->pool.divisor == 0;
+    const nnp_constants constants = nnp_base_constants(p);
+    const int field = positions && passes.long_coords ? 8 : nnp_real_bytes(&constants);
+    if (positions || !nnp_selects(problem))
+        passes.part_bytes = positions || divisors || nnp_is_scaled(problem) ? 2 * field : field;
     return passes;
 }
 
@@ -147,7 +149,7 @@ static terms bind_tensors(const nnp_planning *p, const nnp_passes *passes, int n
         return all;
     }
     take_strides(&all, INDICES, &problem->strides[INDICES]);
-    for (int a = 0; a < AXES && nnp_takes_max(problem) && !nnp_has_window_indices(problem); a++)
+    for (int a = 0; a < AXES && nnp_selects(problem) && !nnp_has_window_indices(problem); a++)
         all.of[a][LINE_POSITION] = is_idle(&p->pool.axis[a]) ? index_weight(&p->pool, false, a) : 0;
     return all;
 }
@@ -223,7 +225,7 @@ nnp_pass nnp_start_pass(const nnp_planning *p, const nnp_passes *passes, int num
                    .hop = divider_of(axis->stride.value / axis->common),
                    .period = divider_of(axis->dilation.value / axis->common),
                    .weight = divider_of(
-                       p->problem->index_bytes && nnp_takes_max(p->problem)
+                       p->problem->index_bytes && nnp_selects(p->problem)
                            ? index_weight(&pool, nnp_has_window_indices(p->problem), along)
                            : 1),
                    .phases = divider_of(lesser(phases, size)),

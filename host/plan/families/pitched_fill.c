@@ -49,6 +49,7 @@ nnp_step *nnp_add_pitched_fill(nnp_planning *p) {
                                      .long_coords =
                                          greater(runs * vectors, longest) > NNP_MOST_SHORT_COUNT,
                                      .value_bytes = bytes,
+                                     .integers = true, /* and so needs no fp64 */
                                      .components = 1,
                                      .pitched = PITCHED_INPUTS};
     nnp_step *step = nnp_add_step(p, NNP_FILL, &constants, sizeof(FillParams));

@@ -58,7 +58,7 @@ static int choose_strip(const nnp_planning *p, const nnp_tiling *tiling) {
 }
 
 static int score_bytes(const nnp_constants *constants, bool long_coords) {
-    const int real = constants->value_bytes == 8 ? 8 : 4;
+    const int real = nnp_real_bytes(constants);
     if (constants->norm == NORM_2 || constants->norm == NORM_ANY)
         return 2 * real;
     return constants->index_bytes ? 2 * (long_coords ? 8 : real) : real;

@@ -11,6 +11,7 @@ static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t 
                                      .long_coords = greater(count, greater(run_bytes, run_stride)) >
                                                     NNP_MOST_SHORT_COUNT,
                                      .value_bytes = nnp_element_bytes(p->problem, RESULT),
+                                     .integers = true, /* and so needs no fp64 */
                                      .components = 1};
     nnp_step *step = nnp_add_step(p, NNP_FILL, &constants, sizeof(FillParams));
     step->params.fill = (FillParams){.count = count,

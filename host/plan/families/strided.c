@@ -29,6 +29,7 @@ nnp_step *nnp_add_strided(nnp_planning *p, nnp_family family, const nnp_constant
 static nnp_constants generic_constants(const nnp_planning *p) {
     nnp_constants constants = nnp_base_constants(p);
     constants.long_coords = true;
+    constants.long_sums = nnp_averages_integers(p->problem);
     return constants;
 }
 

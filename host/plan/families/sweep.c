@@ -10,7 +10,7 @@ enum { MOST_COMPILED_HOP = 4, MOST_BLOCK_CELLS = 512 };
 static nnp_passes passes_of(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     return nnp_list_passes(p, problem->flow == NNP_FLOW_POOL &&
-                                  !(nnp_takes_max(problem) && problem->index_bytes));
+                                  !(nnp_selects(problem) && problem->index_bytes));
 }
 
 static int64_t phases_of(const nnp_planning *p, const Axis *axis) {
@@ -30,20 +30,14 @@ static cells cells_of(const nnp_pass *pass, const nnp_passes *passes) {
     const nnp_constants *constants = &pass->constants;
     const int64_t taps = pass->params.axis.taps.value;
     const int64_t hop = pass->params.hop.value;
-    const int bytes = passes->part_bytes ? passes->part_bytes : constants->value_bytes == 8 ? 8 : 4;
+    const int bytes = passes->part_bytes ? passes->part_bytes : nnp_real_bytes(constants);
     return constants->backward ? (cells){1, greater(taps / hop, 1), ceil_div(taps, hop), bytes}
                                : (cells){hop, taps, taps, bytes};
 }
 
-/* See PACKED_MAX in kernel/core/operators.h. */
-static bool is_packed(const nnp_constants *constants) {
-    return constants->max && !constants->index_bytes && constants->value_bytes == 2 &&
-           constants->ptx >= 80;
-}
-
 static int partial_bytes(const nnp_constants *constants, const cells *line) {
-    return (int)greater((int64_t)constants->components * (is_packed(constants) ? 2 : line->bytes),
-                        4);
+    return (int)greater(
+        (int64_t)constants->components * (nnp_is_packed(constants) ? 2 : line->bytes), 4);
 }
 
 /* Each halving is another kernel. Staged blocks are odd, so that they begin on different banks. */
@@ -85,7 +79,7 @@ static int64_t choose_pitch(const nnp_planning *p, const LineParams *params, int
 
 static void choose_kernel(const nnp_planning *p, nnp_pass *pass, const cells *line, bool staged) {
     nnp_constants *constants = &pass->constants;
-    const int64_t fitting = is_packed(constants) ? 8 : 16 / line->bytes;
+    const int64_t fitting = nnp_is_packed(constants) ? 8 : 16 / line->bytes;
     const int64_t tuned = nnp_tuned(p->options->tuning.along[pass->axis].components, fitting);
     constants->staged = staged;
     constants->components = staged ? 1 : (int)lesser(pass->most_components, lesser(tuned, fitting));

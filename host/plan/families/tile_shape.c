@@ -69,7 +69,8 @@ int64_t nnp_partials_held(const nnp_planning *p, nnp_tile tile) {
 
 bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components) {
     const nnp_problem *problem = p->problem;
-    const int real = nnp_element_bytes(problem, SOURCE) == 8 ? 2 : 1;
+    const nnp_constants constants = nnp_base_constants(p);
+    const int real = nnp_real_bytes(&constants) / 4;
     const bool tracks_index = problem->index_bytes && !nnp_writes_inputs(problem->flow);
     const int registers = nnp_is_scaled(problem) ? 2 * real : real + tracks_index;
     return nnp_partials_held(p, tile) * components * registers <= p->profile->registers;

@@ -107,11 +107,9 @@ double nnp_instructions_of(const nnp_planning *p, bool staged) {
  * enough groups. Those of a deep tile are written a slice at a time. */
 static int direct_components(const nnp_planning *p, nnp_tile tile) {
     const nnp_problem *problem = p->problem;
-    const int value_bytes = nnp_element_bytes(problem, SOURCE);
-    const bool packed = nnp_takes_max(problem) && !nnp_has_pairs(problem) && value_bytes == 2 &&
-                        nnp_ptx_level(&p->options->limits) >= 80;
-    const int64_t component_bytes =
-        (packed ? value_bytes : greater(value_bytes, 4)) + (nnp_has_pairs(problem) ? 4 : 0);
+    const nnp_constants constants = nnp_base_constants(p);
+    const int64_t component_bytes = (nnp_is_packed(&constants) ? 2 : nnp_real_bytes(&constants)) +
+                                    (nnp_has_pairs(problem) ? 4 : 0);
     const int64_t results = lesser(tile.along[AXIS_D], 2) * tile.along[AXIS_H] * tile.along[AXIS_W];
     /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
     int components =
@@ -256,7 +254,7 @@ static const nnp_menu *direct_menu(const nnp_planning *p) {
  * Only tiles that need them all keep them. */
 static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int groups) {
     groups = (int)nnp_tuned(p->options->tuning.resident, groups);
-    if (groups > 1 && nnp_ptx_level(&p->options->limits) && tiling.constants.value_bytes < 8 &&
+    if (groups > 1 && nnp_ptx_level(&p->options->limits) && nnp_real_bytes(&tiling.constants) < 8 &&
         tiling.group_size <= NNP_MOST_GROUP_SIZE / 2)
         tiling.constants.resident = groups;
     return tiling;

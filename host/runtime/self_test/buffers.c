@@ -104,21 +104,32 @@ static int64_t draw_below(drawing *d, int64_t count) {
     return (int64_t)(d->state >> 24) % count;
 }
 
-static bool selects(const nnp_problem *problem) {
-    return nnp_takes_max(problem) && problem->flow != NNP_FLOW_BACKWARD;
+static bool only_moves(const nnp_problem *problem) {
+    return nnp_selects(problem) && problem->flow != NNP_FLOW_BACKWARD;
+}
+
+/* A number within 2^7 of 0, spread over as many of an integer type's bytes as a double holds. */
+static double stretched(nnpool_dtype dtype, double number) {
+    const size_t bytes = nnpool_dtype_size(dtype);
+    const double unit = bytes == 1   ? 1
+                        : bytes == 2 ? 0x101
+                        : bytes == 4 ? 0x1010101
+                                     : 0x10101010101;
+    return (nnp_is_signed_integer(dtype) ? number : number + 128) * unit;
 }
 
 /* About as many values as a window has taps, so that some tie. They use the whole mantissa. Awkward
- * ones are all below padding's zero, but for a NaN now and then. */
+ * ones all lose to padding's zero, but for a NaN now and then. */
 static double draw_candidate(drawing *d) {
     const nnp_problem *problem = &d->buffers->held;
     const int64_t range = lesser(window_volume(&problem->pool), 100) + 2;
+    const double sign = problem->op == NNPOOL_MIN ? -1 : 1;
     const double whole =
-        (double)(d->awkward ? -1 - draw_below(d, range) : draw_below(d, 2 * range) - range);
-    if (problem->dtype == NNPOOL_I8 || problem->dtype == NNPOOL_U8)
-        return whole + (problem->dtype == NNPOOL_U8 ? 128 : 0);
-    const int64_t rarity = d->awkward && selects(problem) ? draw_below(d, 4 * range) : 2;
-    return rarity == 0 ? NAN : rarity == 1 ? -INFINITY : whole * 1.2345678901234567;
+        sign * (double)(d->awkward ? -1 - draw_below(d, range) : draw_below(d, 2 * range) - range);
+    if (nnp_is_integer(problem->dtype))
+        return stretched(problem->dtype, whole);
+    const int64_t rarity = d->awkward && only_moves(problem) ? draw_below(d, 4 * range) : 2;
+    return rarity == 0 ? NAN : rarity == 1 ? sign * -INFINITY : whole * 1.2345678901234567;
 }
 
 /* Sums are of small whole numbers, which are exact in any order, or of terms with one sign. */
@@ -129,11 +140,14 @@ static double draw_value(drawing *d, int buffer) {
         return (double)draw_below(d, 1000) / 1000;
     if (buffer == RESULT)
         return problem->accumulate ? (double)draw_below(d, 4) : POISON;
+    if (nnp_averages_integers(problem))
+        return (double)(nnp_least_integer(problem->dtype) +
+                        draw_below(d, nnp_integer_count(problem->dtype)));
     /* Where divisors vary, a kernel may divide before its last addition. */
     const bool divides_terms = problem->op == NNPOOL_AVG && problem->pool.divisor == 0;
     if (buffer == SOURCE && (problem->flow == NNP_FLOW_BACKWARD || divides_terms))
         return (double)(1 + draw_below(d, 8));
-    return nnp_takes_max(problem) ? draw_candidate(d) : (double)(draw_below(d, 17) - 8);
+    return nnp_selects(problem) ? draw_candidate(d) : (double)(draw_below(d, 17) - 8);
 }
 
 static void draw_values(drawing *d, int buffer, nnpool_dtype dtype) {
@@ -238,7 +252,7 @@ static bool is_close(const nnp_problem *problem, double got, double expected) {
                                                             : 0x1p-14;
     if (got == expected || (isnan(got) && isnan(expected)))
         return true;
-    if (isnan(got) || isnan(expected) || (selects(problem) && !problem->accumulate))
+    if (isnan(got) || isnan(expected) || (only_moves(problem) && !problem->accumulate))
         return false;
     /* Accumulating may cancel, and an f16 may be denormal or just overflow. */
     const double least = problem->accumulate ? 1 : problem->dtype == NNPOOL_F16 ? 0x1p-4 : 0;
@@ -254,7 +268,8 @@ bool nnp_agrees_with_stretch(const nnp_test_buffers *buffers, int buffer, const 
     const char *expected = buffers->of[buffer].stretch;
     if (memcmp(got, expected, bytes) == 0)
         return true;
-    bool close = buffer == RESULT && nnp_moves_values(problem->flow);
+    bool close =
+        buffer == RESULT && nnp_moves_values(problem->flow) && !nnp_is_integer(problem->dtype);
     const int64_t count = (int64_t)(bytes / nnpool_dtype_size(problem->dtype));
     for (int64_t i = 0; close && i < count; i++)
         close = is_close(problem, load_value(problem->dtype, got, i),

@@ -95,6 +95,15 @@ static void lay_out_tensors(const sketch *s, nnp_problem *problem) {
         .batch = problem->channels * AXES, .channel = AXES, .spatial = {AXIS_D, AXIS_H, AXIS_W}};
 }
 
+static Quantisation telling_quantisation(nnpool_dtype dtype) {
+    const int64_t least = nnp_least_integer(dtype), count = nnp_integer_count(dtype);
+    return (Quantisation){.ratio_bits = bits_of_float(1.7F),
+                          .x_zero_point = least + count * 4 / 9,
+                          .y_zero_point = least + count * 3 / 7,
+                          .y_min = least + count / 5,
+                          .y_max = least + count * 4 / 5};
+}
+
 bool nnp_problem_of_sketch(const nnp_problem *model, const sketch *s, nnp_problem *problem) {
     *problem = *model;
     problem->dims = s->windows.dims;
@@ -108,6 +117,8 @@ bool nnp_problem_of_sketch(const nnp_problem *model, const sketch *s, nnp_proble
     pool->counts_padding = model->pool.counts_padding;
     if (model->norm == NORM_ANY) /* beyond these, results overflow or hang on their last bits */
         pool->power = number_of(bounded(float_in(model->pool.power), 0.5, 8));
+    if (model->quantised) /* the caller's might clamp every result, and so hide a fault */
+        problem->quantisation = telling_quantisation(model->dtype);
     lay_out_tensors(s, problem);
     return indices_fit(problem);
 }

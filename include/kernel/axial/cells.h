@@ -65,14 +65,14 @@ DEVICE Cells cells_of(const Params *params, const Pool *pool, Line *line) {
 
 /* ---- Reading ---- */
 
-#if !PACKED_MAX
+#if !PACKED_EXTREME
 
 DEVICE Score score_of_part(const u64 field[PART_FIELDS]) {
 #if SCALED
-    const Score score = {real_of_field(field[0]), real_of_field(field[1])};
+    const Score score = {real_of_bits(field[0]), real_of_bits(field[1])};
     return score;
 #else
-    return score_of(real_of_field(field[0]), (Coord)field[PART_FIELDS - 1]);
+    return score_of(real_of_bits(field[0]), (Coord)field[PART_FIELDS - 1]);
 #endif
 }
 
@@ -119,7 +119,7 @@ DEVICE Coord cell_weight(const Params *params) {
 DEVICE Partial read_cell(const Params *params, const Pool *pool, const Line *line,
                          const Cells *cells, Coord cell) {
     const Coord nearest = greater(lesser(cell, cells->count - 1), 0);
-#if PACKED_MAX
+#if PACKED_EXTREME
     return partial_of(pool, load_bits(address_on(line, SOURCE, nearest), NNP_COMPONENTS), 0);
 #else
     const Coord window[AXES] = {0, 0, cells->first + nearest * spacing_of(params).value};
@@ -128,7 +128,7 @@ DEVICE Partial read_cell(const Params *params, const Pool *pool, const Line *lin
     for (int component = 0; component < NNP_COMPONENTS; component++) {
         const Score score = moved_by(partial.component[component], nearest * cell_weight(params));
         partial.component[component] =
-            TAKES_MAX || is_below(cell, cells->count) ? score : empty_score(0);
+            TAKES_EXTREME || is_below(cell, cells->count) ? score : empty_score(0);
     }
     return partial;
 #endif
@@ -136,22 +136,37 @@ DEVICE Partial read_cell(const Params *params, const Pool *pool, const Line *lin
 
 /* ---- Writing ---- */
 
+/* With HAS_DIVISORS, the product of this axis's factor and the earlier launches', which all cells
+ * of a line share. */
+DEVICE Real divisor_so_far(const Pool *pool, const Line *line, const Coord window[AXES],
+                           int component) {
+    Real earlier = 1;
+#if HAS_DIVISORS && NNP_READS_PARTS
+    u64 field[NNP_COMPONENTS * PART_FIELDS];
+    load_parts(field, address_on(line, SOURCE, 0));
+    earlier = real_of_bits(field[component * PART_FIELDS + 1]);
+#endif
+    return earlier * divisor_of(pool, window);
+}
+
 #if NNP_WRITES_PARTS
 
 DEVICE void write_scores(const Params *params, const Pool *pool, const Line *line, Coord result,
                          const Score score[NNP_COMPONENTS]) {
     const Coord window[AXES] = {0, 0, line->phase + result * params->phases.value};
-    const bool divides = !NNP_BACKWARD && AVERAGES && !NNP_ONE_DIVISOR;
+    const bool divides = !NNP_BACKWARD && AVERAGES && !NNP_ONE_DIVISOR && !HAS_DIVISORS;
     u64 field[NNP_COMPONENTS * PART_FIELDS];
     UNROLL
     for (int component = 0; component < NNP_COMPONENTS; component++) {
         u64 *part = &field[component * PART_FIELDS];
-        part[0] = field_of_real(divides ? pooled_value(pool, window, score[component])
-                                        : score[component].value);
+        part[0] = bits_of_real(divides ? pooled_value(pool, window, score[component])
+                                       : score[component].value);
 #if SCALED
-        part[1] = field_of_real(score[component].exponent);
+        part[1] = bits_of_real(score[component].exponent);
 #elif TRACKS_INDEX
         part[1] = (u64)score[component].at;
+#elif HAS_DIVISORS
+        part[1] = bits_of_real(divisor_so_far(pool, line, window, component));
 #endif
     }
     store_parts(address_on(line, RESULT, result), field);
@@ -163,8 +178,8 @@ DEVICE void write_scores(const Params *params, const Pool *pool, const Line *lin
                          const Score score[NNP_COMPONENTS]) {
     GLOBAL u8 *to = address_on(line, RESULT, result);
     const Bits x =
-        READS_X ? load_bits(address_on(line, SIDE, result), NNP_COMPONENTS) : neutral_bits();
-    const Bits before = NNP_ACCUMULATE ? load_bits(to, NNP_COMPONENTS) : neutral_bits();
+        READS_X ? load_bits(address_on(line, SIDE, result), NNP_COMPONENTS) : zero_bits();
+    const Bits before = NNP_ACCUMULATE ? load_bits(to, NNP_COMPONENTS) : zero_bits();
     Real total[NNP_COMPONENTS];
     UNROLL
     for (int component = 0; component < NNP_COMPONENTS; component++) {
@@ -184,7 +199,9 @@ DEVICE void write_scores(const Params *params, const Pool *pool, const Line *lin
     UNROLL
     for (int component = 0; component < NNP_COMPONENTS; component++) {
         const Coord position = line->position + component * params->term[LINE_POSITION];
-        value[component] = pooled_value(pool, window, score[component]);
+        value[component] = HAS_DIVISORS ? average_of(pool, score[component].value,
+                                                     divisor_so_far(pool, line, window, component))
+                                        : pooled_value(pool, window, score[component]);
         index[component] = pooled_index(pool, moved_by(score[component], position));
     }
     if (!NNP_INDICES_ONLY)
@@ -200,7 +217,7 @@ DEVICE void write_result(const Params *params, const Pool *pool, const Line *lin
                          const Cells *cells, Coord result, Partial partial) {
     if (result >= cells->results)
         return;
-#if PACKED_MAX
+#if PACKED_EXTREME
     store_bits(address_on(line, RESULT, result), partial, NNP_COMPONENTS);
 #else
     const Coord origin = WINDOW_INDICES ? -(cells->start + result * hop_of(params)) : cells->first;

@@ -62,7 +62,7 @@ DEVICE LOCAL u32 *cell_at(const Funnel *funnel, Coord cell) {
 }
 
 DEVICE u32 word_of(Real sum, Coord index, int i) {
-    const u64 field = i < FIELD_WORDS ? field_of_real(sum) : (u64)index;
+    const u64 field = i < FIELD_WORDS ? bits_of_real(sum) : (u64)index;
     return (u32)(field >> (i % FIELD_WORDS * 32));
 }
 
@@ -88,7 +88,7 @@ DEVICE Sending sending_in(const Funnel *funnel, Coord cell) {
     UNROLL
     for (int i = 0; i < CELL_WORDS; i++)
         field[i / FIELD_WORDS] |= (u64)cell_at(funnel, cell)[i] << (i % FIELD_WORDS * 32);
-    return sending_of(real_of_field(field[0]), (Coord)field[1]);
+    return sending_of(real_of_bits(field[0]), (Coord)field[1]);
 }
 
 /* ---- Its windows ---- */

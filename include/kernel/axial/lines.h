@@ -24,10 +24,12 @@
 
 typedef LineParams Params;
 
-/* A part is a value, and may have a second field: a position or an exponent. */
-#define HAS_POSITIONS (NNP_MAX && NNP_INDEX_BYTES > 0)
-#define PART_FIELDS (HAS_POSITIONS || SCALED ? 2 : 1)
-#define FIELD_WORDS (NNP_VALUE_BYTES == 8 || (HAS_POSITIONS && NNP_LONG_COORDS) ? 2 : 1)
+/* A part is a value, and may have a second field: a position, an exponent, or its divisor so far.
+ * The last is for an average of integers, which no launch may round but the last. */
+#define HAS_DIVISORS (NNP_INTEGERS && AVERAGES && !NNP_ONE_DIVISOR)
+#define HAS_POSITIONS (NNP_SELECTS && NNP_INDEX_BYTES > 0)
+#define PART_FIELDS (HAS_POSITIONS || SCALED || HAS_DIVISORS ? 2 : 1)
+#define FIELD_WORDS (REAL_BYTES == 8 || (HAS_POSITIONS && NNP_LONG_COORDS) ? 2 : 1)
 #define PART_BYTES (4 * FIELD_WORDS * PART_FIELDS)
 
 typedef struct {
@@ -154,18 +156,6 @@ DEVICE int interleaved(const Params *params, const Line *line, Coord count, Coor
 }
 
 /* ---- Parts, as fields of raw bits ---- */
-
-DEVICE u64 field_of_real(Real value) {
-#if NNP_VALUE_BYTES == 8
-    return bits_of_double(value);
-#else
-    return INTEGERS ? (u32)(i32)value : bits_of_float((float)value);
-#endif
-}
-
-DEVICE Real real_of_field(u64 field) {
-    return INTEGERS ? (Real)(i32)field : (Real)float_in(number_of_bits(field));
-}
 
 /* All components' parts are one vector. */
 DEVICE void load_parts(u64 field[NNP_COMPONENTS * PART_FIELDS], GLOBAL const u8 *from) {

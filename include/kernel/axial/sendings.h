@@ -58,7 +58,7 @@ DEVICE Sending read_sending(const Line *line, const Segment *segment, Coord wind
 #if NNP_READS_PARTS
     u64 field[PART_FIELDS];
     load_parts(field, from);
-    return sending_of(real_of_field(field[0]), exists ? (Coord)field[1] : -1);
+    return sending_of(real_of_bits(field[0]), exists ? (Coord)field[1] : -1);
 #else
     Coord index;
     load_indices(&index, address_on(line, INDICES, at), 1);
@@ -85,7 +85,7 @@ DEVICE bool take_cell(const Params *params, const Pool *pool, const Segment *seg
 
 DEVICE void write_cell(const Pool *pool, const Line *line, Coord cell, Sending sending) {
 #if NNP_WRITES_PARTS
-    const u64 field[PART_FIELDS] = {field_of_real(sending.value), (u64)sending.index};
+    const u64 field[PART_FIELDS] = {bits_of_real(sending.value), (u64)sending.index};
     store_parts(address_on(line, RESULT, cell), field);
 #else
     const Real x = READS_X ? load_value(address_on(line, SIDE, cell)) : 0;

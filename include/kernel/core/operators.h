@@ -1,8 +1,8 @@
 /* The operators of scores.h, on all of a work-item's components at once.
  *
- * A Partial is a Score per component or, for a plain 16-bit max, the stored bits themselves. join()
- * takes two in row-major order, which settles ties; merge() takes them in any order, and
- * compares positions. */
+ * A Partial is a Score per component or, for a plain max of 16-bit floats, the stored bits
+ * themselves. join() takes two in row-major order, which settles ties; merge() takes them in any
+ * order, and compares positions. */
 #ifndef NNP_KERNEL_OPERATORS_H
 #define NNP_KERNEL_OPERATORS_H
 
@@ -14,21 +14,23 @@
 /* A tuned unpool must notice a plane index that lies outside its window. See unpool.h. */
 #define FINDS_STRAYS (NNP_UNPOOL && !WINDOW_INDICES)
 
-/* A plain 16-bit max can work on stored bits, two components to an instruction. */
-#define PACKED_MAX (TAKES_MAX && !TRACKS_INDEX && NNP_VALUE_BYTES == 2 && NNP_PTX >= 80)
+/* A plain max of 16-bit floats can work on stored bits, two components to an instruction. */
+#define PACKED_EXTREME \
+    (TAKES_EXTREME && !TRACKS_INDEX && NNP_VALUE_BYTES == 2 && !NNP_INTEGERS && NNP_PTX >= 80)
 
 /* What padding reads as: it changes no score. */
-DEVICE Bits neutral_bits(void) {
-    const Bits zeros = {{0}};
-    return TAKES_MAX && !TAKES_MAGNITUDES ? lowest_bits() : zeros;
+DEVICE Bits padding_bits(const Pool *pool) {
+    if (NNP_QUANTISED)
+        return repeated_bits((u64)quantisation_of(pool).x_zero_point);
+    return TAKES_EXTREME && !TAKES_MAGNITUDES ? losing_bits() : zero_bits();
 }
 
-#if PACKED_MAX
+#if PACKED_EXTREME
 
 typedef Bits Partial;
 
 DEVICE Partial empty_partial(Coord first) {
-    return neutral_bits();
+    return TAKES_MAGNITUDES ? zero_bits() : losing_bits();
 }
 
 DEVICE Partial partial_of(const Pool *pool, Bits bits, Coord at) {
@@ -45,8 +47,8 @@ DEVICE Score score_in(Partial partial, int component) {
 DEVICE Partial join(Partial earlier, Partial later) {
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++)
-        earlier.word[i] = NNP_BF16 ? ptx_max_bf16x2(earlier.word[i], later.word[i])
-                                   : ptx_max_f16x2(earlier.word[i], later.word[i]);
+        earlier.word[i] = NNP_BF16 ? ptx_extreme_bf16x2(earlier.word[i], later.word[i])
+                                   : ptx_extreme_f16x2(earlier.word[i], later.word[i]);
     return earlier;
 }
 

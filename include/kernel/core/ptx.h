@@ -21,23 +21,29 @@
 
 #if NNP_PTX >= 80
 
-/* Unlike fmax, these three give NaN if either side is NaN. */
-DEVICE float ptx_max_f32(float a, float b) {
-    float most;
-    ASM("max.NaN.f32 %0, %1, %2;" : "=f"(most) : "f"(a), "f"(b));
-    return most;
+#if NNP_MIN
+#define EXTREME "min.NaN"
+#else
+#define EXTREME "max.NaN"
+#endif
+
+/* Unlike fmax and fmin, these three give NaN if either side is NaN. */
+DEVICE float ptx_extreme_f32(float a, float b) {
+    float extreme;
+    ASM(EXTREME ".f32 %0, %1, %2;" : "=f"(extreme) : "f"(a), "f"(b));
+    return extreme;
 }
 
-DEVICE u32 ptx_max_f16x2(u32 a, u32 b) {
-    u32 most;
-    ASM("max.NaN.f16x2 %0, %1, %2;" : "=r"(most) : "r"(a), "r"(b));
-    return most;
+DEVICE u32 ptx_extreme_f16x2(u32 a, u32 b) {
+    u32 extreme;
+    ASM(EXTREME ".f16x2 %0, %1, %2;" : "=r"(extreme) : "r"(a), "r"(b));
+    return extreme;
 }
 
-DEVICE u32 ptx_max_bf16x2(u32 a, u32 b) {
-    u32 most;
-    ASM("max.NaN.bf16x2 %0, %1, %2;" : "=r"(most) : "r"(a), "r"(b));
-    return most;
+DEVICE u32 ptx_extreme_bf16x2(u32 a, u32 b) {
+    u32 extreme;
+    ASM(EXTREME ".bf16x2 %0, %1, %2;" : "=r"(extreme) : "r"(a), "r"(b));
+    return extreme;
 }
 
 DEVICE u32 ptx_round_f16x2(float low, float high) {

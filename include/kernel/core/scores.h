@@ -5,15 +5,20 @@
  *   backward:  gradient_score() of each window, joined, then gradient_of()
  *
  * A Score is a value, with its position for a max that writes indices, or with an exponent for
- * an Lp (scaled.h). */
+ * an Lp (scaled.h).
+ *
+ * A max and a min both select an element (NNP_SELECTS), and differ only in their order (NNP_MIN):
+ * displaces(), losing_bits() and three instructions of ptx.h. So what a kernel says of a max holds
+ * for a min too. */
 #ifndef NNP_KERNEL_SCORES_H
 #define NNP_KERNEL_SCORES_H
 
+#include "rounding.h"
 #include "scaled.h"
 
-/* Whether the operator is a max, and whether it must also say where the maximum was. */
-#define TAKES_MAX (NNP_MAX && !NNP_BACKWARD)
-#define TRACKS_INDEX (TAKES_MAX && NNP_INDEX_BYTES > 0)
+/* Whether the kernel compares its inputs, and whether it must also say where the winner was. */
+#define TAKES_EXTREME (NNP_SELECTS && !NNP_BACKWARD)
+#define TRACKS_INDEX (TAKES_EXTREME && NNP_INDEX_BYTES > 0)
 
 /* An Lp pools magnitudes, and its backward needs x. */
 #define TAKES_MAGNITUDES (NNP_NORM != NO_NORM && !NNP_BACKWARD)
@@ -75,10 +80,12 @@ DEVICE Coord position_of(Score score) {
 
 /* The score of nothing. A window of minus infinities must name its first element. */
 DEVICE Score empty_score(Coord first) {
-    return score_of(TAKES_MAX ? lowest_value() : 0, first);
+    return score_of(TAKES_EXTREME ? losing_value() : 0, first);
 }
 
 DEVICE Score input_score(const Pool *pool, Real value, Coord at) {
+    if (NNP_QUANTISED)
+        return score_of(value - (Real)quantisation_of(pool).x_zero_point, at);
     return score_of(TAKES_MAGNITUDES ? (Real)fabs((Float)value) : value, at);
 }
 
@@ -88,14 +95,14 @@ DEVICE Score moved_by(Score score, Coord distance) {
 
 /* The first of equal maxima wins, and the last NaN. */
 DEVICE bool displaces(Real earlier, Real later) {
-    return (later > earlier) | (later != later);
+    return (NNP_MIN ? later < earlier : later > earlier) | (later != later);
 }
 
 DEVICE Score join_scores(Score earlier, Score later) {
-    if (!TAKES_MAX)
+    if (!TAKES_EXTREME)
         return score_of(earlier.value + later.value, 0);
-#if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8 && !INTEGERS && !TRACKS_INDEX
-    return score_of(ptx_max_f32(earlier.value, later.value), 0);
+#if NNP_PTX >= 80 && NNP_VALUE_BYTES < 8 && !NNP_INTEGERS && !TRACKS_INDEX
+    return score_of(ptx_extreme_f32(earlier.value, later.value), 0);
 #else
     const bool take = displaces(earlier.value, later.value);
     return score_of(take ? later.value : earlier.value,
@@ -149,13 +156,21 @@ DEVICE Real divisor_of(const Pool *pool, const Coord window[AXES]) {
            (Real)counted_taps(pool, AXIS_W, window[AXIS_W]);
 }
 
-#define AVERAGES (!NNP_MAX && NNP_NORM == NO_NORM)
+#define AVERAGES (!NNP_SELECTS && NNP_NORM == NO_NORM)
+
+DEVICE Real average_of(const Pool *pool, Real sum, Real divisor) {
+#if NNP_INTEGERS
+    return rounded_average(pool, sum, divisor);
+#else
+    return quotient(sum, divisor);
+#endif
+}
 
 DEVICE Real pooled_value(const Pool *pool, const Coord window[AXES], Score score) {
 #if SCALED
     return norm_of(pool, score);
 #else
-    return AVERAGES ? quotient(score.value, divisor_of(pool, window)) : score.value;
+    return AVERAGES ? average_of(pool, score.value, divisor_of(pool, window)) : score.value;
 #endif
 }
 

@@ -1,19 +1,24 @@
 /* A tensor's values: raw bits as stored, Reals to compute with.
  *
- * A work-item handles NNP_COMPONENTS neighbouring values at once. The 16-bit types are storage
- * only. */
+ * A work-item handles NNP_COMPONENTS neighbouring values at once. Types of under 32 bits are
+ * storage only. */
 #ifndef NNP_KERNEL_VALUES_H
 #define NNP_KERNEL_VALUES_H
 
 #include "memory.h"
 #include "ptx.h"
 
-#define INTEGERS (NNP_VALUE_BYTES == 1)
+/* With NNP_LONG_SUMS, a window's integers may add up to more than 32 bits hold. */
+#define REAL_BYTES (NNP_VALUE_BYTES == 8 || NNP_LONG_SUMS ? 8 : 4)
 
-#if INTEGERS
-typedef i32 Real;
-#else
+#if !NNP_INTEGERS
 typedef Float Real;
+#elif REAL_BYTES == 8
+typedef i64 Real;
+typedef u64 UnsignedReal;
+#else
+typedef i32 Real;
+typedef u32 UnsignedReal;
 #endif
 
 /* Has a value worked out here and now. AMD's compiler would put that off until the value is stored,
@@ -24,6 +29,7 @@ typedef Float Real;
 #define SETTLE(value) (void)0
 #endif
 
+#define VALUE_BITS (8 * NNP_VALUE_BYTES)
 #define VALUE_WORDS ((NNP_COMPONENTS * NNP_VALUE_BYTES + 3) / 4)
 
 typedef struct {
@@ -40,12 +46,35 @@ DEVICE void store_bits(GLOBAL u8 *to, Bits bits, int components) {
     store_words(to, bits.word, components * NNP_VALUE_BYTES);
 }
 
+/* A Real's own bits, which are the low ones if it has 32. */
+DEVICE u64 bits_of_real(Real value) {
+#if NNP_INTEGERS
+    return (UnsignedReal)value;
+#elif DOUBLES
+    return bits_of_double(value);
+#else
+    return bits_of_float(value);
+#endif
+}
+
+DEVICE Real real_of_bits(u64 bits) {
+#if NNP_INTEGERS
+    return (Real)bits;
+#elif DOUBLES
+    return double_of_bits(bits);
+#else
+    return float_of_bits((u32)bits);
+#endif
+}
+
 DEVICE Real value_in(Bits bits, int component) {
-#if INTEGERS
-    const u32 highest = bits.word[component / 4] << (24 - component % 4 * 8);
-    return NNP_IS_SIGNED ? (i32)highest >> 24 : (i32)(highest >> 24);
-#elif NNP_VALUE_BYTES == 8
-    return double_of_bits((u64)bits.word[2 * component + 1] << 32 | bits.word[2 * component]);
+#if NNP_VALUE_BYTES == 8
+    return real_of_bits((u64)bits.word[2 * component + 1] << 32 | bits.word[2 * component]);
+#elif NNP_INTEGERS
+    const int bit = component * VALUE_BITS;
+    const int spare = 8 * REAL_BYTES - VALUE_BITS;
+    const UnsignedReal highest = (UnsignedReal)bits.word[bit / 32] << (spare - bit % 32);
+    return NNP_IS_SIGNED ? (Real)highest >> spare : (Real)(highest >> spare);
 #elif NNP_VALUE_BYTES == 4
     return float_of_bits(bits.word[component]);
 #elif NNP_BF16
@@ -77,13 +106,14 @@ DEVICE Bits bits_of(const Real *value, int components) {
     Bits bits = {{0}};
     UNROLL
     for (int component = 0; component < components; component++) {
-#if INTEGERS
-        bits.word[component / 4] |= ((u32)value[component] & 0xffu) << (component % 4 * 8);
-#elif NNP_VALUE_BYTES == 8
-        bits.word[2 * component] = (u32)bits_of_double(value[component]);
-        bits.word[2 * component + 1] = (u32)(bits_of_double(value[component]) >> 32);
+#if NNP_VALUE_BYTES == 8
+        bits.word[2 * component] = (u32)bits_of_real(value[component]);
+        bits.word[2 * component + 1] = (u32)(bits_of_real(value[component]) >> 32);
 #elif NNP_VALUE_BYTES == 4
-        bits.word[component] = bits_of_float(value[component]);
+        bits.word[component] = (u32)bits_of_real(value[component]);
+#elif NNP_INTEGERS
+        const int bit = component * VALUE_BITS;
+        bits.word[bit / 32] |= ((u32)value[component] & ((1u << VALUE_BITS) - 1)) << (bit % 32);
 #else
         if (component % 2 == 0)
             bits.word[component / 2] =
@@ -93,32 +123,46 @@ DEVICE Bits bits_of(const Real *value, int components) {
     return bits;
 }
 
-/* Minus infinity or the least integer in every component, spelled out because a conversion in PTX
- * would not fold. */
-DEVICE Bits lowest_bits(void) {
+DEVICE Bits zero_bits(void) {
+    const Bits zeros = {{0}};
+    return zeros;
+}
+
+/* The same stored value in every component. */
+DEVICE Bits repeated_bits(u64 value) {
+    const u32 word = NNP_VALUE_BYTES == 1   ? ((u32)value & 0xffu) * 0x01010101u
+                     : NNP_VALUE_BYTES == 2 ? ((u32)value & 0xffffu) * 0x00010001u
+                                            : (u32)value;
     Bits bits;
     UNROLL
-    for (int i = 0; i < VALUE_WORDS; i++) {
-        if (INTEGERS)
-            bits.word[i] = NNP_IS_SIGNED ? 0x80808080u : 0;
-        else if (NNP_VALUE_BYTES == 8)
-            bits.word[i] = i % 2 ? 0xfff00000u : 0;
-        else if (NNP_VALUE_BYTES == 4)
-            bits.word[i] = 0xff800000u;
-        else
-            bits.word[i] = NNP_BF16 ? 0xff80ff80u : 0xfc00fc00u;
-    }
+    for (int i = 0; i < VALUE_WORDS; i++)
+        bits.word[i] = NNP_VALUE_BYTES == 8 && i % 2 ? (u32)(value >> 32) : word;
     return bits;
 }
 
-DEVICE Real lowest_value(void) {
-    return NNP_VALUE_BYTES == 2 ? (Real)float_of_bits(0xff800000u) : value_in(lowest_bits(), 0);
+/* The value that displaces no other: for a max, minus infinity or the least integer. It is spelled
+ * out because a conversion in PTX would not fold. */
+DEVICE Bits losing_bits(void) {
+    const u64 sign = (u64)1 << (VALUE_BITS - 1);
+    if (NNP_INTEGERS) {
+        const u64 least = NNP_IS_SIGNED ? sign : 0;
+        return repeated_bits(NNP_MIN ? ~least : least);
+    }
+    const int fraction_bits = NNP_BF16 ? 7 : NNP_VALUE_BYTES == 2 ? 10 : DOUBLES ? 52 : 23;
+    const u64 infinity = sign - ((u64)1 << fraction_bits);
+    return repeated_bits(NNP_MIN ? infinity : sign | infinity);
+}
+
+DEVICE Real losing_value(void) {
+    if (NNP_VALUE_BYTES == 2 && !NNP_INTEGERS)
+        return real_of_bits(NNP_MIN ? 0x7f800000u : 0xff800000u);
+    return value_in(losing_bits(), 0);
 }
 
 /* A division that costs a few multiplications and does not depend on the device's own. For f32 the
  * remainder corrects it, so that an average of ones is 1; 16-bit rounding hides the difference. */
 DEVICE Real quotient(Real value, Real divisor) {
-#if NNP_VALUE_BYTES == 8 || INTEGERS
+#if NNP_VALUE_BYTES == 8 || NNP_INTEGERS
     return value / divisor;
 #else
     const float reciprocal = rough_reciprocal(divisor);

@@ -31,7 +31,7 @@ DEVICE Window read_window(const Pool *pool, const Buffers *buffers, Coord number
 }
 
 DEVICE Score sent_to(int component, Window first, Window second) {
-    if (!NNP_MAX)
+    if (!NNP_SELECTS)
         return component < second.first_component ? first.sent : second.sent;
     return component == first.named_component    ? first.sent
            : component == second.named_component ? second.sent
@@ -52,7 +52,7 @@ DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vecto
     const Window first = read_window(pool, buffers, number, -position);
     const Window second = read_window(pool, buffers, number + has_second, size.value - position);
     const Bits x =
-        READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_COMPONENTS) : neutral_bits();
+        READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_COMPONENTS) : zero_bits();
     UNROLL
     for (int component = 0; component < NNP_COMPONENTS; component++)
         gradient[component] =

@@ -21,7 +21,7 @@ DEVICE void gather_windows(const Params *params, const Buffers *buffers, Coord f
         Coord element[AXES];
         Pool pool = params->pool;
         take_samples(&pool, buffers, place[i].item, place[i].channel);
-        bits[i] = neutral_bits();
+        bits[i] = zero_bits();
         if (find_element(&pool, WINDOW_INDICES, place[i].at, index[i], element))
             bits[i] = load_bits(address_of(params, buffers, SOURCE, &place[i], element), 1);
     }

@@ -22,14 +22,14 @@ DEVICE void pool_window(const Params *params, const Buffers *buffers, const Plac
                 const Real value = load_value(address_of(params, buffers, SOURCE, place, element));
                 const Score score =
                     input_score(pool, value, index_of(pool, WINDOW_INDICES, place->at, element));
-                if (NNP_MAX)
+                if (NNP_SELECTS)
                     best = join_scores(best, score);
                 else
                     add_term(&sum, score);
             }
         }
     }
-    const Score total = NNP_MAX ? best : sum.total;
+    const Score total = NNP_SELECTS ? best : sum.total;
     const Coord index = pooled_index(pool, total);
     if (!NNP_INDICES_ONLY)
         store_result(address_of(params, buffers, RESULT, place, place->at),

@@ -37,7 +37,7 @@ DEVICE Inflow inflow_of(const Params *params, const Buffers *buffers, const Plac
             ROLLED
             for (window[AXIS_W] = w.first; window[AXIS_W] < w.end; window[AXIS_W] += w.step) {
                 const Coord index = READS_INDICES ? index_at(params, buffers, place, window) : 0;
-                if (NNP_MAX && index != index_of(pool, WINDOW_INDICES, window, element))
+                if (NNP_SELECTS && index != index_of(pool, WINDOW_INDICES, window, element))
                     continue;
                 inflow.value = load_value(address_of(params, buffers, SOURCE, place, window));
                 add_term(&sum, gradient_score(pool, inflow.value, divisor_of(pool, window), index));

@@ -55,7 +55,7 @@ DEVICE Partial scan_strip(const Pool *pool, const Task *task, Range d, Range h, 
             Bits bits[NNP_STRIP];
             UNROLL
             for (int i = 0; i < NNP_STRIP; i++)
-                bits[i] = read_source_or_neutral(task, offset + column[i]);
+                bits[i] = read_source_or_padding(pool, task, offset + column[i]);
             Partial across = partial_of(pool, bits[0], position);
             UNROLL
             for (int i = 1; i < NNP_STRIP; i++)

@@ -58,7 +58,7 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
     Coord window[AXES];
     locate_slot(pool, task, slot, window);
     const Coord offset = offset_of(&task->source, window);
-    const Bits bits = read_source_or_neutral(task, offset);
+    const Bits bits = read_source_or_padding(pool, task, offset);
     Coord index[NNP_COMPONENTS];
     read_indices_or_none(task, offset, index);
     bool taken[NNP_COMPONENTS] = {false};

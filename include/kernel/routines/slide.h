@@ -12,7 +12,7 @@
 #include "kernel/tiled/tile.h"
 
 /* An undilated max needs no padding: the nearest input, which the window holds anyway, does. */
-#define REPEATS_EDGE (TAKES_MAX && NNP_DILATION_D * NNP_DILATION_H * NNP_DILATION_W == 1)
+#define REPEATS_EDGE (TAKES_EXTREME && NNP_DILATION_D * NNP_DILATION_H * NNP_DILATION_W == 1)
 
 #define MOST_SLOTS (NNP_SLOTS_H > NNP_SLOTS_W ? NNP_SLOTS_H : NNP_SLOTS_W)
 
@@ -51,7 +51,7 @@ DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
         position += digit * index_weight(pool, counts_taps(), a);
     }
     const Bits bits =
-        REPEATS_EDGE ? read_bits(task, SOURCE, offset) : read_source_or_neutral(task, offset);
+        REPEATS_EDGE ? read_bits(task, SOURCE, offset) : read_source_or_padding(pool, task, offset);
     return partial_of(pool, bits, position);
 }
 
@@ -118,7 +118,7 @@ DEVICE Coord index_of_result(const Pool *pool, Cell result, const Coord window[A
     }
     if (WINDOW_INDICES && !counts_taps())
         index = window_index_of(pool, window, index);
-    const bool may_be_padding = TAKES_MAX && !REPEATS_EDGE && total.value == lowest_value();
+    const bool may_be_padding = TAKES_EXTREME && !REPEATS_EDGE && total.value == losing_value();
     return may_be_padding ? index_of(pool, WINDOW_INDICES, window, first) : index;
 }
 
@@ -132,7 +132,7 @@ DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partia
         return;
 #if NNP_BACKWARD
     write_gradients(pool, task, offset, total);
-#elif PACKED_MAX
+#elif PACKED_EXTREME
     write_bits(task, offset, total, NNP_COMPONENTS);
 #else
     Real value[NNP_COMPONENTS];

@@ -62,7 +62,7 @@ DEVICE bool tally_strip(const Layer *layer, const Task *task, const Coord first[
     for (int i = 0; i < NNP_STRIP; i++) {
         const Coord w = first[AXIS_W] + i;
         const Coord at = w < end ? offset + unchecked_term(&task->source, AXIS_W, w) : OUTSIDE;
-        bits[i] = read_source_or_neutral(task, at);
+        bits[i] = read_source_or_padding(&layer->pool, task, at);
         read_indices_or_none(task, at, index[i]);
     }
     bool stray = false;

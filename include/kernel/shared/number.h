@@ -5,7 +5,9 @@
 
 #include "coord.h"
 
-#if NNP_VALUE_BYTES == 8
+#define DOUBLES (NNP_VALUE_BYTES == 8 && !NNP_INTEGERS)
+
+#if DOUBLES
 typedef double Float;
 #else
 typedef float Float;
@@ -23,7 +25,7 @@ DEVICE Number number_of_bits(u64 bits) {
 }
 
 DEVICE Float float_in(Number number) {
-#if NNP_VALUE_BYTES == 8
+#if DOUBLES
     return double_of_bits((u64)(u32)number.high << 32 | (u32)number.low);
 #else
     return float_of_bits((u32)number.low);

@@ -16,6 +16,7 @@
 #define NNP_KERNEL_PARAMS_H
 
 #include "numbering.h"
+#include "quantisation.h"
 
 enum { SOURCE, INDICES, RESULT, TENSORS, SIDE = TENSORS, SCRATCH, BUFFERS };
 

@@ -268,7 +268,7 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
         params.local_offset[SCRATCH] +
         (Coord)(-shared_address(local_memory + params.local_offset[SCRATCH]) % STAGE_LINE);
     if (local_id() == 0)
-        write_padding(&task);
+        write_padding(&params.layer.pool, &task);
     finish_copies_in(signal_in(local_memory));
 
     if (NNP_TEAM) { /* its barriers need every work-item, so it has one task each */

@@ -146,9 +146,9 @@ DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
     }
 }
 
-DEVICE void write_padding(const Task *task) {
-    const Bits neutral = neutral_bits();
-    store_local_value(pixel_at(task, SOURCE, 0), neutral.word);
+DEVICE void write_padding(const Pool *pool, const Task *task) {
+    const Bits padding = padding_bits(pool);
+    store_local_value(pixel_at(task, SOURCE, 0), padding.word);
     if (NNP_RAW_INDICES)
         *(LOCAL i64 *)pixel_at(task, INDICES, 0) = -1;
     else if (READS_INDICES)
@@ -159,7 +159,7 @@ DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
     return load_local_value(pixel_at(task, tensor, offset));
 }
 
-DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
+DEVICE Bits read_source_or_padding(const Pool *pool, const Task *task, Coord offset) {
     return read_bits(task, SOURCE, greater(offset, 0));
 }
 
@@ -211,11 +211,11 @@ DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
     return load_bits(pixel_at(task, tensor, offset), NNP_COMPONENTS);
 }
 
-DEVICE Bits read_source_or_neutral(const Task *task, Coord offset) {
+DEVICE Bits read_source_or_padding(const Pool *pool, const Task *task, Coord offset) {
     Bits bits = read_bits(task, SOURCE, greater(offset, 0));
     UNROLL
     for (int i = 0; i < VALUE_WORDS; i++)
-        bits.word[i] = offset < 0 ? neutral_bits().word[i] : bits.word[i];
+        bits.word[i] = offset < 0 ? padding_bits(pool).word[i] : bits.word[i];
     return bits;
 }
 
@@ -242,7 +242,7 @@ DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, in
 
 /* What a window sends to each of its elements, if all get the same. */
 DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, Real divisor) {
-    const Bits dy = read_source_or_neutral(task, offset);
+    const Bits dy = read_source_or_padding(pool, task, offset);
     Coord index[NNP_COMPONENTS] = {0};
     if (READS_INDICES)
         read_indices_or_none(task, offset, index);
@@ -256,8 +256,8 @@ DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, 
 
 /* Sets a pixel of the result, or with NNP_ACCUMULATE adds to it, rounding once. */
 DEVICE void write_gradients(const Pool *pool, const Task *task, Coord offset, Partial inflow) {
-    const Bits x = READS_X ? read_bits(task, SIDE, offset) : neutral_bits();
-    const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : neutral_bits();
+    const Bits x = READS_X ? read_bits(task, SIDE, offset) : zero_bits();
+    const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : zero_bits();
     Real total[NNP_COMPONENTS];
     UNROLL
     for (int component = 0; component < NNP_COMPONENTS; component++) {

@@ -23,6 +23,15 @@ static nnpool_dtype index_dtype(int bytes) {
     return bytes == 8 ? NNPOOL_I64 : bytes == 4 ? NNPOOL_I32 : bytes == 2 ? NNPOOL_U16 : NNPOOL_U8;
 }
 
+/* An unpool only moves its values, so wide integers can pass for floats of their size. */
+static nnpool_dtype value_dtype(const nnp_problem *problem) {
+    if (problem->flow != NNP_FLOW_UNPOOL)
+        return problem->dtype;
+    return problem->dtype == NNPOOL_I64   ? NNPOOL_F64
+           : problem->dtype == NNPOOL_I32 ? NNPOOL_F32
+                                          : problem->dtype;
+}
+
 static void place_tensors(nnp_frame *frame) {
     const nnp_problem *problem = frame->problem;
     const bool fractional = has_fractional_windows(&problem->pool);
@@ -35,9 +44,9 @@ static void place_tensors(nnp_frame *frame) {
                       : problem->op == NNPOOL_LP ? frame->job->first[NNP_X]
                                                  : NULL;
         /* Where a max has indices, another Lp has its norms. */
-        const nnpool_dtype dtype = t != INDICES             ? problem->dtype
-                                   : nnp_takes_max(problem) ? index_dtype(problem->index_bytes)
-                                                            : NNPOOL_F64;
+        const nnpool_dtype dtype = t != INDICES           ? value_dtype(problem)
+                                   : nnp_selects(problem) ? index_dtype(problem->index_bytes)
+                                                          : NNPOOL_F64;
         frame->tensor[t] = (nnp_grid){
             .first = first,
             .stride = {channels_last || problem->channels == 1 ? strides->batch : strides->channel,
@@ -53,7 +62,7 @@ static void place_tensors(nnp_frame *frame) {
     frame->results.of[DIM_CHANNEL] = channels_last ? problem->channels : 1;
     frame->results.of[DIM_PLANE] =
         problem->batch / frame->items * (channels_last ? 1 : problem->channels);
-    if (problem->indices_only && !nnp_takes_max(problem))
+    if (problem->indices_only && !nnp_selects(problem))
         frame->tensor[RESULT] = frame->tensor[INDICES];
 }
 
@@ -113,7 +122,7 @@ nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes) {
                        .pool = job->problem->pool,
                        .backward = nnp_writes_inputs(job->problem->flow),
                        .finds_positions = job->problem->flow == NNP_FLOW_POOL &&
-                                          job->problem->index_bytes && nnp_takes_max(job->problem)};
+                                          job->problem->index_bytes && nnp_selects(job->problem)};
     place_tensors(&frame);
     frame.tensor[RESULT].streams = frame.tensor[INDICES].streams =
         !job->problem->accumulate && outgrows_cache(job->problem, least_streamed_bytes);

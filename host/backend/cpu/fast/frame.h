@@ -61,9 +61,10 @@ nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results);
 int64_t nnp_most_taps(const nnp_frame *frame, int a);
 
 /* The most terms that a sum adds plainly, along one axis or to one element. Longer sums keep what
- * they round away, for the bounds of docs/semantics.md. f16 in doubles has bits to spare. */
+ * they round away, for the bounds of docs/semantics.md. f16 in doubles has bits to spare, and
+ * integers are given lanes that round nothing. */
 static inline int64_t nnp_most_plain_terms(nnpool_dtype dtype) {
-    return dtype == NNPOOL_F64 ? 3 : dtype == NNPOOL_F16 ? INT64_MAX : 256;
+    return dtype == NNPOOL_F64 ? 3 : dtype == NNPOOL_F16 || nnp_is_integer(dtype) ? INT64_MAX : 256;
 }
 
 static inline bool nnp_slides(const Axis *axis) {

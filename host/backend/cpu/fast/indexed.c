@@ -342,7 +342,7 @@ nnp_outcome nnp_run_indexed(const nnp_job *job, nnp_cpu *cpu) {
         terms = capped_product(terms, nnp_most_taps(&p.frame, a));
     const bool adds = terms > 1 || problem->accumulate;
     const bool widens = (adds && problem->dtype == NNPOOL_F16) || terms > MOST_FLOAT_TERMS;
-    p.kernels = problem->dtype == NNPOOL_F64 || widens ? cpu->set->doubles : cpu->set->floats;
+    p.kernels = p.frame.tensor[SOURCE].bytes == 8 || widens ? cpu->set->doubles : cpu->set->floats;
     p.landing = terms == 1                                      ? NNP_LAST_STAYS
                 : terms <= nnp_most_plain_terms(problem->dtype) ? NNP_PILE_UP
                                                                 : NNP_PILE_UP_HIGH;

@@ -106,10 +106,10 @@ int nnp_plan_passes(const nnp_frame *frame, const nnp_kernels *kernels, nnp_pass
             continue;
         nnp_pass *pass = &passes[count];
         *pass = (nnp_pass){.axis = a,
-                           .join = !nnp_takes_max(frame->problem) ? NNP_SUM
-                                   : !positions                   ? NNP_MAX
-                                   : count == 0                   ? NNP_FIRST_ARGMAX
-                                                                  : NNP_LATER_ARGMAX};
+                           .join = !nnp_selects(frame->problem) ? NNP_SUM
+                                   : !positions                 ? NNP_MAX
+                                   : count == 0                 ? NNP_FIRST_ARGMAX
+                                                                : NNP_LATER_ARGMAX};
         choose_method(frame, pass);
         pass->transposed = is_worth_transposing(frame, pass, kernels->lanes);
         count++;

@@ -33,6 +33,8 @@ typedef struct plan {
     nnp_mapping on_load, on_store;
     double operand;
     bool divisors_vary;
+    bool rounds;          /* its sums, to averages of integers */
+    atomic_bool *inexact; /* for int64: set if a result may have lost bits in its double */
     bool stages_source, writes_in_place;
     bool fetches_groups; /* since a whole tile would not wait in cache */
     places at;
@@ -73,8 +75,17 @@ static void choose_mappings(plan *p) {
         p->on_load = problem->norm == NORM_2 ? NNP_SQUARE : NNP_MAGNITUDE;
         p->on_store = problem->norm == NORM_2 ? NNP_ROOT : NNP_COPY;
     }
+    if (nnp_finds_minima(problem)) {
+        p->on_load = p->on_store = NNP_MULTIPLY;
+        p->operand = -1;
+    }
+    p->rounds = nnp_averages_integers(problem);
+    if (problem->quantisation.x_zero_point) {
+        p->on_load = NNP_SUBTRACT;
+        p->operand = (double)problem->quantisation.x_zero_point;
+    }
     p->divisors_vary = problem->op == NNPOOL_AVG && divisor == 0;
-    if (problem->op != NNPOOL_AVG || divisor == 0 || divisor == 1)
+    if (problem->op != NNPOOL_AVG || p->rounds || divisor == 0 || divisor == 1)
         return;
     /* A reciprocal is exact for a power of two, and close enough in doubles for an f16. */
     const bool multiplies =
@@ -182,7 +193,7 @@ static void set_lanes(const plan *p, void *lanes, int64_t first, int64_t count, 
     }
 }
 
-static void divide_by_counts(desk *d, const nnp_grid *values, const nnp_box *windows) {
+static void count_taps(desk *d, const nnp_box *windows) {
     const plan *p = d->plan;
     const int64_t *first = windows->first, *size = windows->sizes.of;
     char *of_rows = d->memory + p->at.row_divisors, *of_columns = d->memory + p->at.column_divisors;
@@ -196,10 +207,29 @@ static void divide_by_counts(desk *d, const nnp_grid *values, const nnp_box *win
             set_lanes(p, of_rows, z * size[DIM_H] + h, 1,
                       depth * counted_taps(&d->pool, AXIS_H, first[DIM_H] + h));
     }
-    for (int64_t plane = 0; plane < size[DIM_PLANE]; plane++)
-        p->kernels->divide(values->first + plane * values->stride[DIM_PLANE] * values->bytes,
-                           size[DIM_D] * size[DIM_H], size[DIM_W] * size[DIM_CHANNEL], of_rows,
-                           of_columns);
+}
+
+/* For averages of integers, and for those whose divisors vary. */
+static void divide_sums(desk *d, const nnp_grid *values, const nnp_box *windows) {
+    const plan *p = d->plan;
+    const nnp_problem *problem = p->frame.problem;
+    const int64_t *size = windows->sizes.of;
+    if (!p->divisors_vary) {
+        const nnp_sums all = {
+            .values = values->first, .rows = 1, .count = nnp_volume(&windows->sizes)};
+        p->kernels->round_averages(&all, problem->pool.divisor, &problem->quantisation);
+        return;
+    }
+    count_taps(d, windows);
+    for (int64_t plane = 0; plane < size[DIM_PLANE]; plane++) {
+        const nnp_sums sums = {values->first + plane * values->stride[DIM_PLANE] * values->bytes,
+                               size[DIM_D] * size[DIM_H], size[DIM_W] * size[DIM_CHANNEL],
+                               d->memory + p->at.row_divisors, d->memory + p->at.column_divisors};
+        if (p->rounds)
+            p->kernels->round_averages(&sums, 0, &problem->quantisation);
+        else
+            p->kernels->divide(&sums);
+    }
 }
 
 /* Takes a few lines at a time, so that what is staged, or visited twice, is still in cache. */
@@ -257,7 +287,7 @@ static nnp_grid reduce_tile(desk *d) {
         const nnp_grid shares = buffer_of(d, 1, &sizes);
         nnp_load(p->kernels, p->on_load, p->operand, &shares, &from, &sizes);
         if (p->divisors_vary)
-            divide_by_counts(d, &shares, &d->sources);
+            divide_sums(d, &shares, &d->sources);
         if (p->frame.problem->norm == NORM_2) {
             const nnp_grid norms = nnp_grid_at(&p->frame, INDICES, &d->sources);
             nnp_load(p->kernels, NNP_DIVIDE_BY_NORMS, 0, &shares, &norms, &sizes);
@@ -276,9 +306,24 @@ static nnp_grid reduce_tile(desk *d) {
     return from;
 }
 
+/* Rounding int64 to doubles keeps their order. So a window's result is right, with its position,
+ * if it is below 2^53 in magnitude, whatever the window's other elements are. */
+static bool are_exact_integers(const double *values, int64_t count) {
+    const uint64_t limit = bits_of_double(0x1p53);
+    uint64_t carries = 0; /* out of a magnitude that reaches the limit */
+    for (int64_t i = 0; i < count; i++)
+        carries |= (bits_of_double(values[i]) & INT64_MAX) + (((uint64_t)1 << 63) - limit);
+    return carries <= INT64_MAX;
+}
+
 static void write_tile(desk *d, const nnp_grid *values) {
     const plan *p = d->plan;
     const nnp_sizes *sizes = &d->results.sizes;
+    if (p->frame.tensor[RESULT].dtype == NNPOOL_I64 &&
+        !are_exact_integers((const double *)values->first, nnp_volume(sizes))) {
+        *p->inexact = true;
+        return;
+    }
     if (p->frame.finds_positions) {
         const nnp_grid indices = nnp_grid_at(&p->frame, INDICES, &d->results);
         nnp_grid positions = *values;
@@ -286,8 +331,8 @@ static void write_tile(desk *d, const nnp_grid *values) {
         nnp_move(p->kernels, p->kernels->write_indices, (nnp_rows){.dtype = indices.dtype},
                  &indices, &positions, sizes);
     }
-    if (p->divisors_vary && !p->frame.backward)
-        divide_by_counts(d, values, &d->results);
+    if (p->rounds || (p->divisors_vary && !p->frame.backward))
+        divide_sums(d, values, &d->results);
     if (p->frame.tensor[RESULT].first)
         nnp_write_results(&p->frame, p->kernels, p->on_store, p->operand, values, &d->results,
                           buffer_of(d, p->pass_count, sizes).first);
@@ -321,12 +366,23 @@ static void run_tiles(void *state, const nnp_tiling *tiling, char *memory, int64
     p->kernels->end_streams();
 }
 
+/* The lanes must hold every sum exactly, and a double its product with the scales' ratio. */
+static const nnp_kernels *kernels_for_integer_sums(const nnp_problem *problem,
+                                                   const nnp_instruction_set *set) {
+    const int64_t bound = nnp_sum_bound(problem);
+    if (bound <= 1 << 24)
+        return set->floats;
+    return bound <= 1 << 28 || nnp_scale_ratio(&problem->quantisation) == 1 ? set->doubles : NULL;
+}
+
 /* A float has 16 bits more than a bf16, but too few to sum f16's whole range. No f32's square
  * leaves a double's range. Other norms scale each window by its own maximum, so their axes do not
  * separate. */
 static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_instruction_set *set) {
-    const bool doubles = problem->dtype == NNPOOL_F64;
-    if (nnp_takes_max(problem)) {
+    if (nnp_averages_integers(problem))
+        return kernels_for_integer_sums(problem, set);
+    const bool doubles = nnpool_dtype_size(problem->dtype) == 8 || problem->dtype == NNPOOL_I32;
+    if (nnp_selects(problem)) {
         const bool far = problem->index_bytes && input_volume(&problem->pool) >= 1 << 30;
         return doubles ? set->doubles : far ? NULL : set->floats;
     }
@@ -401,6 +457,7 @@ static nnp_outcome run_first_pass_apart(const plan *whole, nnp_cpu *cpu) {
         nnp_dense_grid(between, &first.frame.results, whole->kernels->dtype);
     first.pass_count = 1;
     first.on_store = rest.on_load = NNP_COPY;
+    first.rounds = false;
     rest.pass_count--;
     memcpy(rest.passes, whole->passes + 1, (size_t)rest.pass_count * sizeof *rest.passes);
     nnp_outcome outcome = run_plan(&first, cpu);
@@ -416,12 +473,16 @@ nnp_outcome nnp_run_separable(const nnp_job *job, nnp_cpu *cpu) {
     if (!kernels ||
         (problem->flow == NNP_FLOW_BACKWARD && problem->norm == NORM_2 && !has_finite_norms(job)))
         return NNP_LEFT_TO_REFERENCE;
+    atomic_bool inexact = false;
     plan p = {.frame = nnp_frame_of(job, cpu->least_streamed_bytes),
               .kernels = kernels,
+              .inexact = &inexact,
               .lane_bytes = (int)nnpool_dtype_size(kernels->dtype)};
     p.pass_count = nnp_plan_passes(&p.frame, kernels, p.passes);
     choose_mappings(&p);
     if (!has_room(p))
         return NNP_LEFT_TO_REFERENCE;
-    return leaves_threads_idle(&p, cpu) ? run_first_pass_apart(&p, cpu) : run_plan(&p, cpu);
+    const nnp_outcome outcome =
+        leaves_threads_idle(&p, cpu) ? run_first_pass_apart(&p, cpu) : run_plan(&p, cpu);
+    return inexact ? NNP_LEFT_TO_REFERENCE : outcome;
 }

@@ -55,6 +55,19 @@ static inline void set_result(const block *b, int c, const Coord at[AXES], doubl
     store_value(b->problem->dtype, b->first[RESULT], offset, value);
 }
 
+/* A double would round these. */
+static inline int64_t int64_at(const block *b, int c, const Coord at[AXES]) {
+    return ((const int64_t *)b->first[SOURCE])[offset_of(b, SOURCE, c, at)];
+}
+
+static inline void copy_to_result(const block *b, int c, const Coord to[AXES],
+                                  const Coord from[AXES]) {
+    if (b->problem->dtype == NNPOOL_I64)
+        ((int64_t *)b->first[RESULT])[offset_of(b, RESULT, c, to)] = int64_at(b, c, from);
+    else
+        set_result(b, c, to, source_at(b, c, from));
+}
+
 /* A box of coordinates is walked in row-major order:
  *     for (live = enter(); live; live = advance()) */
 
@@ -81,6 +94,9 @@ static inline bool advance(const Range box[AXES], Coord at[AXES]) {
 void nnp_cpu_take_norm(const block *b, const Coord window[AXES], const Range inputs[AXES]);
 void nnp_cpu_take_norm_gradients(const block *b, const Coord element[AXES],
                                  const Range windows[AXES]);
+
+/* rounding.c: an average of integers, from their sum less their zero points. */
+double nnp_cpu_rounded_average(const Quantisation *quantisation, double sum, double divisor);
 
 /* indices.c, for one window of each channel. */
 void nnp_cpu_convert(const block *b, const Coord window[AXES]);

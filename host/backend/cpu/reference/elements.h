@@ -1,10 +1,9 @@
-/* Reading and writing one element of host memory. Every value type fits a double exactly. */
+/* Reading and writing one element of host memory. Every type but int64 fits a double exactly. */
 #ifndef NNP_CPU_ELEMENTS_H
 #define NNP_CPU_ELEMENTS_H
 
 #include "base/bits.h"
-
-#include <nnpool/nnpool.h>
+#include "problem/types.h"
 
 #include <math.h>
 
@@ -56,23 +55,19 @@ static inline double load_value(nnpool_dtype dtype, const void *first, int64_t o
         return ((const int8_t *)first)[offset];
     case NNPOOL_U8:
         return ((const uint8_t *)first)[offset];
+    case NNPOOL_I16:
+        return ((const int16_t *)first)[offset];
+    case NNPOOL_U16:
+        return ((const uint16_t *)first)[offset];
+    case NNPOOL_I32:
+        return ((const int32_t *)first)[offset];
+    case NNPOOL_I64:
+        return (double)((const int64_t *)first)[offset];
     case NNPOOL_F16:
         return float_of_f16(((const uint16_t *)first)[offset]);
     default:
         return float_of_bits((uint32_t)((const uint16_t *)first)[offset] << 16);
     }
-}
-
-static inline void store_value(nnpool_dtype dtype, void *first, int64_t offset, double value) {
-    if (dtype == NNPOOL_F32)
-        ((float *)first)[offset] = (float)value;
-    else if (dtype == NNPOOL_F64)
-        ((double *)first)[offset] = value;
-    else if (dtype == NNPOOL_I8 || dtype == NNPOOL_U8)
-        ((uint8_t *)first)[offset] = (uint8_t)(int)value;
-    else
-        ((uint16_t *)first)[offset] = dtype == NNPOOL_F16 ? f16_of_float(rounded_to_odd(value))
-                                                          : bf16_of_float(rounded_to_odd(value));
 }
 
 static inline int64_t load_index(int bytes, const void *first, int64_t offset) {
@@ -97,6 +92,18 @@ static inline void store_index(int bytes, void *first, int64_t offset, int64_t i
         ((uint16_t *)first)[offset] = (uint16_t)index;
     else
         ((uint8_t *)first)[offset] = (uint8_t)index;
+}
+
+static inline void store_value(nnpool_dtype dtype, void *first, int64_t offset, double value) {
+    if (dtype == NNPOOL_F32)
+        ((float *)first)[offset] = (float)value;
+    else if (dtype == NNPOOL_F64)
+        ((double *)first)[offset] = value;
+    else if (nnp_is_integer(dtype))
+        store_index((int)nnpool_dtype_size(dtype), first, offset, (int64_t)value);
+    else
+        ((uint16_t *)first)[offset] = dtype == NNPOOL_F16 ? f16_of_float(rounded_to_odd(value))
+                                                          : bf16_of_float(rounded_to_odd(value));
 }
 
 #endif

@@ -13,32 +13,46 @@ static double divisor_of(const Pool *pool, const Coord window[AXES]) {
     return taps;
 }
 
-static inline double candidate_at(const block *b, int c, const Coord at[AXES]) {
-    return b->problem->op == NNPOOL_LP ? fabs(source_at(b, c, at)) : source_at(b, c, at);
+/* The greatest rank wins. */
+static inline double rank_at(const block *b, int c, const Coord at[AXES]) {
+    const double value = source_at(b, c, at);
+    return b->problem->op == NNPOOL_LP    ? fabs(value)
+           : b->problem->op == NNPOOL_MIN ? -value
+                                          : value;
 }
 
-static void take_max(const block *b, const Coord window[AXES], const Range inputs[AXES]) {
+/* Two int64 can differ and yet have one rank. */
+static bool breaks_tie(const block *b, int c, const Coord later[AXES], const Coord earlier[AXES]) {
+    return b->problem->op == NNPOOL_MIN ? int64_at(b, c, later) < int64_at(b, c, earlier)
+                                        : int64_at(b, c, later) > int64_at(b, c, earlier);
+}
+
+static void take_extreme(const block *b, const Coord window[AXES], const Range inputs[AXES]) {
     const nnp_problem *problem = b->problem;
     double best[BLOCK_CHANNELS];
     Coord where[BLOCK_CHANNELS][AXES];
     Coord at[AXES];
     enter(inputs, at);
     for (int c = 0; c < b->channels; c++) {
-        best[c] = candidate_at(b, c, at);
+        best[c] = rank_at(b, c, at);
         memcpy(where[c], at, sizeof at);
     }
     while (advance(inputs, at)) {
         for (int c = 0; c < b->channels; c++) {
-            const double value = candidate_at(b, c, at);
-            if (value > best[c] || isnan(value)) {
-                best[c] = value;
+            const double rank = rank_at(b, c, at);
+            if (rank > best[c] || isnan(rank) ||
+                (problem->dtype == NNPOOL_I64 && rank == best[c] &&
+                 breaks_tie(b, c, at, where[c]))) {
+                best[c] = rank;
                 memcpy(where[c], at, sizeof at);
             }
         }
     }
     for (int c = 0; c < b->channels; c++) {
-        if (!problem->indices_only)
+        if (!problem->indices_only && problem->op == NNPOOL_LP)
             set_result(b, c, window, best[c]);
+        else if (!problem->indices_only)
+            copy_to_result(b, c, window, where[c]);
         if (problem->index_bytes)
             set_index(b, c, window,
                       index_of(&b->pool, nnp_has_window_indices(problem), window, where[c]));
@@ -63,13 +77,28 @@ static void take_average(const block *b, const Coord window[AXES], const Range i
         set_result(b, c, window, total_of(b, &sums, c) / divisor);
 }
 
+/* A double holds their sum exactly. */
+static void take_integer_average(const block *b, const Coord window[AXES],
+                                 const Range inputs[AXES]) {
+    const Quantisation *quantisation = &b->problem->quantisation;
+    double sums[BLOCK_CHANNELS] = {0};
+    Coord at[AXES];
+    for (bool live = enter(inputs, at); live; live = advance(inputs, at)) {
+        for (int c = 0; c < b->channels; c++)
+            sums[c] += source_at(b, c, at) - (double)quantisation->x_zero_point;
+    }
+    const double divisor = divisor_of(&b->pool, window);
+    for (int c = 0; c < b->channels; c++)
+        set_result(b, c, window, nnp_cpu_rounded_average(quantisation, sums[c], divisor));
+}
+
 static void take_gradients(const block *b, const Coord element[AXES], const Range windows[AXES]) {
     const nnp_problem *problem = b->problem;
     block_sums sums;
     clear_sums(b, &sums);
     Coord at[AXES];
     for (bool live = enter(windows, at); live; live = advance(windows, at)) {
-        if (nnp_takes_max(problem)) {
+        if (nnp_selects(problem)) {
             const Coord name = index_of(&b->pool, nnp_has_window_indices(problem), at, element);
             for (int c = 0; c < b->channels; c++) {
                 if (index_at(b, c, at) == name)
@@ -109,7 +138,7 @@ static Range feeders(const block *b, int a, Coord result) {
 
 static void compute_row(const block *b, int64_t row) {
     const nnp_problem *problem = b->problem;
-    const bool norm = problem->op == NNPOOL_LP && !nnp_takes_max(problem);
+    const bool norm = problem->op == NNPOOL_LP && !nnp_selects(problem);
     const int64_t height = nnp_size_along(problem, RESULT, AXIS_H);
     const int64_t width = nnp_size_along(problem, RESULT, AXIS_W);
     Coord at[AXES] = {row / height, row % height, 0};
@@ -122,8 +151,10 @@ static void compute_row(const block *b, int64_t row) {
             take_named(b, at);
         else if (problem->flow == NNP_FLOW_BACKWARD)
             (norm ? nnp_cpu_take_norm_gradients : take_gradients)(b, at, from);
-        else if (nnp_takes_max(problem))
-            take_max(b, at, from);
+        else if (nnp_selects(problem))
+            take_extreme(b, at, from);
+        else if (nnp_averages_integers(problem))
+            take_integer_average(b, at, from);
         else
             (norm ? nnp_cpu_take_norm : take_average)(b, at, from);
     }
@@ -150,7 +181,7 @@ static void unpool_planes(const block *b) {
         for (int c = 0; c < b->channels; c++) {
             Coord element[AXES];
             if (find_named(b, c, at, element))
-                set_result(b, c, element, source_at(b, c, at));
+                copy_to_result(b, c, element, at);
         }
     }
 }

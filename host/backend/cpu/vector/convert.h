@@ -48,9 +48,16 @@ CONVERSION(from_f32, Real, float, (Real))
 CONVERSION(from_bf16, Real, uint16_t, of_bf16)
 CONVERSION(from_i8, Real, int8_t, (Real))
 CONVERSION(from_u8, Real, uint8_t, (Real))
+CONVERSION(from_i16, Real, int16_t, (Real))
+CONVERSION(from_u16, Real, uint16_t, (Real))
+CONVERSION(from_i32, Real, int32_t, (Real))
+CONVERSION(from_i64, Real, int64_t, (Real))
 CONVERSION(to_f32, float, Real, (float))
 CONVERSION(to_bf16, uint16_t, Real, bf16_of)
-CONVERSION(to_byte, uint8_t, Real, (uint8_t)(int32_t))
+CONVERSION(to_8_bits, uint8_t, Real, (uint8_t)(int32_t))
+CONVERSION(to_16_bits, uint16_t, Real, (uint16_t)(int32_t))
+CONVERSION(to_i32, int32_t, Real, (int32_t))
+CONVERSION(to_i64, int64_t, Real, (int64_t))
 
 CONVERSION(read_u8, int32_t, uint8_t, (int32_t))
 CONVERSION(read_u16, int32_t, uint16_t, (int32_t))
@@ -108,20 +115,18 @@ static void to_f16(nnp_rows rows) {
 typedef void conversion(nnp_rows rows);
 
 static void widen(const nnp_rows *rows) {
-    static conversion *const from[] = {[NNPOOL_F32] = from_f32,
-                                       [NNPOOL_F16] = from_f16,
-                                       [NNPOOL_BF16] = from_bf16,
-                                       [NNPOOL_U8] = from_u8,
-                                       [NNPOOL_I8] = from_i8};
+    static conversion *const from[] = {
+        [NNPOOL_F32] = from_f32, [NNPOOL_F16] = from_f16, [NNPOOL_BF16] = from_bf16,
+        [NNPOOL_U8] = from_u8,   [NNPOOL_I8] = from_i8,   [NNPOOL_U16] = from_u16,
+        [NNPOOL_I16] = from_i16, [NNPOOL_I32] = from_i32, [NNPOOL_I64] = from_i64};
     from[rows->dtype](*rows);
 }
 
 static void narrow(const nnp_rows *rows) {
-    static conversion *const to[] = {[NNPOOL_F32] = to_f32,
-                                     [NNPOOL_F16] = to_f16,
-                                     [NNPOOL_BF16] = to_bf16,
-                                     [NNPOOL_U8] = to_byte,
-                                     [NNPOOL_I8] = to_byte};
+    static conversion *const to[] = {
+        [NNPOOL_F32] = to_f32,     [NNPOOL_F16] = to_f16,   [NNPOOL_BF16] = to_bf16,
+        [NNPOOL_U8] = to_8_bits,   [NNPOOL_I8] = to_8_bits, [NNPOOL_U16] = to_16_bits,
+        [NNPOOL_I16] = to_16_bits, [NNPOOL_I32] = to_i32,   [NNPOOL_I64] = to_i64};
     to[rows->dtype](*rows);
 }
 

@@ -18,6 +18,7 @@ enum { NNP_WIDEST_VECTOR = 64, NNP_CACHE_LINE = 64 }; /* in bytes */
 typedef enum nnp_mapping {
     NNP_COPY,
     NNP_ADD, /* to what is there */
+    NNP_SUBTRACT,
     NNP_MULTIPLY,
     NNP_DIVIDE,
     NNP_MAGNITUDE,
@@ -41,6 +42,14 @@ typedef struct nnp_rows {
 } nnp_rows;
 
 typedef void nnp_row_kernel(const nnp_rows *rows);
+
+/* Dense rows of sums. Element i of row r has the divisor of_row[r] * of_element[i], which are
+ * lanes, unless those are NULL. */
+typedef struct nnp_sums {
+    void *values;
+    int64_t rows, count;
+    const void *of_row, *of_element;
+} nnp_sums;
 
 /* ---- Reducing one axis ----------------------------------------------------------------------- */
 
@@ -145,9 +154,9 @@ typedef struct nnp_kernels {
     nnp_row_kernel *map;            /* lanes to lanes */
     nnp_row_kernel *read_indices;   /* to int32, and -1 where that cannot hold them */
     nnp_row_kernel *write_indices;  /* from positions */
-    /* Divides element i of dense row r by of_row[r] * of_element[i], which are lanes. */
-    void (*divide)(void *values, int64_t rows, int64_t count, const void *of_row,
-                   const void *of_element);
+    void (*divide)(const nnp_sums *sums);
+    /* The same for integers, which may instead have one divisor for all. */
+    void (*round_averages)(const nnp_sums *sums, int64_t divisor, const Quantisation *quantisation);
 
     /* As memcpy, but past the cache. Other threads may miss the bytes until end_streams(). */
     void (*stream)(char *to, const char *from, size_t bytes);

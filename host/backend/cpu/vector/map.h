@@ -19,6 +19,8 @@ NNP_INLINE Real mapped(nnp_mapping mapping, Real operand, const Real *to, const 
     switch (mapping) {
     case NNP_ADD:
         return *to + *from;
+    case NNP_SUBTRACT:
+        return *from - operand;
     case NNP_MULTIPLY:
         return *from * operand;
     case NNP_DIVIDE:
@@ -60,6 +62,7 @@ static void map(const nnp_rows *rows) {
     switch (rows->mapping) {
         CASE(NNP_COPY)
         CASE(NNP_ADD)
+        CASE(NNP_SUBTRACT)
         CASE(NNP_MULTIPLY)
         CASE(NNP_DIVIDE)
         CASE(NNP_MAGNITUDE)
@@ -70,26 +73,6 @@ static void map(const nnp_rows *rows) {
         CASE(NNP_MULTIPLY_BY_X)
     }
 #undef CASE
-}
-
-NNP_INLINE void divide_lanes(Real *values, Real of_row, const Real *of_lanes, int count) {
-    /* The lanes that do not count would divide 0 by 0, which a caller may trap. */
-    const Reals divisors =
-        where((Positions)(lane_numbers() < count), of_row * load(of_lanes, count), all_reals(1));
-    store(values, load(values, count) / divisors, count);
-}
-
-static void divide_rows(void *values, int64_t rows, int64_t count, const void *of_row,
-                        const void *of_element) {
-    for (int64_t r = 0; r < rows; r++) {
-        Real *row = (Real *)values + r * count;
-        const Real factor = ((const Real *)of_row)[r];
-        int64_t i = 0;
-        for (; i + LANES <= count; i += LANES)
-            divide_lanes(row + i, factor, (const Real *)of_element + i, LANES);
-        if (i < count)
-            divide_lanes(row + i, factor, (const Real *)of_element + i, (int)(count - i));
-    }
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* Makes the table named TABLE, for vectors of VECTOR_BYTES and lanes of LANE_BYTES. Each file in
  * sets/ includes this once, and is compiled for its own instruction set. */
 #include "aim.h"
+#include "average.h"
 #include "convert.h"
 #include "fold.h"
 #include "map.h"
@@ -19,6 +20,7 @@ const nnp_kernels TABLE = {
     .read_indices = read_indices,
     .write_indices = write_indices,
     .divide = divide_rows,
+    .round_averages = round_averages,
     .stream = stream,
     .end_streams = end_streams,
     .rows_to_lanes = rows_to_lanes,
