@@ -3,6 +3,11 @@ foreach(example demo onnx_nodes quickstart)
   target_link_libraries(${example} PRIVATE nnpool $<$<BOOL:${UNIX}>:m>)
 endforeach()
 
+if(UNIX)
+  add_executable(bundle bundle.c)
+  target_link_libraries(bundle PRIVATE nnpool)
+endif()
+
 find_package(CUDAToolkit 12 QUIET)
 if(TARGET CUDA::cudart)
   add_executable(cuda_graph cuda_graph.c)

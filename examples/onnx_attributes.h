@@ -1,5 +1,6 @@
-/* Maps the attributes of ONNX's pooling operators to a descriptor. Copying them across is not
- * enough: where one is absent, ONNX means something other than nnpool's zero. */
+/* Maps the attributes of ONNX's pooling operators, and of ONNX Runtime's quantised ones, to a
+ * descriptor. Copying them across is not enough: where one is absent, ONNX means something other
+ * than nnpool's zero. */
 #ifndef EXAMPLES_ONNX_ATTRIBUTES_H
 #define EXAMPLES_ONNX_ATTRIBUTES_H
 
@@ -13,6 +14,9 @@ typedef struct onnx_node {
     int64_t kernel_shape[NNPOOL_MAX_DIMS], strides[NNPOOL_MAX_DIMS], dilations[NNPOOL_MAX_DIMS];
     int64_t pads[2 * NNPOOL_MAX_DIMS]; /* every axis's beginning, then every axis's end */
     int64_t ceil_mode, count_include_pad, storage_order, p;
+    /* Inputs of the QLinear operators. Their channels_last is a matter of the tensors' strides. */
+    float x_scale, y_scale;
+    int32_t x_zero_point, y_zero_point;
 } onnx_node;
 
 static inline int onnx_is(const char *text, const char *name) {
@@ -23,13 +27,15 @@ static inline int onnx_is(const char *text, const char *name) {
  * numbers are left for nnpool to check. */
 static inline const char *onnx_describe(const onnx_node *node, int rank, nnpool_desc *pool) {
     const char *type = node->op_type;
+    const int quantised =
+        onnx_is(type, "QLinearAveragePool") || onnx_is(type, "QLinearGlobalAveragePool");
     if (rank < 3 || rank > NNPOOL_MAX_RANK)
         return "the input must have N, C and 1 to 3 spatial axes";
     *pool = NNPOOL_DESC(.dims = rank - 2);
 
     if (onnx_is(type, "MaxPool") || onnx_is(type, "GlobalMaxPool") || onnx_is(type, "MaxUnpool")) {
         pool->op = NNPOOL_MAX;
-    } else if (onnx_is(type, "AveragePool") || onnx_is(type, "GlobalAveragePool")) {
+    } else if (onnx_is(type, "AveragePool") || onnx_is(type, "GlobalAveragePool") || quantised) {
         pool->op = NNPOOL_AVG;
         pool->divisor = node->count_include_pad ? NNPOOL_COUNT_PADDING : NNPOOL_COUNT_INPUT;
     } else if (onnx_is(type, "LpPool") || onnx_is(type, "GlobalLpPool")) {
@@ -38,7 +44,13 @@ static inline const char *onnx_describe(const onnx_node *node, int rank, nnpool_
     } else {
         return "op_type is no pooling operator";
     }
-    if (!strncmp(type, "Global", strlen("Global"))) {
+    if (quantised) {
+        pool->x_scale = node->x_scale;
+        pool->y_scale = node->y_scale;
+        pool->x_zero_point = node->x_zero_point;
+        pool->y_zero_point = node->y_zero_point;
+    }
+    if (strstr(type, "Global")) {
         pool->windows = NNPOOL_GLOBAL;
         return NULL;
     }

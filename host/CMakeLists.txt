@@ -52,8 +52,9 @@ if(NNPOOL_CUDA AND NOT NNPOOL_CUDA_INCLUDE_DIR)
   nnpool_find_cuda_headers()
 endif()
 if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
-  target_sources(nnpool_objects PRIVATE backend/cuda/backend.c backend/cuda/compiler.c
-    backend/cuda/launches.c backend/cuda/loader.c backend/cuda/temporaries.c)
+  target_sources(nnpool_objects PRIVATE backend/cuda/architectures.c backend/cuda/backend.c
+    backend/cuda/compiler.c backend/cuda/launches.c backend/cuda/loader.c
+    backend/cuda/temporaries.c)
   target_include_directories(nnpool_objects SYSTEM PUBLIC ${NNPOOL_CUDA_INCLUDE_DIR})
   target_compile_definitions(nnpool_objects PUBLIC NNP_HAS_CUDA)
 else()

@@ -6,6 +6,21 @@
 
 #include <stdlib.h>
 
+static bool has_bundle(const nnpool_options *options) {
+    return options->bundle || options->bundle_path;
+}
+
+static nnpool_status check_bundle_options(const nnpool_options *options) {
+    NNP_REQUIRE(!options->bundle || !options->bundle_path, "give bundle or bundle_path, not both");
+    NNP_REQUIRE(!options->bundle == !options->bundle_size,
+                "bundle and bundle_size = %zu must be given together", options->bundle_size);
+    NNP_REQUIRE(!has_bundle(options) || !(options->profile || options->max_group_size ||
+                                          options->max_local_bytes || options->no_inline_ptx),
+                "profile, max_group_size, max_local_bytes and no_inline_ptx must be 0 with a "
+                "bundle: give them to the context that writes it");
+    return NNPOOL_OK;
+}
+
 static nnpool_status read_options(const nnpool_options *given, nnpool_options *options) {
     *options = NNPOOL_OPTIONS();
     if (given)
@@ -17,7 +32,7 @@ static nnpool_status read_options(const nnpool_options *given, nnpool_options *o
     NNP_REQUIRE(options->max_local_bytes == 0 || options->max_local_bytes >= NNP_LEAST_LOCAL_BYTES,
                 "max_local_bytes = %d must be 0 or at least %d", options->max_local_bytes,
                 NNP_LEAST_LOCAL_BYTES);
-    return NNPOOL_OK;
+    return check_bundle_options(options);
 }
 
 /* Takes over the session, also when it fails. */
@@ -51,7 +66,7 @@ nnpool_status nnpool_open_with(const char *selector, const nnpool_options *optio
     const nnp_device *device;
     nnp_session *session;
     NNP_TRY(begin_opening(options, &checked, ctx));
-    NNP_TRY(nnp_select_device(selector, &device));
+    NNP_TRY(nnp_select_device(selector, has_bundle(&checked), &device));
     NNP_TRY(nnp_backend_of(device->info.backend)->open(device, &session));
     return make_context(session, &checked, ctx);
 }
@@ -66,7 +81,7 @@ static nnpool_status join(nnpool_backend kind, void *native, const nnpool_option
     nnp_session *session;
     NNP_TRY(begin_opening(options, &checked, ctx));
     NNP_REQUIRE(native || kind == NNPOOL_CUDA, "queue is NULL");
-    NNP_TRY(nnpool_probe(kind));
+    NNP_TRY(nnp_probe(kind, has_bundle(&checked)));
     NNP_TRY(nnp_backend_of(kind)->join(native, &session));
     return make_context(session, &checked, ctx);
 }
@@ -78,6 +93,25 @@ nnpool_status nnpool_join_cuda(void *cuda_context, const nnpool_options *options
 
 nnpool_status nnpool_join_opencl(void *queue, const nnpool_options *options, nnpool_context **ctx) {
     return join(NNPOOL_OPENCL, queue, options, ctx);
+}
+
+nnpool_status nnpool_open_architecture(const char *architecture, int multiprocessors,
+                                       const nnpool_options *options, nnpool_context **ctx) {
+    enum { MOST_MULTIPROCESSORS = 1 << 16 };
+    const nnp_backend *cuda = nnp_backend_of(NNPOOL_CUDA);
+    nnpool_options checked;
+    nnp_session *session;
+    NNP_TRY(begin_opening(options, &checked, ctx));
+    NNP_REQUIRE(architecture, "architecture is NULL");
+    NNP_REQUIRE(multiprocessors >= 0 && multiprocessors <= MOST_MULTIPROCESSORS,
+                "multiprocessors = %d must be from 0 to %d", multiprocessors, MOST_MULTIPROCESSORS);
+    NNP_TRY(nnp_check_process(NNPOOL_CUDA));
+    const nnpool_status listing = nnp_probe(NNPOOL_CUDA, true);
+    if (!cuda->open_architecture)
+        return listing;
+    NNP_TRY(cuda->open_architecture(architecture, multiprocessors, &session));
+    checked.for_bundle = true;
+    return make_context(session, &checked, ctx);
 }
 
 nnpool_status nnp_check_context(const nnpool_context *ctx) {

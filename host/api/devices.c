@@ -43,19 +43,21 @@ nnpool_status nnp_check_process(nnpool_backend backend) {
                     nnp_backend_of(backend)->name);
 }
 
-static nnpool_status list_devices(nnpool_backend backend, const nnp_device **devices,
-                                  size_t *count) {
+static nnpool_status list_devices(nnpool_backend backend, bool has_bundle,
+                                  const nnp_device **devices, size_t *count) {
     NNP_TRY(nnp_check_process(backend));
     NNP_TRY(nnp_backend_of(backend)->list(devices, count));
     atomic_store_explicit(&found_in[backend], 1 + nnp_fork_count(), memory_order_relaxed);
-    return NNPOOL_OK;
+    while (!has_bundle && *count > 0 && (*devices)[*count - 1].why_no_compiler)
+        --*count;
+    return *count ? NNPOOL_OK : NNP_FAIL(NNPOOL_NO_DEVICE, "%s", (*devices)->why_no_compiler);
 }
 
 const nnpool_device *nnpool_device_at(size_t index) {
     for (int i = 0; i < BACKENDS; i++) {
         const nnp_device *devices;
         size_t count;
-        if (list_devices(preference[i], &devices, &count) != NNPOOL_OK)
+        if (list_devices(preference[i], false, &devices, &count) != NNPOOL_OK)
             continue;
         if (index < count)
             return &devices[index].info;
@@ -64,11 +66,15 @@ const nnpool_device *nnpool_device_at(size_t index) {
     return NULL;
 }
 
-nnpool_status nnpool_probe(nnpool_backend backend) {
-    NNP_REQUIRE((unsigned)backend < BACKENDS, "backend = %d is no nnpool_backend", (int)backend);
+nnpool_status nnp_probe(nnpool_backend backend, bool has_bundle) {
     const nnp_device *devices;
     size_t count;
-    return list_devices(backend, &devices, &count);
+    return list_devices(backend, has_bundle, &devices, &count);
+}
+
+nnpool_status nnpool_probe(nnpool_backend backend) {
+    NNP_REQUIRE((unsigned)backend < BACKENDS, "backend = %d is no nnpool_backend", (int)backend);
+    return nnp_probe(backend, false);
 }
 
 /* Part of a selector. */
@@ -128,11 +134,12 @@ static int merit(const nnp_device *device) {
 }
 
 /* Succeeds with NULL if the back end is there but none of its devices matches. */
-static nnpool_status find_best(nnpool_backend backend, word wanted, const nnp_device **best) {
+static nnpool_status find_best(nnpool_backend backend, bool has_bundle, word wanted,
+                               const nnp_device **best) {
     const nnp_device *devices;
     size_t count;
     *best = NULL;
-    NNP_TRY(list_devices(backend, &devices, &count));
+    NNP_TRY(list_devices(backend, has_bundle, &devices, &count));
     int most_merit = -1;
     for (size_t i = 0; i < count; i++) {
         if (matches(&devices[i], wanted) && merit(&devices[i]) > most_merit) {
@@ -143,12 +150,12 @@ static nnpool_status find_best(nnpool_backend backend, word wanted, const nnp_de
     return NNPOOL_OK;
 }
 
-static nnpool_status find_automatically(const nnp_device **device) {
+static nnpool_status find_automatically(bool has_bundle, const nnp_device **device) {
     for (int i = 0; preference[i] != NNPOOL_CPU; i++) {
-        if (find_best(preference[i], trimmed("gpu", 3), device) == NNPOOL_OK && *device)
+        if (find_best(preference[i], has_bundle, trimmed("gpu", 3), device) == NNPOOL_OK && *device)
             return NNPOOL_OK;
     }
-    return find_best(NNPOOL_CPU, trimmed("", 0), device);
+    return find_best(NNPOOL_CPU, false, trimmed("", 0), device);
 }
 
 static nnpool_status fail_with_list(nnpool_status status, const char *origin, const char *selector,
@@ -168,14 +175,14 @@ static bool is_automatic(const char *selector) {
     return whole.length == 0 || equals("auto", whole);
 }
 
-nnpool_status nnp_select_device(const char *selector, const nnp_device **device) {
+nnpool_status nnp_select_device(const char *selector, bool has_bundle, const nnp_device **device) {
     const char *origin = "selector";
     if (!selector || is_automatic(selector)) {
         origin = "NNPOOL_DEVICE";
         selector = getenv(origin);
     }
     if (!selector || is_automatic(selector))
-        return find_automatically(device);
+        return find_automatically(has_bundle, device);
 
     const size_t colon = strcspn(selector, ":");
     const char *rest = selector + colon + (selector[colon] == ':');
@@ -183,7 +190,8 @@ nnpool_status nnp_select_device(const char *selector, const nnp_device **device)
         const nnpool_backend backend = preference[i];
         if (!equals(nnp_backend_of(backend)->name, trimmed(selector, colon)))
             continue;
-        const nnpool_status status = find_best(backend, trimmed(rest, strlen(rest)), device);
+        const nnpool_status status =
+            find_best(backend, has_bundle, trimmed(rest, strlen(rest)), device);
         if (status != NNPOOL_OK)
             return NNP_FAIL(status, "%s \"%.200s\": %s", origin, selector, nnpool_last_error());
         return *device ? NNPOOL_OK

@@ -83,6 +83,13 @@ nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass, const nnpool
     return NNPOOL_OK;
 }
 
+nnpool_status nnpool_write_bundle(nnpool_context *ctx, const char *path) {
+    NNP_TRY(nnp_check_context(ctx));
+    NNP_REQUIRE(path, "path is NULL");
+    NNP_REQUIRE(ctx->engine->ops->write_bundle, "cpu compiles no kernels, and so has no bundle");
+    return ctx->engine->ops->write_bundle(ctx->engine, path);
+}
+
 nnpool_status nnpool_workspace_size(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
                                     const nnpool_args *args, size_t *bytes) {
     nnp_call call;

@@ -11,6 +11,7 @@ typedef struct nnp_device {
     uint64_t largest_buffer; /* OpenCL only, in bytes */
     int loop_turns; /* after so many in all, the device ends a work-item's loops; 0 for never */
     const char *compile_options;
+    const char *why_no_compiler; /* if set, only a bundle's kernels run on it */
     const char *maker; /* for profiles: "nvidia", "amd", "intel", "cpu" for any CPU, or "" */
     int wave;          /* of an AMD GPU whose driver tells, else 0 */
     bool discrete;
@@ -86,10 +87,13 @@ static inline nnp_launch nnp_launch_in_array(void *launches, int64_t number) {
 
 typedef struct nnp_backend {
     const char *name;
-    /* The list is made once and never freed. With no device, fails and says why. */
+    /* The list is made once and never freed. Devices that lack a compiler come last. With no
+     * device, fails and says why. */
     nnpool_status (*list)(const nnp_device **devices, size_t *count);
     nnpool_status (*open)(const nnp_device *device, nnp_session **session);
     nnpool_status (*join)(void *native, nnp_session **session);
+    /* Only where a compiler needs no device: a session that compiles, and does nothing else. */
+    nnpool_status (*open_architecture)(const char *name, int compute_units, nnp_session **session);
     void (*close)(nnp_session *session);
 
     nnpool_status (*alloc)(nnp_session *session, size_t bytes, void **memory);

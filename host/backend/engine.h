@@ -23,6 +23,7 @@ typedef struct nnp_engine_ops {
     /* Runs a check of indices that is not empty, and waits for its first Finding. */
     nnpool_status (*check)(nnp_engine *engine, const nnp_call *call, nnpool_report *report,
                            Finding *first);
+    nnpool_status (*write_bundle)(nnp_engine *engine, const char *path); /* NULL on cpu */
 } nnp_engine_ops;
 
 extern const nnp_engine_ops nnp_cpu_engine;

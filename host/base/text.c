@@ -32,10 +32,14 @@ void nnp_append(nnp_text *text, const char *format, ...) {
 }
 
 void nnp_append_string(nnp_text *text, const char *string) {
-    const size_t length = strlen(string);
-    text->failed = text->failed || !reserve(text, length + 1);
+    nnp_append_bytes(text, string, strlen(string));
+}
+
+void nnp_append_bytes(nnp_text *text, const void *bytes, size_t count) {
+    text->failed = text->failed || !reserve(text, count + 1);
     if (text->failed)
         return;
-    memcpy(text->chars + text->length, string, length + 1);
-    text->length += length;
+    memcpy(text->chars + text->length, bytes, count);
+    text->length += count;
+    text->chars[text->length] = '\0';
 }

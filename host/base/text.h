@@ -20,4 +20,7 @@ NNP_PRINTF(2) void nnp_append(nnp_text *text, const char *format, ...);
 /* As "%s" would, but fast enough for whole programs. */
 void nnp_append_string(nnp_text *text, const char *string);
 
+/* They may be any bytes, and a zero still follows them. */
+void nnp_append_bytes(nnp_text *text, const void *bytes, size_t count);
+
 #endif

@@ -29,6 +29,21 @@ static nnp_limits limits_under(nnp_limits limits, const nnpool_options *options)
     return limits;
 }
 
+static nnpool_status choose_planning(nnp_dispatcher *dispatcher, const nnpool_options *options) {
+    const nnp_device *device = &dispatcher->kernels.session->device;
+    if (dispatcher->kernels.bundle.chars) {
+        nnp_read_bundle_planning(&dispatcher->kernels.bundle, &dispatcher->options.limits,
+                                 &dispatcher->profile);
+        dispatcher->base.profile = "bundle";
+        return NNPOOL_OK;
+    }
+    if (device->why_no_compiler)
+        return NNP_FAIL(NNPOOL_NO_DEVICE, "%s", device->why_no_compiler);
+    NNP_TRY(nnp_choose_profile(device, options, &dispatcher->profile, &dispatcher->profile_origin));
+    dispatcher->base.profile = dispatcher->profile_origin.chars;
+    return NNPOOL_OK;
+}
+
 static nnpool_status create(nnp_session *session, const nnpool_options *options,
                             nnp_engine **made) {
     nnp_dispatcher *dispatcher = calloc(1, sizeof *dispatcher);
@@ -43,11 +58,8 @@ static nnpool_status create(nnp_session *session, const nnpool_options *options,
                            .loop_turns = session->device.loop_turns};
     dispatcher->never_compile = options->never_compile != 0;
     nnp_plan_cache_init(&dispatcher->plans);
-    NNP_TRY(nnp_kernel_cache_init(&dispatcher->kernels, session, options->cache_dir));
-    NNP_TRY(nnp_choose_profile(&session->device, options, &dispatcher->profile,
-                               &dispatcher->profile_origin));
-    dispatcher->base.profile = dispatcher->profile_origin.chars;
-    return NNPOOL_OK;
+    NNP_TRY(nnp_kernel_cache_init(&dispatcher->kernels, session, options));
+    return choose_planning(dispatcher, options);
 }
 
 static void destroy(nnp_engine *engine) {
@@ -122,7 +134,7 @@ static nnpool_status prepare_anew(nnp_dispatcher *dispatcher, const nnp_problem 
     nnp_readying r = start_readying(dispatcher, problem, after_refusal ? *ready : NULL, report);
     r.may_build = true;
     r.options.fixed_shape = fixed_shape;
-    if (dispatcher->never_compile)
+    if (dispatcher->never_compile || dispatcher->kernels.keeps_binaries)
         NNP_TRY(load_generic_kernels(dispatcher, problem, report));
     NNP_TRY(nnp_ready_plan_for(&r, ready));
     /* Problems that had to fall back may now have their kernel. */
@@ -267,4 +279,17 @@ static nnpool_status check(nnp_engine *engine, const nnp_call *call, nnpool_repo
     return status;
 }
 
-const nnp_engine_ops nnp_kernel_engine = {create, destroy, prepare, scratch_bytes, run, check};
+static nnpool_status write_bundle(nnp_engine *engine, const char *path) {
+    nnp_dispatcher *dispatcher = (nnp_dispatcher *)engine;
+    NNP_REQUIRE(dispatcher->kernels.keeps_binaries, "the context was opened without for_bundle");
+    nnp_bundle bundle = {0};
+    nnp_start_bundle(&bundle, &dispatcher->kernels.session->device, &dispatcher->options);
+    nnpool_status status = nnp_bundle_kernels(&dispatcher->kernels, &bundle);
+    if (status == NNPOOL_OK)
+        status = nnp_save_bundle(&bundle, path);
+    free(bundle.chars);
+    return status;
+}
+
+const nnp_engine_ops nnp_kernel_engine = {create, destroy, prepare,     scratch_bytes,
+                                          run,    check,   write_bundle};

@@ -103,6 +103,15 @@ static nnpool_status give_up_as_miscompiled(nnp_readying *r, attempt *a, const n
                           device_of(r)->driver, nnp_entry_name(step->family), device_of(r)->name);
 }
 
+static nnpool_status give_up_as_missing(nnp_readying *r, attempt *a, const nnp_step *step) {
+    a->given_up = is_fixed(r, step) ? aim_past(r, step) : aim_at_generic(r);
+    NNP_REQUIRE(a->given_up, "%s for this pass with this operator, these types and this accumulate",
+                device_of(r)->why_no_compiler
+                    ? "there is no compiler, and the bundle has no kernel"
+                    : "never_compile is set, and nnpool_prepare() has not been called");
+    return NNPOOL_OK;
+}
+
 static nnpool_status check_limits(nnp_readying *r, attempt *a, const nnp_step *step,
                                   const nnp_kernel *kernel) {
     const int group_limit = r->kernels->session->backend->group_limit(kernel);
@@ -122,9 +131,9 @@ static nnpool_status find_kernel(nnp_readying *r, attempt *a, int i) {
     const nnp_step *step = &a->plan.steps[i];
     if (r->options.loop_turns && nnp_loop_turns(step) > r->options.loop_turns)
         return give_up_for_loops(r, a, step);
-    const nnp_effort effort = !r->may_build             ? NNP_LOOK_UP
-                              : r->options.generic_only ? NNP_BUILD_ANYWAY
-                                                        : NNP_BUILD;
+    const nnp_effort effort = !r->may_build || device_of(r)->why_no_compiler ? NNP_LOOK_UP
+                              : r->options.generic_only                      ? NNP_BUILD_ANYWAY
+                                                                             : NNP_BUILD;
     const nnpool_status status =
         nnp_get_kernel(r->kernels, step, is_fixed(r, step), effort, r->report, &a->kernels[i]);
     if (status != NNPOOL_OK) {
@@ -133,13 +142,8 @@ static nnpool_status find_kernel(nnp_readying *r, attempt *a, int i) {
                       aim_at_half(r, step->group_size, step->local_bytes);
         return a->given_up ? NNPOOL_OK : status;
     }
-    if (!a->kernels[i]) {
-        a->given_up = aim_at_generic(r);
-        NNP_REQUIRE(a->given_up,
-                    "never_compile is set, and nnpool_prepare() has not been called "
-                    "for this pass with this operator, these types and this accumulate");
-        return NNPOOL_OK;
-    }
+    if (!a->kernels[i])
+        return give_up_as_missing(r, a, step);
     return a->kernels[i]->verdict == NNP_MISCOMPILED
                ? give_up_as_miscompiled(r, a, step)
                : check_limits(r, a, step, a->kernels[i]->kernel);

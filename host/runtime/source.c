@@ -1,5 +1,6 @@
 #include "source.h"
 
+#include "base/hash.h"
 #include "programs.h" /* written by the build */
 
 #include <inttypes.h>
@@ -41,6 +42,19 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed) {
 }
 
 enum { FILES = sizeof embedded_files / sizeof *embedded_files };
+
+uint64_t nnp_source_fingerprint(void) {
+#define NAME_OF(field) #field " "
+    static const char constants[] = NNP_EACH_CONSTANT(NAME_OF, NAME_OF);
+    uint64_t sum = nnp_hash(constants, sizeof constants);
+    for (size_t file = 0; file < FILES; file++) {
+        const char *const *own = embedded_files[file].pieces;
+        while (own[1])
+            own++;
+        sum += nnp_hash(*own, strlen(*own));
+    }
+    return sum;
+}
 
 /* The files that a program has so far. */
 typedef struct program {

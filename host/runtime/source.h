@@ -12,4 +12,7 @@ void nnp_append_constants(nnp_text *text, const nnp_step *step, bool fixed);
 
 void nnp_append_program(nnp_text *text, const nnp_step *step, nnpool_backend backend);
 
+/* A hash of every kernel's source, and of the names of the constants. */
+uint64_t nnp_source_fingerprint(void);
+
 #endif

@@ -126,6 +126,15 @@ typedef struct nnpool_options {
      * and asks for at most cpu_threads tasks at a time. */
     nnpool_parallel_for *cpu_parallel_for;
     void *cpu_parallel_for_user;
+    /* Kernels from nnpool_write_bundle(): a file, or its bytes, which are copied. With them a CUDA
+     * GPU needs no NVRTC. A bundle brings its own profile and limits, so leave those options at 0.
+     * cpu ignores it. See docs/bundles.md. */
+    const char *bundle_path;
+    const void *bundle;
+    size_t bundle_size;
+    /* Keep what nnpool_write_bundle() needs: each kernel's binary, and as under never_compile the
+     * generic kernels of the problems that you prepare. */
+    int for_bundle;
 } nnpool_options;
 
 #define NNPOOL_OPTIONS(...) NNPOOL_SIZED(nnpool_options, __VA_ARGS__)
@@ -154,6 +163,14 @@ NNPOOL_API nnpool_status nnpool_join_cuda(void *cuda_context, const nnpool_optio
 NNPOOL_API nnpool_status nnpool_join_opencl(void *queue, const nnpool_options *options,
                                             nnpool_context **ctx);
 
+/* Needs NVRTC, but no GPU and no driver. The context stands for a GPU of a CUDA architecture such
+ * as "sm_90". It runs nothing: it is for_bundle, and prepares tensors whose memory is NULL. Its
+ * plans suit so many multiprocessors, or with 0 the architecture's largest GPU, and are right on
+ * any. */
+NNPOOL_API nnpool_status nnpool_open_architecture(const char *architecture, int multiprocessors,
+                                                  const nnpool_options *options,
+                                                  nnpool_context **ctx);
+
 /* Unloads the kernels, so all work and every CUDA graph that uses them must be done with. Free the
  * context's tensors first. NULL is ignored. */
 NNPOOL_API void nnpool_close(nnpool_context *ctx);
@@ -161,8 +178,8 @@ NNPOOL_API void nnpool_close(nnpool_context *ctx);
 /* Valid until the context closes. */
 NNPOOL_API const nnpool_device *nnpool_context_device(const nnpool_context *ctx);
 
-/* The name or path of the context's tuning profile, or "" on cpu. Valid until the context closes.
- */
+/* The name or path of the context's tuning profile, or "bundle" for a bundle's, or "" on cpu. Valid
+ * until the context closes. */
 NNPOOL_API const char *nnpool_context_profile(const nnpool_context *ctx);
 
 /* The CUcontext or cl_context, and the stream of calls that name none: CUDA's default stream
@@ -351,7 +368,7 @@ typedef struct nnpool_report {
     int fixed_shape;      /* the kernel has this problem's sizes compiled in */
     int fallback;         /* the planner's first choice was not loaded or could not run */
     int kernels_compiled; /* by this call */
-    int kernels_loaded;   /* by this call, from the disk cache */
+    int kernels_loaded;   /* by this call, from the disk cache or a bundle */
     int kernels_tested;   /* by this call: an OpenCL kernel proves itself before its first use */
     int miscompiled;      /* the fallback is for a kernel that failed that test on this driver */
 } nnpool_report;
@@ -457,6 +474,11 @@ typedef enum nnpool_pass {
 NNPOOL_API nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass,
                                         const nnpool_desc *pool, const nnpool_args *args,
                                         unsigned flags);
+
+/* Writes all kernels of a context that is for_bundle to a file. It serves this version of nnpool on
+ * that CUDA architecture, or on that OpenCL device and driver. Bundles that are joined end to end
+ * make one that serves all their devices. */
+NNPOOL_API nnpool_status nnpool_write_bundle(nnpool_context *ctx, const char *path);
 
 /* The bytes of workspace that the call can use; for most calls 0. */
 NNPOOL_API nnpool_status nnpool_workspace_size(nnpool_context *ctx, nnpool_pass pass,

@@ -14,6 +14,7 @@ from . import _c, _dlpack, _libraries, _opencl
 from ._axes import Axes
 from ._errors import InvalidError, UnsupportedError
 from ._footprint import Footprint
+from ._types import Types
 
 
 def _is_foreign(array: Any) -> bool:
@@ -46,7 +47,7 @@ def _has_view(array: NDArray[Any]) -> bool:
 class Arrays:
     """Holds a call's tensors by role. The first array decides the device and the library."""
 
-    def __init__(self, role: str, first: Any, stream: int) -> None:
+    def __init__(self, role: str, first: Any, stream: int, types: Types) -> None:
         self.tensors: dict[str, _c.Tensor] = {}
         self.results: dict[str, Any] = {}
         self.viewed: dict[str, Any] = {}
@@ -57,6 +58,7 @@ class Arrays:
         converts = self.queue is None and not _is_foreign(first)
         self._first = _libraries.as_numpy(role, first) if converts else first
         self._stream = None if self.gpu is None else stream
+        self._types = types
         self._owners: list[object] = []
         self._written: dict[str, Any] = {}
         self._originals: dict[str, Footprint] = {}  # of the arrays that a copy stands in for
@@ -83,7 +85,7 @@ class Arrays:
         if written:
             self._written[role] = array
         if self.queue is not None:
-            return _opencl.view(role, array, array.dtype.name)
+            return _opencl.view(role, array, self._types.in_library(role, array.dtype.name))
         if _is_foreign(array):
             return self._view_foreign(role, array, written, is_new)
         return self._view_numpy(role, array, written)
@@ -101,7 +103,7 @@ class Arrays:
                 self._originals[role] = _libraries.footprint_of(array)
                 array = _libraries.resolved(array, self._stream)
             self._owners.append(_dlpack.export(array, self._stream))
-        return _dlpack.borrow(role, self._owners[-1], written, is_new)
+        return _dlpack.borrow(role, self._owners[-1], written, is_new, self._types)
 
     def _view_numpy(self, role: str, array: Any, written: bool) -> _c.Tensor:
         if written and not isinstance(array, np.ndarray):
@@ -111,7 +113,7 @@ class Arrays:
         host = _libraries.as_numpy(role, array)
         if written and not host.flags.writeable:
             raise InvalidError(f"{role} is written, but its array is read-only")
-        _c.constant(f"{role}.dtype", host.dtype.name, _c.DTYPES)
+        dtype = self._types.in_library(role, host.dtype.name)
         self._owners.append(host)
         if not _has_view(host):
             self._originals[role] = Footprint.of_array(host)
@@ -120,7 +122,7 @@ class Arrays:
             if written:
                 self._stand_ins.append((array, host))
         strides = [max(step, 0) // host.itemsize for step in host.strides]
-        return _c.tensor(role, host.shape, host.dtype.name, strides, host.ctypes.data)
+        return _c.tensor(role, host.shape, dtype, strides, host.ctypes.data)
 
     def refuse_hidden_overlaps(self, used: Mapping[str, _c.Tensor]) -> None:
         """The library refuses an output that overlaps anything, but sees only our copies."""

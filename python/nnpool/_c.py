@@ -2,7 +2,18 @@
 
 import ctypes
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import (
+    POINTER,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint,
+    c_uint64,
+    c_void_p,
+)
 from importlib.util import find_spec
 from typing import Any
 
@@ -22,8 +33,9 @@ DTYPES = {
     "uint16": 7,
     "uint8": 8,
     "int8": 9,
+    "int16": 10,
 }
-OPS = {"max": 1, "avg": 2, "lp": 3}
+OPS = {"max": 1, "avg": 2, "lp": 3, "min": 4}
 WINDOWS = {"sliding": 0, "adaptive": 1, "global": 2, "fractional": 3}
 SAME_PADDINGS = {"same_upper": 1, "same_lower": 2}
 INDEX_LAYOUTS = {
@@ -92,6 +104,10 @@ class Options(Sized):
         ("profile", c_char_p),
         ("cpu_parallel_for", c_void_p),
         ("cpu_parallel_for_user", c_void_p),
+        ("bundle_path", c_char_p),
+        ("bundle", c_char_p),
+        ("bundle_size", c_size_t),
+        ("for_bundle", c_int),
     )
 
 
@@ -134,6 +150,12 @@ class Desc(Sized):
         ("divisor", c_int),
         ("divisor_override", c_int64),
         ("p", c_double),
+        ("x_scale", c_double),
+        ("y_scale", c_double),
+        ("x_zero_point", c_int32),
+        ("y_zero_point", c_int32),
+        ("y_min", c_int32),
+        ("y_max", c_int32),
     )
 
 
@@ -239,6 +261,8 @@ probe = _checked("probe", c_int)
 open_with = _checked("open_with", c_char_p, *_OPENING)
 join_cuda = _checked("join_cuda", c_void_p, *_OPENING)
 join_opencl = _checked("join_opencl", c_void_p, *_OPENING)
+open_architecture = _checked("open_architecture", c_char_p, c_int, *_OPENING)
+write_bundle = _checked("write_bundle", c_void_p, c_char_p)
 close = function("close", None, c_void_p)
 context_device = function("context_device", POINTER(Device), c_void_p)
 context_profile = function("context_profile", c_char_p, c_void_p)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import itertools
 import os
 import weakref
@@ -73,6 +74,9 @@ class ContextOptions(TypedDict, total=False):
     max_local_bytes: int
     no_inline_ptx: bool
     profile: str | os.PathLike[str] | None
+    bundle: bytes | str | os.PathLike[str] | None
+    """A bundle's bytes, or its path."""
+    for_bundle: bool
 
 
 def reject_unknown(given: Any, known: Any) -> None:
@@ -84,9 +88,14 @@ def reject_unknown(given: Any, known: Any) -> None:
 def _write_options(options: ContextOptions) -> _c.Options:
     reject_unknown(options, ContextOptions)
     given = {"cache_dir": options.pop("cache_dir", None), "profile": options.pop("profile", None)}
+    bundle, in_memory = options.pop("bundle", None), {}
+    if isinstance(bundle, bytes):
+        in_memory = {"bundle": bundle, "bundle_size": len(bundle)}
+    else:
+        given["bundle_path"] = bundle
     paths = {name: _system.encode_path(path) for name, path in given.items() if path is not None}
     numbers = {name: _c.integer(name, value, 32) for name, value in options.items()}
-    return _c.Options(**paths, **numbers)
+    return _c.Options(**paths, **in_memory, **numbers)
 
 
 class Context:
@@ -114,6 +123,16 @@ class Context:
     def join_opencl(cls, queue: int, **options: Unpack[ContextOptions]) -> Context:
         """Works on the cl_command_queue at that address, such as PyOpenCL's `queue.int_ptr`."""
         return cls._join(_c.join_opencl, queue, options)
+
+    @classmethod
+    def for_architecture(
+        cls, architecture: str, multiprocessors: int = 0, **options: Unpack[ContextOptions]
+    ) -> Context:
+        """Stands for a CUDA GPU such as "sm_90", to prepare calls for `write_bundle` without one."""
+        _drivers.start()
+        count, context = _c.integer("multiprocessors", multiprocessors, 32), cls.__new__(cls)
+        context._open(functools.partial(_c.open_architecture, architecture.encode()), count, options)
+        return context
 
     @classmethod
     def _join(cls, function: Any, native: int, options: ContextOptions) -> Context:
@@ -158,6 +177,10 @@ class Context:
     def wait(self, stream: Any = None) -> None:
         """Blocks until the stream is idle; None is the context's own."""
         _c.wait(self._require_open(), stream_address(stream))
+
+    def write_bundle(self, path: str | os.PathLike[str]) -> None:
+        """Saves the kernels so far, for the option `bundle`. The context must be `for_bundle`."""
+        _c.write_bundle(self._require_open(), _system.encode_path(path))
 
     def close(self) -> None:
         """Unloads the kernels. No call may be running, and no CUDA graph may hold one."""

@@ -18,6 +18,7 @@ from typing import Any
 
 from . import _c
 from ._errors import InvalidError, UnsupportedError
+from ._types import Types
 
 HOST_DEVICES = (1, 3)  # kDLCPU, kDLCUDAHost
 CUDA_DEVICES = (2, 13)  # kDLCUDA, kDLCUDAManaged
@@ -69,7 +70,7 @@ def export(array: Any, cuda_stream: int | None) -> object:
         return array.__dlpack__(stream=stream)
 
 
-def borrow(name: str, capsule: object, written: bool, is_new: bool) -> _c.Tensor:
+def borrow(name: str, capsule: object, written: bool, is_new: bool, types: Types) -> _c.Tensor:
     """The capsule's tensor, valid while it lives. It stays unconsumed, and so cleans up itself."""
     kind = _capsule_name(capsule)
     address = _capsule_pointer(capsule, kind)
@@ -99,4 +100,5 @@ def borrow(name: str, capsule: object, written: bool, is_new: bool) -> _c.Tensor
     dtype = f"{_KINDS.get(found.code, f'DLPack type {found.code} of ')}{found.bits}"
     if found.lanes != 1:
         dtype += f"x{found.lanes}"
+    dtype = types.in_library(name, "bool" if dtype == "bool8" else dtype)
     return _c.tensor(name, shape, dtype, strides, (found.data or 0) + found.byte_offset)

@@ -22,6 +22,7 @@ from ._errors import InvalidError
 from ._index_check import host_index_check
 from ._pool import IndexLayout, Pool, describe
 from ._replay import Finished, offer, replayed
+from ._types import INDEX_TYPES, Types
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -75,7 +76,7 @@ class _Pass:
         reject_unknown(options, CallOptions)
         self.name, self.pool, self.options = name, pool, options
         self.stream = stream_address(options.get("stream"))
-        self.arrays = Arrays(role, first, self.stream)
+        self.arrays = Arrays(role, first, self.stream, Types(name, pool.op))
         self.shape = self.arrays.tensors[role].sizes
         self.channel_axis = options.get("channel_axis")
         self.axes = Axes(len(self.shape), pool.dims, self.channel_axis)
@@ -188,7 +189,10 @@ def _index_type(
         return pool.index_dtype(shape, channel_axis).name if narrow else "int64"
     if out is not None:
         raise InvalidError("index_dtype is for new indices: those in out have a type already")
-    _c.constant("index_dtype", np.dtype(dtype).name, _c.DTYPES)
+    if np.dtype(dtype).name not in INDEX_TYPES:
+        raise InvalidError(
+            f"index_dtype = {np.dtype(dtype).name!r} must be one of {', '.join(INDEX_TYPES)}"
+        )
     return np.dtype(dtype).name
 
 
@@ -245,7 +249,7 @@ def backward(
 ) -> Array:
     """Returns dx, whose shape is `shape` (whole, or the spatial axes alone), x's or out's.
 
-    Max takes the forward pass's indices, or x to find them again. Lp takes x.
+    Max and min take the forward pass's indices, or x to find them again. Lp takes x.
     """
     call = _Pass("backward", pool, "dy", dy, options)
     call.arrays.read("indices", indices)

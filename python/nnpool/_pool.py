@@ -30,7 +30,7 @@ class Pool:
     needed only if none is a sequence. The library checks the values when the pool is used.
     """
 
-    op: Literal["max", "avg", "lp"]
+    op: Literal["max", "min", "avg", "lp"]
     kernel: PerAxis | None = None
     stride: PerAxis | None = None
     """By default the kernel's size."""
@@ -49,6 +49,13 @@ class Pool:
     divisor_override: int | None = None
     p: float | None = None
     index_layout: IndexLayout = "plane"
+    x_scale: float | None = None
+    """This field and the next four quantise an average of integers."""
+    x_zero_point: int = 0
+    y_scale: float | None = None
+    y_zero_point: int = 0
+    clamp: tuple[int, int] | None = None
+    """The least and the greatest result; by default the type's."""
 
     def __post_init__(self) -> None:
         given = {name: getattr(self, name) for name in _PER_AXIS}
@@ -66,6 +73,10 @@ class Pool:
             if len(values) != dims:
                 raise InvalidError(f"{name} = {values} must have {dims} entries: dims is {dims}")
             object.__setattr__(self, name, tuple(_c.integer(name, entry) for entry in values))
+        if self.clamp is not None:
+            if np.shape(self.clamp) != (2,):
+                raise InvalidError(f"clamp = {self.clamp} must be a pair: the least and the most")
+            object.__setattr__(self, "clamp", tuple(self.clamp))
         if self.windows is None:
             kind = "sliding" if not self.output else "fractional" if self.kernel else "adaptive"
             object.__setattr__(self, "windows", kind)
@@ -100,12 +111,14 @@ def describe(pool: Pool) -> _c.Desc:
     for name in ("stride", "dilation"):
         if 0 in (getattr(pool, name) or ()):
             raise InvalidError(f"{name} = {getattr(pool, name)} must be at least 1, or None")
-    if pool.divisor_override == 0:
-        raise InvalidError("divisor_override must not be 0")
+    for name, zero in (("divisor_override", 0), ("x_scale", 0), ("y_scale", 0), ("clamp", (0, 0))):
+        if getattr(pool, name) == zero:
+            raise InvalidError(f"{name} must not be {zero}")
     if not pool.count_padding and pool.op != "avg":
         raise InvalidError(f"count_padding is for an average, and op is {pool.op!r}")
     same = pool.padding if isinstance(pool.padding, str) else None
     pad_begin = () if same else pool.padding
+    y_min, y_max = (_c.integer("clamp", bound, 32) for bound in pool.clamp or (0, 0))
     return _c.Desc(
         op=_c.constant("op", pool.op, _c.OPS),
         dims=pool.dims,
@@ -122,4 +135,10 @@ def describe(pool: Pool) -> _c.Desc:
         divisor=not pool.count_padding,
         divisor_override=_c.integer("divisor_override", pool.divisor_override or 0),
         p=pool.p or 0.0,
+        x_scale=pool.x_scale or 0.0,
+        y_scale=pool.y_scale or 0.0,
+        x_zero_point=_c.integer("x_zero_point", pool.x_zero_point, 32),
+        y_zero_point=_c.integer("y_zero_point", pool.y_zero_point, 32),
+        y_min=y_min,
+        y_max=y_max,
     )

@@ -1,5 +1,6 @@
 """Devices, contexts and their options, threads and processes."""
 
+import os
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -227,3 +228,29 @@ def test_exit_while_a_thread_pools(run_python):
         print(ran.wait())
     """
     assert run_python(program, NNPOOL_DEVICE="cpu", OMP_NUM_THREADS="3") == "True"
+
+
+@pytest.mark.parametrize("in_memory", [False, True])
+def test_a_bundle_serves_a_context_with_no_cache(opencl, tmp_path, in_memory):
+    pool, x = nnpool.Pool("min", (2,)), np.array([3, 1, 2, 5], np.int16)
+    path, report = tmp_path / "kernels.bundle", nnpool.Report()
+    with nnpool.Context(opencl, for_bundle=True) as writer:
+        nnpool.prepare(nnpool.forward, pool, x, device=writer)
+        writer.write_bundle(path)
+    bundle = path.read_bytes() if in_memory else path
+    with nnpool.Context(opencl, bundle=bundle, cache_dir="") as context:
+        assert nnpool.forward(pool, x, device=context, report=report).tolist() == [1, 2]
+    assert (report.kernels_compiled, report.kernels_loaded, report.fallback) == (0, 1, False)
+
+
+def test_a_bundle_for_cuda_needs_no_gpu(opencl, tmp_path):
+    try:
+        writer = nnpool.Context.for_architecture("sm_90")
+    except nnpool.NoDeviceError as error:
+        if "nvrtc" in os.environ.get("NNPOOL_TEST_REQUIRE", ""):
+            raise
+        pytest.skip(str(error))
+    nnpool.prepare(nnpool.forward, nnpool.Pool("max", (2,)), np.ones(4, np.float32), device=writer)
+    writer.write_bundle(tmp_path / "sm_90.bundle")
+    with pytest.raises(nnpool.UnsupportedError, match="on CUDA sm_90. This is nnpool .* on OpenCL"):
+        nnpool.Context(opencl, bundle=tmp_path / "sm_90.bundle")

@@ -1,4 +1,4 @@
-"""The picture example, the manual's figures, and the DLPack adaptor on a real producer."""
+"""The picture examples, the manual's figures, and the DLPack adaptor on a real producer."""
 
 import ctypes
 import re
@@ -15,6 +15,7 @@ import nnpool
 
 ROOT = Path(__file__).parents[2]
 SCRIPT = ROOT / "examples/unpool_picture.py"
+FILTER_SCRIPT = ROOT / "examples/filter_image.py"
 
 
 @pytest.fixture
@@ -22,8 +23,8 @@ def pillow():
     return pytest.importorskip("PIL.Image", minversion="10.1")
 
 
-def run_script(*arguments):
-    command = [sys.executable, SCRIPT, *arguments]
+def run_script(*arguments, script=SCRIPT):
+    command = [sys.executable, script, *arguments]
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
@@ -74,6 +75,44 @@ def test_the_script_names_bad_input(pillow, on_cpu, tmp_path, arguments, cause):
     assert done.returncode == 2
     assert cause in done.stderr
     assert not (tmp_path / "out.png").exists()
+
+
+@pytest.fixture
+def filters(pillow, opencl):
+    pytest.importorskip("pyopencl")
+    pytest.importorskip("scipy")
+    return runpy.run_path(str(FILTER_SCRIPT))
+
+
+def test_the_manuals_filters_are_what_the_script_draws(filters, pillow, tmp_path):
+    done = run_script(tmp_path / "out.png", script=FILTER_SCRIPT)
+    assert "equals SciPy's" in done.stdout, done.stderr
+    drawn, shown = (
+        np.asarray(pillow.open(path)) for path in (tmp_path / "out.png", ROOT / "docs/filters.png")
+    )
+    np.testing.assert_array_equal(drawn[: -filters["CAPTION"]], shown[: -filters["CAPTION"]])
+
+
+def test_the_filters_copy_once_each_way(filters, monkeypatch):
+    cl, copies = filters["cl"], []
+    copy = cl.enqueue_copy
+    monkeypatch.setattr(cl, "enqueue_copy", lambda *a, **k: copies.append(a) or copy(*a, **k))
+    for name in ("upload", "download"):
+        monkeypatch.delattr(nnpool._c, name)
+    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    image = np.random.default_rng(0).integers(0, 1 << 16, (200, 200), dtype=np.uint16)
+    found = filters["filter_on_device"](queue, image, 7)
+    np.testing.assert_array_equal(found, filters["filter_with_scipy"](image, 7), strict=True)
+    assert [isinstance(target, np.ndarray) for _, target, _ in copies] == [False, True]
+
+
+def test_the_filters_read_16_bits_and_refuse_more(filters, pillow, tmp_path):
+    pixels = np.array([[0, 300, 65535]])
+    pillow.fromarray(pixels.astype(np.uint16)).save(tmp_path / "scan.png")
+    np.testing.assert_array_equal(filters["read_grey"](tmp_path / "scan.png"), pixels)
+    pillow.fromarray(pixels.astype(np.int32) + 1).save(tmp_path / "scan.tif")
+    with pytest.raises(ValueError, match="from 0 to 65535"):
+        filters["read_grey"](tmp_path / "scan.tif")
 
 
 def test_the_manuals_figure_of_index_layouts_holds_the_librarys_numbers(on_cpu):
@@ -141,5 +180,5 @@ def test_the_c_adaptor_takes_pytorchs_tensors_with_its_dlpack_1_header(tmp_path)
         y = torch.empty(2, 3, 3, 4, dtype=dtype)
         assert run(x, y) is None
         assert torch.equal(y, torch.nn.functional.max_pool2d(x, 2))
-    for dtype in (torch.bool, torch.complex64, torch.int16):
+    for dtype in (torch.bool, torch.complex64, torch.uint32):
         assert b"source.dtype must be" in run(torch.zeros(1, 1, 2, 2, dtype=dtype), y)

@@ -129,6 +129,20 @@ def test_the_recipes_for_scipy(recipes, shape, size):
     assert_allclose(recipes["uniform_filter"](image, size), exact, atol=2e-6)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "uint16", "int32", "int64"])
+@pytest.mark.parametrize(("shape", "size"), SIZES)
+def test_the_recipes_take_scans_labels_and_masks(recipes, shape, size, dtype):
+    ndimage = pytest.importorskip("scipy.ndimage")
+    noise = picture(*shape)
+    image = noise > 2 if dtype == "bool" else (noise * 2**28).astype(np.int64).astype(dtype)
+    for name, source in (("maximum_filter", image), ("minimum_filter", ~image)):
+        expected = getattr(ndimage, name)(source, size)
+        assert_array_equal(recipes[name](source, size), expected, strict=True)
+    if dtype != "bool" and image.itemsize <= 2:
+        exact = ndimage.uniform_filter(image.astype(np.float64), size, mode="constant")
+        assert_allclose(recipes["uniform_filter"](image, size), exact, rtol=0, atol=0.5 + 1e-6)
+
+
 @pytest.mark.parametrize(("shape", "size"), SIZES)
 def test_the_recipes_for_scikit_image(recipes, shape, size):
     block_reduce = pytest.importorskip("skimage.measure").block_reduce

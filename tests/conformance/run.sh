@@ -11,7 +11,8 @@ jobs=$(nproc)
 from_conda=(python=3.12 'pytorch=2.13.0=cpu_generic*' 'torchvision=0.28.0=cpu*' pytest=9
     pytest-xdist=3.8 pip)
 # PyTorch's own samples import expecttest.
-from_pypi=(onnx==1.21.0 expecttest==0.3.0 pyopencl==2026.1.5 scipy==1.18.1 scikit-image==0.26.0)
+from_pypi=(onnx==1.21.0 onnxruntime==1.32.0 expecttest==0.3.0 pyopencl==2026.1.5 scipy==1.18.1
+    scikit-image==0.26.0)
 # For --all. Each version of PyTorch is followed by its torchvision's.
 other_versions=(2.11.0:0.26.0 2.16.0:0.29.2)
 for_onnx_export=onnxscript==0.7.2

@@ -16,7 +16,7 @@ nnpool_add_suite(nnpool-dlpack-tests dlpack ON host)
 nnpool_add_suite(nnpool-dlpack-tests dlpack_pass)
 
 add_header_test(dlpack-c99 header.c)
-if(CMAKE_CXX_COMPILER)
+if(CMAKE_CXX_COMPILER_LOADED)
   configure_file(header.c header.cpp COPYONLY)
   add_header_test(dlpack-cxx "${CMAKE_CURRENT_BINARY_DIR}/header.cpp")
   set_target_properties(dlpack-cxx PROPERTIES CXX_STANDARD 11)

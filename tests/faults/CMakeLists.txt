@@ -9,8 +9,8 @@ endif()
 set(fakes "${CMAKE_CURRENT_BINARY_DIR}/fakes")
 add_library(nnpool_fake_machine SHARED fake/machine.c)
 add_executable(nnpool-fault-tests
-  absence.c disk.c failures.c growth.c intercept.c job.c main.c misuse.c resources.c rig.c
-  threads.c)
+  absence.c bundles.c disk.c failures.c growth.c intercept.c job.c main.c misuse.c resources.c
+  rig.c threads.c)
 target_link_libraries(nnpool-fault-tests PRIVATE nnpool_harness nnpool_internal nnpool_fake_machine)
 target_compile_definitions(nnpool-fault-tests PRIVATE "FAKES_DIR=\"${fakes}\"")
 foreach(function malloc calloc realloc free dlopen write
@@ -44,7 +44,7 @@ if(NNPOOL_CUDA AND NNPOOL_CUDA_INCLUDE_DIR)
   endforeach()
 endif()
 
-foreach(suite failures growth threads disk resources absence misuse ${own_suites})
+foreach(suite failures growth threads disk bundles resources absence misuse ${own_suites})
   add_test(NAME host.faults.${suite} COMMAND nnpool-fault-tests ${suite})
   set_tests_properties(host.faults.${suite} PROPERTIES LABELS "host;faults")
 endforeach()

@@ -12,7 +12,7 @@ static const struct {
 } suites[] = {
     {"absence", absence_suite}, {"failures", failures_suite}, {"resources", resources_suite},
     {"misuse", misuse_suite},   {"disk", disk_suite},         {"threads", threads_suite},
-    {"growth", growth_suite},
+    {"growth", growth_suite},   {"bundles", bundles_suite},
 #ifdef NNP_HAS_OPENCL
     {"opencl", opencl_suite},
 #endif

@@ -52,6 +52,7 @@ void failures_suite(Suite *suite);
 void resources_suite(Suite *suite);
 void misuse_suite(Suite *suite);
 void disk_suite(Suite *suite);
+void bundles_suite(Suite *suite);
 void threads_suite(Suite *suite);
 void growth_suite(Suite *suite);
 void opencl_suite(Suite *suite);

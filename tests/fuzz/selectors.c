@@ -25,7 +25,7 @@ const nnp_backend nnp_opencl_backend = {.name = "opencl", .list = list_opencl};
 
 static const nnp_device *select_device(const char *selector, nnpool_status *status) {
     const nnp_device *device = NULL;
-    *status = nnp_select_device(selector, &device);
+    *status = nnp_select_device(selector, false, &device);
     if (*status == NNPOOL_OK) {
         MUST(device);
         return device;

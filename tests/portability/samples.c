@@ -9,12 +9,14 @@
 #include <string.h>
 
 /* Rows keep their length, since that is what has boxes cut. */
-static void shrink(test_case *c, bool generic) {
+static void shrink(test_case *c, bool keeps_channels) {
     c->batch = 1;
-    if (generic || c->input_view.order == CHANNELS_FIRST)
+    if (!keeps_channels)
         c->channels = 2;
-    for (int dim = 0; c->pool.windows == NNPOOL_SLIDING && dim < c->pool.dims - 1; dim++)
-        c->size[dim] = lesser(c->size[dim], c->pool.dims == 3 ? 5 : 11);
+    for (int dim = 0; c->pool.windows == NNPOOL_SLIDING && dim < c->pool.dims - 1; dim++) {
+        const int64_t extent = (c->pool.kernel[dim] - 1) * greater(c->pool.dilation[dim], 1) + 1;
+        c->size[dim] = lesser(c->size[dim], greater(c->pool.dims == 3 ? 5 : 11, extent + 2));
+    }
 }
 
 static void check_sample(const forced_layout *layout, bool generic, int offset) {
@@ -26,7 +28,9 @@ static void check_sample(const forced_layout *layout, bool generic, int offset) 
     c.data = DATA_TIES;
     /* A stray index would have a tuned unpool done again by the generic one. */
     c.indices = c.pass == NNPOOL_UNPOOL && !generic ? INDICES_IN_WINDOW : INDICES_BAD;
-    shrink(&c, generic);
+    const bool along_channels =
+        layout->order == CHANNELS_LAST || layout->tuning.repacking.channels_last;
+    shrink(&c, along_channels && !generic);
     c.input_view.bare = c.output_view.bare = c.index_view.bare = c.x_view.bare = true;
     c.input_view.offset = c.index_view.offset = offset;
     c.output_view.offset = reads_x_too(&c) ? 0 : offset; /* dx must lie as x does */

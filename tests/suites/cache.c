@@ -67,6 +67,20 @@ static void expect(origin expected, const char *cache_dir) {
     expect_case(expected, &NNPOOL_OPTIONS(.cache_dir = cache_dir), &c);
 }
 
+START_TEST(a_bundle_takes_the_place_of_cache_and_compiler)
+{
+    path folder = create_folder(), file = join(folder.text, "stem.bundle");
+    test_case c = make_case(&stem_problem, MAX_FORWARD, CHANNELS_FIRST);
+    nnpool_context *ctx = open_sibling(&NNPOOL_OPTIONS(.for_bundle = 1));
+    check_case(ctx, &c);
+    assert_ok(nnpool_write_bundle(ctx, file.text));
+    nnpool_close(ctx);
+    expect_case(LOADED,
+                &NNPOOL_OPTIONS(.cache_dir = "", .never_compile = 1, .bundle_path = file.text), &c);
+    remove_folder(folder.text);
+}
+END_TEST
+
 START_TEST(a_kernel_is_compiled_once_and_the_cache_can_be_moved)
 {
     path root = create_folder(), parent = join(root.text, "new");
@@ -206,6 +220,7 @@ START_TEST(a_full_cache_loses_the_kernels_that_were_used_longest_ago)
 END_TEST
 
 void cache_suite(void) {
+    run_test(a_bundle_takes_the_place_of_cache_and_compiler, 1);
     run_test(a_kernel_is_compiled_once_and_the_cache_can_be_moved, 1);
     run_test(another_kernel_is_another_entry, 1);
     run_test(the_environment_places_the_cache_or_switches_it_off, 1);

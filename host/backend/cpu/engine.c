@@ -71,4 +71,4 @@ static nnpool_status check(nnp_engine *engine, const nnp_call *call, nnpool_repo
     return NNPOOL_OK;
 }
 
-const nnp_engine_ops nnp_cpu_engine = {create, destroy, prepare, scratch_bytes, run, check};
+const nnp_engine_ops nnp_cpu_engine = {create, destroy, prepare, scratch_bytes, run, check, NULL};

@@ -27,6 +27,7 @@ enum { OLDEST_MAJOR = 12, MOST_TARGETS = 256 };
 
 typedef struct nvrtc_library {
     FUNCTIONS(NNP_FUNCTION_POINTER)
+    int version;
     int target_count;
     int targets[MOST_TARGETS]; /* compute capabilities, ascending */
 } nvrtc_library;
@@ -80,9 +81,13 @@ nnpool_status nnp_nvrtc_load(int newest_major, int *version) {
     if (nvrtc.target_count > MOST_TARGETS)
         return NNP_FAIL(NNPOOL_NO_DEVICE, "NVRTC lists %d kinds of GPU", nvrtc.target_count);
     NNP_TRY(NVRTC(&nvrtc, nvrtcGetSupportedArchs, nvrtc.targets));
+    *version = nvrtc.version = 1000 * major + 10 * minor;
     loaded = nvrtc;
-    *version = 1000 * major + 10 * minor;
     return NNPOOL_OK;
+}
+
+int nnp_nvrtc_version(void) {
+    return loaded.version;
 }
 
 int nnp_nvrtc_target(int capability) {

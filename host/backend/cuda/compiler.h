@@ -11,6 +11,9 @@
  * nothing. No other thread may be compiling. */
 nnpool_status nnp_nvrtc_load(int newest_major, int *version);
 
+/* That of the latest load, or 0. */
+int nnp_nvrtc_version(void);
+
 /* The newest compute capability, up to the given one, that NVRTC knows; or 0. */
 int nnp_nvrtc_target(int capability);
 

@@ -107,42 +107,52 @@ static nnpool_status load_nvrtc(int driver, int oldest_capability, int *version)
     return NNPOOL_OK;
 }
 
-/* A GPU that cannot be used is passed over, and the others keep CUDA's numbers. If none is left,
- * the thread's message says why. */
+/* `nvrtc` is its version, or 0 if it does not serve the GPU. */
+static void list_device(const nnp_device *gpu, int driver, int nvrtc) {
+    nnp_device *device = &found.devices[found.count++];
+    char compiler[32] = "no NVRTC";
+    if (nvrtc)
+        (void)snprintf(compiler, sizeof compiler, "NVRTC %d.%d", nvrtc / 1000, nvrtc % 1000 / 10);
+    *device = *gpu;
+    device->why_no_compiler = nvrtc ? NULL : found.why_none;
+    (void)snprintf(device->driver, sizeof device->driver, "CUDA %d.%d, %s, sm_%d", driver / 1000,
+                   driver % 1000 / 10, compiler, device->limits.compute_capability);
+    nnp_link_device_strings(device);
+}
+
+/* A GPU that cannot be described is passed over, and the others keep CUDA's numbers. The thread's
+ * message says why there is none, or why one has no compiler. */
 static void list_usable_devices(void) {
+    static nnp_device gpus[MOST_DEVICES];
     int driver, nvrtc, count, described = 0, oldest_capability = INT_MAX;
     if (load_driver(&driver, &count) != NNPOOL_OK)
         return;
     for (int number = 0; number < count && number < MOST_DEVICES; number++) {
-        nnp_device *device = &found.devices[described];
-        if (describe(number, device) != NNPOOL_OK)
-            continue;
-        described++;
-        if (device->limits.compute_capability < oldest_capability)
-            oldest_capability = device->limits.compute_capability;
+        if (describe(number, &gpus[described]) == NNPOOL_OK)
+            oldest_capability =
+                (int)lesser(oldest_capability, gpus[described++].limits.compute_capability);
     }
-    if (described == 0 || load_nvrtc(driver, oldest_capability, &nvrtc) != NNPOOL_OK)
-        return;
-    for (const nnp_device *gpu = found.devices; gpu < found.devices + described; gpu++) {
-        if (!nnp_nvrtc_target(gpu->limits.compute_capability)) {
+    const bool has_nvrtc = described && load_nvrtc(driver, oldest_capability, &nvrtc) == NNPOOL_OK;
+    for (const nnp_device *gpu = gpus; has_nvrtc && gpu < gpus + described; gpu++) {
+        if (nnp_nvrtc_target(gpu->limits.compute_capability))
+            list_device(gpu, driver, nvrtc);
+    }
+    for (const nnp_device *gpu = gpus; gpu < gpus + described; gpu++) {
+        if (has_nvrtc && nnp_nvrtc_target(gpu->limits.compute_capability))
+            continue;
+        if (has_nvrtc)
             nnp_set_message("NVRTC %d.%d does not compile for %s (sm_%d); NNPOOL_NVRTC can name "
                             "an older one",
                             nvrtc / 1000, nvrtc % 1000 / 10, gpu->name,
                             gpu->limits.compute_capability);
-            continue;
-        }
-        nnp_device *device = &found.devices[found.count++];
-        *device = *gpu;
-        (void)snprintf(device->driver, sizeof device->driver, "CUDA %d.%d, NVRTC %d.%d, sm_%d",
-                       driver / 1000, driver % 1000 / 10, nvrtc / 1000, nvrtc % 1000 / 10,
-                       device->limits.compute_capability);
-        nnp_link_device_strings(device);
+        list_device(gpu, driver, 0);
     }
 }
 
 static void find_devices(void) {
     list_usable_devices();
-    (void)snprintf(found.why_none, sizeof found.why_none, "%s", nnpool_last_error());
+    (void)snprintf(found.why_none, sizeof found.why_none, "CUDA is absent: %s",
+                   nnpool_last_error());
 }
 
 nnpool_status nnp_cuda_list(const nnp_device **devices, size_t *count) {
@@ -150,6 +160,5 @@ nnpool_status nnp_cuda_list(const nnp_device **devices, size_t *count) {
     nnp_run_once(&once, find_devices);
     *devices = found.devices;
     *count = found.count;
-    return found.count ? NNPOOL_OK
-                       : NNP_FAIL(NNPOOL_NO_DEVICE, "CUDA is absent: %s", found.why_none);
+    return found.count ? NNPOOL_OK : NNP_FAIL(NNPOOL_NO_DEVICE, "%s", found.why_none);
 }

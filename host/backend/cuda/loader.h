@@ -53,7 +53,7 @@ typedef struct nnp_cuda_api {
     NNP_CUDA_FUNCTIONS(NNP_FUNCTION_POINTER)
 } nnp_cuda_api;
 
-/* Filled once nnp_cuda_list() has succeeded, which also needs NVRTC. */
+/* Filled once nnp_cuda_list() has succeeded. */
 extern nnp_cuda_api nnp_cu;
 
 nnpool_status nnp_cuda_list(const nnp_device **devices, size_t *count);

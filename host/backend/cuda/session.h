@@ -75,6 +75,12 @@ nnpool_status nnp_cuda_take_temporary(cuda_session *session, size_t bytes, CUstr
                                       CUdeviceptr *memory, bool *in_stream_order);
 void nnp_cuda_free_temporaries(cuda_temporaries *temporaries);
 
+/* ---- architectures.c ---- */
+
+/* The devices must have been listed, since that too may load NVRTC. */
+nnpool_status nnp_cuda_open_architecture(const char *name, int compute_units,
+                                         nnp_session **session);
+
 /* ---- launches.c ---- */
 
 nnpool_status nnp_cuda_submit(nnp_session *session, const nnp_submission *submission);

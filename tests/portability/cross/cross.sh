@@ -53,7 +53,7 @@ part_arm() {
     install_missing gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     export NNPOOL_TEST_REQUIRE=cpu
     cross_build arm nnpool-tests nnpool-internal-tests
-    cross_test arm 'cpu\.(families|literal|bytes|views|vectors)' 'cpu\..*'
+    cross_test arm 'cpu\.(families|literal|bytes|integers|views|vectors)' 'cpu\..*'
 }
 
 # ---- Windows ----
@@ -107,6 +107,9 @@ part_windows() {
     cross_build windows all
     check_dll_exports
     lint_windows_files
+    cc -D_GNU_SOURCE -Wall -Wextra -Werror -shared -fPIC "$here/cross/keep_signals.c" \
+        -o "$tools/keep_signals.so"
+    export LD_PRELOAD=$tools/keep_signals.so
     wineboot --init &>/dev/null
     cross_test windows 'cpu\.(literal|bytes|devices)|.*\.win32|opencl\.(parity\.1|devices)' \
         '(cpu|opencl|host)\..*'
