@@ -11,7 +11,7 @@ import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 
-from .quantised_resnets import image, quantised_resnet18
+from quantised_resnets import image, quantised_resnet18
 
 ROOT = Path(__file__).parents[2]
 

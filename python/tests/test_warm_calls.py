@@ -138,7 +138,7 @@ def test_each_pool_type_and_stride_has_its_own_signature(warm):
             wanted = nnpool.forward(pool, each, report=nnpool.Report())
             assert_array_equal(warm(nnpool.forward, pool, each), wanted, strict=True)
     with pytest.raises(nnpool.InvalidError, match="dtype"):
-        nnpool.forward(MAX, x.view(np.int32))
+        nnpool.forward(MAX, x.view(np.uint32))
 
 
 def test_masked_arrays(warm):
