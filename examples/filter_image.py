@@ -4,6 +4,7 @@ python examples/filter_image.py out.png [--picture scan.tif] [--size 7]
 """
 
 import argparse
+from typing import Literal
 
 import numpy as np
 import pyopencl as cl
@@ -13,7 +14,11 @@ from scipy import ndimage
 
 import nnpool
 
-FILTERS = {"eroded": "min", "dilated": "max", "box-filtered": "avg"}
+FILTERS: dict[str, Literal["min", "max", "avg"]] = {
+    "eroded": "min",
+    "dilated": "max",
+    "box-filtered": "avg",
+}
 PANEL, GAP, CAPTION = 400, 12, 44  # in pixels
 
 

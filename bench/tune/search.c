@@ -215,7 +215,7 @@ static bool turn_dial(state *s, const dial *d) {
  */
 static bool sweep(state *s, double factor) {
     const int count = list_dials(s, factor, s->dials);
-    const int least_ahead = (int)ceil_div(s->search->lab->crew.size, 2 * FEW_CELLS);
+    const int least_ahead = (int)ceil_div(s->search->lab->crew.size, (int64_t)2 * FEW_CELLS);
     bool gained = false;
     for (int i = 0, compiled = 0, idle = 0; i < count && !tune_must_stop(s->search->lab); i++) {
         if (i >= compiled) {

@@ -29,7 +29,7 @@ static void list_file(void *state, const char *name, uint64_t bytes, double used
         return;
     list->files = longer;
     longer[list->count] = (listed_file){.used = used, .bytes = bytes};
-    memcpy(longer[list->count++].name, name, length);
+    memcpy(longer[list->count++].name, name, length + 1);
 }
 
 static int latest_first(const void *a, const void *b) {

@@ -71,8 +71,8 @@ nnp_problem nnp_repacked_problem(const nnp_problem *problem, nnp_repacking repac
 typedef struct nnp_plan {
     const char *name; /* nnpool_report.family */
     size_t scratch_bytes;
-    int step_count;
     nnp_step *steps;
+    int step_count;
     nnp_repacking repacking[2]; /* for its forward and its backward pass */
     bool lost_a_step;           /* for lack of memory; the planner then writes to the spare one */
     nnp_step spare;

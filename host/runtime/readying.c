@@ -253,9 +253,10 @@ static nnpool_status join_attempts(const nnp_rounds *rounds, const attempt *each
     nnp_ready_plan *ready = *joined = nnp_new_ready_plan(round_steps + rest->plan.step_count);
     if (!ready)
         return NNP_FAIL_NO_MEMORY("a plan");
-    for (int i = 0; i < ready->step_count; i++)
-        ready->steps[i] =
-            i < round_steps ? each->ready->steps[i] : rest->ready->steps[i - round_steps];
+    for (int i = 0; i < round_steps; i++)
+        ready->steps[i] = each->ready->steps[i];
+    for (int i = 0; i < rest->plan.step_count; i++)
+        ready->steps[round_steps + i] = rest->ready->steps[i];
     ready->name = each->plan.name;
     ready->scratch_bytes = rounds->scratch_bytes;
     ready->fixed_shape = each->ready->fixed_shape;

@@ -17,8 +17,8 @@ typedef struct nnp_readying {
     bool after_refusal;
 } nnp_readying;
 
-/* Releases `*ready`, which may be NULL, and puts the new plan there. */
-nnpool_status nnp_ready_plan_for(nnp_readying *r, nnp_ready_plan **ready);
+/* Releases `*made`, which may be NULL, and puts the new plan there. */
+nnpool_status nnp_ready_plan_for(nnp_readying *r, nnp_ready_plan **made);
 
 /* Lowers the options after the device has refused a launch, or gives false if nothing is left. */
 bool nnp_aim_below(nnp_readying *r, const nnp_ready_step *refused);

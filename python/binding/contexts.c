@@ -94,8 +94,10 @@ static nnpool_status add(key k, const entry **found) {
     pthread_once(&once, watch_forks);
     const size_t device_bytes = strlen(k.device) + 1;
     entry *added = calloc(1, sizeof *added + device_bytes);
-    if (!added)
-        return nnpt_fail(NNPOOL_OUT_OF_MEMORY, "there is no memory for a context");
+    if (!added) {
+        nnpt_fail(NNPOOL_OUT_OF_MEMORY, "there is no memory for a context");
+        return NNPOOL_OUT_OF_MEMORY;
+    }
     added->key = (key){k.gpu, k.threads, memcpy(added->device, k.device, device_bytes)};
     const nnpool_status status = open_for(k, &added->ctx);
     if (status != NNPOOL_OK && status != NNPOOL_NO_DEVICE) {

@@ -128,10 +128,11 @@ class Context:
     def for_architecture(
         cls, architecture: str, multiprocessors: int = 0, **options: Unpack[ContextOptions]
     ) -> Context:
-        """Stands for a CUDA GPU such as "sm_90", to prepare calls for `write_bundle` without one."""
+        """Stands for a CUDA GPU such as "sm_90", to prepare calls for a bundle without one."""
         _drivers.start()
         count, context = _c.integer("multiprocessors", multiprocessors, 32), cls.__new__(cls)
-        context._open(functools.partial(_c.open_architecture, architecture.encode()), count, options)
+        opening = functools.partial(_c.open_architecture, architecture.encode())
+        context._open(opening, count, options)
         return context
 
     @classmethod

@@ -252,5 +252,5 @@ def test_a_bundle_for_cuda_needs_no_gpu(opencl, tmp_path):
         pytest.skip(str(error))
     nnpool.prepare(nnpool.forward, nnpool.Pool("max", (2,)), np.ones(4, np.float32), device=writer)
     writer.write_bundle(tmp_path / "sm_90.bundle")
-    with pytest.raises(nnpool.UnsupportedError, match="on CUDA sm_90. This is nnpool .* on OpenCL"):
+    with pytest.raises(nnpool.UnsupportedError, match=r"on CUDA sm_90\. This is .* on OpenCL"):
         nnpool.Context(opencl, bundle=tmp_path / "sm_90.bundle")

@@ -232,7 +232,7 @@ def test_convert_indices(layout):
         (lambda: Pool("max", [2], count_padding=False), "count_padding is for an average"),
         (lambda: Pool("avg", [2], divisor_override=0), "divisor_override"),
         (lambda: nnpool.forward(Pool("max", [2], padding=2), X), r"pad_begin\[0\] = 2 leaves"),
-        (lambda: nnpool.forward(Pool("max", (2, 2)), X[0, 0]), "rank 1 lacks some of the 2 spatial"),
+        (lambda: nnpool.forward(Pool("max", (2, 2)), X[0, 0]), "rank 1 lacks some of the 2"),
         (lambda: nnpool.forward(MAX, X[None, None, None]), "x has 6 axes"),
         (lambda: nnpool.forward(MAX, X.astype(complex)), "x.dtype = 'complex128'"),
         (lambda: nnpool.forward(Pool("avg", (2, 2)), X.astype(np.int64)), "x.dtype = int64"),

@@ -34,7 +34,7 @@ def test_passes_stay_on_the_device(queue, monkeypatch):
     assert all(isinstance(each, cla.Array) and each.queue is queue for each in (y, indices, dx))
     assert_array_equal(y.get(), POOLED)
     spread = POOLED.repeat(2, 1).repeat(2, 2)
-    assert_array_equal(dx.get(), np.where(IMAGE == spread, IMAGE, 0))
+    assert_array_equal(dx.get(), np.where(spread == IMAGE, IMAGE, 0))
 
 
 def test_views_at_an_offset(queue):
@@ -47,7 +47,8 @@ def test_a_colour_image(queue):
     x = cla.to_device(queue, np.moveaxis(IMAGE, 0, -1).copy())
     expected = np.moveaxis(POOLED, 0, -1)
     assert_array_equal(nnpool.forward(MAX, x, channel_axis=-1).get(), expected)
-    assert_array_equal(nnpool.forward(MAX, x.transpose((2, 0, 1))).transpose((1, 2, 0)).get(), expected)
+    planes = nnpool.forward(MAX, x.transpose((2, 0, 1)))
+    assert_array_equal(planes.transpose((1, 2, 0)).get(), expected)
 
 
 def test_a_contiguous_input_gives_a_result_that_can_be_downloaded(queue):

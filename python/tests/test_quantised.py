@@ -10,7 +10,6 @@ import numpy as np
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
-
 from quantised_resnets import image, quantised_resnet18
 
 ROOT = Path(__file__).parents[2]

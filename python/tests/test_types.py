@@ -40,7 +40,7 @@ def test_a_mask_stays_a_mask(library):
 
 
 def test_bytes_are_not_written_into_a_mask():
-    with pytest.raises(nnpool.InvalidError, match="y.dtype = bool must be uint8"):
+    with pytest.raises(nnpool.InvalidError, match=r"y\.dtype = bool must be uint8"):
         nnpool.forward(Pool("max", (2,)), np.array([7, 9], np.uint8), out=np.empty(1, bool))
 
 

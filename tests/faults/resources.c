@@ -167,7 +167,7 @@ END_TEST
 START_TEST(without_room_for_the_workspace_a_slower_family_takes_over)
 {
     backend = "opencl";
-    fake.opencl.memory_bytes = 4 * (12 << 20);
+    fake.opencl.memory_bytes = 4 * (UINT64_C(12) << 20);
     skips_self_tests = true;
     job j;
     describe_job(ACCUMULATE_JOB, &j);

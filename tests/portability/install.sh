@@ -107,7 +107,7 @@ provide_comgr() {
             rocm-comgr=6.3.3
     fi
     unpack_driver $headers
-    COMGR_HEADERS=$(echo "$tools/$headers"/usr/lib/llvm-19/lib/clang/19/include)
+    COMGR_HEADERS=$tools/$headers/usr/lib/llvm-19/lib/clang/19/include
     export COMGR_HEADERS
 }
 

@@ -110,11 +110,8 @@ static bool only_moves(const nnp_problem *problem) {
 
 /* A number within 2^7 of 0, spread over as many of an integer type's bytes as a double holds. */
 static double stretched(nnpool_dtype dtype, double number) {
-    const size_t bytes = nnpool_dtype_size(dtype);
-    const double unit = bytes == 1   ? 1
-                        : bytes == 2 ? 0x101
-                        : bytes == 4 ? 0x1010101
-                                     : 0x10101010101;
+    static const double units[] = {[1] = 1, [2] = 0x101, [4] = 0x1010101, [8] = 0x10101010101};
+    const double unit = units[nnpool_dtype_size(dtype)];
     return (nnp_is_signed_integer(dtype) ? number : number + 128) * unit;
 }
 

@@ -120,10 +120,8 @@ class _Forward(Function):
     ) -> tuple[Tensor, ...]:
         if plain:
             # PyTorch would draw other samples, so a fractional pool is never left to it.
-            tensors, may_decline = (x, None, samples), samples is None
-            return tuple(
-                launch("forward", window, *tensors, None, None, index_dtype, may_decline=may_decline)
-            )
+            given = (x, None, samples, None, None, index_dtype)
+            return tuple(launch("forward", window, *given, may_decline=samples is None))
         return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
 
     @staticmethod
