@@ -25,7 +25,7 @@ static unsigned char *last_byte(grown g) {
 /* Spoils the struct in each way in turn. Returns the status to expect, or NNPOOL_OK once it is
  * whole again. */
 static nnpool_status spoil(grown g, int way) {
-    const size_t sizes[] = {0, g.known_size / 2};
+    const size_t sizes[] = {0, g.known_size / 3};
     *g.memory = way < 2 ? sizes[way] : g.known_size + TAIL_BYTES;
     *last_byte(g) = way == 2;
     return way < 2 ? NNPOOL_INVALID : way == 2 ? NNPOOL_UNSUPPORTED : NNPOOL_OK;
