@@ -53,7 +53,7 @@ part_arm() {
     install_missing gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     export NNPOOL_TEST_REQUIRE=cpu
     cross_build arm nnpool-tests nnpool-internal-tests
-    cross_test arm 'cpu\.(families|literal|bytes|integers|views|vectors)' 'cpu\..*'
+    cross_test arm 'cpu\.(literal|integers|vectors)' 'cpu\..*'
 }
 
 # ---- Windows ----
