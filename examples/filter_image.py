@@ -81,7 +81,9 @@ def main() -> None:
     options = parser.parse_args()
     try:
         image = read_grey(options.picture) if options.picture else draw_scan()
-        queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+        # Not every driver keeps a context alive for its queue.
+        context = cl.create_some_context(interactive=False)
+        queue = cl.CommandQueue(context)
         results = filter_on_device(queue, image, options.size)
         panels = {"input": image, **dict(zip(FILTERS, results, strict=True))}
         side_by_side(panels).save(options.output)

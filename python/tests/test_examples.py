@@ -99,7 +99,8 @@ def test_the_filters_copy_once_each_way(filters, monkeypatch):
     monkeypatch.setattr(cl, "enqueue_copy", lambda *a, **k: copies.append(a) or copy(*a, **k))
     for name in ("upload", "download"):
         monkeypatch.delattr(nnpool._c, name)
-    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    context = cl.create_some_context(interactive=False)
+    queue = cl.CommandQueue(context)
     image = np.random.default_rng(0).integers(0, 1 << 16, (200, 200), dtype=np.uint16)
     found = filters["filter_on_device"](queue, image, 7)
     np.testing.assert_array_equal(found, filters["filter_with_scipy"](image, 7), strict=True)

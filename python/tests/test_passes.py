@@ -235,7 +235,7 @@ def test_convert_indices(layout):
         (lambda: nnpool.forward(Pool("max", (2, 2)), X[0, 0]), "rank 1 lacks some of the 2"),
         (lambda: nnpool.forward(MAX, X[None, None, None]), "x has 6 axes"),
         (lambda: nnpool.forward(MAX, X.astype(complex)), "x.dtype = 'complex128'"),
-        (lambda: nnpool.forward(Pool("avg", (2, 2)), X.astype(np.int64)), "x.dtype = int64"),
+        (lambda: nnpool.forward(Pool("avg", (2,)), X.astype(np.int64)), "x.dtype = int64"),
         (lambda: nnpool.forward(MAX, X, out=X.copy()), r"\(1, 1, 4\) must be \(1, 1, 2\)"),
         (lambda: nnpool.forward(MAX, X, out=Y.astype(float)), "y.dtype = f64"),
         (lambda: nnpool.forward(MAX, X, out=X[..., :2]), "y overlaps x"),

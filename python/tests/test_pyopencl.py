@@ -21,7 +21,7 @@ POOLED = IMAGE.reshape(3, 4, 2, 5, 2).max((2, 4))
 @pytest.fixture
 def queue(opencl):
     with nnpool.Context(opencl) as context:
-        return cl.CommandQueue.from_int_ptr(context.native_stream)
+        yield cl.CommandQueue.from_int_ptr(context.native_stream)
 
 
 def test_passes_stay_on_the_device(queue, monkeypatch):
@@ -111,7 +111,8 @@ def test_nothing_is_kept(queue):
 
 def test_refusals(queue):
     x = cla.to_device(queue, IMAGE)
-    elsewhere = cl.CommandQueue(cl.Context([queue.device]))
+    other_context = cl.Context([queue.device])
+    elsewhere = cl.CommandQueue(other_context)
     calls = {
         "y is on the host, but x on the OpenCL context": lambda: nnpool.forward(MAX, x, out=POOLED),
         "y is on the OpenCL context at .*, but x on the OpenCL": lambda: nnpool.forward(
