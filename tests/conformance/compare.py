@@ -7,7 +7,7 @@ from .draw import on_host
 
 def sum_tolerance(dtype):
     """A sum's error over the sum of its terms' magnitudes, before a 16-bit result is rounded."""
-    return 1e-12 if dtype == torch.float64 else 2e-6
+    return 1.4e-13 if dtype == torch.float64 else 2e-6
 
 
 def assert_within(what, got, want, bound):

@@ -9,10 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Of the sum of the terms' magnitudes. The f32 bound is the library's promise for random data; the
- * f64 one leaves no room for an f32 step on the way. */
+/* Of the sum of the terms' magnitudes, from docs/semantics.md. In f32 it is the bound for random
+ * data. In f64 it is that for any data, since the reference rounds as much as the library. */
 static const double f32_sum_error = 2e-6;
-static const double f64_sum_error = 1e-12;
+static const double f64_sum_error = 1.4e-13;
 
 static void set_shapes(trial *t) {
     const test_case *c = &t->spec;
