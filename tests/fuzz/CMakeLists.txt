@@ -20,6 +20,6 @@ endforeach()
 if(NNPOOL_FUZZ)
   target_sources(fuzz-workloads PRIVATE
                  "${bench}/cli/parse.c" "${bench}/cases/workload.c"
-                 "${bench}/cases/workload_file.c")
+                 "${bench}/cases/workload_file.c" "${bench}/system/posix/system.c")
   add_custom_target(fuzzers DEPENDS fuzz-descriptors fuzz-views fuzz-selectors fuzz-workloads)
 endif()
