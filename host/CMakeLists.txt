@@ -17,7 +17,7 @@ target_include_directories(nnpool_objects
 
 # The cpu kernels, once for each instruction set. A CPU is asked for its own at run time.
 foreach(set IN LISTS instruction_sets)
-  set(files backend/cpu/vector/sets/${set}_floats.c backend/cpu/vector/sets/${set}_doubles.c)
+  file(GLOB files CONFIGURE_DEPENDS backend/cpu/vector/sets/${set}_*.c)
   target_sources(nnpool_objects PRIVATE ${files})
   set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS "${vector_flags};${${set}_flags}")
 endforeach()

@@ -161,6 +161,29 @@ START_TEST(so_it_does_for_fractional_windows)
 }
 END_TEST
 
+/* Rows of ranks move in pieces of several sizes. They are taken in place, transposed and folded. */
+START_TEST(ranks_are_right_at_every_width)
+{
+    static const nnpool_dtype types[] = {NNPOOL_U8, NNPOOL_I8, NNPOOL_U16, NNPOOL_BF16};
+    static const nnpool_desc pools[] = {{.dims = 2, .kernel = {2, 1}},
+                                        {.dims = 2, .kernel = {1, 3}, .stride = {1, 2}},
+                                        {.dims = 2, .kernel = {1, 50}, .pad_end = {0, 49}}};
+    rng random = test_rng();
+    open_sets();
+    for (int64_t width = 3; width <= 70; width++) {
+        test_case c = {.pool = pools[_i % 3],
+                       .dtype = types[_i / 3],
+                       .batch = 1,
+                       .channels = 1,
+                       .size = {37, width}};
+        set_variant(&c, width % 3 ? MAX_VALUES : MIN_VALUES, 0);
+        set_views(&c, (view_spec){.order = CHANNELS_FIRST, .bare = width % 5 > 1});
+        check_all_sets(&random, &c);
+    }
+    close_sets();
+}
+END_TEST
+
 /* Each pattern is compared with its neighbour, added to it, and in f16 averaged with it. That makes
  * ties, denormals and overflows. */
 START_TEST(every_set_converts_every_16_bit_value)
@@ -175,8 +198,8 @@ START_TEST(every_set_converts_every_16_bit_value)
                    .given_input = x};
     for (int i = 0; i < PATTERNS; i++)
         x[i] = load_value(c.dtype, &(uint16_t){(uint16_t)i}, 0);
-    set_variant(&c, _i / 2 ? AVG_FORWARD : MAX_VALUES, 0);
-    c.pool.divisor_override = _i / 2 == 1;
+    set_variant(&c, _i < 2 ? MAX_VALUES : _i < 4 ? MIN_VALUES : AVG_FORWARD, 0);
+    c.pool.divisor_override = _i / 2 == 2;
     open_sets();
     for (int i = 0; i < set_count; i++)
         check_exactly(contexts[i], &c, NULL, 0);
@@ -246,7 +269,8 @@ void vectors_suite(void) {
     run_test(so_it_does_for_integers, INTEGER_VARIANTS * INTEGER_TYPES);
     run_test(so_it_does_for_their_averages, 2 * AVERAGED_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
-    run_test(every_set_converts_every_16_bit_value, 5);
+    run_test(ranks_are_right_at_every_width, 3 * 4);
+    run_test(every_set_converts_every_16_bit_value, 7);
     run_test(a_reciprocal_keeps_a_tie, 2);
     run_test(a_sum_of_minus_zeros_is_plus_zero, 2);
     run_test(an_unknown_set_is_refused, 1);

@@ -68,6 +68,15 @@ static bool suits_pass(const plan *p, int tensor, const nnp_pass *pass) {
            (pass->method != NNP_BY_SCAN || pass->transposed);
 }
 
+/* A min is the max of what is left of this. For the ranks of floats it is one less than the
+ * highest, which is NaN's and so wraps round to itself. */
+static double mirror_of(const plan *p) {
+    const nnpool_dtype lanes = p->kernels->dtype;
+    return nnp_is_integer(lanes)
+               ? (double)(nnp_greatest_integer(lanes) - !nnp_is_integer(p->frame.problem->dtype))
+               : -0.0;
+}
+
 static void choose_mappings(plan *p) {
     const nnp_problem *problem = p->frame.problem;
     const int64_t divisor = problem->pool.divisor;
@@ -76,8 +85,8 @@ static void choose_mappings(plan *p) {
         p->on_store = problem->norm == NORM_2 ? NNP_ROOT : NNP_COPY;
     }
     if (nnp_finds_minima(problem)) {
-        p->on_load = p->on_store = NNP_MULTIPLY;
-        p->operand = -1;
+        p->on_load = p->on_store = NNP_SUBTRACT_FROM;
+        p->operand = mirror_of(p);
     }
     p->rounds = nnp_averages_integers(problem);
     if (problem->quantisation.x_zero_point) {
@@ -381,7 +390,10 @@ static const nnp_kernels *kernels_for_integer_sums(const nnp_problem *problem,
 static const nnp_kernels *kernels_for(const nnp_problem *problem, const nnp_instruction_set *set) {
     if (nnp_averages_integers(problem))
         return kernels_for_integer_sums(problem, set);
-    const bool doubles = nnpool_dtype_size(problem->dtype) == 8 || problem->dtype == NNPOOL_I32;
+    const size_t bytes = nnpool_dtype_size(problem->dtype);
+    if (nnp_is_extreme(problem->op) && !problem->index_bytes && bytes <= 2)
+        return bytes == 1 ? set->bytes : set->shorts;
+    const bool doubles = bytes == 8 || problem->dtype == NNPOOL_I32;
     if (nnp_selects(problem)) {
         const bool far = problem->index_bytes && input_volume(&problem->pool) >= 1 << 30;
         return doubles ? set->doubles : far ? NULL : set->floats;

@@ -2,7 +2,7 @@
 #ifndef NNP_CPU_CONVERT_H
 #define NNP_CPU_CONVERT_H
 
-#include "map.h"
+#include "rows.h"
 
 /* A float that rounds to 16 bits as the double itself would: its last bit is set if any after it
  * was. The double's lowest bits are rounded off first, so that an average which is exactly a tie
@@ -31,18 +31,6 @@ NNP_INLINE Real of_bf16(uint16_t bits) {
 NNP_INLINE int32_t index_of_i64(int64_t index) {
     return (int32_t)index | -(int32_t)(index != (int32_t)index);
 }
-
-/* Defines a function of some rows that takes each element through a function or a cast. */
-#define CONVERSION(name, To, From, convert)                                                   \
-    NNP_INLINE void name##_row(int unused, To to[restrict], int64_t to_step,                  \
-                               const From from[restrict], int64_t from_step, int64_t count) { \
-        (void)unused;                                                                         \
-        for (int64_t i = 0; i < count; i++)                                                   \
-            to[i * to_step] = convert(from[i * from_step]);                                   \
-    }                                                                                         \
-    static void name(nnp_rows rows) {                                                         \
-        FOR_EACH_ROW(rows, To, From, name##_row, 0)                                           \
-    }
 
 CONVERSION(from_f32, Real, float, (Real))
 CONVERSION(from_bf16, Real, uint16_t, of_bf16)
@@ -111,8 +99,6 @@ static void from_f16(nnp_rows rows) {
 static void to_f16(nnp_rows rows) {
     FOR_EACH_ROW(rows, uint16_t, Real, convert_f16, false)
 }
-
-typedef void conversion(nnp_rows rows);
 
 static void widen(const nnp_rows *rows) {
     static conversion *const from[] = {

@@ -8,6 +8,8 @@
 extern const nnp_kernels nnp_baseline_floats, nnp_baseline_doubles;
 extern const nnp_kernels nnp_avx2_floats, nnp_avx2_doubles;
 extern const nnp_kernels nnp_avx512_floats, nnp_avx512_doubles;
+extern const nnp_kernels nnp_baseline_bytes, nnp_baseline_shorts;
+extern const nnp_kernels nnp_avx2_bytes, nnp_avx2_shorts;
 
 #ifdef NNP_HAS_AVX
 #define IF_AVX(kernels) (kernels)
@@ -15,10 +17,14 @@ extern const nnp_kernels nnp_avx512_floats, nnp_avx512_doubles;
 #define IF_AVX(kernels) NULL
 #endif
 
+/* AVX-512 shares AVX2's ranks: few rows would fill 64 lanes. */
 static const nnp_instruction_set known[] = {
-    {"baseline", &nnp_baseline_floats, &nnp_baseline_doubles},
-    {"avx2", IF_AVX(&nnp_avx2_floats), IF_AVX(&nnp_avx2_doubles)},
-    {"avx512", IF_AVX(&nnp_avx512_floats), IF_AVX(&nnp_avx512_doubles)}};
+    {"baseline", &nnp_baseline_floats, &nnp_baseline_doubles, &nnp_baseline_bytes,
+     &nnp_baseline_shorts},
+    {"avx2", IF_AVX(&nnp_avx2_floats), IF_AVX(&nnp_avx2_doubles), IF_AVX(&nnp_avx2_bytes),
+     IF_AVX(&nnp_avx2_shorts)},
+    {"avx512", IF_AVX(&nnp_avx512_floats), IF_AVX(&nnp_avx512_doubles), IF_AVX(&nnp_avx2_bytes),
+     IF_AVX(&nnp_avx2_shorts)}};
 
 static int usable = 1;
 

@@ -7,6 +7,7 @@
 typedef struct nnp_instruction_set {
     const char *name;
     const nnp_kernels *floats, *doubles;
+    const nnp_kernels *bytes, *shorts; /* ranks of 8 and of 16 bits */
 } nnp_instruction_set;
 
 /* Returns how many of them this CPU runs. The first is the baseline, and the last is the best. */

@@ -1,8 +1,8 @@
 /* The loops that are compiled once for each instruction set, behind a table.
  *
- * They compute in lanes of floats or of doubles, each lane by itself and in an order that only the
- * geometry decides. So a result does not depend on how many lanes a vector has. Pitches and steps
- * are in elements. */
+ * They compute in lanes of floats, of doubles or of ranks (ranks/), each lane by itself and in an
+ * order that only the geometry decides. So a result does not depend on how many lanes a vector has.
+ * Pitches and steps are in elements. */
 #ifndef NNP_CPU_KERNELS_H
 #define NNP_CPU_KERNELS_H
 
@@ -19,6 +19,7 @@ typedef enum nnp_mapping {
     NNP_COPY,
     NNP_ADD, /* to what is there */
     NNP_SUBTRACT,
+    NNP_SUBTRACT_FROM, /* the operand */
     NNP_MULTIPLY,
     NNP_DIVIDE,
     NNP_MAGNITUDE,
@@ -146,6 +147,7 @@ typedef struct nnp_scatter {
 
 /* ---- The table ------------------------------------------------------------------------------- */
 
+/* One for ranks has only what a forward pass with NNP_MAX needs. */
 typedef struct nnp_kernels {
     nnpool_dtype dtype; /* of a lane */
     int lanes;

@@ -4,7 +4,15 @@
 
 #include "kernels.h"
 
-#if LANE_BYTES == 4
+#define HAS_RANKS (LANE_BYTES < 4)
+
+#if LANE_BYTES == 1
+typedef uint8_t Real;
+typedef int8_t Position;
+#elif LANE_BYTES == 2
+typedef uint16_t Real;
+typedef int16_t Position;
+#elif LANE_BYTES == 4
 typedef float Real;
 typedef int32_t Position;
 #else
@@ -33,8 +41,13 @@ enum { LANES = VECTOR_BYTES / LANE_BYTES, HALVES = 8 /* are converted at once */
  *   stream_vector(to, vector), end_streams()
  *       store at an aligned address, past the cache if they can
  *   widen_halves(to, from), narrow_halves(to, from)
- *       convert HALVES between f16 and f32, rounding to nearest even */
-#if VECTOR_BYTES == 16
+ *       convert HALVES between f16 and f32, rounding to nearest even
+ *
+ * Ranks have one header for all sets. It lacks beats(), choose(), zip_blocks() and the halves,
+ * and its load_first() may repeat lanes or move them. */
+#if HAS_RANKS
+#include "sets/ranks.h"
+#elif VECTOR_BYTES == 16
 #include "sets/baseline.h"
 #else
 #include "sets/avx.h"
@@ -65,7 +78,9 @@ NNP_INLINE Positions all_positions(int64_t position) {
 }
 
 NNP_INLINE Positions lane_numbers(void) {
-    static const Position numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const Position numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                       11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                       22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
     Positions vector;
     memcpy(&vector, numbers, sizeof vector);
     return vector;

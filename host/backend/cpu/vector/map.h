@@ -2,18 +2,7 @@
 #ifndef NNP_CPU_MAP_H
 #define NNP_CPU_MAP_H
 
-#include "lanes.h"
-
-/* Calls an inline function for each row, with constant steps of 1 where it can. */
-#define FOR_EACH_ROW(given, To, From, function, ...)                                              \
-    for (int64_t row = 0; row < (given).rows; row++) {                                            \
-        To *to_ = (To *)(given).to + row * (given).to_pitch;                                      \
-        const From *from_ = (const From *)(given).from + row * (given).from_pitch;                \
-        if ((given).to_step == 1 && (given).from_step == 1)                                       \
-            function(__VA_ARGS__, to_, 1, from_, 1, (given).count);                               \
-        else                                                                                      \
-            function(__VA_ARGS__, to_, (given).to_step, from_, (given).from_step, (given).count); \
-    }
+#include "rows.h"
 
 NNP_INLINE Real mapped(nnp_mapping mapping, Real operand, const Real *to, const Real *from) {
     switch (mapping) {
@@ -21,6 +10,8 @@ NNP_INLINE Real mapped(nnp_mapping mapping, Real operand, const Real *to, const 
         return *to + *from;
     case NNP_SUBTRACT:
         return *from - operand;
+    case NNP_SUBTRACT_FROM:
+        return operand - *from;
     case NNP_MULTIPLY:
         return *from * operand;
     case NNP_DIVIDE:
@@ -63,6 +54,7 @@ static void map(const nnp_rows *rows) {
         CASE(NNP_COPY)
         CASE(NNP_ADD)
         CASE(NNP_SUBTRACT)
+        CASE(NNP_SUBTRACT_FROM)
         CASE(NNP_MULTIPLY)
         CASE(NNP_DIVIDE)
         CASE(NNP_MAGNITUDE)

@@ -20,6 +20,12 @@ typedef struct Score {
     NNP_OUTLINE void name##_##join(const nnp_sweep *sweep) { \
         function(join, sweep);                               \
     }
+#if HAS_RANKS
+#define FOR_EACH_JOIN(name, function)          \
+    static void name(const nnp_sweep *sweep) { \
+        function(NNP_MAX, sweep);              \
+    }
+#else
 #define FOR_EACH_JOIN(name, function)                                                     \
     FOR_JOIN(name, function, NNP_SUM)                                                     \
     FOR_JOIN(name, function, NNP_LONG_SUM)                                                \
@@ -32,6 +38,7 @@ typedef struct Score {
             name##_NNP_LATER_ARGMAX};                                                     \
         by_join[sweep->join](sweep);                                                      \
     }
+#endif
 
 NNP_INLINE bool has_positions(nnp_join join) {
     return join == NNP_FIRST_ARGMAX || join == NNP_LATER_ARGMAX;
@@ -83,9 +90,11 @@ NNP_INLINE Score joined(nnp_join join, Score earlier, Score later) {
         return both;
     }
     both.value = maximum(later.value, earlier.value);
+#if !HAS_RANKS
     if (has_positions(join))
         both.position = (Positions)choose(beats(later.value, earlier.value), (Reals)later.position,
                                           (Reals)earlier.position);
+#endif
     return both;
 }
 
