@@ -22,8 +22,23 @@ NNP_INLINE Reals load_first(const Real *from, int count) {
     return TYPED(_mm256_maskload, )(from, first_lanes(count));
 }
 
+/* A masked store takes AMD's processors dozens of operations. */
 NNP_INLINE void store_first(Real *to, Reals vector, int count) {
-    TYPED(_mm256_maskstore, )(to, first_lanes(count), vector);
+    const int bytes = count * LANE_BYTES;
+    char *next = (char *)to;
+    __m128i rest = _mm256_castsi256_si128((__m256i)vector);
+    if (bytes & 16) {
+        _mm_storeu_si128((void *)next, rest);
+        rest = _mm256_extracti128_si256((__m256i)vector, 1);
+        next += 16;
+    }
+    if (bytes & 8) {
+        _mm_storel_epi64((void *)next, rest);
+        rest = _mm_srli_si128(rest, 8);
+        next += 8;
+    }
+    if (bytes & 4)
+        memcpy(next, &(int32_t){_mm_cvtsi128_si32(rest)}, 4);
 }
 
 typedef Reals Choice;
