@@ -53,8 +53,18 @@ static int64_t sources_from(const nnp_frame *frame, int dim) {
     return nnp_volume_from(&sources, dim);
 }
 
+/* Rows that keep their length slide as one long row, if they follow each other in memory. That is
+ * wrong only at their borders, which are then made again row by row. */
+static bool joins_rows(const nnp_frame *frame) {
+    const Axis *w = &frame->pool.axis[AXIS_W];
+    return w->input.value == w->output.value &&
+           (!frame->finds_positions || nnp_has_window_indices(frame->problem));
+}
+
 /* Compares estimates of the cycles that a row takes. */
-static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, int lanes) {
+static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass,
+                                 const nnp_kernels *kernels) {
+    const int lanes = kernels->lanes;
     const Axis *axis = &frame->pool.axis[AXIS_W];
     const int64_t channels = frame->results.of[DIM_CHANNEL];
     if (pass->axis != AXIS_W || pass->method == NNP_BY_FOLD || channels >= lanes ||
@@ -70,8 +80,11 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass, i
     double in_place = results * partial;
     const bool lanes_have_positions =
         frame->finds_positions && !nnp_has_window_indices(frame->problem) && channels > 1;
+    const double borders = fmin((double)window_extent(axis) - 1, results);
+    const double border =
+        channels == 1 && !nnp_is_integer(kernels->dtype) ? 0.5 + taps / 4 : partial;
     if (pass->method == NNP_BY_TAPS && axis->stride.value == 1 && !lanes_have_positions)
-        in_place = (vectors + 1) * whole + fmin((double)window_extent(axis) - 1, results) * partial;
+        in_place = (vectors + !joins_rows(frame)) * whole + borders * border;
     else if (frame->backward && channels == 1 && nnp_has_level_stretches(axis))
         in_place = vectors + (double)axis->output.value * fmin(taps, 2) * (partial + 4);
 
@@ -111,7 +124,7 @@ int nnp_plan_passes(const nnp_frame *frame, const nnp_kernels *kernels, nnp_pass
                                    : count == 0                 ? NNP_FIRST_ARGMAX
                                                                 : NNP_LATER_ARGMAX};
         choose_method(frame, pass);
-        pass->transposed = is_worth_transposing(frame, pass, kernels->lanes);
+        pass->transposed = is_worth_transposing(frame, pass, kernels);
         count++;
     }
     return count;
@@ -147,6 +160,40 @@ static void run_transposed(const nnp_kernels *kernels, const nnp_pass *pass, nnp
     } while (nnp_next_turn(&loops, 1));
 }
 
+/* joins_rows(), for the lines at hand. */
+static bool may_join_lines(const nnp_kernels *kernels, const nnp_pass *pass, const nnp_sweep *s,
+                           int64_t sources, int64_t results) {
+    return pass->method == NNP_BY_TAPS && s->width < kernels->lanes && s->lines > 1 &&
+           s->coordinate_position == 0 && sources == results && s->to_pitch == s->width &&
+           s->from_pitch == s->width && s->to_line == results * s->width &&
+           s->from_line == s->to_line;
+}
+
+/* The number of the stretch that has no border, or -1. */
+static int64_t interior_of(const nnp_sweep *sweep) {
+    for (int64_t i = 0; i < sweep->stretch_count; i++) {
+        const nnp_stretch *s = &sweep->stretches[i];
+        if (s->results > 1 && s->result_step == 1 && s->advance == 1)
+            return i;
+    }
+    return -1;
+}
+
+static void slide_joined_lines(const nnp_kernels *kernels, nnp_sweep sweep, int64_t interior,
+                               int64_t results) {
+    nnp_stretch whole = sweep.stretches[interior];
+    whole.results += (sweep.lines - 1) * results;
+    nnp_sweep joined = sweep, before = sweep, after = sweep;
+    joined.lines = joined.stretch_count = 1;
+    joined.stretches = &whole;
+    before.stretch_count = interior;
+    after.stretches += interior + 1;
+    after.stretch_count -= interior + 1;
+    kernels->reduce[NNP_BY_TAPS](&joined);
+    kernels->reduce[NNP_BY_TAPS](&before);
+    kernels->reduce[NNP_BY_TAPS](&after);
+}
+
 void nnp_run_pass(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sweep,
                   const nnp_lane_buffers *lanes, const nnp_grid *to, const nnp_grid *from,
                   nnp_sizes sizes, int64_t results) {
@@ -169,9 +216,14 @@ void nnp_run_pass(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sw
     sweep.lines = loops.turns[wide];
     sweep.to_line = loops.to_step[wide];
     sweep.from_line = loops.from_step[wide];
+    const int64_t interior =
+        may_join_lines(kernels, pass, &sweep, sources, results) ? interior_of(&sweep) : -1;
     do {
         sweep.to = loops.to;
         sweep.from = loops.from;
-        kernels->reduce[pass->method](&sweep);
+        if (interior >= 0)
+            slide_joined_lines(kernels, sweep, interior, results);
+        else
+            kernels->reduce[pass->method](&sweep);
     } while (nnp_next_turn(&loops, wide + 1));
 }

@@ -48,11 +48,23 @@ NNP_INLINE bool is_sum(nnp_join join) {
     return join == NNP_SUM || join == NNP_LONG_SUM;
 }
 
+/* A single lane needs no mask, which would reach into the next cache line. */
+NNP_INLINE Reals load_lanes(const Real *from, int count) {
+    return count == 1 ? (Reals){*from} : load(from, count);
+}
+
+NNP_INLINE void store_lanes(Real *to, Reals vector, int count) {
+    if (count == 1)
+        *to = vector[0];
+    else
+        store(to, vector, count);
+}
+
 NNP_INLINE Score load_score(nnp_join join, const Real *from, int64_t positions_at,
                             Positions position, int count) {
-    Score score = {.value = load(from, count), .position = position};
+    Score score = {.value = load_lanes(from, count), .position = position};
     if (join == NNP_LATER_ARGMAX)
-        score.position += (Positions)load(from + positions_at, count);
+        score.position += (Positions)load_lanes(from + positions_at, count);
     return score;
 }
 
@@ -64,9 +76,9 @@ NNP_INLINE Reals value_of(nnp_join join, Score score) {
 }
 
 NNP_INLINE void store_score(nnp_join join, Real *to, int64_t positions_at, Score score, int count) {
-    store(to, value_of(join, score), count);
+    store_lanes(to, value_of(join, score), count);
     if (has_positions(join))
-        store(to + positions_at, (Reals)score.position, count);
+        store_lanes(to + positions_at, (Reals)score.position, count);
 }
 
 /* Knuth's two-sum. In floats, what it loses would itself drift over millions of terms, so as much

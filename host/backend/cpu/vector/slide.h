@@ -119,6 +119,25 @@ NNP_INLINE void slide_whole_vectors(nnp_join join, int known_taps, const Strip *
         slide_results(join, known_taps, MANY_VECTORS, s);
 }
 
+/* The borders of rows without channels. They are too little work for a loop over groups of taps, or
+ * to move the fetcher on. */
+NNP_INLINE void slide_one_lane(nnp_join join, int known_taps, const Strip *s) {
+    const int64_t taps = known_taps ? known_taps : s->taps.count;
+    const Real *first = s->taps.first;
+    Real *to = s->to;
+    for (int64_t line = 0; line < s->lines; line++, first += s->from_line, to += s->to_line) {
+        Positions position = {0};
+        Score score = load_score(join, first, s->taps.positions_at, position, 1);
+        for (int64_t t = 1; t < taps; t++) {
+            position += s->taps.position_step;
+            score = joined(
+                join, score,
+                load_score(join, first + t * s->taps.pitch, s->taps.positions_at, position, 1));
+        }
+        put_result(join, s, to, s->position, 0, score, 1);
+    }
+}
+
 NNP_INLINE void fill(Real *to, int64_t count, Reals values) {
     if (count < LANES) {
         store(to, values, (int)count);
@@ -155,10 +174,15 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
     for (int64_t i = 0; i < sweep->stretch_count; i++) {
         const Strip s = strip_of(sweep, &sweep->stretches[i], &fetcher);
         const int64_t known_taps = join == NNP_LONG_SUM ? 0 : s.taps.count;
+        const bool one_lane = s.width == 1 && s.results == 1;
         if (is_sum(join) && s.taps.count == 0)
             clear_results(&s);
         else if (is_sum(join) && s.width == 1 && s.to_step == 1 && s.from_step == 0)
             repeat_sum(join, &s);
+        else if (one_lane && known_taps == 2)
+            slide_one_lane(join, 2, &s);
+        else if (one_lane && known_taps > 0 && known_taps <= GROUP_TAPS)
+            slide_one_lane(join, 0, &s);
         else if (s.width < LANES)
             slide_results(join, 0, UNDER_A_VECTOR, &s);
         else if (known_taps == 1 && is_sum(join))
