@@ -22,6 +22,14 @@
 #define NNP_VECTOR(bytes) __attribute__((vector_size(bytes)))
 #define NNP_CONVERT(vector, Type) __builtin_convertvector(vector, Type)
 
+/* Picks lanes of two vectors by constant numbers, which count on from the first into the second.
+ * `Numbers` is a vector of integers as wide as those lanes. */
+#ifdef __clang__
+#define NNP_SHUFFLE(a, b, Numbers, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define NNP_SHUFFLE(a, b, Numbers, ...) __builtin_shuffle(a, b, (Numbers){__VA_ARGS__})
+#endif
+
 /* NNP_INLINE is for a function whose constant arguments must fold away in each caller, and
  * NNP_UNROLL for a loop of up to 16 turns. With sanitizers, those would take minutes to compile. */
 #ifdef NNP_DEBUG

@@ -161,22 +161,27 @@ START_TEST(so_it_does_for_fractional_windows)
 }
 END_TEST
 
-/* Rows of ranks move in pieces of several sizes. They are taken in place, transposed and folded. */
-START_TEST(ranks_are_right_at_every_width)
+/* A row's length decides how it is taken: in pieces, transposed, by twos, joined to the next, or
+ * folded. */
+START_TEST(rows_are_right_at_every_width)
 {
-    static const nnpool_dtype types[] = {NNPOOL_U8, NNPOOL_I8, NNPOOL_U16, NNPOOL_BF16};
-    static const nnpool_desc pools[] = {{.dims = 2, .kernel = {2, 1}},
-                                        {.dims = 2, .kernel = {1, 3}, .stride = {1, 2}},
-                                        {.dims = 2, .kernel = {1, 50}, .pad_end = {0, 49}}};
+    static const nnpool_dtype types[] = {NNPOOL_U8, NNPOOL_I8, NNPOOL_BF16, NNPOOL_F32, NNPOOL_F64};
+    static const variant_name kinds[] = {MAX_VALUES, MIN_VALUES, MAX_FORWARD, AVG_FORWARD};
+    static const nnpool_desc pools[] = {
+        {.dims = 2, .kernel = {2, 1}},
+        {.dims = 2, .kernel = {1, 3}},
+        {.dims = 2, .kernel = {1, 3}, .stride = {1, 2}, .pad_begin = {0, 1}},
+        {.dims = 2, .kernel = {1, 3}, .stride = {1, 1}, .pad_begin = {0, 1}, .pad_end = {0, 1}},
+        {.dims = 2, .kernel = {1, 50}, .pad_end = {0, 49}}};
     rng random = test_rng();
     open_sets();
-    for (int64_t width = 3; width <= 70; width++) {
-        test_case c = {.pool = pools[_i % 3],
-                       .dtype = types[_i / 3],
+    for (int64_t width = 3; width <= 100; width++) {
+        test_case c = {.pool = pools[_i % 5],
+                       .dtype = types[_i / 5],
                        .batch = 1,
                        .channels = 1,
                        .size = {37, width}};
-        set_variant(&c, width % 3 ? MAX_VALUES : MIN_VALUES, 0);
+        set_variant(&c, RANDOM_ELEMENT(&random, kinds), RANDOM_ELEMENT(&random, index_types));
         set_views(&c, (view_spec){.order = CHANNELS_FIRST, .bare = width % 5 > 1});
         check_all_sets(&random, &c);
     }
@@ -269,7 +274,7 @@ void vectors_suite(void) {
     run_test(so_it_does_for_integers, INTEGER_VARIANTS * INTEGER_TYPES);
     run_test(so_it_does_for_their_averages, 2 * AVERAGED_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
-    run_test(ranks_are_right_at_every_width, 3 * 4);
+    run_test(rows_are_right_at_every_width, 5 * 5);
     run_test(every_set_converts_every_16_bit_value, 7);
     run_test(a_reciprocal_keeps_a_tie, 2);
     run_test(a_sum_of_minus_zeros_is_plus_zero, 2);

@@ -61,39 +61,66 @@ static bool joins_rows(const nnp_frame *frame) {
            (!frame->finds_positions || nnp_has_window_indices(frame->problem));
 }
 
-/* Compares estimates of the cycles that a row takes. */
-static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass,
-                                 const nnp_kernels *kernels) {
-    const int lanes = kernels->lanes;
+/* The windows that no border cuts. */
+static int64_t uncut_windows(const Axis *axis) {
+    const int64_t room = axis->input.value + axis->pad_begin - window_extent(axis);
+    const int64_t end = room < 0 ? 0 : lesser(divide(room, axis->stride) + 1, axis->output.value);
+    return greater(end - divide_up(axis->pad_begin, axis->stride), 0);
+}
+
+/* These three estimate cycles: for a whole vector of results, and for a row along W. */
+
+static double vector_cost(const nnp_frame *frame, const nnp_pass *pass) {
+    const double taps = (double)nnp_most_taps(frame, AXIS_W);
+    return pass->method == NNP_BY_SCAN ? 8 : 1 + taps * (is_max(pass->join) ? 1 : 0.6);
+}
+
+static double cost_in_place(const nnp_frame *frame, const nnp_pass *pass,
+                            const nnp_kernels *kernels) {
     const Axis *axis = &frame->pool.axis[AXIS_W];
     const int64_t channels = frame->results.of[DIM_CHANNEL];
-    if (pass->axis != AXIS_W || pass->method == NNP_BY_FOLD || channels >= lanes ||
-        sources_from(frame, DIM_W) > MOST_TRANSPOSED)
-        return false;
     const double taps = (double)nnp_most_taps(frame, AXIS_W);
     const double results = (double)frame->results.of[DIM_W];
-    const double vectors = results * (double)channels / lanes;
-    const double whole =
-        pass->method == NNP_BY_SCAN ? 8 : 1 + taps * (is_max(pass->join) ? 1 : 0.6);
-    const double partial = whole + taps / 2 + 3;
-
-    double in_place = results * partial;
+    const double vectors = results * (double)channels / kernels->lanes;
+    const double whole = vector_cost(frame, pass), partial = whole + taps / 2 + 3;
+    const bool by_taps = pass->method == NNP_BY_TAPS;
+    const bool along_rows = by_taps && channels == 1 && pass->join != NNP_LONG_SUM;
+    const double border = along_rows && !nnp_is_integer(kernels->dtype) ? 0.5 + taps / 4 : partial;
     const bool lanes_have_positions =
         frame->finds_positions && !nnp_has_window_indices(frame->problem) && channels > 1;
-    const double borders = fmin((double)window_extent(axis) - 1, results);
-    const double border =
-        channels == 1 && !nnp_is_integer(kernels->dtype) ? 0.5 + taps / 4 : partial;
-    if (pass->method == NNP_BY_TAPS && axis->stride.value == 1 && !lanes_have_positions)
-        in_place = (vectors + !joins_rows(frame)) * whole + borders * border;
-    else if (frame->backward && channels == 1 && nnp_has_level_stretches(axis))
-        in_place = vectors + (double)axis->output.value * fmin(taps, 2) * (partial + 4);
 
-    const int64_t rows = nnp_volume(&frame->results) / nnp_volume_from(&frame->results, DIM_W);
+    if (by_taps && axis->stride.value == 1 && !lanes_have_positions)
+        return (vectors + !joins_rows(frame)) * whole +
+               fmin((double)window_extent(axis) - 1, results) * border;
+    if (frame->backward && channels == 1 && nnp_has_level_stretches(axis))
+        return vectors + (double)axis->output.value * fmin(taps, 2) * (partial + 4);
+    const bool by_twos = along_rows && !frame->backward && nnp_slides(axis) &&
+                         axis->stride.value == 2 && taps <= NNP_GROUP_TAPS;
+    const int64_t uncut = by_twos ? uncut_windows(axis) : 0;
+    if (uncut >= kernels->lanes)
+        return (double)ceil_div(uncut, kernels->lanes) * (whole + 0.75 * taps) +
+               (results - (double)uncut) * border;
+    return results * partial;
+}
+
+static double cost_transposed(const nnp_frame *frame, const nnp_pass *pass, int lanes) {
+    const Axis *axis = &frame->pool.axis[AXIS_W];
+    const int64_t channels = frame->results.of[DIM_CHANNEL];
+    const int64_t results = nnp_volume_from(&frame->results, DIM_W);
+    const int64_t rows = nnp_volume(&frame->results) / results;
     const int64_t moved =
         round_up(axis->input.value * channels, lanes) +
         round_up(axis->output.value * channels, lanes) * (frame->finds_positions ? 2 : 1);
-    const double transposed = 3.0 * (double)moved / lanes + vectors * (whole + 1);
-    return transposed * lanes / (double)lesser(rows, lanes) < in_place;
+    return (3.0 * (double)moved + (double)results * (vector_cost(frame, pass) + 1)) /
+           (double)lesser(rows, lanes);
+}
+
+static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass,
+                                 const nnp_kernels *kernels) {
+    return pass->axis == AXIS_W && pass->method != NNP_BY_FOLD &&
+           frame->results.of[DIM_CHANNEL] < kernels->lanes &&
+           sources_from(frame, DIM_W) <= MOST_TRANSPOSED &&
+           cost_transposed(frame, pass, kernels->lanes) < cost_in_place(frame, pass, kernels);
 }
 
 /* Along W, few channels need transposing, unless they fold. So W comes last if the other axes leave

@@ -94,7 +94,10 @@ typedef struct nnp_sweep {
     void *stack;   /* NNP_STACK_BYTES for each of those */
 } nnp_sweep;
 
-enum { NNP_STACK_BYTES = 4 * NNP_WIDEST_VECTOR };
+enum {
+    NNP_STACK_BYTES = 4 * NNP_WIDEST_VECTOR,
+    NNP_GROUP_TAPS = 8 /* are joined one after another; more go by groups of so many */
+};
 
 typedef enum nnp_method {
     NNP_BY_TAPS, /* joins each result's taps, with lanes across the width */

@@ -69,6 +69,36 @@ NNP_INLINE void store(Real *to, Reals vector, int count) {
         memcpy(to, &vector, sizeof vector);
 }
 
+#define EVERY_OTHER_1(n) n
+#define EVERY_OTHER_2(n) EVERY_OTHER_1(n), EVERY_OTHER_1((n) + 2)
+#define EVERY_OTHER_4(n) EVERY_OTHER_2(n), EVERY_OTHER_2((n) + 4)
+#define EVERY_OTHER_8(n) EVERY_OTHER_4(n), EVERY_OTHER_4((n) + 8)
+#define EVERY_OTHER_16(n) EVERY_OTHER_8(n), EVERY_OTHER_8((n) + 16)
+
+/* So many numbers fill half a vector. */
+#if VECTOR_BYTES == 2 * LANE_BYTES
+#define EVERY_OTHER EVERY_OTHER_1
+#elif VECTOR_BYTES == 4 * LANE_BYTES
+#define EVERY_OTHER EVERY_OTHER_2
+#elif VECTOR_BYTES == 8 * LANE_BYTES
+#define EVERY_OTHER EVERY_OTHER_4
+#elif VECTOR_BYTES == 16 * LANE_BYTES
+#define EVERY_OTHER EVERY_OTHER_8
+#else
+#define EVERY_OTHER EVERY_OTHER_16
+#endif
+
+/* The two loads overlap by a lane, so that they end at the last element that is wanted. */
+NNP_INLINE Reals load_every_other(const Real *from) {
+    const Reals low = load(from, LANES), high = load(from + LANES - 1, LANES);
+#if VECTOR_BYTES == 32 && LANE_BYTES == 4 /* GCC's choice is slow on AMD's processors */
+    const Reals pairs = _mm256_shuffle_ps(low, high, _MM_SHUFFLE(3, 1, 2, 0));
+    return (Reals)_mm256_permute4x64_pd((__m256d)pairs, _MM_SHUFFLE(3, 1, 2, 0));
+#else
+    return NNP_SHUFFLE(low, high, Positions, EVERY_OTHER(0), EVERY_OTHER(LANES + 1));
+#endif
+}
+
 NNP_INLINE Reals all_reals(Real value) {
     return value - (Reals){0};
 }

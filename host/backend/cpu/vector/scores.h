@@ -146,10 +146,10 @@ NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, 
 
 /* Many taps are joined in groups, and then group by group. That shortens a sum's chain of
  * roundings, and lets a long sum keep what it loses at little cost. */
-enum { GROUP_TAPS = 8, LONG_GROUP_TAPS = LANE_BYTES == 4 ? GROUP_TAPS : 3 };
+enum { LONG_GROUP_TAPS = LANE_BYTES == 4 ? NNP_GROUP_TAPS : 3 };
 
 NNP_INLINE int64_t group_size(nnp_join join) {
-    return join == NNP_LONG_SUM ? LONG_GROUP_TAPS : GROUP_TAPS;
+    return join == NNP_LONG_SUM ? LONG_GROUP_TAPS : NNP_GROUP_TAPS;
 }
 
 /* Joins the group that begins at tap `first` to the scores of those before it. */

@@ -97,7 +97,7 @@ NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, co
                 continue;
             }
             const int64_t chunk = (int64_t)MOST_VECTORS * LANES;
-            if (!known_taps && taps.count > (int64_t)2 * GROUP_TAPS && s->width > chunk) {
+            if (!known_taps && taps.count > (int64_t)2 * NNP_GROUP_TAPS && s->width > chunk) {
                 slide_by_groups(join, s, taps, to, position);
                 continue;
             }
@@ -138,6 +138,41 @@ NNP_INLINE void slide_one_lane(nnp_join join, int known_taps, const Strip *s) {
     }
 }
 
+/* Rows without channels at stride 2, with lanes across the results. */
+NNP_INLINE void slide_by_twos(nnp_join join, int known_taps, Strip s) {
+    const int64_t taps = known_taps ? known_taps : s.taps.count;
+    s.lane_position = s.position_step;
+    for (int64_t line = 0; line < s.lines; line++) {
+        for (int64_t next = 0; next < s.results; next += LANES) {
+            const int64_t across = lesser(next, s.results - LANES);
+            const Real *first = s.taps.first + line * s.from_line + 2 * across;
+            Score tap = {.value = load_every_other(first)}, score = tap;
+            for (int64_t t = 1; t < taps; t++) {
+                tap.value = load_every_other(first + t * s.taps.pitch);
+                tap.position += s.taps.position_step;
+                score = joined(join, score, tap);
+            }
+            for (int read = 0; read < 2 * VECTOR_BYTES; read += NNP_CACHE_LINE)
+                nnp_tick(s.taps.fetcher);
+            put_result(join, &s, s.to + line * s.to_line, s.position, across, score, LANES);
+        }
+    }
+}
+
+NNP_INLINE bool runs_along_rows(nnp_join join, const Strip *s) {
+    const bool by_twos =
+        s->to_step == 1 && s->from_step == 2 && s->results >= LANES && join != NNP_LATER_ARGMAX;
+    return s->width == 1 && (s->results == 1 || by_twos) && s->taps.count <= NNP_GROUP_TAPS &&
+           join != NNP_LONG_SUM;
+}
+
+NNP_INLINE void slide_along_rows(nnp_join join, int known_taps, const Strip *s) {
+    if (s->results == 1)
+        slide_one_lane(join, known_taps, s);
+    else
+        slide_by_twos(join, known_taps, *s);
+}
+
 NNP_INLINE void fill(Real *to, int64_t count, Reals values) {
     if (count < LANES) {
         store(to, values, (int)count);
@@ -174,15 +209,16 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
     for (int64_t i = 0; i < sweep->stretch_count; i++) {
         const Strip s = strip_of(sweep, &sweep->stretches[i], &fetcher);
         const int64_t known_taps = join == NNP_LONG_SUM ? 0 : s.taps.count;
-        const bool one_lane = s.width == 1 && s.results == 1;
         if (is_sum(join) && s.taps.count == 0)
             clear_results(&s);
         else if (is_sum(join) && s.width == 1 && s.to_step == 1 && s.from_step == 0)
             repeat_sum(join, &s);
-        else if (one_lane && known_taps == 2)
-            slide_one_lane(join, 2, &s);
-        else if (one_lane && known_taps > 0 && known_taps <= GROUP_TAPS)
-            slide_one_lane(join, 0, &s);
+        else if (runs_along_rows(join, &s) && known_taps == 2)
+            slide_along_rows(join, 2, &s);
+        else if (runs_along_rows(join, &s) && known_taps == 3)
+            slide_along_rows(join, 3, &s);
+        else if (runs_along_rows(join, &s))
+            slide_along_rows(join, 0, &s);
         else if (s.width < LANES)
             slide_results(join, 0, UNDER_A_VECTOR, &s);
         else if (known_taps == 1 && is_sum(join))
