@@ -46,6 +46,13 @@ run_suite() {
             --label-regex '^opencl$' --label-exclude 'huge|examples'
         return
     fi
+    if [[ ${compiles_slowly:-} ]]; then # the first rows have each routine once
+        {
+            echo portability/nnpool-portability-tests samples tuned_kernels:0
+            printf 'nnpool-tests families one_of_each_family:%d\n' {0..13}
+        } | run_tests
+        return
+    fi
     run_tests <<'TESTS'
 nnpool-tests families one_of_each_family
 portability/nnpool-portability-tests samples generic_kernels
@@ -73,7 +80,7 @@ part_rusticl() {
 
 part_rusticl_25() {
     provide_rusticl_of trixie
-    run_on_rusticl rusticl-trixie
+    compiles_slowly=1 run_on_rusticl rusticl-trixie
 }
 
 part_rusticl_newest() {
