@@ -113,11 +113,11 @@ NNP_INLINE void store_pieces(Real *to, Reals vector, int count, int bytes) {
 }
 
 /* Calls a function with the largest piece that fits `count` lanes, as a constant last argument. */
-#define WITH_PIECE(count, function, ...)                     \
-    ((count) >= 16 / LANE_BYTES  ? function(__VA_ARGS__, 16) \
-     : (count) >= 8 / LANE_BYTES ? function(__VA_ARGS__, 8)  \
-     : (count) >= 4 / LANE_BYTES ? function(__VA_ARGS__, 4)  \
-     : (count) >= 2 / LANE_BYTES ? function(__VA_ARGS__, 2)  \
+#define WITH_PIECE(count, function, ...)                                 \
+    ((count) >= 16 / LANE_BYTES  ? function(__VA_ARGS__, 16)             \
+     : (count) >= 8 / LANE_BYTES ? function(__VA_ARGS__, 8)              \
+     : (count) >= 4 / LANE_BYTES ? function(__VA_ARGS__, 4)              \
+     : (count) >= 2              ? function(__VA_ARGS__, 2 * LANE_BYTES) \
                                  : function(__VA_ARGS__, LANE_BYTES))
 
 NNP_INLINE Reals load_first(const Real *from, int count) {
