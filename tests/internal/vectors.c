@@ -189,6 +189,26 @@ START_TEST(rows_are_right_at_every_width)
 }
 END_TEST
 
+/* Whether a pass may take a row's pixels as adjacent depends on their channels and on its lanes. */
+START_TEST(slices_are_right_with_any_channels)
+{
+    static const nnpool_dtype types[] = {NNPOOL_U8, NNPOOL_U16, NNPOOL_F32};
+    rng random = test_rng();
+    open_sets();
+    for (int64_t channels = 1; channels <= 34; channels++) {
+        test_case c = {.pool = {.dims = 2, .kernel = {1 + _i % 2, 2}},
+                       .dtype = types[_i / 2],
+                       .batch = 1,
+                       .channels = channels,
+                       .size = {64, 32}};
+        set_variant(&c, MAX_VALUES, 0);
+        set_views(&c, (view_spec){.order = CHANNELS_LAST, .channels_after = channels % 4 != 1});
+        check_all_sets(&random, &c);
+    }
+    close_sets();
+}
+END_TEST
+
 /* Each pattern is compared with its neighbour, added to it, and in f16 averaged with it. That makes
  * ties, denormals and overflows. */
 START_TEST(every_set_converts_every_16_bit_value)
@@ -275,6 +295,7 @@ void vectors_suite(void) {
     run_test(so_it_does_for_their_averages, 2 * AVERAGED_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
     run_test(rows_are_right_at_every_width, 5 * 5);
+    run_test(slices_are_right_with_any_channels, 2 * 3);
     run_test(every_set_converts_every_16_bit_value, 7);
     run_test(a_reciprocal_keeps_a_tie, 2);
     run_test(a_sum_of_minus_zeros_is_plus_zero, 2);

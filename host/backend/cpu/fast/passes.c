@@ -1,9 +1,9 @@
 #include "passes.h"
 
 #include "stretches.h"
+#include "tiles.h"
 
 enum {
-    FEW_CHANNELS = 16, /* these do not fill the widest vector */
     LEAST_FOLDED_TAPS = 48,
     /* Of one window's elements, in all those channels. More would not stay in cache. */
     MOST_TRANSPOSED = 1 << 14,
@@ -115,10 +115,11 @@ static double cost_transposed(const nnp_frame *frame, const nnp_pass *pass, int 
            (double)lesser(rows, lanes);
 }
 
+/* Transposing needs adjacent pixels, which only fewer channels than a grain are sure to have. */
 static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass,
                                  const nnp_kernels *kernels) {
     return pass->axis == AXIS_W && pass->method != NNP_BY_FOLD &&
-           frame->results.of[DIM_CHANNEL] < kernels->lanes &&
+           frame->results.of[DIM_CHANNEL] < lesser(kernels->lanes, NNP_CHANNEL_GRAIN) &&
            sources_from(frame, DIM_W) <= MOST_TRANSPOSED &&
            cost_transposed(frame, pass, kernels->lanes) < cost_in_place(frame, pass, kernels);
 }
@@ -129,7 +130,7 @@ static bool is_worth_transposing(const nnp_frame *frame, const nnp_pass *pass,
 static bool ends_with_rows(const nnp_frame *frame) {
     const Axis *d = &frame->pool.axis[AXIS_D], *h = &frame->pool.axis[AXIS_H];
     return !frame->backward && !frame->finds_positions && !suits_folding(frame) &&
-           frame->results.of[DIM_CHANNEL] < FEW_CHANNELS &&
+           frame->results.of[DIM_CHANNEL] < NNP_CHANNEL_GRAIN &&
            sources_from(frame, DIM_D) <= MOST_TAKEN_WHOLE &&
            (double)d->output.value * (double)h->output.value <=
                0.75 * (double)d->input.value * (double)h->input.value;
