@@ -154,9 +154,12 @@ static bool repeats_with_threads(int threads, const checked_call *large) {
     return repeats;
 }
 
+/* A forked child has one thread, and under an emulator that one's own too. */
+static int emulator_threads;
+
 static int count_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
-    int count = 0;
+    int count = -emulator_threads;
     for (const struct dirent *task; tasks && (task = readdir(tasks));)
         count += task->d_name[0] != '.';
     if (tasks)
@@ -169,6 +172,7 @@ static bool holds_in_child(bool (*task)(const checked_call *), const checked_cal
     enum { PATIENCE_SECONDS = 30 };
     const pid_t child = fork();
     if (child == 0) {
+        emulator_threads += count_threads() - 1;
         signal(SIGALRM, SIG_DFL);
         alarm(PATIENCE_SECONDS);
         _exit(task(large) ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -52,6 +52,8 @@ cross_test() {
 part_arm() {
     install_missing gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     export NNPOOL_TEST_REQUIRE=cpu
+    # QEMU itself aborts when the child of a process with threads starts its own.
+    export NNPOOL_TEST_SKIP=cpu_has_threads_in_a_forked_child:0
     cross_build arm nnpool-tests nnpool-internal-tests
     cross_test arm 'cpu\.(literal|integers|vectors)' 'cpu\..*'
 }
@@ -86,10 +88,14 @@ try_windows_tools() {
 # The package as a wheel would hold it, under Windows's own Python.
 try_windows_python() {
     local python=$tools/windows-python site=$tools/windows/site
-    if [[ ! -f $python/python.exe ]]; then
+    if [[ ! -d $python/Lib/site-packages/numpy ]]; then
         say "installing Python for Windows into $tools"
+        install_missing python3-pip
+        rm -rf "$python"
         micromamba create --quiet --yes --no-pyc --platform win-64 --prefix "$python" \
-            --override-channels --channel conda-forge python=3.11 numpy=1.26 'libblas=*=*openblas'
+            --override-channels --channel conda-forge python=3.11
+        python3 -m pip install --quiet --target "$python/Lib/site-packages" --platform win_amd64 \
+            --python-version 3.11 --only-binary :all: numpy==1.26.4
     fi
     rm -rf "$site"
     mkdir "$site"
