@@ -3,6 +3,7 @@
 #define NNP_CPU_AVERAGE_H
 
 #include "lanes.h"
+#include "problem/problem.h"
 
 NNP_INLINE void divide_lanes(Real *values, Real of_row, const Real *of_lanes, int count) {
     /* The lanes that do not count would divide 0 by 0, which a caller may trap. */
@@ -47,7 +48,7 @@ NNP_INLINE Real rounded_average(Rounding rounding, Real sum, double divisor) {
 static void round_averages(const nnp_sums *given, int64_t divisor,
                            const Quantisation *quantisation) {
     const nnp_sums sums = *given;
-    const Rounding rounding = {float_of_bits((uint32_t)quantisation->ratio_bits),
+    const Rounding rounding = {nnp_scale_ratio(quantisation),
                                (double)(quantisation->y_min - quantisation->y_zero_point),
                                (double)(quantisation->y_max - quantisation->y_zero_point),
                                (int32_t)quantisation->y_zero_point};

@@ -24,6 +24,7 @@ typedef Real Reals NNP_VECTOR(VECTOR_BYTES);
 typedef Position Positions NNP_VECTOR(VECTOR_BYTES);
 
 enum { LANES = VECTOR_BYTES / LANE_BYTES, HALVES = 8 /* are converted at once */ };
+enum { BLOCK_BYTES = 16, BLOCK_LANES = BLOCK_BYTES / LANE_BYTES, BLOCKS = LANES / BLOCK_LANES };
 
 /* Each instruction set's header has these:
  *

@@ -3,26 +3,14 @@
 #ifndef NNP_CPU_TRANSPOSE_H
 #define NNP_CPU_TRANSPOSE_H
 
-#include "lanes.h"
+#include "squares.h"
 
-enum { BLOCK_LANES = 16 / LANE_BYTES, BLOCKS = LANES / BLOCK_LANES };
-
-/* Zipping the first half of n vectors with the second, log2(n) times over, transposes them. This
- * does so within blocks of 16 bytes, where shuffles are cheapest, and then for the blocks. */
+/* Transposes the squares within blocks, and then the blocks in the same way. */
 NNP_INLINE void transpose(Reals vectors[LANES]) {
-    Reals zipped[LANES];
     NNP_UNROLL
-    for (int done = 1; done < BLOCK_LANES; done *= 2) {
-        NNP_UNROLL
-        for (int i = 0; i < LANES / 2; i++) {
-            const int group = i / (BLOCK_LANES / 2) * BLOCK_LANES, n = i % (BLOCK_LANES / 2);
-            zip(vectors[group + n], vectors[group + n + BLOCK_LANES / 2], &zipped[group + 2 * n],
-                &zipped[group + 2 * n + 1]);
-        }
-        NNP_UNROLL
-        for (int i = 0; i < LANES; i++)
-            vectors[i] = zipped[i];
-    }
+    for (int first = 0; first < LANES; first += BLOCK_LANES)
+        transpose_squares(vectors + first);
+    Reals zipped[LANES];
     NNP_UNROLL
     for (int done = 1; done < BLOCKS; done *= 2) {
         NNP_UNROLL

@@ -5,22 +5,7 @@
 #ifndef NNP_CPU_RANKS_TRANSPOSE_H
 #define NNP_CPU_RANKS_TRANSPOSE_H
 
-#include "../lanes.h"
-
-enum { BLOCK_LANES = BLOCK_BYTES / LANE_BYTES };
-
-NNP_INLINE void transpose_squares(Reals vectors[BLOCK_LANES]) {
-    Reals zipped[BLOCK_LANES];
-    NNP_UNROLL
-    for (int done = 1; done < BLOCK_LANES; done *= 2) {
-        NNP_UNROLL
-        for (int64_t i = 0; i < BLOCK_LANES / 2; i++)
-            zip(vectors[i], vectors[i + BLOCK_LANES / 2], &zipped[2 * i], &zipped[2 * i + 1]);
-        NNP_UNROLL
-        for (int i = 0; i < BLOCK_LANES; i++)
-            vectors[i] = zipped[i];
-    }
-}
+#include "../squares.h"
 
 /* Lanes that have no row repeat the last one. */
 NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,

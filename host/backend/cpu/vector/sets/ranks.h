@@ -7,8 +7,6 @@
 #ifndef NNP_CPU_SETS_RANKS_H
 #define NNP_CPU_SETS_RANKS_H
 
-enum { BLOCK_BYTES = 16, BLOCKS = VECTOR_BYTES / BLOCK_BYTES };
-
 typedef uint64_t Block NNP_VECTOR(BLOCK_BYTES);
 
 #if VECTOR_BYTES == 16
