@@ -30,13 +30,8 @@ const char *bench_system_error(void);
 nnpool_status bench_make_temporary_folder(const char *prefix, char *path, size_t room);
 void bench_remove_empty_folder(const char *path);
 
-bool bench_is_plain_file(const char *path);
-
 /* Lets other users read a file, unless its folder keeps them out. */
 void bench_publish_file(const char *path);
-
-/* As rename(), also where `to` exists. */
-bool bench_rename_over(const char *from, const char *to);
 
 /* From now on, Ctrl-C and the like end nothing, and are only noted. */
 void bench_catch_interrupts(void);

@@ -108,8 +108,7 @@ static nnpool_status choose_output(run *r) {
     else
         nnp_append_user_profile_path(&r->output, &r->lab.device.traits);
     NNP_REQUIRE(r->output.chars, "there is no home folder to keep the profile in; give --output");
-    NNP_REQUIRE(!nnp_file_exists(r->output.chars) || bench_is_plain_file(r->output.chars),
-                "%s is not a plain file", r->output.chars);
+    NNP_REQUIRE(nnp_is_plain_or_absent(r->output.chars), "%s is not a plain file", r->output.chars);
     char probe[TUNE_PATH_BYTES];
     NNP_TRY(write_beside(r->output.chars, ".draft", &r->output, probe));
     remove(probe);
@@ -130,9 +129,9 @@ static nnpool_status save(const run *r, const nnp_profile *profile) {
     bench_publish_file(draft); /* a service may run as another user */
     char old[TUNE_PATH_BYTES];
     snprintf(old, sizeof old, "%s.old", path);
-    if (bench_rename_over(path, old))
+    if (nnp_rename_over(path, old))
         printf("The earlier file is now %s\n", old);
-    NNP_REQUIRE(bench_rename_over(draft, path), "cannot rename %s to %s: %s", draft, path,
+    NNP_REQUIRE(nnp_rename_over(draft, path), "cannot rename %s to %s: %s", draft, path,
                 bench_system_error());
     printf("Saved %s\n%s\n", path,
            r->settings.output ? "Name it in $NNPOOL_PROFILE to use it."

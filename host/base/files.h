@@ -12,6 +12,12 @@ bool nnp_append_user_folder(nnp_text *path, nnp_user_folder which);
 
 bool nnp_file_exists(const char *path);
 
+/* False for a folder, a device or a pipe, which no file may be renamed over. */
+bool nnp_is_plain_or_absent(const char *path);
+
+/* As rename(), also where `to` exists. */
+bool nnp_rename_over(const char *from, const char *to);
+
 enum { NNP_MOST_FILE_BYTES = 1 << 28 };
 
 /* A whole file that only this user can have written, from malloc, or NULL. It counts as used. On

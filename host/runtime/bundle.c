@@ -5,6 +5,7 @@
 #include "bundle.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/hash.h"
 #include "source.h"
 
@@ -90,16 +91,32 @@ void nnp_add_to_bundle(nnp_bundle *bundle, const nnp_bundled_kernel *kernel) {
     append_padded(bundle, kernel->binary.data, r.binary_bytes, r.binary_bytes + 1);
 }
 
+static nnpool_status write_and_rename(const nnp_bundle *bundle, const char *draft,
+                                      const char *path) {
+    FILE *file = fopen(draft, "wb");
+    NNP_REQUIRE(file, "cannot write %s: %s", draft, strerror(errno));
+    const bool written = fwrite(bundle->chars, 1, bundle->length, file) == bundle->length;
+    if (fclose(file) == 0 && written && nnp_rename_over(draft, path))
+        return NNPOOL_OK;
+    const int cause = errno;
+    (void)remove(draft);
+    return NNP_FAIL(NNPOOL_INVALID, "cannot write %s: %s", path, strerror(cause));
+}
+
+/* Through a draft, so that a failure leaves an earlier bundle whole. */
 nnpool_status nnp_save_bundle(nnp_bundle *bundle, const char *path) {
     if (bundle->failed)
         return NNP_FAIL_NO_MEMORY("a bundle");
+    NNP_REQUIRE(nnp_is_plain_or_absent(path), "cannot write %s: it is not a plain file", path);
     header *h = (header *)bundle->chars;
     h->bytes = bundle->length;
     h->checksum = nnp_hash(bundle->chars + CHECKED_FROM, bundle->length - CHECKED_FROM);
-    FILE *file = fopen(path, "wb");
-    const bool written = file && fwrite(bundle->chars, 1, bundle->length, file) == bundle->length;
-    NNP_REQUIRE(file && fclose(file) == 0 && written, "cannot write %s: %s", path, strerror(errno));
-    return NNPOOL_OK;
+    nnp_text draft = {0};
+    nnp_append(&draft, "%s.draft", path);
+    const nnpool_status status = draft.failed ? NNP_FAIL_NO_MEMORY("a bundle's path")
+                                              : write_and_rename(bundle, draft.chars, path);
+    free(draft.chars);
+    return status;
 }
 
 /* ---- Reading ---- */

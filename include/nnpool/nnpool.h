@@ -477,7 +477,7 @@ NNPOOL_API nnpool_status nnpool_prepare(nnpool_context *ctx, nnpool_pass pass,
 
 /* Writes all kernels of a context that is for_bundle to a file. It serves this version of nnpool on
  * that CUDA architecture, or on that OpenCL device and driver. Bundles that are joined end to end
- * make one that serves all their devices. */
+ * make one that serves all their devices. If it fails, an earlier file stays as it was. */
 NNPOOL_API nnpool_status nnpool_write_bundle(nnpool_context *ctx, const char *path);
 
 /* The bytes of workspace that the call can use; for most calls 0. */

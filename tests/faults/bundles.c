@@ -4,9 +4,11 @@
 
 #include "base/hash.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -196,9 +198,29 @@ START_TEST(mistakes_are_named)
     assert_refused(nnpool_write_bundle(j.ctx, bundle_path(0)), NNPOOL_INVALID,
                    _i ? "no kernels" : "for_bundle");
     assert_ok(run_job(&j));
-    assert_refused(nnpool_write_bundle(j.ctx, "/dev/full"), NNPOOL_INVALID,
-                   _i ? "cannot write" : "for_bundle");
+    assert_refused(nnpool_write_bundle(j.ctx, test_folder()), NNPOOL_INVALID,
+                   _i ? "not a plain file" : "for_bundle");
     finish_job(&j);
+}
+END_TEST
+
+START_TEST(a_failed_write_leaves_the_earlier_bundle_whole)
+{
+    backend = "cuda";
+    write_in_a_child(write_on_the_device, 1);
+    job j;
+    open_job(STAGED_JOB, &NNPOOL_OPTIONS(.for_bundle = 1), &j);
+    assert_ok(run_job(&j));
+
+    struct rlimit before;
+    ck_assert_int_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, before.rlim_max});
+    const nnpool_status status = nnpool_write_bundle(j.ctx, bundle_path(0));
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_refused(status, NNPOOL_INVALID, "cannot write", "too large");
+    finish_job(&j);
+    assert_runs_without_compiling(STAGED_JOB, &NNPOOL_OPTIONS(.bundle_path = bundle_path(0)));
 }
 END_TEST
 
@@ -330,5 +352,6 @@ void bundles_suite(Suite *suite) {
     add_test(suite, without_nvrtc_other_calls_fall_back_or_are_refused, 1);
     add_test(suite, a_fixed_shape_can_be_bundled, 1);
     add_test(suite, an_architecture_only_prepares, 1);
+    add_test(suite, a_failed_write_leaves_the_earlier_bundle_whole, 1);
 #endif
 }

@@ -56,17 +56,8 @@ void bench_remove_empty_folder(const char *path) {
     rmdir(path);
 }
 
-bool bench_is_plain_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 void bench_publish_file(const char *path) {
     chmod(path, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
-}
-
-bool bench_rename_over(const char *from, const char *to) {
-    return rename(from, to) == 0;
 }
 
 static volatile sig_atomic_t interrupted;

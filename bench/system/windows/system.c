@@ -60,17 +60,9 @@ void bench_remove_empty_folder(const char *path) {
 }
 
 /* Every bit is set if there is no such file. */
-bool bench_is_plain_file(const char *path) {
-    return !(GetFileAttributesA(path) & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_DEVICE));
-}
-
 /* It has its folder's permissions already. */
 void bench_publish_file(const char *path) {
     (void)path;
-}
-
-bool bench_rename_over(const char *from, const char *to) {
-    return MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING);
 }
 
 static atomic_bool interrupted;

@@ -25,6 +25,15 @@ bool nnp_file_exists(const char *path) {
     return access(path, F_OK) == 0;
 }
 
+bool nnp_is_plain_or_absent(const char *path) {
+    struct stat status;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode);
+}
+
+bool nnp_rename_over(const char *from, const char *to) {
+    return rename(from, to) == 0;
+}
+
 static bool is_own_file(const struct stat *status) {
     return S_ISREG(status->st_mode) && status->st_uid == geteuid() &&
            (status->st_mode & (S_IWGRP | S_IWOTH)) == 0;
@@ -64,7 +73,7 @@ static bool write_and_rename(char *draft, const char *path, const void *data, si
     if (file < 0)
         return false;
     const bool whole = write(file, data, size) == (ssize_t)size;
-    if (close(file) == 0 && whole && rename(draft, path) == 0)
+    if (close(file) == 0 && whole && nnp_rename_over(draft, path))
         return true;
     (void)unlink(draft);
     return false;

@@ -3,6 +3,7 @@
 #include "win32.h"
 
 #include <aclapi.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,6 +17,18 @@ bool nnp_append_user_folder(nnp_text *path, nnp_user_folder which) {
 
 bool nnp_file_exists(const char *path) {
     return GetFileAttributesA(path) != INVALID_FILE_ATTRIBUTES;
+}
+
+bool nnp_is_plain_or_absent(const char *path) {
+    return !nnp_file_exists(path) ||
+           !(GetFileAttributesA(path) & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_DEVICE));
+}
+
+bool nnp_rename_over(const char *from, const char *to) {
+    const bool renamed = MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING);
+    if (!renamed)
+        errno = EACCES; /* as rename() says of a file that is protected or in use */
+    return renamed;
 }
 
 static bool is_in_token(PSID sid, TOKEN_INFORMATION_CLASS field) {
@@ -92,7 +105,7 @@ static bool write_and_rename(char *draft, const char *path, const void *data, DW
         return false;
     DWORD bytes = 0;
     const bool whole = WriteFile(file, data, size, &bytes, NULL) && bytes == size;
-    if (CloseHandle(file) && whole && MoveFileExA(draft, path, MOVEFILE_REPLACE_EXISTING))
+    if (CloseHandle(file) && whole && nnp_rename_over(draft, path))
         return true;
     DeleteFileA(draft);
     return false;
