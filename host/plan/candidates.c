@@ -15,9 +15,9 @@ void nnp_offer(const nnp_planning *p, nnp_candidate candidate, nnp_candidates *l
     list->at[place] = candidate;
 }
 
-void nnp_offer_tiled(const nnp_planning *p, nnp_family family, double cost, nnp_emitter *emit,
-                     nnp_candidates *list) {
-    if (nnp_can_stage(p)) {
+void nnp_offer_tiled(const nnp_planning *p, nnp_family family, bool stages, double cost,
+                     nnp_emitter *emit, nnp_candidates *list) {
+    if (stages) {
         nnp_offer(p, (nnp_candidate){family, true, cost, emit}, list);
         cost *= p->profile->unstaged_surcharge / 100.0;
     }

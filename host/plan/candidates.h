@@ -24,9 +24,9 @@ typedef struct nnp_candidates {
 /* Leaves out what the options bar, and puts first what they ask for. */
 void nnp_offer(const nnp_planning *p, nnp_candidate candidate, nnp_candidates *list);
 
-/* A routine under the direct mapping and, if the tensors allow, under the staged one too. */
-void nnp_offer_tiled(const nnp_planning *p, nnp_family family, double cost, nnp_emitter *emit,
-                     nnp_candidates *list);
+/* A routine under the direct mapping and, if it `stages`, under the staged one too. */
+void nnp_offer_tiled(const nnp_planning *p, nnp_family family, bool stages, double cost,
+                     nnp_emitter *emit, nnp_candidates *list);
 
 /* What a cost is a percentage of: the bytes of the call's tensors. */
 double nnp_call_bytes(const nnp_problem *problem);

@@ -12,7 +12,8 @@
 /* NUMBER takes any whole number of its range, and POWER a power of two. */
 #define NNP_EACH_PARAMETER(NUMBER, POWER) \
     /* ---- Which mapping, and how large a group ---- */ \
-    NUMBER(staged_channels, 7, 0, 7, "The most channels that are staged; 0 stages nothing.") \
+    NUMBER(staged_channels, 7, 0, 7, "The most channels that are staged.") \
+    NUMBER(awkward_staged_channels, 31, 0, 31, "The same for sliding windows over awkward pixels.") \
     NUMBER(unstaged_surcharge, 120, 25, 400, "The cost, in percent, of not staging what could be.") \
     POWER(group_size, 256, 8, 256, "The largest group: less wait at barriers, or larger teams.") \
     POWER(tile_group_size, 128, 8, 256, "The same for the slide and the route.") \
@@ -35,10 +36,14 @@
     NUMBER(sweep_cost, 150, 10, 100000, "The sweep's, for each time that it moves the call's bytes.") \
     NUMBER(funnel_cost, 150, 10, 100000, "The funnel's, likewise.") \
     NUMBER(vector_window_surcharge, 150, 25, 400, "In percent, of staging or sliding whole vectors.") \
+    NUMBER(split_pixel_bytes, 512, 0, 4096, "Bytes of a pixel below which its split sectors tell.") \
     NUMBER(repack_work, 262144, 1, 16777216, "Taps from which copies beat the generic kernel.") \
-    NUMBER(instruction_cost, 14, 1, 1000, "Of one in the slide, in percent of copying a byte.") \
-    NUMBER(paired_instruction_cost, 18, 1, 1000, "The same with indices or exponents, or in the route.") \
-    NUMBER(free_visits, 4, 1, 1000, "Windows to an input from which the other families slow down.") \
+    NUMBER(instruction_cost, 17, 1, 1000, "Of one in the slide, in percent of copying a byte.") \
+    NUMBER(paired_instruction_cost, 32, 1, 1000, "The same with indices or exponents.") \
+    NUMBER(route_instruction_cost, 17, 1, 1000, "The same in the route.") \
+    NUMBER(strided_lines_surcharge, 200, 25, 400, "In percent, of a strided sweep or funnel backward.") \
+    NUMBER(scatter_visit_bytes, 16, 0, 1000, "Looking at an overlapping window, as so much to copy.") \
+    NUMBER(free_visits, 2, 1, 1000, "Windows to an input from which the other families slow down.") \
     NUMBER(window_toll, 40, 0, 1000, "What starting a window costs those, as so many taps.") \
     NUMBER(launch_kilobytes, 4096, 1, 65536, "What one more launch costs, as so much to copy.") \
     NUMBER(scatter_inputs, 32, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
@@ -53,6 +58,7 @@
     NUMBER(reduce_accesses, 16, 1, 1024, "What a work-item without a team takes on.") \
     NUMBER(staged_reduce_accesses, 72, 1, 1024, "The same when staged.") \
     NUMBER(staged_member_bytes, 288, 16, 16384, "A staged member's share of a window.") \
+    NUMBER(staged_reduce_percent, 800, 100, 10000, "Of a call's bytes, the most to spend on staging.") \
     NUMBER(strip, 12, 2, 16, "Small loads in flight: less waiting, or more registers and waste.") \
     NUMBER(vector_strip, 6, 2, 16, "The same for loads of 8 bytes or more.") \
     NUMBER(global_strip, 4, 2, 16, "The same for those of a global pool.") \
@@ -94,6 +100,7 @@
     NUMBER(segment_percent, 300, 50, 1600, "Of its halo, a segment that is worth fewer lanes.") \
     POWER(sweep_results, 16, 2, 32, "A work-item's results: fewer cells reread, or more registers.") \
     POWER(sweep_registers, 32, 8, 256, "The registers that those may take.") \
+    NUMBER(few_sweep_blocks, 5, 0, 64, "Blocks to a staged line up to which those are halved.") \
     NUMBER(sweep_totals, 8, 1, 64, "Blocks' totals to join one by one, and not after a barrier.") \
     NUMBER(funnel_bytes, 24576, 2048, 65536, "A group's cells: less halo, or more groups on a unit.") \
     NUMBER(funnel_block, 8, 1, 256, "A work-item's fewest windows: less merging, or more work-items.") \
@@ -162,7 +169,7 @@
          {{1, 1, 21}}, {{1, 1, 13}}, {{1, 1, 5}}) \
     MENU(staged_planes, "Staged, in 2-D.", {{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}) \
     MENU(staged_long_windows, "The same for long windows.", {{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}) \
-    MENU(staged_routes, "The same for routes.", {{1, 7, 2}}, {{1, 4, 2}}, {{1, 2, 2}}, {{1, 4, 1}}) \
+    MENU(staged_routes, "The same for routes.", {{1, 7, 2}}, {{1, 7, 3}}, {{1, 4, 2}}, {{1, 4, 1}}) \
     MENU(staged_volumes, "Staged, sliding along D.", {{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}})
 
 /* clang-format on */

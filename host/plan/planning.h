@@ -98,6 +98,10 @@ int nnp_components_along_rows(const nnp_planning *p);
 /* Whether such windows are best read straight from global memory. */
 bool nnp_has_vector_windows(const nnp_planning *p);
 
+/* Whether so many neighbouring pixels of the result, channels last, end inside a sector. Writing
+ * part of a sector takes several times as long as writing all of it. */
+bool nnp_splits_sectors(const nnp_planning *p, int64_t pixels);
+
 /* ---- windows.c ---- */
 
 bool nnp_is_global(const Pool *pool);
@@ -106,6 +110,9 @@ bool nnp_is_dilated(const Pool *pool);
 /* Puts a global pool's whole plane, or a 1-D pool's one axis, on axis `a`. Neither changes a
  * pixel's number or an index. */
 void nnp_lay_on_one_axis(nnp_planning *p, int a);
+
+/* Likewise a global pool's plane, in rows of a width that divides it. */
+void nnp_lay_in_rows(nnp_planning *p, int64_t width);
 
 /* NNP_WINDOWS for p->pool. */
 int nnp_kind_of_windows(const nnp_planning *p);
@@ -203,6 +210,7 @@ int nnp_direct_components(const nnp_planning *p, int most);
 int nnp_choose_chunk(const nnp_planning *p, int components, int most);
 bool nnp_map_direct(nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_can_stage(const nnp_planning *p);
+bool nnp_can_stage_up_to(const nnp_planning *p, int channels);
 /* In about a byte staged; infinite if the tiling cannot be. */
 double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling);

@@ -37,7 +37,7 @@ bool nnp_pool_follows_rows(const nnp_planning *p) {
 
 int nnp_components_along_rows(const nnp_planning *p) {
     const Axis *axis = &p->pool.axis[AXIS_W];
-    if (p->rasters.channels_last || is_fractional(axis) ||
+    if (p->rasters.channels_last || is_fractional(axis) || axis->dilation.value > 1 ||
         (is_adaptive(axis) && axis->input.value % axis->output.value))
         return 1;
     const Pitches pitches = nnp_pitches_of(p, SOURCE);
@@ -55,4 +55,10 @@ bool nnp_has_vector_windows(const nnp_planning *p) {
     const int components = nnp_components_along_rows(p);
     return components > 1 && (lesser(axis->taps.value, axis->input.value) > components ||
                               axis->output.value <= p->profile->one_vector_windows);
+}
+
+bool nnp_splits_sectors(const nnp_planning *p, int64_t pixels) {
+    const int64_t bytes = p->rasters.channels * nnp_element_bytes(p->problem, RESULT);
+    return p->rasters.channels_last && p->rasters.pitch[RESULT] == p->rasters.channels &&
+           bytes < p->profile->split_pixel_bytes && pixels * bytes % SECTOR_BYTES != 0;
 }

@@ -40,6 +40,14 @@ void nnp_lay_on_one_axis(nnp_planning *p, int a) {
     p->unit_axes = ((1 << AXES) - 1) & ~(1 << a);
 }
 
+void nnp_lay_in_rows(nnp_planning *p, int64_t width) {
+    const int64_t rows = input_volume(&p->pool) / width;
+    p->pool.axis[AXIS_D] = unit_axis();
+    p->pool.axis[AXIS_H] = one_window_over(rows);
+    p->pool.axis[AXIS_W] = one_window_over(width);
+    p->unit_axes = 1 << AXIS_D;
+}
+
 int nnp_kind_of_windows(const nnp_planning *p) {
     const bool adaptive = is_adaptive(&p->pool.axis[AXIS_H]) || is_adaptive(&p->pool.axis[AXIS_W]);
     return adaptive ? ADAPTIVE_WINDOWS : SLIDING_WINDOWS;

@@ -51,11 +51,18 @@ static const struct {
     {{"nnpool_slide", .build_log = "total scratch space exceeds HW supported limit"}, "generic"},
 };
 
+/* Its windows do not overlap, so the slide stays the planner's choice however small its tiles. */
+static void open_sliding_job(const nnpool_options *options, job *j) {
+    open_job(STAGED_JOB, options, j);
+    j->pool.kernel[0] = j->pool.kernel[1] = 2;
+    j->pool.pad_begin[0] = j->pool.pad_begin[1] = 0;
+}
+
 START_TEST(a_smaller_tile_or_the_generic_kernel_takes_over)
 {
     fake.flaw = flaws[_i].flaw;
     job j;
-    open_job(STAGED_JOB, NULL, &j);
+    open_sliding_job(NULL, &j);
     assert_falls_back(&j, flaws[_i].family);
     finish_job(&j);
 }
@@ -66,7 +73,7 @@ START_TEST(a_prepared_call_falls_back_without_compiling)
 {
     fake.flaw = flaws[_i / 2].flaw;
     job j;
-    open_job(STAGED_JOB, &NNPOOL_OPTIONS(.never_compile = 1), &j);
+    open_sliding_job(&NNPOOL_OPTIONS(.never_compile = 1), &j);
     assert_ok(prepare_job(&j, _i % 2 ? NNPOOL_PREPARE_FIXED_SHAPE : 0));
     for (int call = 0; call < 2; call++) {
         assert_ok(trace_job(&j));

@@ -14,6 +14,7 @@ void repacking_suite(void);
 void overrides_suite(void);
 void vectors_suite(void);
 void vast_suite(void);
+void awkward_suite(void);
 void cuts_suite(void);
 void profile_text_suite(void);
 void profiles_suite(void);

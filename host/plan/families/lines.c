@@ -84,6 +84,16 @@ nnp_passes nnp_list_passes(const nnp_planning *p, bool outermost_first) {
     return passes;
 }
 
+/* Backward through a stride, a line has short phases, and each writes inputs that lie apart. */
+static double stride_surcharge(const nnp_planning *p) {
+    bool strided = false;
+    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
+        strided |= axis->stride.value > 1;
+    return strided && nnp_writes_inputs(p->problem->flow)
+               ? p->profile->strided_lines_surcharge / 100.0
+               : 1;
+}
+
 double nnp_cost_of_passes(const nnp_planning *p, const nnp_passes *passes, double cost,
                           int launches) {
     enum { DISJOINT_SURCHARGE = 4 }; /* with no taps to share, any other family does better */
@@ -91,7 +101,7 @@ double nnp_cost_of_passes(const nnp_planning *p, const nnp_passes *passes, doubl
     for (int done = 1; done < passes->count; done++)
         more += 2 * cost * (double)bytes_after(p, passes, done);
     more += 100 * 1024.0 * p->profile->launch_kilobytes * (launches - 1);
-    return (cost + more / nnp_call_bytes(p->problem)) *
+    return (cost + more / nnp_call_bytes(p->problem)) * stride_surcharge(p) *
            (nnp_overlap(&p->pool) > 1 ? 1 : DISJOINT_SURCHARGE);
 }
 

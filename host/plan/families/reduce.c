@@ -100,6 +100,14 @@ static void set_rows(const nnp_planning *p, nnp_tiling *tiling, int64_t accesses
     nnp_set_patch(tiling, AXIS_H, nnp_tuned(p->options->tuning.tile[AXIS_H], rows));
 }
 
+/* A box of large windows may be mostly halo, or a great many short runs. A small call costs
+ * its launch either way. */
+static bool is_worth_staging(const nnp_planning *p, const nnp_tiling *tiling) {
+    const double bytes = fmax(nnp_call_bytes(p->problem), 1024.0 * p->profile->launch_kilobytes);
+    return p->options->tuning.mapping == NNP_STAGED_MAPPING ||
+           nnp_staging_cost(p, tiling) <= bytes * p->profile->staged_reduce_percent / 100;
+}
+
 static bool plan_staged(nnp_planning *p) {
     nnp_tiling tiling = nnp_start_tiling(p, NNP_REDUCE);
     const int64_t accesses = p->profile->staged_member_bytes / tiling.constants.value_bytes;
@@ -115,7 +123,7 @@ static bool plan_staged(nnp_planning *p) {
         double_members(&tiling, p->profile->long_staged_row);
     set_team(p, &tiling, nnp_members_log2(&tiling));
     set_rows(p, &tiling, p->profile->staged_reduce_accesses);
-    return is_accurate(&tiling) && nnp_map_staged(p, &tiling);
+    return is_accurate(&tiling) && is_worth_staging(p, &tiling) && nnp_map_staged(p, &tiling);
 }
 
 static int64_t work_items(const nnp_planning *p, const nnp_tiling *tiling) {
@@ -230,15 +238,24 @@ static bool emit(nnp_planning *p, bool staged) {
     return staged ? plan_staged(p) : plan_direct(p);
 }
 
+/* A member's step is a multiple of the dilation, and must stay far from overflowing a Coord. */
+static bool has_short_steps(const Pool *pool) {
+    enum { MOST_DILATED_EXTENT = 1 << 15 };
+    bool is_short = true;
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
+        is_short &= axis->dilation.value == 1 || window_extent(axis) <= MOST_DILATED_EXTENT;
+    return is_short;
+}
+
 void nnp_offer_reduce(const nnp_planning *p, nnp_candidates *list) {
     const nnp_profile *profile = p->profile;
-    if (p->problem->flow != NNP_FLOW_POOL || nnp_is_dilated(&p->pool))
+    if (p->problem->flow != NNP_FLOW_POOL || !has_short_steps(&p->pool))
         return;
     nnp_planning laid = *p;
     nnp_lay_on_one_axis(&laid, AXIS_W);
     const double cost = nnp_cost_with_overlap(p, profile->reduce_cost);
     if (!nnp_has_vector_windows(&laid)) {
-        nnp_offer_tiled(p, NNP_REDUCE, cost, emit, list);
+        nnp_offer_tiled(p, NNP_REDUCE, nnp_can_stage(p), cost, emit, list);
         return;
     }
     const double staged_cost = cost * profile->vector_window_surcharge / 100.0;

@@ -97,6 +97,15 @@ static bool emit(nnp_planning *p, bool staged) {
     return true;
 }
 
+/* Each window looks at all that share its element. */
+static double cost_of_visits(const nnp_planning *p) {
+    if (nnp_overlap(&p->pool) == 1)
+        return 0;
+    const double visits =
+        (double)nnp_window_count(p->problem) * (double)nnp_windows_per_input(&p->pool);
+    return 100 * visits * p->profile->scatter_visit_bytes / nnp_call_bytes(p->problem);
+}
+
 /* It writes a sector of memory per window, on top of clearing the result, so its cost falls as
  * windows grow. The tally does not, but must stage its patches unless channels coalesce its
  * accesses. */
@@ -112,7 +121,8 @@ void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
     const double for_writes = nnp_is_global(&p->pool) ? 0
                                                       : profile->tally_cost * (double)break_even /
                                                             ((double)inputs_each + 0.5);
-    const double cost = nnp_cost_with_overlap(p, fmax(profile->scatter_cost, for_writes));
+    const double cost =
+        nnp_cost_with_overlap(p, fmax(profile->scatter_cost, for_writes)) + cost_of_visits(p);
     nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, cost, emit}, list);
 }
 

@@ -74,13 +74,34 @@ static double surcharge_for_joins(const nnp_planning *p) {
     return (double)joins / COVERED_JOINS;
 }
 
+/* Whether staging pays for more channels than usual. Unstaged, a wave would read narrow values one
+ * by one, or store parts of sectors that lie far apart. */
+static bool has_awkward_pixels(const nnp_planning *p) {
+    const int64_t stride = p->pool.axis[AXIS_W].stride.value;
+    const int value_bytes = nnp_element_bytes(p->problem, RESULT);
+    const bool reads_singly =
+        value_bytes < 4 && p->rasters.components == 1 && !nnp_has_pairs(p->problem);
+    const bool has_wide_tiles = stride > 2 && nnp_writes_inputs(p->problem->flow);
+    const bool has_long_tiles = stride == 1 && p->problem->dims == 1 &&
+                                p->rasters.channels * value_bytes < 2 * (int64_t)SECTOR_BYTES;
+    return nnp_splits_sectors(p, 1) && !p->rasters.pitched &&
+           (reads_singly || has_wide_tiles || has_long_tiles);
+}
+
+static bool can_stage(const nnp_planning *p) {
+    return nnp_can_stage(p) ||
+           (has_awkward_pixels(p) && nnp_can_stage_up_to(p, p->profile->awkward_staged_channels));
+}
+
 /* Where windows overlap, a tile's instructions can take longer than its bytes. */
 static double cost_of_instructions(const nnp_planning *p) {
+    const nnp_profile *profile = p->profile;
     if (nnp_overlap(&p->pool) == 1 || !suits(p))
         return 0;
-    const double staged = nnp_can_stage(p) ? nnp_instructions_of(p, true) : INFINITY;
-    const int each = nnp_has_pairs(p->problem) ? p->profile->paired_instruction_cost
-                                               : p->profile->instruction_cost;
+    const double staged = can_stage(p) ? nnp_instructions_of(p, true) : INFINITY;
+    const int each = nnp_routes(p->problem)      ? profile->route_instruction_cost
+                     : nnp_has_pairs(p->problem) ? profile->paired_instruction_cost
+                                                 : profile->instruction_cost;
     return each * surcharge_for_joins(p) *
            (isinf(staged) ? nnp_instructions_of(p, false) : staged) / nnp_call_bytes(p->problem);
 }
@@ -88,6 +109,6 @@ static double cost_of_instructions(const nnp_planning *p) {
 /* A global pool's window changes with every size, so it is not worth a compile. */
 void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
     if (!nnp_is_global(&p->pool))
-        nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE,
+        nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE, can_stage(p),
                         fmax(least_cost(p), cost_of_instructions(p)), emit, list);
 }

@@ -29,8 +29,27 @@ static void avoid_bank_conflicts(const nnp_planning *p, nnp_tiling *tiling) {
     }
 }
 
+/* The fewest pixels that fill whole sectors, or failing that the most, that divide a plane. */
+static int64_t width_for_sectors(const nnp_planning *p, int64_t pixels) {
+    enum { MOST_WIDTH = 16 };
+    int64_t width = 1;
+    for (int64_t wider = 2; wider <= MOST_WIDTH && nnp_splits_sectors(p, width); wider++)
+        width = pixels % wider ? width : wider;
+    return width;
+}
+
+/* A global or 1-D pool is one long column. Where its pixels split sectors, work-items must write
+ * neighbouring ones at once, and so it is several columns or a row. */
+static void lay_in_columns(nnp_planning *p, bool staged) {
+    if (staged || !nnp_splits_sectors(p, 1) || nnp_has_row_gaps(p)) {
+        nnp_lay_on_one_axis(p, AXIS_H);
+    } else if (nnp_is_global(&p->pool)) {
+        nnp_lay_in_rows(p, width_for_sectors(p, input_volume(&p->pool)));
+    }
+}
+
 static bool emit_spread(nnp_planning *p, bool staged) {
-    nnp_lay_on_one_axis(p, AXIS_H);
+    lay_in_columns(p, staged);
     if (nnp_windows_per_input(&p->pool) > NNP_MOST_PLAIN_TERMS ||
         slots_along(p, AXIS_D) * slots_along(p, AXIS_W) > MOST_COLUMNS ||
         slots_along(p, AXIS_H) > MOST_SHARES)
@@ -56,8 +75,8 @@ static bool emit_spread(nnp_planning *p, bool staged) {
 void nnp_offer_spread(const nnp_planning *p, nnp_candidates *list) {
     if (p->problem->flow == NNP_FLOW_BACKWARD && !nnp_routes(p->problem) &&
         !nnp_is_dilated(&p->pool))
-        nnp_offer_tiled(p, NNP_SPREAD, nnp_cost_with_overlap(p, p->profile->spread_cost),
-                        emit_spread, list);
+        nnp_offer_tiled(p, NNP_SPREAD, nnp_can_stage(p),
+                        nnp_cost_with_overlap(p, p->profile->spread_cost), emit_spread, list);
 }
 
 static bool emit_trickle(nnp_planning *p, bool staged) {

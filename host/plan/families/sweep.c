@@ -49,6 +49,10 @@ static int choose_results(const nnp_planning *p, const nnp_pass *pass, const cel
     results = pass->constants.staged ? greater(results - 1, 1) : results;
     while (results > 1 && (results * line->hop > 2 * room || results / 2 >= pass->results))
         results /= 2;
+    /* A line's work-items store side by side, and too few of them would not fill a sector. */
+    if (pass->constants.staged && 2 * results > profile->sweep_results &&
+        pass->results <= profile->few_sweep_blocks * results)
+        results /= 2;
     results = nnp_tuned(p->options->tuning.along[pass->axis].results, results);
     while (results > 1 && results * line->hop > lesser(line->least_length, MOST_BLOCK_CELLS))
         results /= 2;
@@ -162,11 +166,17 @@ static double bank_surcharge(const nnp_planning *p, const nnp_passes *passes) {
     return turns < FREE_TURNS ? 1 : 1 + (double)turns / FREE_TURNS;
 }
 
+/* Rows are staged an element at a time, and a byte takes as long as a wider one. */
+static double byte_surcharge(const nnp_planning *p) {
+    return !p->rasters.channels_last && nnp_element_bytes(p->problem, SOURCE) == 1 ? 2 : 1;
+}
+
 void nnp_offer_sweep(const nnp_planning *p, nnp_candidates *list) {
     const nnp_passes passes = passes_of(p);
     if (passes.count == 0 || nnp_routes(p->problem) || nnp_is_global(&p->pool))
         return;
-    const double cost = nnp_cost_of_passes(
-        p, &passes, p->profile->sweep_cost * bank_surcharge(p, &passes), passes.count);
+    const double surcharge = bank_surcharge(p, &passes) * byte_surcharge(p);
+    const double cost =
+        nnp_cost_of_passes(p, &passes, p->profile->sweep_cost * surcharge, passes.count);
     nnp_offer(p, (nnp_candidate){NNP_SWEEP, false, cost, emit}, list);
 }

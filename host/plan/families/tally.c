@@ -44,5 +44,6 @@ static bool emit(nnp_planning *p, bool staged) {
 void nnp_offer_tally(const nnp_planning *p, nnp_candidates *list) {
     if (nnp_routes(p->problem) && !nnp_is_dilated(&p->pool) && !nnp_is_global(&p->pool) &&
         nnp_windows_per_input(&p->pool) <= NNP_MOST_PLAIN_TERMS)
-        nnp_offer_tiled(p, NNP_TALLY, nnp_cost_with_overlap(p, p->profile->tally_cost), emit, list);
+        nnp_offer_tiled(p, NNP_TALLY, nnp_can_stage(p),
+                        nnp_cost_with_overlap(p, p->profile->tally_cost), emit, list);
 }

@@ -22,6 +22,11 @@ static int64_t volume_of(const int along[AXES]) {
     return (int64_t)along[AXIS_D] * along[AXIS_H] * along[AXIS_W];
 }
 
+/* A 1-D pool, or one that is written with more axes. */
+static bool has_one_row(const nnp_planning *p) {
+    return p->pool.axis[AXIS_D].input.value == 1 && p->pool.axis[AXIS_H].input.value == 1;
+}
+
 /* ---- What a tiling costs, in about an instruction ---- */
 
 /* Where a staged task's first source or result lies among those of its group, in elements. */
@@ -174,7 +179,7 @@ static bool overlaps_along(const nnp_planning *p, int a) {
 static const nnp_menu *staged_strided_menu(const nnp_planning *p) {
     const nnp_profile *profile = p->profile;
     const bool narrow = nnp_element_bytes(p->problem, SOURCE) < 4;
-    if (p->problem->dims == 1)
+    if (has_one_row(p))
         return p->pool.axis[AXIS_W].stride.value < profile->long_window
                    ? &profile->menu.staged_strided_rows
                    : &profile->menu.staged_far_strided_rows;
@@ -210,7 +215,7 @@ static nnp_tiling cheapest_strided(const nnp_planning *p) {
         return best;
     double least = 0.9 * cost_of(p, &best, true);
     for (int length = 3; length > 0; length -= 2) {
-        const nnp_tile column = {{1, length, p->problem->dims == 1 ? length : 1}};
+        const nnp_tile column = {{1, has_one_row(p) ? 1 : length, has_one_row(p) ? length : 1}};
         const nnp_tiling tiling = tiling_from(p, column, column, true);
         const double cost = cost_of(p, &tiling, true);
         if (cost < least) {
@@ -222,7 +227,7 @@ static nnp_tiling cheapest_strided(const nnp_planning *p) {
 }
 
 static const nnp_menu *staged_menu(const nnp_planning *p) {
-    if (p->problem->dims == 1)
+    if (has_one_row(p))
         return &p->profile->menu.staged_rows;
     if (slides(&p->pool.axis[AXIS_D]))
         return &p->profile->menu.staged_volumes;
@@ -235,7 +240,7 @@ static const nnp_menu *staged_menu(const nnp_planning *p) {
 static const nnp_menu *direct_menu(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     const int64_t taps = longest_slide(p);
-    if (problem->dims == 1)
+    if (has_one_row(p))
         return taps >= p->profile->long_window ? &p->profile->menu.long_rows
                                                : &p->profile->menu.rows;
     if (slides(&p->pool.axis[AXIS_D]))

@@ -11,8 +11,11 @@ static bool has_room_for_x(const nnp_problem *problem) {
 }
 
 bool nnp_can_stage(const nnp_planning *p) {
-    return p->rasters.packed && has_room_for_x(p->problem) &&
-           p->rasters.channels <= p->profile->staged_channels &&
+    return nnp_can_stage_up_to(p, p->profile->staged_channels);
+}
+
+bool nnp_can_stage_up_to(const nnp_planning *p, int channels) {
+    return p->rasters.packed && has_room_for_x(p->problem) && p->rasters.channels <= channels &&
            nnp_group_limit(p) >= NNP_STAGED_GROUP_UNIT &&
            p->options->tuning.mapping != NNP_DIRECT_MAPPING;
 }

@@ -1,5 +1,5 @@
-/* The reduce: forward pooling over undilated windows of any size, global, adaptive and
- * fractional among them.
+/* The reduce: forward pooling over windows of any size, global, adaptive and fractional among
+ * them.
  *
  * A work-item scans a window in strips of NNP_STRIP columns, or all at once if its taps are
  * compiled in. On its own, it takes a column of whole windows.
@@ -30,8 +30,8 @@ DEVICE Range share_of(const Layer *layer, const Task *task, int a, Coord window)
     const Coord members = NNP_TEAM && !is_unit_axis(a) ? (Coord)1 << layer->members_log2[a] : 1;
     const Coord width = a == AXIS_W && NNP_VECTOR_ALONG_W ? NNP_COMPONENTS : 1;
     Range share = window_inputs(&layer->pool.axis[a], window);
-    share.first += (task->member >> inner_log2 & (members - 1)) * width;
-    share.step = members * width;
+    share.first += (task->member >> inner_log2 & (members - 1)) * width * share.step;
+    share.step *= members * width;
     return share;
 }
 
