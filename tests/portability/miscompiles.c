@@ -4,7 +4,9 @@
 
 #include "../suites/problems.h"
 #include "rewriting.h"
+#include "runtime/source.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct planted {
@@ -54,7 +56,7 @@ static const planted faults[] = {
      CHANNELS_FIRST,
      "tally"},
     /* The last of equal maxima wins. */
-    {{"nnpool_reduce", "(later > earlier)", "(later >= earlier)"},
+    {{"nnpool_reduce", ": later > earlier)", ": later >= earlier)"},
      &global_problem,
      MAX_FORWARD,
      CHANNELS_LAST,
@@ -153,6 +155,25 @@ static nnpool_context *open_with_fault(const rewriting *fault) {
     return open_sibling(&NNPOOL_OPTIONS(.cache_dir = ""));
 }
 
+static bool has_place_for(const rewriting *fault, const nnp_step *step) {
+    nnp_text source = {0};
+    nnp_append_program(&source, step, NNPOOL_OPENCL);
+    const bool has_place = strstr(source.chars, fault->entry) && strstr(source.chars, fault->text);
+    free(source.chars);
+    return has_place;
+}
+
+/* Slow compilers run only some of the rows, so this is what notices that a kernel's text changed.
+ */
+START_TEST(every_fault_has_a_place_in_its_kernel)
+{
+    bool has_place = false;
+    for (nnp_family family = 0; family < NNP_FAMILIES; family++)
+        has_place |= has_place_for(&faults[_i].fault, &(nnp_step){.family = family});
+    ck_assert_msg(has_place, "%s has no \"%s\"", faults[_i].fault.entry, faults[_i].fault.text);
+}
+END_TEST
+
 START_TEST(a_miscompiled_kernel_gives_way)
 {
     const planted *row = &faults[_i];
@@ -231,6 +252,7 @@ START_TEST(with_no_kernel_left_the_call_names_the_driver)
 END_TEST
 
 void miscompiles_suite(void) {
+    run_test(every_fault_has_a_place_in_its_kernel, COUNT_OF(faults));
     run_costly_test(a_miscompiled_kernel_gives_way, COUNT_OF(faults));
     run_test(a_miscompiled_check_gives_way, 1);
     run_test(a_miscompiled_fixed_shape_gives_way_to_the_same_family, 1);
