@@ -40,13 +40,15 @@
     NUMBER(repack_work, 262144, 1, 16777216, "Taps from which copies beat the generic kernel.") \
     NUMBER(instruction_cost, 17, 1, 1000, "Of one in the slide, in percent of copying a byte.") \
     NUMBER(paired_instruction_cost, 32, 1, 1000, "The same with indices or exponents.") \
-    NUMBER(route_instruction_cost, 17, 1, 1000, "The same in the route.") \
-    NUMBER(strided_lines_surcharge, 200, 25, 400, "In percent, of a strided sweep or funnel backward.") \
+    NUMBER(route_instruction_cost, 18, 1, 1000, "The same in the route.") \
+    NUMBER(phases_surcharge, 200, 25, 400, "In percent, of a sweep or funnel whose lines interleave.") \
+    NUMBER(slight_overlap_surcharge, 130, 25, 400, "The same for one pass whose windows share little.") \
+    NUMBER(vain_staging_percent, 240, 100, 10000, "Of the direct slide's work, the most when staged.") \
     NUMBER(scatter_visit_bytes, 16, 0, 1000, "Looking at an overlapping window, as so much to copy.") \
     NUMBER(free_visits, 2, 1, 1000, "Windows to an input from which the other families slow down.") \
     NUMBER(window_toll, 40, 0, 1000, "What starting a window costs those, as so many taps.") \
     NUMBER(launch_kilobytes, 4096, 1, 65536, "What one more launch costs, as so much to copy.") \
-    NUMBER(scatter_inputs, 32, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
+    NUMBER(scatter_inputs, 16, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
     NUMBER(scatter_inputs_volumes, 8, 1, 1024, "The same in 3-D, where the tally rereads windows.") \
     NUMBER(scatter_inputs_channels, 128, 1, 1024, "The same for half a wave of channels or more.") \
     NUMBER(broadcast_taps, 8, 2, 1024, "The shortest window to broadcast, and not slide or route.") \
@@ -108,6 +110,7 @@
     /* ---- Register tiles ---- */ \
     NUMBER(registers, 176, 16, 65536, "For a tile's running results: larger tiles, or spills.") \
     NUMBER(result_registers, 64, 8, 512, "The same before vectors are halved, for more groups.") \
+    NUMBER(narrow_totals, 200, 16, 1024, "The same for a route's totals, where values are narrow.") \
     NUMBER(slots, 400, 16, 512, "Slots that compilers still unroll, in reasonable time.") \
     NUMBER(strided_slots, 96, 16, 512, "The same where the reduce does as well without a compile.") \
     NUMBER(results, 64, 8, 128, "Results likewise.") \

@@ -84,25 +84,36 @@ nnp_passes nnp_list_passes(const nnp_planning *p, bool outermost_first) {
     return passes;
 }
 
-/* Backward through a stride, a line has short phases, and each writes inputs that lie apart. */
-static double stride_surcharge(const nnp_planning *p) {
+/* Phases are lines that interleave, so that a work-item's cells lie apart. A dilation makes them,
+ * and so does a stride backward, unless other passes or long windows take most of the time. */
+static bool has_costly_phases(const nnp_planning *p, const nnp_passes *passes) {
+    enum { AMPLE_OVERLAP = 32 };
     bool strided = false;
     for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
         strided |= axis->stride.value > 1;
-    return strided && nnp_writes_inputs(p->problem->flow)
-               ? p->profile->strided_lines_surcharge / 100.0
-               : 1;
+    if (!strided)
+        return nnp_is_dilated(&p->pool);
+    return nnp_writes_inputs(p->problem->flow) &&
+           (passes->count == 1 || nnp_overlap(&p->pool) < AMPLE_OVERLAP);
+}
+
+/* With no taps to share, any other family does better. With few along one axis, most do. */
+static double sharing_surcharge(const nnp_planning *p, const nnp_passes *passes) {
+    enum { DISJOINT_SURCHARGE = 4 };
+    const double overlap = nnp_overlap(&p->pool);
+    if (overlap == 1)
+        return DISJOINT_SURCHARGE;
+    return passes->count == 1 && overlap <= 2 ? p->profile->slight_overlap_surcharge / 100.0 : 1;
 }
 
 double nnp_cost_of_passes(const nnp_planning *p, const nnp_passes *passes, double cost,
                           int launches) {
-    enum { DISJOINT_SURCHARGE = 4 }; /* with no taps to share, any other family does better */
     double more = 0;
     for (int done = 1; done < passes->count; done++)
         more += 2 * cost * (double)bytes_after(p, passes, done);
     more += 100 * 1024.0 * p->profile->launch_kilobytes * (launches - 1);
-    return (cost + more / nnp_call_bytes(p->problem)) * stride_surcharge(p) *
-           (nnp_overlap(&p->pool) > 1 ? 1 : DISJOINT_SURCHARGE);
+    return (cost + more / nnp_call_bytes(p->problem)) * sharing_surcharge(p, passes) *
+           (has_costly_phases(p, passes) ? p->profile->phases_surcharge / 100.0 : 1);
 }
 
 /* ---- One pass's lines ---- */

@@ -94,21 +94,33 @@ static bool can_stage(const nnp_planning *p) {
 }
 
 /* Where windows overlap, a tile's instructions can take longer than its bytes. */
-static double cost_of_instructions(const nnp_planning *p) {
+static double cost_of_instructions(const nnp_planning *p, bool staged) {
     const nnp_profile *profile = p->profile;
     if (nnp_overlap(&p->pool) == 1 || !suits(p))
         return 0;
-    const double staged = can_stage(p) ? nnp_instructions_of(p, true) : INFINITY;
     const int each = nnp_routes(p->problem)      ? profile->route_instruction_cost
                      : nnp_has_pairs(p->problem) ? profile->paired_instruction_cost
                                                  : profile->instruction_cost;
-    return each * surcharge_for_joins(p) *
-           (isinf(staged) ? nnp_instructions_of(p, false) : staged) / nnp_call_bytes(p->problem);
+    return each * surcharge_for_joins(p) * nnp_instructions_of(p, staged) /
+           nnp_call_bytes(p->problem);
+}
+
+/* A box of dilated windows may be mostly halo. The direct mapping's estimate leaves out that its
+ * accesses are not coalesced, so it must be far lower. */
+static bool stages_in_vain(const nnp_planning *p, double staged_cost) {
+    return nnp_is_dilated(&p->pool) && p->options->tuning.mapping != NNP_STAGED_MAPPING &&
+           staged_cost > least_cost(p) &&
+           100 * staged_cost > p->profile->vain_staging_percent * cost_of_instructions(p, false);
 }
 
 /* A global pool's window changes with every size, so it is not worth a compile. */
 void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
-    if (!nnp_is_global(&p->pool))
-        nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE, can_stage(p),
-                        fmax(least_cost(p), cost_of_instructions(p)), emit, list);
+    if (nnp_is_global(&p->pool))
+        return;
+    const double staged_cost = can_stage(p) ? cost_of_instructions(p, true) : INFINITY;
+    const bool stages = can_stage(p) && !stages_in_vain(p, staged_cost);
+    const double cost =
+        stages && !isinf(staged_cost) ? staged_cost : cost_of_instructions(p, false);
+    nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE, stages,
+                    fmax(least_cost(p), cost), emit, list);
 }

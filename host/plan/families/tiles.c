@@ -124,6 +124,9 @@ static int direct_components(const nnp_planning *p, nnp_tile tile) {
         components /= 2;
     while (components > 1 && nnp_offers_per_depth(p, tile) * components > p->profile->vector_offers)
         components /= 2;
+    while (components > 2 && nnp_routes(problem) && constants.value_bytes < 4 &&
+           nnp_partials_held(p, tile) * components > p->profile->narrow_totals)
+        components /= 2;
     const int64_t most_slots = nnp_is_scaled(problem)
                                    ? p->profile->vector_powers
                                    : p->profile->vector_slots / (nnp_has_pairs(problem) ? 2 : 1);
