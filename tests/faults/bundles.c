@@ -204,26 +204,6 @@ START_TEST(mistakes_are_named)
 }
 END_TEST
 
-START_TEST(a_failed_write_leaves_the_earlier_bundle_whole)
-{
-    backend = "cuda";
-    write_in_a_child(write_on_the_device, 1);
-    job j;
-    open_job(STAGED_JOB, &NNPOOL_OPTIONS(.for_bundle = 1), &j);
-    assert_ok(run_job(&j));
-
-    struct rlimit before;
-    ck_assert_int_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
-    signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, before.rlim_max});
-    const nnpool_status status = nnpool_write_bundle(j.ctx, bundle_path(0));
-    setrlimit(RLIMIT_FSIZE, &before);
-    assert_refused(status, NNPOOL_INVALID, "cannot write", "too large");
-    finish_job(&j);
-    assert_runs_without_compiling(STAGED_JOB, &NNPOOL_OPTIONS(.bundle_path = bundle_path(0)));
-}
-END_TEST
-
 #ifdef NNP_HAS_OPENCL
 static bool write_with_a_miscompile(long unused) {
     fake.flaw = (fake_flaw){.entry = "nnpool_slide", .miscompiled = true};
@@ -331,6 +311,26 @@ START_TEST(an_architecture_only_prepares)
     one.shape[0] = 0;
     assert_ok(nnpool_download(ctx, &one, host));
     nnpool_close(ctx);
+}
+END_TEST
+
+START_TEST(a_failed_write_leaves_the_earlier_bundle_whole)
+{
+    backend = "cuda";
+    write_in_a_child(write_on_the_device, 1);
+    job j;
+    open_job(STAGED_JOB, &NNPOOL_OPTIONS(.for_bundle = 1), &j);
+    assert_ok(run_job(&j));
+
+    struct rlimit before;
+    ck_assert_int_eq(getrlimit(RLIMIT_FSIZE, &before), 0);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, before.rlim_max});
+    const nnpool_status status = nnpool_write_bundle(j.ctx, bundle_path(0));
+    setrlimit(RLIMIT_FSIZE, &before);
+    assert_refused(status, NNPOOL_INVALID, "cannot write", "too large");
+    finish_job(&j);
+    assert_runs_without_compiling(STAGED_JOB, &NNPOOL_OPTIONS(.bundle_path = bundle_path(0)));
 }
 END_TEST
 #endif
