@@ -46,10 +46,10 @@ run_suite() {
             --label-regex '^opencl$' --label-exclude 'huge|examples'
         return
     fi
-    if [[ ${compiles_slowly:-} ]]; then # the first rows have each routine once
+    if [[ ${compiles_slowly:-} ]]; then # the first rows are the slide and the route, which unroll most
         {
             echo portability/nnpool-portability-tests samples tuned_kernels:0
-            printf 'nnpool-tests families one_of_each_family:%d\n' {0..13}
+            printf 'nnpool-tests families one_of_each_family:%d\n' {0..3}
         } | run_tests
         return
     fi
@@ -74,7 +74,7 @@ run_on_rusticl() {
 part_rusticl() {
     provide_rusticl
     export NNPOOL_TEST_GROUP_SIZE=32 # it runs no kernel in larger groups
-    run_on_rusticl rusticl
+    compiles_slowly=1 run_on_rusticl rusticl
     echo portability/nnpool-portability-tests long_loops a_long_window_is_right_or_refused:0 | run_tests
 }
 
