@@ -53,8 +53,8 @@ DEVICE Score merge_scores(Score a, Score b) {
 
 typedef struct {
     Real value;
-#if TRACKS_INDEX && NNP_LONG_COORDS && NNP_VALUE_BYTES < 8
-    u32 padding; /* rusticl 22.3 miscounts it unless it is spelled out */
+#if TRACKS_INDEX && NNP_LONG_COORDS == (NNP_VALUE_BYTES < 8)
+    u32 padding; /* beside the narrower field: rusticl 22.3 and 25.0 miscount what is implicit */
 #endif
 #if TRACKS_INDEX
     Coord at;

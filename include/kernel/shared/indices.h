@@ -7,8 +7,15 @@
 
 #include "geometry.h"
 
+/* Field by field: LLVM makes a choice of structs one of addresses, which keeps the kernel's arguments
+ * in memory. */
 DEVICE Divider index_radix(const Axis *axis, bool in_window) {
-    return in_window ? axis->taps : axis->input;
+    const Divider taps = axis->taps;
+    const Divider input = axis->input;
+    const Divider radix = {in_window ? taps.value : input.value,
+                           in_window ? taps.multiplier : input.multiplier,
+                           in_window ? taps.shift : input.shift};
+    return radix;
 }
 
 /* What one step along axis a adds to an index. */
