@@ -23,6 +23,7 @@ static void open_sets(void) {
         contexts[i] = open_context(&NNPOOL_OPTIONS(.cpu_threads = 1 + 2 * i));
         ck_assert_ptr_eq(nnp_cpu_of(contexts[i]->engine)->set, &sets[i]);
         nnp_cpu_of(contexts[i]->engine)->least_work = 0;
+        nnp_cpu_of(contexts[i]->engine)->least_stencil_inputs = 0;
         nnp_cpu_of(contexts[i]->engine)->elements_per_thread = 64;
     }
 }
@@ -161,6 +162,142 @@ START_TEST(so_it_does_for_fractional_windows)
 }
 END_TEST
 
+/* Small windows over dense tensors, with rows and channels on both sides of every set's lanes. */
+static void draw_stencil(rng *random, test_case *c) {
+    static const int64_t channels[] = {1, 1, 2, 3, 4, 7, 8, 12, 16, 17, 32, 48, 100};
+    static const int64_t longest[] = {0, 7, 4, 3}, widest[] = {0, 200, 70, 36};
+    const bool channels_last = one_in(random, 2);
+    c->channels = channels_last ? RANDOM_ELEMENT(random, channels) : random_between(random, 1, 5);
+    c->batch = random_between(random, 1, 2);
+    ref_geometry geometry;
+    do {
+        const int dims = (int)random_between(random, 1, 3);
+        const bool counts_input = c->pool.op == NNPOOL_AVG && one_in(random, 4);
+        c->pool =
+            (nnpool_desc){.op = c->pool.op,
+                          .dims = dims,
+                          .ceil_mode = one_in(random, 4),
+                          .divisor = counts_input ? NNPOOL_COUNT_INPUT : NNPOOL_COUNT_PADDING};
+        for (int dim = 0; dim < dims; dim++) {
+            const int64_t taps = random_between(random, 1, longest[dims]);
+            c->pool.kernel[dim] = taps;
+            c->pool.stride[dim] = one_in(random, 4) ? taps : random_between(random, 1, 3);
+            c->pool.dilation[dim] = one_in(random, 5) ? random_between(random, 2, 5) : 1;
+            c->pool.pad_begin[dim] = random_between(random, 0, taps - 1);
+            c->pool.pad_end[dim] = random_between(random, 0, taps - 1);
+            c->size[dim] = random_between(random, 1, dim == dims - 1 ? widest[dims] : 11);
+        }
+    } while (!ref_lay_out(&c->pool, c->size, &geometry) || geometry.plane * c->channels > 5000);
+    draw_data(random, c);
+    set_views(c, (view_spec){.order = channels_last ? CHANNELS_LAST : CHANNELS_FIRST,
+                             .bare = one_in(random, 2)});
+}
+
+static const struct {
+    variant_name name;
+    nnpool_dtype dtype, index_dtype;
+} stencil_forms[] = {{AVG_FORWARD, NNPOOL_F32, 0},
+                     {AVG_FORWARD, NNPOOL_BF16, 0},
+                     {AVG_FORWARD, NNPOOL_U8, 0},
+                     {AVG_FORWARD, NNPOOL_I8, 0},
+                     {AVG_BACKWARD, NNPOOL_F32, 0},
+                     {AVG_BACKWARD, NNPOOL_BF16, 0},
+                     {MAX_VALUES, NNPOOL_F32, 0},
+                     {MAX_VALUES, NNPOOL_BF16, 0},
+                     {MAX_VALUES, NNPOOL_F16, 0},
+                     {MAX_FORWARD, NNPOOL_F32, NNPOOL_U8},
+                     {MAX_FORWARD, NNPOOL_F32, NNPOOL_I64},
+                     {MAX_FORWARD, NNPOOL_BF16, NNPOOL_I32},
+                     {MAX_FORWARD, NNPOOL_F16, NNPOOL_U16},
+                     {MAX_FORWARD, NNPOOL_U8, NNPOOL_U8},
+                     {MAX_BACKWARD, NNPOOL_F32, NNPOOL_U8},
+                     {MAX_BACKWARD, NNPOOL_F32, NNPOOL_I64},
+                     {MAX_BACKWARD, NNPOOL_BF16, NNPOOL_U8},
+                     {MAX_BACKWARD, NNPOOL_BF16, NNPOOL_I64},
+                     {MAX_FROM_X, NNPOOL_F32, 0},
+                     {MAX_DOUBLE_BACKWARD, NNPOOL_F32, NNPOOL_U8},
+                     {UNPOOL_BACKWARD, NNPOOL_BF16, NNPOOL_U8},
+                     {UNPOOL, NNPOOL_I32, NNPOOL_U8},
+                     {UNPOOL, NNPOOL_BF16, NNPOOL_U8},
+                     {UNPOOL, NNPOOL_U8, NNPOOL_U8}};
+
+/* It draws until so many cases have gone to the stencils. */
+START_TEST(stencils_give_the_same_right_bits)
+{
+    const unsigned wanted = 2 * CASES * (unsigned)test_scale();
+    rng random = test_rng();
+    open_sets();
+    unsigned served = 0;
+    for (unsigned drawn = 0; served < wanted && drawn < 20 * wanted; drawn++) {
+        test_case c = {.dtype = stencil_forms[_i].dtype};
+        set_variant(&c, stencil_forms[_i].name, stencil_forms[_i].index_dtype);
+        draw_stencil(&random, &c);
+        check_all_sets(&random, &c);
+        served += atomic_exchange(&nnp_cpu_of(contexts[0]->engine)->stencil_jobs, 0) > 0;
+    }
+    ck_assert_uint_eq(served, wanted);
+    close_sets();
+}
+END_TEST
+
+/* A stencil divides gradients after it has summed them, which must not make them overflow. */
+START_TEST(a_sum_of_huge_gradients_stays_finite)
+{
+    enum { WIDTH = 150, TAPS = 4 };
+    const int64_t stride = 1 + _i, windows = (WIDTH - TAPS) / stride + 1;
+    double dy[WIDTH], dx[WIDTH] = {0};
+    for (int64_t o = 0; o < windows; o++) {
+        dy[o] = o % 50 < 25 ? 0x1p127 : 0x1p120;
+        for (int64_t tap = 0; tap < TAPS; tap++)
+            dx[o * stride + tap] += dy[o] / TAPS;
+    }
+    test_case c = {.pool = {.dims = 1, .kernel = {TAPS}, .stride = {stride}},
+                   .dtype = NNPOOL_F32,
+                   .batch = 1,
+                   .channels = 1,
+                   .size = {WIDTH},
+                   .given_input = dy};
+    set_variant(&c, AVG_BACKWARD, 0);
+    open_sets();
+    for (int i = 0; i < set_count; i++) {
+        check_exactly(contexts[i], &c, dx, WIDTH);
+        ck_assert_uint_gt(nnp_cpu_of(contexts[i]->engine)->stencil_jobs, 0);
+    }
+    close_sets();
+}
+END_TEST
+
+/* Planes and pixels on both sides of the buffer that a global average's gradients are repeated in.
+ */
+START_TEST(a_global_average_spreads_its_gradients_alike)
+{
+    static const nnpool_dtype types[] = {NNPOOL_BF16, NNPOOL_F32, NNPOOL_F64};
+    static const int64_t shapes[][3] = {
+        {3, 300, 49}, {2, 3, 1}, {1, 2, 140001}, {2, 7, 2000}, {2, 4000, 3}};
+    const int64_t *shape = shapes[_i / 6];
+    test_case c = {.pool = {.dims = 1, .windows = NNPOOL_GLOBAL},
+                   .dtype = types[_i % 3],
+                   .batch = shape[0],
+                   .channels = shape[1],
+                   .size = {shape[2]},
+                   .data = _i % 2 ? DATA_TIES : DATA_SIGNED};
+    set_variant(&c, AVG_BACKWARD, 0);
+    set_views(&c, (view_spec){.order = _i / 3 % 2 ? CHANNELS_LAST : CHANNELS_FIRST, .offset = 1});
+    trial *t = create_trial(&c);
+    open_sets();
+    call *cached = run_trial(contexts[0], t);
+    for (int i = 0; i < set_count; i++) {
+        nnp_cpu_of(contexts[i]->engine)->least_streamed_bytes = 0;
+        call *streamed = run_trial(contexts[i], t);
+        assert_same_bits(cached, streamed);
+        destroy_call(streamed);
+    }
+    destroy_call(cached);
+    close_sets();
+    destroy_trial(t);
+}
+END_TEST
+
 /* A row's length decides how it is taken: in pieces, transposed, by twos, joined to the next, or
  * folded. */
 START_TEST(rows_are_right_at_every_width)
@@ -294,6 +431,9 @@ void vectors_suite(void) {
     run_test(so_it_does_for_integers, INTEGER_VARIANTS * INTEGER_TYPES);
     run_test(so_it_does_for_their_averages, 2 * AVERAGED_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
+    run_test(stencils_give_the_same_right_bits, sizeof stencil_forms / sizeof *stencil_forms);
+    run_test(a_sum_of_huge_gradients_stays_finite, 3);
+    run_test(a_global_average_spreads_its_gradients_alike, 5 * 6);
     run_test(rows_are_right_at_every_width, 5 * 5);
     run_test(slices_are_right_with_any_channels, 2 * 3);
     run_test(every_set_converts_every_16_bit_value, 7);

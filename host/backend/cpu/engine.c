@@ -24,6 +24,7 @@ static nnpool_status create(nnp_session *session, const nnpool_options *options,
                                      options->cpu_parallel_for, options->cpu_parallel_for_user},
                             .set = options->generic_only ? NULL : set,
                             .least_work = 48,
+                            .least_stencil_inputs = 1 << 15,
                             .elements_per_thread = 1 << 16,
                             .least_streamed_bytes = 16 << 20,
                             .longest_side = 1 << 15}};

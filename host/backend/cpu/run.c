@@ -1,7 +1,9 @@
 #include "run.h"
 
+#include "fast/broadcast.h"
 #include "fast/indexed.h"
 #include "fast/separable.h"
+#include "fast/stencils.h"
 #include "reference/reference.h"
 
 #include <stdlib.h>
@@ -14,12 +16,20 @@ static bool is_worth_tiling(const nnp_problem *problem, const nnp_cpu *cpu) {
            greater(taps, inputs) >= cpu->least_work;
 }
 
+static nnp_outcome run_fast(const nnp_job *job, nnp_cpu *cpu) {
+    const nnp_problem *problem = job->problem;
+    nnp_outcome outcome;
+    if (nnp_try_broadcast(job, cpu, &outcome) || nnp_try_stencils(job, cpu, &outcome))
+        return outcome;
+    const bool separable = problem->flow == NNP_FLOW_POOL ||
+                           (problem->flow == NNP_FLOW_BACKWARD && !nnp_selects(problem));
+    return (separable ? nnp_run_separable : nnp_run_indexed)(job, cpu);
+}
+
 static nnpool_status run_job(const nnp_job *job, nnp_cpu *cpu) {
     const nnp_problem *problem = job->problem;
     if (is_worth_tiling(problem, cpu)) {
-        const bool separable = problem->flow == NNP_FLOW_POOL ||
-                               (problem->flow == NNP_FLOW_BACKWARD && !nnp_selects(problem));
-        const nnp_outcome outcome = (separable ? nnp_run_separable : nnp_run_indexed)(job, cpu);
+        const nnp_outcome outcome = run_fast(job, cpu);
         if (outcome != NNP_LEFT_TO_REFERENCE)
             return outcome == NNP_DONE ? NNPOOL_OK : NNP_FAIL_NO_MEMORY("a call's buffers");
         atomic_fetch_add_explicit(&cpu->jobs_left, 1, memory_order_relaxed);

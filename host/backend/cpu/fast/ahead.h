@@ -16,4 +16,7 @@ typedef struct nnp_ahead {
  * A call with no grids fetches nothing, but lets kernels run. */
 void nnp_fetch(nnp_ahead *ahead, const nnp_grid *grids, int grid_count, const nnp_sizes *sizes);
 
+/* Keeps a little ahead of a kernel that is about to read those bytes, at `pace` bytes to a tick. */
+void nnp_fetch_run(nnp_ahead *ahead, const char *first, int64_t bytes, int pace);
+
 #endif

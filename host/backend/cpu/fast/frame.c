@@ -66,11 +66,6 @@ static void place_tensors(nnp_frame *frame) {
         frame->tensor[RESULT] = frame->tensor[INDICES];
 }
 
-/* Whether the axis is exactly one window. */
-static bool is_whole(const Axis *axis) {
-    return axis->output.value == 1 && axis->taps.value == axis->input.value && axis->pad_begin == 0;
-}
-
 /* Moves the axes outside `a` inwards, over it. */
 static void drop_axis(nnp_frame *frame, int a) {
     for (; a >= 0; a--) {
@@ -94,11 +89,11 @@ static void lengthen_rows(nnp_frame *frame) {
     const Axis *h = &frame->pool.axis[AXIS_H];
     const nnp_grid *large = &frame->tensor[frame->backward ? RESULT : SOURCE],
                    *x = &frame->tensor[NNP_FRAME_X];
-    for (int outer = 0; outer < AXES - 1 && is_whole(w); outer++) {
+    for (int outer = 0; outer < AXES - 1 && nnp_is_whole(w); outer++) {
         const int64_t joined = w->input.value * h->input.value;
         if (w->input.value == 1) {
             drop_axis(frame, AXIS_W);
-        } else if (is_whole(h) && h->dilation.value == 1 && w->dilation.value == 1 &&
+        } else if (nnp_is_whole(h) && h->dilation.value == 1 && w->dilation.value == 1 &&
                    joined <= LONGEST_ROW && frame->results.of[DIM_CHANNEL] == 1 &&
                    rows_follow(large, w) && rows_follow(x, w)) {
             w->input = w->taps = plain_divider(joined);
@@ -133,6 +128,21 @@ nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes) {
         frame.results.of[nnp_dim_of(a)] = frame.backward ? axis->input.value : axis->output.value;
     }
     return frame;
+}
+
+bool nnp_make_dense(nnp_frame *frame) {
+    for (int t = 0; t < TENSORS; t++) {
+        nnp_grid *grid = &frame->tensor[t];
+        nnp_sizes sizes = frame->results;
+        for (int a = 0; a < AXES; a++)
+            sizes.of[nnp_dim_of(a)] = nnp_is_input_shaped(frame->problem->flow, t)
+                                          ? frame->pool.axis[a].input.value
+                                          : frame->pool.axis[a].output.value;
+        if (grid->first && !nnp_is_dense(grid, &sizes))
+            return false;
+        memcpy(grid->stride, nnp_dense_grid(NULL, &sizes, grid->dtype).stride, sizeof grid->stride);
+    }
+    return frame->items == 1;
 }
 
 void nnp_make_identity(nnp_frame *frame, int a, int64_t size) {
@@ -241,5 +251,5 @@ int64_t nnp_most_taps(const nnp_frame *frame, int a) {
         return inputs % windows == 0 ? 1 : lesser(ceil_div(windows, inputs) + 1, windows);
     if (is_fractional(axis)) /* samples outside [0, 1) can pile up all windows */
         return windows;
-    return lesser(divide_up(axis->taps.value * axis->common, axis->stride), windows);
+    return lesser(nnp_most_windows(axis), windows);
 }

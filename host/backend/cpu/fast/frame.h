@@ -33,6 +33,10 @@ bool nnp_next_piece(const nnp_box *box, const nnp_sizes *most, nnp_box *piece);
 
 nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes);
 
+/* Returns whether the job's tensors are dense. If so, dimensions of one element get the strides
+ * that they would have if they were longer. */
+bool nnp_make_dense(nnp_frame *frame);
+
 /* Makes each of so many inputs along an axis its own window. */
 void nnp_make_identity(nnp_frame *frame, int a, int64_t size);
 
@@ -69,6 +73,21 @@ static inline int64_t nnp_most_plain_terms(nnpool_dtype dtype) {
 
 static inline bool nnp_slides(const Axis *axis) {
     return !is_adaptive(axis) && !is_fractional(axis);
+}
+
+/* The most sliding windows that hold one input, if there were no borders. */
+static inline int64_t nnp_most_windows(const Axis *axis) {
+    return divide_up(axis->taps.value * axis->common, axis->stride);
+}
+
+static inline int64_t nnp_most_holders(const Pool *pool) {
+    return nnp_most_windows(&pool->axis[AXIS_D]) * nnp_most_windows(&pool->axis[AXIS_H]) *
+           nnp_most_windows(&pool->axis[AXIS_W]);
+}
+
+/* Whether the axis is exactly one window. */
+static inline bool nnp_is_whole(const Axis *axis) {
+    return axis->output.value == 1 && axis->taps.value == axis->input.value && axis->pad_begin == 0;
 }
 
 /* Whether each input is its own window, and no other's. */

@@ -126,7 +126,10 @@ void nnp_load(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
 
 void nnp_store(const nnp_kernels *kernels, nnp_mapping mapping, double operand,
                const nnp_grid *tensor, const nnp_grid *lanes, const nnp_sizes *sizes) {
-    const nnp_rows rows = {.dtype = tensor->dtype, .mapping = mapping, .operand = operand};
+    const nnp_rows rows = {.dtype = tensor->dtype,
+                           .mapping = mapping,
+                           .operand = operand,
+                           .is_exact = lanes->is_exact};
     const bool converts = tensor->dtype != kernels->dtype;
     if (!converts || mapping != NNP_COPY)
         nnp_move(kernels, kernels->map, rows, converts ? lanes : tensor, lanes, sizes);

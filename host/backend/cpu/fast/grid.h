@@ -31,7 +31,8 @@ typedef struct nnp_grid {
     int64_t stride[DIMS]; /* in elements */
     nnpool_dtype dtype;
     int bytes;
-    bool streams; /* it is written past the cache */
+    bool streams;  /* it is written past the cache */
+    bool is_exact; /* its lanes hold only values that the results' type has */
 } nnp_grid;
 
 nnp_grid nnp_dense_grid(void *first, const nnp_sizes *sizes, nnpool_dtype dtype);

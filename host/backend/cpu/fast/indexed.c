@@ -288,6 +288,7 @@ static void scatter_into(desk *d, const nnp_box *inputs) {
         move_values(d);
     if (piles_high)
         nnp_store(p->kernels, NNP_ADD, 0, &d->target, &lost, &inputs->sizes);
+    d->target.is_exact = p->landing == NNP_LAST_STAYS;
     write_results(d, &d->target, inputs);
 }
 

@@ -224,20 +224,41 @@ static void divide_sums(desk *d, const nnp_grid *values, const nnp_box *windows)
     const nnp_problem *problem = p->frame.problem;
     const int64_t *size = windows->sizes.of;
     if (!p->divisors_vary) {
-        const nnp_sums all = {
-            .values = values->first, .rows = 1, .count = nnp_volume(&windows->sizes)};
+        const nnp_sums all = {.values = values->first,
+                              .rows = 1,
+                              .count = nnp_volume(&windows->sizes),
+                              .bound = nnp_sum_bound(problem)};
         p->kernels->round_averages(&all, problem->pool.divisor, &problem->quantisation);
         return;
     }
     count_taps(d, windows);
     for (int64_t plane = 0; plane < size[DIM_PLANE]; plane++) {
         const nnp_sums sums = {values->first + plane * values->stride[DIM_PLANE] * values->bytes,
-                               size[DIM_D] * size[DIM_H], size[DIM_W] * size[DIM_CHANNEL],
-                               d->memory + p->at.row_divisors, d->memory + p->at.column_divisors};
+                               size[DIM_D] * size[DIM_H],
+                               size[DIM_W] * size[DIM_CHANNEL],
+                               d->memory + p->at.row_divisors,
+                               d->memory + p->at.column_divisors,
+                               0};
         if (p->rounds)
             p->kernels->round_averages(&sums, 0, &problem->quantisation);
         else
             p->kernels->divide(&sums);
+    }
+}
+
+/* Fetches the next group of lines. If one is too long to wait in cache, the kernel chases the
+ * fetcher through it instead. */
+static void fetch_after(desk *d, nnp_grid lines, const nnp_sizes *group, bool more) {
+    const nnp_kernels *kernels = d->plan->kernels;
+    if (nnp_volume(group) * lines.bytes <= MOST_FETCHED_BYTES) {
+        lines.first += group->of[DIM_PLANE] * lines.stride[DIM_PLANE] * lines.bytes;
+        nnp_fetch(&d->ahead, &lines, more, group);
+    } else if (d->plan->passes[0].method == NNP_BY_TAPS && !d->plan->stages_source &&
+               nnp_is_dense(&lines, group)) {
+        nnp_fetch_run(&d->ahead, lines.first, nnp_volume(group) * lines.bytes,
+                      kernels->lanes * d->plan->lane_bytes);
+    } else {
+        nnp_fetch(&d->ahead, NULL, 0, NULL);
     }
 }
 
@@ -260,11 +281,8 @@ static void run_pass_in_groups(desk *d, int number, nnp_grid to, nnp_grid from,
             group.of[DIM_PLANE] = lesser(loops.turns[0] - line, most_lines);
             to.first = loops.to + line * loops.to_step[0] * to.bytes;
             from.first = loops.from + line * loops.from_step[0] * from.bytes;
-            if (number == 0 && p->fetches_groups) {
-                nnp_grid next = from;
-                next.first += group.of[DIM_PLANE] * loops.from_step[0] * from.bytes;
-                nnp_fetch(&d->ahead, &next, line + most_lines < loops.turns[0], &group);
-            }
+            if (number == 0 && p->fetches_groups)
+                fetch_after(d, from, &group, line + most_lines < loops.turns[0]);
             nnp_grid read = from;
             if (number == 0 && p->stages_source) {
                 read = nnp_dense_grid(d->memory + p->at.staged, &group, p->kernels->dtype);

@@ -77,6 +77,9 @@ void nnp_describe_axis(const nnp_frame *frame, const Pool *pool, int a, int64_t 
     sweep->stretches = room;
     sweep->stretch_count = count;
     sweep->block = block;
+    sweep->fresh_taps = nnp_slides(axis) && !backward ? axis->stride.value
+                        : backward                    ? 1
+                                                      : INT32_MAX;
     sweep->tap_step =
         axis->dilation.value / (backward && axis->dilation.value > 1 ? axis->common : 1);
     sweep->tap_position = in_window ? weight : weight * axis->dilation.value;

@@ -1,11 +1,8 @@
 #include "tiles.h"
 
-#include <stdlib.h>
+#include "blocks.h"
 
-enum {
-    MOST_KEPT_BYTES = 32 << 20, /* by a context between calls */
-    ELEMENTS_WORTH_A_SEARCH = 1 << 13
-};
+enum { ELEMENTS_WORTH_A_SEARCH = 1 << 13 };
 
 typedef struct search {
     const nnp_frame *frame;
@@ -105,27 +102,6 @@ nnp_box nnp_tile_at(const nnp_tiling *tiling, int64_t number) {
     return box;
 }
 
-/* A context keeps one block, since fresh memory costs a page fault for every 4 KiB. */
-struct nnp_block {
-    size_t bytes;
-    char memory[];
-};
-
-static nnp_block *take_block(nnp_cpu *cpu, size_t bytes) {
-    nnp_block *block = atomic_exchange(&cpu->kept, NULL);
-    if (block && block->bytes >= bytes)
-        return block;
-    free(block);
-    block = malloc(sizeof *block + bytes);
-    if (block)
-        block->bytes = bytes;
-    return block;
-}
-
-static void return_block(nnp_cpu *cpu, nnp_block *block) {
-    free(block->bytes <= MOST_KEPT_BYTES ? atomic_exchange(&cpu->kept, block) : block);
-}
-
 typedef struct shift {
     const search *search;
     nnp_tiling tiling;
@@ -163,12 +139,10 @@ nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const n
         all.tiling.counts.of[dim] = divide_up(frame->results.of[dim], plain_divider(tile.of[dim]));
     const int64_t tiles = frame->items * nnp_volume(&all.tiling.counts);
     const int members = (int)lesser(s.members, tiles);
-    nnp_block *block =
-        take_block(cpu, (size_t)members * (size_t)all.member_bytes + NNP_WIDEST_VECTOR);
+    nnp_block *block = nnp_take_block(cpu, members * all.member_bytes, &all.memory);
     if (!block)
         return NNP_NO_MEMORY;
-    all.memory = block->memory + -(uintptr_t)block->memory % NNP_WIDEST_VECTOR;
     nnp_share_out(&cpu->team, members, tiles, do_tiles, &all);
-    return_block(cpu, block);
+    nnp_return_block(cpu, block);
     return NNP_DONE;
 }

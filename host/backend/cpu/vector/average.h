@@ -45,6 +45,23 @@ NNP_INLINE Real rounded_average(Rounding rounding, Real sum, double divisor) {
     return (Real)(copysign(size, steps) + rounding.zero_point);
 }
 
+/* The same without scales, and in lanes. A quotient of sums so small that is no tie lies several of
+ * a float's steps from one. */
+enum { MOST_SMALL_SUM = 1 << 20 };
+
+NNP_INLINE void round_small_averages(Rounding rounding, Real *sums, Real divisor) {
+    const Reals least = all_reals((Real)rounding.least), most = all_reals((Real)rounding.most);
+    const Reals quotient = load(sums, LANES) / divisor;
+    const Reals raised = where((Positions)(quotient > least), quotient, least);
+    const Reals steps = where((Positions)(raised < most), raised, most);
+    const Positions sign = (Positions)steps & (Positions)all_reals((Real)-0.0);
+    const Reals twice = (Reals)((Positions)steps ^ sign) * 2;
+    const Positions halves = NNP_CONVERT(twice, Positions);
+    const Positions stays_even = (Positions)(NNP_CONVERT(halves, Reals) == twice) & ~(halves >> 1);
+    const Reals size = NNP_CONVERT((halves + 1 - (stays_even & 1)) >> 1, Reals);
+    store(sums, (Reals)((Positions)size | sign) + (Real)rounding.zero_point, LANES);
+}
+
 static void round_averages(const nnp_sums *given, int64_t divisor,
                            const Quantisation *quantisation) {
     const nnp_sums sums = *given;
@@ -54,7 +71,12 @@ static void round_averages(const nnp_sums *given, int64_t divisor,
                                (int32_t)quantisation->y_zero_point};
     Real *values = sums.values;
     if (divisor) {
-        for (int64_t i = 0; i < sums.rows * sums.count; i++)
+        const bool small =
+            rounding.ratio == 1 && sums.bound <= MOST_SMALL_SUM && divisor <= MOST_SMALL_SUM;
+        int64_t i = 0;
+        for (; small && i + LANES <= sums.rows * sums.count; i += LANES)
+            round_small_averages(rounding, values + i, (Real)divisor);
+        for (; i < sums.rows * sums.count; i++)
             values[i] = rounded_average(rounding, values[i], (double)divisor);
         return;
     }

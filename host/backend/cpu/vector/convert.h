@@ -24,6 +24,10 @@ NNP_INLINE uint16_t bf16_of(Real value) {
     return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
+NNP_INLINE uint16_t exact_bf16_of(Real value) {
+    return (uint16_t)(bits_of_float((float)value) >> 16);
+}
+
 NNP_INLINE Real of_bf16(uint16_t bits) {
     return float_of_bits((uint32_t)bits << 16);
 }
@@ -42,6 +46,7 @@ CONVERSION(from_i32, Real, int32_t, (Real))
 CONVERSION(from_i64, Real, int64_t, (Real))
 CONVERSION(to_f32, float, Real, (float))
 CONVERSION(to_bf16, uint16_t, Real, bf16_of)
+CONVERSION(to_exact_bf16, uint16_t, Real, exact_bf16_of)
 CONVERSION(to_8_bits, uint8_t, Real, (uint8_t)(int32_t))
 CONVERSION(to_16_bits, uint16_t, Real, (uint16_t)(int32_t))
 CONVERSION(to_i32, int32_t, Real, (int32_t))
@@ -113,7 +118,7 @@ static void narrow(const nnp_rows *rows) {
         [NNPOOL_F32] = to_f32,     [NNPOOL_F16] = to_f16,   [NNPOOL_BF16] = to_bf16,
         [NNPOOL_U8] = to_8_bits,   [NNPOOL_I8] = to_8_bits, [NNPOOL_U16] = to_16_bits,
         [NNPOOL_I16] = to_16_bits, [NNPOOL_I32] = to_i32,   [NNPOOL_I64] = to_i64};
-    to[rows->dtype](*rows);
+    (rows->dtype == NNPOOL_BF16 && rows->is_exact ? to_exact_bf16 : to[rows->dtype])(*rows);
 }
 
 static void read_indices(const nnp_rows *rows) {

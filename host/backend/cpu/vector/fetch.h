@@ -9,32 +9,31 @@
 
 #include <stdint.h>
 
-/* Its tick n fetches from first + (n * step & mask). */
 typedef struct nnp_span {
-    uintptr_t first, ticks, step, mask;
+    uintptr_t first, ticks, step;
+    const struct nnp_span *next; /* the list's last one repeats */
 } nnp_span;
 
 /* A kernel works on a copy, and writes that back. */
 typedef struct nnp_fetcher {
-    uintptr_t first, at, step, mask, end; /* of the span at hand, so as to stay in registers */
+    uintptr_t at, step, end; /* of the span at hand, so as to stay in registers */
     uintptr_t ticks_before;
-    const nnp_span *span; /* the list's last one never ends */
+    const nnp_span *span;
 } nnp_fetcher;
 
 NNP_INLINE nnp_fetcher nnp_fetcher_of(const nnp_span *span, uintptr_t ticks_before) {
-    return (nnp_fetcher){.first = span->first,
+    return (nnp_fetcher){.at = span->first,
                          .step = span->step,
-                         .mask = span->mask,
-                         .end = span->ticks * span->step,
+                         .end = span->first + span->ticks * span->step,
                          .ticks_before = ticks_before,
                          .span = span};
 }
 
 NNP_INLINE void nnp_tick(nnp_fetcher *f) {
-    NNP_PREFETCH(f->first + (f->at & f->mask));
+    NNP_PREFETCH(f->at);
     f->at += f->step;
     if (NNP_RARELY(f->at == f->end))
-        *f = nnp_fetcher_of(f->span + 1, f->ticks_before + f->span->ticks);
+        *f = nnp_fetcher_of(f->span->next, f->ticks_before + f->span->ticks);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* Reduces windows that are long runs of memory, such as a global pool's with channels first.
  *
- * A window is first joined into PARTS scores, by its taps' numbers modulo PARTS. That is as many on
- * every instruction set, so sums have one order. The parts of LANES windows are then transposed,
- * and joined for all those windows at once. */
+ * A window is first joined into PARTS scores, by its taps' numbers modulo PARTS, and those are
+ * joined half with half. They are as many on every instruction set, so sums have one order. Once a
+ * window is down to one vector, LANES windows are transposed and finished at once. */
 #ifndef NNP_CPU_FOLD_H
 #define NNP_CPU_FOLD_H
 
@@ -12,42 +12,9 @@
 enum { PART_VECTORS = NNP_WIDEST_VECTOR / VECTOR_BYTES, PARTS = PART_VECTORS * LANES };
 
 typedef struct Folded {
-    Reals values[PART_VECTORS][LANES], positions[PART_VECTORS][LANES];
+    Reals values[LANES], positions[LANES];
     Real *results[LANES];
-    int windows;
 } Folded;
-
-NNP_INLINE void fold_window(nnp_join join, const Real *first, int64_t taps, int64_t position,
-                            nnp_fetcher *fetcher, Folded *folded) {
-    const Reals nothing = all_reals(is_sum(join) ? (Real)-0.0 : (Real)-INFINITY);
-    const int64_t whole = taps / PARTS * PARTS;
-    Score parts[MOST_VECTORS] = {
-        {.value = nothing}, {.value = nothing}, {.value = nothing}, {.value = nothing}};
-    nnp_tick(fetcher);
-    nnp_tick(fetcher);
-    if (whole > 0)
-        join_taps(join,
-                  (Taps){.position_step = all_positions(PARTS),
-                         .first = first,
-                         .count = whole / PARTS,
-                         .pitch = PARTS,
-                         .fetcher = fetcher},
-                  PART_VECTORS, LANES, parts);
-    NNP_UNROLL
-    for (int64_t v = 0; v < PART_VECTORS; v++) {
-        const int64_t left = lesser(taps - whole - v * LANES, LANES);
-        Score part = parts[v];
-        if (left > 0) {
-            const Reals rest = where((Positions)(lane_numbers() < (Position)left),
-                                     load(first + whole + v * LANES, (int)left), nothing);
-            part = joined(join, part, (Score){.value = rest, .position = all_positions(whole)});
-        }
-        folded->values[v][folded->windows] = value_of(join, part);
-        if (has_positions(join))
-            folded->positions[v][folded->windows] =
-                (Reals)(part.position + lane_numbers() + (Position)(position + v * LANES));
-    }
-}
 
 /* Parts interleave, so only their positions tell which of two equal values is the earlier. */
 NNP_INLINE Score joined_parts(nnp_join join, Score a, Score b) {
@@ -61,52 +28,115 @@ NNP_INLINE Score joined_parts(nnp_join join, Score a, Score b) {
                    .position = (Positions)where(wins, (Reals)b.position, (Reals)a.position)};
 }
 
-NNP_INLINE void finish_windows(nnp_join join, Folded *folded, int64_t positions_at) {
-    Score all = {0};
-    for (int v = 0; v < PART_VECTORS; v++) {
-        transpose(folded->values[v]);
-        if (has_positions(join))
-            transpose(folded->positions[v]);
-        for (int lane = 0; lane < LANES; lane++) {
-            const Score part = {.value = folded->values[v][lane],
-                                .position = (Positions)folded->positions[v][lane]};
-            all = v == 0 && lane == 0 ? part : joined_parts(join, all, part);
-        }
+/* The parts' own sums have been mended, and they are few. */
+NNP_INLINE Score joined_halves(nnp_join join, Score *parts, int count) {
+    NNP_UNROLL
+    for (int half = count / 2; half > 0; half /= 2) {
+        NNP_UNROLL
+        for (int i = 0; i < half; i++)
+            parts[i] = joined_parts(is_sum(join) ? NNP_SUM : join, parts[i], parts[i + half]);
     }
-    all.value = value_of(join, all);
-    for (int w = 0; w < folded->windows; w++) {
+    return parts[0];
+}
+
+/* A window's last PARTS taps overlap those before. `uncounted` has the lanes of the others. */
+NNP_INLINE Score fold_window(nnp_join join, const Real *first, int64_t taps,
+                             const Positions *uncounted, nnp_fetcher *fetcher) {
+    const Taps whole = {.position_step = all_positions(PARTS),
+                        .first = first,
+                        .count = (taps - 1) / PARTS,
+                        .pitch = PARTS,
+                        .fresh = taps,
+                        .fetcher = fetcher};
+    Score parts[MOST_VECTORS] = {0};
+    if (whole.count <= group_size(join))
+        join_group(join, whole, 0, PART_VECTORS, LANES, parts);
+    else
+        join_taps(join, whole, PART_VECTORS, LANES, parts);
+    nnp_tick(fetcher);
+    NNP_UNROLL
+    for (int64_t v = 0; v < PART_VECTORS; v++) {
+        const Reals last = load(first + taps - PARTS + v * LANES, LANES);
+        parts[v] =
+            joined(join, parts[v],
+                   (Score){.value = is_sum(join) ? (Reals)((Positions)last & uncounted[v]) : last,
+                           .position = all_positions(taps - PARTS)});
+        parts[v].value = join == NNP_LONG_SUM ? value_of(join, parts[v]) : parts[v].value;
+        parts[v].position += lane_numbers() + (Position)(v * LANES);
+    }
+    return joined_halves(join, parts, PART_VECTORS);
+}
+
+NNP_INLINE void finish_windows(nnp_join join, Folded *folded, int windows, int64_t positions_at) {
+    Score parts[LANES];
+    transpose(folded->values);
+    if (has_positions(join))
+        transpose(folded->positions);
+    NNP_UNROLL
+    for (int lane = 0; lane < LANES; lane++)
+        parts[lane] =
+            (Score){.value = folded->values[lane], .position = (Positions)folded->positions[lane]};
+    Score all = joined_halves(join, parts, LANES);
+    all.value = value_of(is_sum(join) ? NNP_SUM : join, all);
+    for (int w = 0; w < windows; w++) {
         const Position position = all.position[w];
         *folded->results[w] = all.value[w];
         if (has_positions(join))
             memcpy(folded->results[w] + positions_at, &position, sizeof position);
     }
-    folded->windows = 0;
 }
 
-NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *sweep) {
+/* One that a border cuts may be too short to fill the parts. */
+NNP_INLINE Score fold_short_window(nnp_join join, const Real *first, int64_t taps) {
+    Real padded[PARTS];
+    for (int i = 0; i < PARTS; i++)
+        padded[i] = i < taps ? first[i] : is_sum(join) ? 0 : (Real)-INFINITY;
+    Score parts[PART_VECTORS];
+    for (int64_t v = 0; v < PART_VECTORS; v++)
+        parts[v] = (Score){.value = load(padded + v * LANES, LANES),
+                           .position = lane_numbers() + (Position)(v * LANES)};
+    return joined_halves(join, parts, PART_VECTORS);
+}
+
+NNP_INLINE void fold_lines(nnp_join join, const nnp_sweep *given) {
     if (join == NNP_LATER_ARGMAX) /* W comes first where there are positions */
         return;
+    const nnp_sweep sweep = *given; /* a copy, which no store can change */
     Folded folded = {0};
-    nnp_fetcher fetcher = *sweep->fetcher;
-    for (int64_t line = 0; line < sweep->lines; line++) {
-        const Real *from = (const Real *)sweep->from + line * sweep->from_line;
-        Real *to = (Real *)sweep->to + line * sweep->to_line;
-        for (int64_t i = 0; i < sweep->stretch_count; i++) {
-            const nnp_stretch s = sweep->stretches[i];
-            for (int64_t r = 0; r < s.results; r++) {
-                fold_window(join, from + s.first + r * s.advance, s.taps,
-                            s.position + r * s.advance * sweep->coordinate_position, &fetcher,
-                            &folded);
-                folded.results[folded.windows++] =
-                    to + (s.result + r * s.result_step) * sweep->to_pitch;
-                if (folded.windows == LANES)
-                    finish_windows(join, &folded, sweep->positions_at);
+    int windows = 0;
+    nnp_fetcher fetcher = *sweep.fetcher;
+    for (int64_t i = 0; i < sweep.stretch_count; i++) {
+        const nnp_stretch s = sweep.stretches[i];
+        Positions uncounted[PART_VECTORS];
+        for (int64_t v = 0; v < PART_VECTORS; v++)
+            uncounted[v] = (Positions)(lane_numbers() + (Position)(v * LANES) >=
+                                       (Position)(-s.taps & (PARTS - 1)));
+        for (int64_t line = 0, r = 0; line < sweep.lines;) {
+            const Real *first =
+                (const Real *)sweep.from + line * sweep.from_line + s.first + r * s.advance;
+            const Score score = NNP_RARELY(s.taps <= PARTS)
+                                    ? fold_short_window(join, first, s.taps)
+                                    : fold_window(join, first, s.taps, uncounted, &fetcher);
+            folded.values[windows] = score.value;
+            if (has_positions(join))
+                folded.positions[windows] =
+                    (Reals)(score.position +
+                            (Position)(s.position + r * s.advance * sweep.coordinate_position));
+            folded.results[windows++] = (Real *)sweep.to + line * sweep.to_line +
+                                        (s.result + r * s.result_step) * sweep.to_pitch;
+            if (windows == LANES) {
+                finish_windows(join, &folded, LANES, sweep.positions_at);
+                windows = 0;
+            }
+            if (++r == s.results) {
+                r = 0;
+                line++;
             }
         }
     }
-    *sweep->fetcher = fetcher;
-    if (folded.windows > 0)
-        finish_windows(join, &folded, sweep->positions_at);
+    *sweep.fetcher = fetcher;
+    if (windows > 0)
+        finish_windows(join, &folded, windows, sweep.positions_at);
 }
 
 FOR_EACH_JOIN(fold, fold_lines)

@@ -10,6 +10,7 @@ extern const nnp_kernels nnp_avx2_floats, nnp_avx2_doubles;
 extern const nnp_kernels nnp_avx512_floats, nnp_avx512_doubles;
 extern const nnp_kernels nnp_baseline_bytes, nnp_baseline_shorts;
 extern const nnp_kernels nnp_avx2_bytes, nnp_avx2_shorts;
+extern nnp_stencil_finder nnp_baseline_stencils, nnp_avx2_stencils, nnp_avx512_stencils;
 
 #ifdef NNP_HAS_AVX
 #define IF_AVX(kernels) (kernels)
@@ -20,11 +21,11 @@ extern const nnp_kernels nnp_avx2_bytes, nnp_avx2_shorts;
 /* AVX-512 shares AVX2's ranks: few rows would fill 64 lanes. */
 static const nnp_instruction_set known[] = {
     {"baseline", &nnp_baseline_floats, &nnp_baseline_doubles, &nnp_baseline_bytes,
-     &nnp_baseline_shorts},
+     &nnp_baseline_shorts, nnp_baseline_stencils},
     {"avx2", IF_AVX(&nnp_avx2_floats), IF_AVX(&nnp_avx2_doubles), IF_AVX(&nnp_avx2_bytes),
-     IF_AVX(&nnp_avx2_shorts)},
+     IF_AVX(&nnp_avx2_shorts), IF_AVX(nnp_avx2_stencils)},
     {"avx512", IF_AVX(&nnp_avx512_floats), IF_AVX(&nnp_avx512_doubles), IF_AVX(&nnp_avx2_bytes),
-     IF_AVX(&nnp_avx2_shorts)}};
+     IF_AVX(&nnp_avx2_shorts), IF_AVX(nnp_avx512_stencils)}};
 
 static int usable = 1;
 

@@ -39,6 +39,7 @@ typedef struct nnp_rows {
     nnpool_dtype dtype;                /* of the side that is not lanes */
     nnp_mapping mapping;
     double operand;
+    bool is_exact;        /* narrowing has nothing to round */
     nnp_fetcher *fetcher; /* which transposing ticks */
 } nnp_rows;
 
@@ -50,6 +51,7 @@ typedef struct nnp_sums {
     void *values;
     int64_t rows, count;
     const void *of_row, *of_element;
+    int64_t bound; /* of the magnitude of sums of integers */
 } nnp_sums;
 
 /* ---- Reducing one axis ----------------------------------------------------------------------- */
@@ -83,6 +85,7 @@ typedef struct nnp_sweep {
     const nnp_stretch *stretches;
     int64_t stretch_count;
     int64_t tap_step;
+    int64_t fresh_taps; /* about so many of a result's are new to it */
     nnp_join join;
     nnp_fetcher *fetcher;
 
@@ -162,6 +165,9 @@ typedef struct nnp_kernels {
     void (*divide)(const nnp_sums *sums);
     /* The same for integers, which may instead have one divisor for all. */
     void (*round_averages)(const nnp_sums *sums, int64_t divisor, const Quantisation *quantisation);
+
+    /* Writes each of `count` elements of so many bytes `times` times, and up to a vector more. */
+    void (*repeat)(char *to, const char *from, int64_t count, int bytes, int64_t times);
 
     /* As memcpy, but past the cache. Other threads may miss the bytes until end_streams(). */
     void (*stream)(char *to, const char *from, size_t bytes);

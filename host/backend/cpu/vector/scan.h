@@ -13,11 +13,11 @@ enum { SCAN_VECTORS = 2 };
 
 /* Positions count from the pivot. */
 typedef struct Scan {
+    Score tail[SCAN_VECTORS];
     Real *stack;
     int64_t tap_pitch, tap_position, positions_at;
     const Real *pivot;
     int64_t heads, tail_taps;
-    Score tail[SCAN_VECTORS];
     nnp_fetcher fetcher;
 } Scan;
 
@@ -56,15 +56,48 @@ NNP_INLINE void grow_tail(nnp_join join, Scan *s, int64_t taps, int vectors, int
     }
 }
 
+NNP_INLINE Score with_tail(nnp_join join, const Scan *s, int v, Score head) {
+    return is_sum(join) ? joined(join, s->tail[v], head) : joined(join, head, s->tail[v]);
+}
+
 NNP_INLINE Score window_score(nnp_join join, const Scan *s, int64_t head, int v, int vectors) {
     if (head == 0)
         return s->tail_taps ? s->tail[v] : (Score){0};
     const Score before =
         load_score(has_positions(join) ? NNP_LATER_ARGMAX : join,
                    stacked(join, s, head, v, vectors), LANES, (Positions){0}, LANES);
-    if (s->tail_taps == 0)
-        return before;
-    return is_sum(join) ? joined(join, s->tail[v], before) : joined(join, before, s->tail[v]);
+    return s->tail_taps == 0 ? before : with_tail(join, s, v, before);
+}
+
+/* Makes up to `results` more, each of which has `passed` more taps in the tail and so many fewer
+ * in its head. It stops short of one without a head, and returns how many it made. */
+NNP_INLINE int64_t slide_on(nnp_join join, Scan *s, Real *to, int64_t to_step, int64_t results,
+                            int64_t head, int64_t passed, Positions position,
+                            Positions position_step, int vectors, int count) {
+    const nnp_join of_heads = has_positions(join) ? NNP_LATER_ARGMAX : join;
+    int64_t made = 0;
+    for (; made < results && head > passed; made++) {
+        head -= passed;
+        to += to_step;
+        position += position_step;
+        int64_t added = 0;
+        do {
+            nnp_tick(&s->fetcher);
+            NNP_UNROLL
+            for (int v = 0; v < vectors; v++)
+                s->tail[v] = joined(join, s->tail[v], tap_of(join, s, s->tail_taps, v, count));
+            s->tail_taps++;
+        } while (++added < passed);
+        NNP_UNROLL
+        for (int v = 0; v < vectors; v++) {
+            Score score = with_tail(join, s, v,
+                                    load_score(of_heads, stacked(join, s, head, v, vectors), LANES,
+                                               (Positions){0}, LANES));
+            score.position += position;
+            store_score(join, to + (int64_t)v * LANES, s->positions_at, score, count);
+        }
+    }
+    return made;
 }
 
 /* One line, for a few vectors of its width. */
@@ -93,12 +126,24 @@ NNP_INLINE void scan_column(nnp_join join, const nnp_sweep *given, const Real *f
             }
             grow_tail(join, &s, stretch.taps - head, vectors, count);
             Real *result = to + (stretch.result + r * stretch.result_step) * sweep.to_pitch;
+            const Positions position =
+                all_positions(stretch.position + head * s.tap_position +
+                              r * stretch.advance * sweep.coordinate_position);
             NNP_UNROLL
             for (int v = 0; v < vectors; v++) {
                 Score score = window_score(join, &s, head, v, vectors);
-                score.position += all_positions(stretch.position + head * s.tap_position +
-                                                r * stretch.advance * sweep.coordinate_position);
+                score.position += position;
                 store_score(join, result + (int64_t)v * LANES, s.positions_at, score, count);
+            }
+            if (s.tail_taps > 0 && taps_passed > 0 && r + 1 < stretch.results) {
+                const int64_t made =
+                    slide_on(join, &s, result, stretch.result_step * sweep.to_pitch,
+                             stretch.results - r - 1, head, taps_passed, position,
+                             all_positions(stretch.advance * sweep.coordinate_position -
+                                           taps_passed * s.tap_position),
+                             vectors, count);
+                r += made;
+                to_block -= made * taps_passed;
             }
             to_block += to_block < taps_passed ? sweep.block - taps_passed : -taps_passed;
         }

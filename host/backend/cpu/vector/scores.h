@@ -117,30 +117,30 @@ typedef struct Taps {
     const Real *first;
     int64_t count, pitch;
     int64_t positions_at;
+    int64_t fresh; /* so many were no taps of the result before */
     nnp_fetcher *fetcher;
 } Taps;
 
 /* Joins one or more taps of adjacent vectors. Positions count from the first tap. It ticks for each
- * cache line that it reads, so that the fetcher can keep up; short windows spare one tick. */
+ * fresh cache line that it reads, so that the fetcher can keep up. */
 NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
     Positions position = {0};
     NNP_UNROLL
     for (int64_t v = 0; v < vectors; v++) {
         scores[v] = load_score(join, taps.first + v * LANES, taps.positions_at, position, count);
-        if (v * VECTOR_BYTES % NNP_CACHE_LINE == 0 && taps.count != 2 && taps.count != 3)
+        if (v * VECTOR_BYTES % NNP_CACHE_LINE == 0)
             nnp_tick(taps.fetcher);
     }
     for (int64_t t = 1; t < taps.count; t++) {
         const Real *tap = taps.first + t * taps.pitch;
         position += taps.position_step;
         NNP_UNROLL
-        for (int64_t v = 0; v < vectors; v++) {
+        for (int64_t v = 0; v < vectors; v++)
             scores[v] =
                 joined(join, scores[v],
                        load_score(join, tap + v * LANES, taps.positions_at, position, count));
-            if (v * VECTOR_BYTES % NNP_CACHE_LINE == 0)
-                nnp_tick(taps.fetcher);
-        }
+        for (int read = 0; read < vectors * VECTOR_BYTES && t < taps.fresh; read += NNP_CACHE_LINE)
+            nnp_tick(taps.fetcher);
     }
 }
 
@@ -159,6 +159,7 @@ NNP_INLINE void join_group(nnp_join join, Taps taps, int64_t first, int vectors,
     const int64_t left = taps.count - first;
     Score group[MOST_VECTORS];
     taps.first += first * taps.pitch;
+    taps.fresh -= first;
     taps.count = lesser(left, group_size(join));
     join_few_taps(plain, taps, vectors, count, group);
     NNP_UNROLL

@@ -24,6 +24,7 @@ NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch,
                         .count = stretch->taps,
                         .pitch = sweep->tap_step * sweep->from_pitch,
                         .positions_at = sweep->positions_at,
+                        .fresh = sweep->fresh_taps,
                         .fetcher = fetcher},
                .lines = sweep->lines,
                .to_line = sweep->to_line,
@@ -86,6 +87,7 @@ typedef enum Breadth { UNDER_A_VECTOR, ONE_VECTOR, MANY_VECTORS } Breadth;
 NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, const Strip *s) {
     Taps taps = s->taps;
     taps.count = known_taps ? known_taps : taps.count;
+    taps.fresh = known_taps ? known_taps - 1 : taps.fresh;
     for (int64_t line = 0; line < s->lines; line++) {
         for (int64_t r = 0; r < s->results; r++) {
             taps.first = s->taps.first + line * s->from_line + r * s->from_step;

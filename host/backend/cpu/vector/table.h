@@ -5,6 +5,7 @@
 #include "convert.h"
 #include "fold.h"
 #include "map.h"
+#include "repeat.h"
 #include "scan.h"
 #include "scatter.h"
 #include "slide.h"
@@ -21,6 +22,7 @@ const nnp_kernels TABLE = {
     .write_indices = write_indices,
     .divide = divide_rows,
     .round_averages = round_averages,
+    .repeat = repeat,
     .stream = stream,
     .end_streams = end_streams,
     .rows_to_lanes = rows_to_lanes,

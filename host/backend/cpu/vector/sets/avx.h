@@ -124,7 +124,7 @@ NNP_INLINE void stream_vector(void *to, Reals vector) {
 
 #endif
 
-static void end_streams(void) {
+static inline void end_streams(void) {
     _mm_sfence();
 }
 

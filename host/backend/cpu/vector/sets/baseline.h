@@ -55,7 +55,7 @@ NNP_INLINE void stream_vector(void *to, Reals vector) {
     memcpy(to, &vector, sizeof vector);
 }
 
-static void end_streams(void) {}
+static inline void end_streams(void) {}
 
 /* Both conversions choose between results by masks, not branches, so that they vectorise. */
 NNP_INLINE uint32_t if_else(bool condition, uint32_t if_true, uint32_t otherwise) {
