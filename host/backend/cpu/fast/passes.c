@@ -228,6 +228,7 @@ void nnp_run_pass(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sw
     const int dim = nnp_dim_of(pass->axis);
     const int64_t sources = sizes.of[dim], channels = sizes.of[DIM_CHANNEL];
     sweep.join = pass->join;
+    sweep.divisor = pass->divisor;
     sizes.of[dim] = 1;
     if (pass->transposed) {
         sizes.of[DIM_CHANNEL] = 1;

@@ -9,6 +9,7 @@ typedef struct nnp_pass {
     nnp_join join;
     nnp_method method;
     int64_t block;   /* a scan's */
+    double divisor;  /* of its results, or 0 */
     bool transposed; /* its lanes are rows */
 } nnp_pass;
 

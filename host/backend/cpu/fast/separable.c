@@ -99,6 +99,11 @@ static void choose_mappings(plan *p) {
     /* A reciprocal is exact for a power of two, and close enough in doubles for an f16. */
     const bool multiplies =
         (divisor > 0 && (divisor & (divisor - 1)) == 0) || problem->dtype == NNPOOL_F16;
+    nnp_pass *last = &p->passes[p->pass_count - 1];
+    if (!multiplies && !p->frame.backward && last->method != NNP_BY_FOLD) {
+        last->divisor = (double)divisor; /* where the divisions hide behind the loads */
+        return;
+    }
     *(p->frame.backward ? &p->on_load : &p->on_store) = multiplies ? NNP_MULTIPLY : NNP_DIVIDE;
     p->operand = multiplies ? 1 / (double)divisor : (double)divisor;
 }

@@ -34,6 +34,9 @@ typedef struct plan {
     int cut;       /* the dimension along which pieces are cut. They take the inner ones whole */
     int64_t along; /* their size there */
     bool streams_at_once; /* the kernel writes its values past the cache itself */
+    /* Gradients are divided after they are summed. If a sum is not finite, the call is done again
+     * the other way round. */
+    atomic_bool *overflowed;
     places at;
     char *memory;
     int64_t member_bytes;
@@ -44,6 +47,10 @@ typedef struct plan {
 static int64_t unit_results(const plan *p, int dim) {
     return dim == DIM_PLANE ? p->frame.tensor[RESULT].stride[DIM_PLANE]
                             : p->patterns.axis[dim - DIM_D].unit_results;
+}
+
+static int64_t even_share(int64_t all, int64_t most) {
+    return all <= most ? all : ceil_div(all, (all - 1) / most + 1);
 }
 
 /* Returns the most results that a piece has. */
@@ -60,8 +67,7 @@ static int64_t size_pieces(plan *p, const nnp_cpu *cpu) {
         p->cut++;
     const int64_t each = unit_results(p, p->cut), all = p->whole.count[p->cut];
     const int64_t period = p->cut == DIM_PLANE ? 1 : p->patterns.axis[p->cut - DIM_D].period;
-    const int64_t pieces = ceil_div(all, greater(wanted / each, 1));
-    p->along = divide_up(all, plain_divider(pieces));
+    p->along = even_share(all, greater(wanted / each, 1));
     if (period * each <= wanted)
         p->along = lesser(round_up(p->along, period), all);
     return p->along * each;
@@ -199,6 +205,13 @@ static void convert(const plan *p, int tensor, void *lanes, void *to, int64_t co
                     .dtype = p->frame.tensor[tensor].dtype});
 }
 
+static bool are_finite(const float *values, int64_t count) {
+    bool finite = true;
+    for (int64_t i = 0; i < count; i++)
+        finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
 static void make_pieces(const void *state, int member, int64_t first, int64_t end) {
     const plan *p = state;
     const nnp_frame *frame = &p->frame;
@@ -240,6 +253,9 @@ static void make_pieces(const void *state, int member, int64_t first, int64_t en
         stencil.results = lanes[0];
         stencil.keys = lanes[1];
         p->kernel(&stencil);
+        if (stencil.may_overflow && !are_finite(stencil.results, count))
+            *p->overflowed = true;
+        stencil.may_overflow = false;
         for (int i = 0; i < outputs; i++) {
             if (lanes[i] != to[i])
                 convert(p, written[i], lanes[i], to[i], count);
@@ -255,14 +271,23 @@ static void make_pieces(const void *state, int member, int64_t first, int64_t en
     p->kernels->end_streams();
 }
 
+/* Each pixel, or each unit of two phases, must be whole cache lines. */
+static bool can_stream_at_once(const plan *p) {
+    const nnp_grid *result = &p->frame.tensor[RESULT];
+    const int64_t unit = unit_results(p, DIM_W);
+    const bool has_lines = p->form.reading == NNP_TWO_PHASES
+                               ? p->frame.results.of[DIM_W] % unit == 0
+                               : !nnp_has_lanes_along_rows(&p->frame);
+    return result->streams && result->dtype == NNPOOL_F32 && has_lines &&
+           (uintptr_t)result->first % NNP_CACHE_LINE == 0 &&
+           unit * result->bytes % NNP_CACHE_LINE == 0;
+}
+
 static nnp_outcome run_plan(plan *p, nnp_cpu *cpu) {
     const int64_t results = size_pieces(p, cpu);
     const nnp_piece largest = piece_at(p, 0);
     lay_out(p, &largest, results);
-    const nnp_grid *result = &p->frame.tensor[RESULT];
-    p->streams_at_once = result->streams && result->dtype == NNPOOL_F32 &&
-                         (uintptr_t)result->first % NNP_CACHE_LINE == 0 &&
-                         p->frame.results.of[DIM_CHANNEL] * result->bytes % NNP_CACHE_LINE == 0;
+    p->streams_at_once = can_stream_at_once(p);
     int64_t pieces = ceil_div(p->whole.count[p->cut], p->along);
     for (int dim = DIM_PLANE; dim < p->cut; dim++)
         pieces *= p->whole.count[dim];
@@ -300,7 +325,9 @@ bool nnp_try_stencils(const nnp_job *job, nnp_cpu *cpu, nnp_outcome *outcome) {
     nnp_stencil_form form;
     if (!nnp_suits_stencils(job, cpu, &frame, &form))
         return false;
+    atomic_bool overflowed = false;
     plan p = {.frame = frame,
+              .overflowed = &overflowed,
               .kernels = cpu->set->floats,
               .form = form,
               .kernel = cpu->set->find_stencil(form)};
@@ -311,5 +338,5 @@ bool nnp_try_stencils(const nnp_job *job, nnp_cpu *cpu, nnp_outcome *outcome) {
                    : NNP_NO_MEMORY;
     free(p.patterns.memory[0]);
     free(p.patterns.memory[1]);
-    return true;
+    return !overflowed;
 }

@@ -5,7 +5,7 @@
 #include "fast.h"
 #include "frame.h"
 
-/* Returns false, and does nothing, for a job that does not suit stencils. */
+/* Returns false for a job that must be done another way. */
 bool nnp_try_stencils(const nnp_job *job, nnp_cpu *cpu, nnp_outcome *outcome);
 
 #endif

@@ -75,8 +75,9 @@ static bool is_faster_from_inputs(const nnp_frame *frame, nnp_stencil_form form,
         return taps <= (has_keys ? 27 : 16) && overlap <= 9;
     if (form.task == NNP_HIGHEST && form.dtype != NNPOOL_F32) /* ranks have twice the lanes */
         return taps <= 32 && overlap <= 4;
-    if (form.task == NNP_HIGHEST && nnp_has_lanes_along_rows(frame))
-        return taps <= 32 && overlap <= 8;
+    if (nnp_has_lanes_along_rows(frame) &&
+        frame->pool.axis[AXIS_W].input.value == frame->results.of[DIM_W] && !has_keys)
+        return taps <= 32 && overlap <= 8; /* rows that keep their length slide as one */
     return taps <= 32 && overlap <= (form.task == NNP_HIGHEST ? 9 : 16);
 }
 

@@ -87,6 +87,7 @@ typedef struct nnp_sweep {
     int64_t tap_step;
     int64_t fresh_taps; /* about so many of a result's are new to it */
     nnp_join join;
+    double divisor; /* of sums, or 0. A fold takes none */
     nnp_fetcher *fetcher;
 
     int64_t positions_at;        /* from a value to its position, on both sides */

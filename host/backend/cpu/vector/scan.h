@@ -15,6 +15,7 @@ enum { SCAN_VECTORS = 2 };
 typedef struct Scan {
     Score tail[SCAN_VECTORS];
     Real *stack;
+    Ending ending;
     int64_t tap_pitch, tap_position, positions_at;
     const Real *pivot;
     int64_t heads, tail_taps;
@@ -40,7 +41,8 @@ NNP_INLINE void stack_heads(nnp_join join, Scan *s, int vectors, int count) {
             heads[v] = taps == 1      ? tap
                        : is_sum(join) ? joined(join, heads[v], tap)
                                       : joined(join, tap, heads[v]);
-            store_score(join, stacked(join, s, taps, v, vectors), LANES, heads[v], LANES);
+            store_score(join, stacked(join, s, taps, v, vectors), LANES, heads[v], (Ending){0},
+                        LANES);
         }
     }
 }
@@ -94,7 +96,7 @@ NNP_INLINE int64_t slide_on(nnp_join join, Scan *s, Real *to, int64_t to_step, i
                                     load_score(of_heads, stacked(join, s, head, v, vectors), LANES,
                                                (Positions){0}, LANES));
             score.position += position;
-            store_score(join, to + (int64_t)v * LANES, s->positions_at, score, count);
+            store_score(join, to + (int64_t)v * LANES, s->positions_at, score, s->ending, count);
         }
     }
     return made;
@@ -105,6 +107,7 @@ NNP_INLINE void scan_column(nnp_join join, const nnp_sweep *given, const Real *f
                             int vectors, int count) {
     const nnp_sweep sweep = *given; /* a copy, which no store can change */
     Scan s = {.stack = sweep.stack,
+              .ending = ending_of(&sweep),
               .tap_pitch = sweep.tap_step * sweep.from_pitch,
               .tap_position = sweep.tap_position,
               .positions_at = sweep.positions_at,
@@ -133,7 +136,8 @@ NNP_INLINE void scan_column(nnp_join join, const nnp_sweep *given, const Real *f
             for (int v = 0; v < vectors; v++) {
                 Score score = window_score(join, &s, head, v, vectors);
                 score.position += position;
-                store_score(join, result + (int64_t)v * LANES, s.positions_at, score, count);
+                store_score(join, result + (int64_t)v * LANES, s.positions_at, score, s.ending,
+                            count);
             }
             if (s.tail_taps > 0 && taps_passed > 0 && r + 1 < stretch.results) {
                 const int64_t made =

@@ -75,8 +75,23 @@ NNP_INLINE Reals value_of(nnp_join join, Score score) {
     return where(are_nan(score.lost), score.value, score.value + score.lost) + 0;
 }
 
-NNP_INLINE void store_score(nnp_join join, Real *to, int64_t positions_at, Score score, int count) {
-    store_lanes(to, value_of(join, score), count);
+typedef struct Ending {
+    bool divides;
+    Real divisor;
+} Ending;
+
+NNP_INLINE Ending ending_of(const nnp_sweep *sweep) {
+    return (Ending){sweep->divisor != 0, (Real)sweep->divisor};
+}
+
+NNP_INLINE Reals result_of(nnp_join join, Score score, Ending ending) {
+    const Reals value = value_of(join, score);
+    return is_sum(join) && ending.divides ? value / ending.divisor : value;
+}
+
+NNP_INLINE void store_score(nnp_join join, Real *to, int64_t positions_at, Score score,
+                            Ending ending, int count) {
+    store_lanes(to, result_of(join, score, ending), count);
     if (has_positions(join))
         store_lanes(to + positions_at, (Reals)score.position, count);
 }

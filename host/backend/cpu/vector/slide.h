@@ -9,6 +9,7 @@
 typedef struct Strip {
     Taps taps;
     Real *to;
+    Ending ending;
     int64_t lines, to_line, from_line;
     int64_t results, to_step, from_step;
     int64_t width;
@@ -26,6 +27,7 @@ NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch,
                         .positions_at = sweep->positions_at,
                         .fresh = sweep->fresh_taps,
                         .fetcher = fetcher},
+               .ending = ending_of(sweep),
                .lines = sweep->lines,
                .to_line = sweep->to_line,
                .from_line = sweep->from_line,
@@ -43,11 +45,16 @@ NNP_INLINE Strip strip_of(const nnp_sweep *sweep, const nnp_stretch *stretch,
     return s;
 }
 
-NNP_INLINE void put_result(nnp_join join, const Strip *s, Real *to, int64_t position,
-                           int64_t across, Score score, int count) {
-    score.position += all_positions(position + across * s->lane_position) +
-                      lane_numbers() * (Position)s->lane_position;
-    store_score(join, to + across, s->taps.positions_at, score, count);
+/* Of the first taps of the vector that begins so far across the width. */
+NNP_INLINE Positions first_positions(const Strip *s, int64_t position, int64_t across) {
+    return all_positions(position + across * s->lane_position) +
+           lane_numbers() * (Position)s->lane_position;
+}
+
+NNP_INLINE void put_result(nnp_join join, const Strip *s, Real *to, Positions first, Score score,
+                           int count) {
+    score.position += first;
+    store_score(join, to, s->taps.positions_at, score, s->ending, count);
 }
 
 NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to, int64_t position,
@@ -55,9 +62,11 @@ NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to
     Score scores[MOST_VECTORS] = {0};
     taps.first += across;
     join_taps(join, taps, vectors, count, scores);
+    const Positions first = first_positions(s, position, across);
     NNP_UNROLL
     for (int64_t v = 0; v < vectors; v++)
-        put_result(join, s, to, position, across + v * LANES, scores[v], count);
+        put_result(join, s, to + across + v * LANES,
+                   first + (Position)(v * LANES * s->lane_position), scores[v], count);
 }
 
 /* With many taps, a few vectors at a time would jump about in memory. This takes each group of taps
@@ -75,7 +84,8 @@ NNP_INLINE void slide_by_groups(nnp_join join, const Strip *s, Taps taps, Real *
                 taps.first = first + across;
                 join_group(join, taps, tap, 1, LANES, &scores[v]);
                 if (tap + group_size(join) >= taps.count)
-                    put_result(join, s, to, position, across, scores[v], LANES);
+                    put_result(join, s, to + across, first_positions(s, position, across),
+                               scores[v], LANES);
             }
         }
     }
@@ -87,7 +97,6 @@ typedef enum Breadth { UNDER_A_VECTOR, ONE_VECTOR, MANY_VECTORS } Breadth;
 NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, const Strip *s) {
     Taps taps = s->taps;
     taps.count = known_taps ? known_taps : taps.count;
-    taps.fresh = known_taps ? known_taps - 1 : taps.fresh;
     for (int64_t line = 0; line < s->lines; line++) {
         for (int64_t r = 0; r < s->results; r++) {
             taps.first = s->taps.first + line * s->from_line + r * s->from_step;
@@ -104,7 +113,7 @@ NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, co
                 continue;
             }
             int64_t across = 0;
-            for (; !known_taps && across + chunk <= s->width; across += chunk)
+            for (; across + chunk <= s->width; across += chunk)
                 slide_vectors(join, s, taps, to, position, across, MOST_VECTORS, LANES);
             for (; across + LANES <= s->width; across += LANES)
                 slide_vectors(join, s, taps, to, position, across, 1, LANES);
@@ -136,7 +145,7 @@ NNP_INLINE void slide_one_lane(nnp_join join, int known_taps, const Strip *s) {
                 join, score,
                 load_score(join, first + t * s->taps.pitch, s->taps.positions_at, position, 1));
         }
-        put_result(join, s, to, s->position, 0, score, 1);
+        put_result(join, s, to, all_positions(s->position), score, 1);
     }
 }
 
@@ -156,7 +165,8 @@ NNP_INLINE void slide_by_twos(nnp_join join, int known_taps, Strip s) {
             }
             for (int read = 0; read < 2 * VECTOR_BYTES; read += NNP_CACHE_LINE)
                 nnp_tick(s.taps.fetcher);
-            put_result(join, &s, s.to + line * s.to_line, s.position, across, score, LANES);
+            put_result(join, &s, s.to + line * s.to_line + across,
+                       first_positions(&s, s.position, across), score, LANES);
         }
     }
 }
@@ -202,7 +212,7 @@ NNP_INLINE void repeat_sum(nnp_join join, const Strip *s) {
         taps.first += line * s->from_line;
         Score sum[MOST_VECTORS] = {0};
         join_taps(join, taps, 1, 1, sum);
-        fill(s->to + line * s->to_line, s->results, all_reals(value_of(join, *sum)[0]));
+        fill(s->to + line * s->to_line, s->results, all_reals(result_of(join, *sum, s->ending)[0]));
     }
 }
 

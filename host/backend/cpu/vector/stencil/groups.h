@@ -1,7 +1,7 @@
 /* Makes a group of vectors of results from their taps.
  *
- * It is first done in haste: values are taken for numbers, and only watched for one that is not.
- * Such a value makes the group give up, to be made again with more care. */
+ * A maximum is first found in haste: values are taken for numbers, and only watched for one that is
+ * not. Such a value makes the group give up, to be made again with more care. */
 #ifndef NNP_CPU_STENCIL_GROUPS_H
 #define NNP_CPU_STENCIL_GROUPS_H
 
@@ -10,14 +10,14 @@
 typedef enum Manner {
     HASTY,
     CAREFUL, /* with NaN */
-    GUARDED  /* also with the tensors' ends, and with gradients whose sum overflows */
+    GUARDED  /* also with the tensors' ends */
 } Manner;
 
 /* What stays the same through a patch. Its first three members are constants. */
 typedef struct Making {
     Form form;
     Manner manner;
-    const nnp_stencil *stencil;
+    nnp_stencil *stencil;
     const nnp_pattern *pattern;
     uintptr_t source, indices; /* what groups count from */
     Real *results;
@@ -28,9 +28,18 @@ typedef struct Partial {
     uintptr_t sources[MOST_VECTORS], indices[MOST_VECTORS];
     Reals values[MOST_VECTORS];
     Positions keys[MOST_VECTORS]; /* of the maxima, or what the taps' are compared with */
-    Reals shares;                 /* the sum of the gradients, each divided first */
     Watch watch;
 } Partial;
+
+NNP_INLINE Making making_of(Form form, Manner manner, nnp_stencil *s, const nnp_pattern *pattern) {
+    return (Making){.form = form,
+                    .manner = manner,
+                    .stencil = s,
+                    .pattern = pattern,
+                    .source = s->source.first + (uintptr_t)s->from * bytes_of(form.dtype),
+                    .indices = s->indices.first + (uintptr_t)s->from * bytes_of(form.index_dtype),
+                    .results = s->results};
+}
 
 NNP_INLINE bool finds_highest(Form form) {
     return form.task == NNP_HIGHEST || form.task == NNP_HIGHEST_AND_KEY;
@@ -133,8 +142,6 @@ NNP_INLINE void join_lanes(Making m, const nnp_tap *tap, bool is_first, bool is_
             join_value(m, values[v], indices[v], key, is_first, &p->values[first + v],
                        &p->keys[first + v]);
         }
-        if (guards && m.form.task == NNP_AVERAGE && m.stencil->sums_gradients)
-            p->shares += divided(m, values[0]);
     }
 }
 
@@ -146,21 +153,21 @@ NNP_INLINE void join_tap(Making m, const nnp_tap *tap, bool is_first, Partial *p
         join_lanes(m, tap, is_first, false, p);
 }
 
-/* Gradients are divided after they are summed, unless the sum is not finite. */
-NNP_INLINE void finish_averages(Making m, Partial *p) {
-    Reals all = p->values[0];
-    if (m.stencil->sums_gradients) {
+/* Adding 0 makes -0 what a sum that starts from 0 gives. */
+NNP_INLINE void finish_sums(Making m, Reals *sums) {
+    if (m.form.task == NNP_AVERAGE && m.stencil->sums_gradients) {
+        Reals all = sums[0];
         NNP_UNROLL
         for (int v = 1; v < count_of(m); v++)
-            all += p->values[v];
-        p->watch = watched(p->watch, all * 0, all * 0);
+            all += sums[v];
+        if (NNP_RARELY(saw_nan(watched(no_nan(), all * 0, all))))
+            m.stencil->may_overflow = true;
     }
-    NNP_UNROLL
-    for (int v = 0; v < count_of(m);
-         v++) /* adding 0 makes -0 what a sum that starts from 0 gives */
-        p->values[v] = divided(m, p->values[v] + 0);
-    if (m.manner == GUARDED && m.stencil->sums_gradients)
-        p->values[0] = where(are_nan(all * 0), p->shares, p->values[0]);
+    if (m.form.task == NNP_AVERAGE || (m.form.task == NNP_MATCH && m.stencil->sums_gradients)) {
+        NNP_UNROLL
+        for (int v = 0; v < count_of(m); v++)
+            sums[v] = m.form.task == NNP_AVERAGE ? divided(m, sums[v] + 0) : sums[v] + 0;
+    }
 }
 
 NNP_INLINE Positions followed_indices(Making m, uintptr_t place) {
@@ -178,7 +185,6 @@ NNP_INLINE Positions key_of(Making m, const nnp_group *group, int v) {
 
 NNP_INLINE void join_taps(Making m, const nnp_group *group, Partial *p) {
     p->watch = no_nan();
-    p->shares = (Reals){0};
     NNP_UNROLL
     for (int v = 0; v < count_of(m); v++) {
         p->values[v] = (Reals){0};
@@ -193,15 +199,9 @@ NNP_INLINE void join_taps(Making m, const nnp_group *group, Partial *p) {
     for (; tap < end; tap++)
         join_tap(m, tap, false, p);
     NNP_UNROLL
-    for (int v = 0; v < count_of(m); v++)
+    for (int v = 0; v < count_of(m); v++) {
         p->values[v] = in_other_order(m.form, p->values[v]);
-    if (m.form.task == NNP_AVERAGE)
-        finish_averages(m, p);
-    if (m.form.task == NNP_MATCH && m.stencil->sums_gradients) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m);
-             v++) /* or a tap that other lanes have would decide on -0 */
-            p->values[v] += 0;
+        p->keys[v] = (Positions)in_other_order(m.form, (Reals)(p->keys[v] + key_of(m, group, v)));
     }
 }
 
@@ -219,17 +219,45 @@ NNP_INLINE void put_vectors(Making m, Real *to, const nnp_group *group, const Re
 }
 
 NNP_INLINE void put_phases(Making m, const nnp_group *group, Reals *even, Reals *odd) {
+    finish_sums(m, even);
+    finish_sums(m, odd);
     NNP_UNROLL
     for (int v = 0; v < count_of(m); v++)
         interleave(&even[v], &odd[v]);
+    if (m.form.dtype == NNPOOL_F32 && m.stencil->streams) {
+        NNP_UNROLL
+        for (int v = 0; v < count_of(m); v++) {
+            stream_vector(m.results + element_of(m, group->to, v), even[v]);
+            stream_vector(m.results + element_of(m, group->to, v) + LANES, odd[v]);
+        }
+        return;
+    }
     put_vectors(m, m.results, group, even, m.pattern->lanes);
     if (m.pattern->lanes > LANES)
         put_vectors(m, m.results + LANES, group, odd, m.pattern->lanes - LANES);
 }
 
+NNP_INLINE void put_results(Making m, const nnp_group *group, Partial *p) {
+    const bool may_stream = (m.form.reading == NNP_ADJACENT || m.form.reading == NNP_PAIRS) &&
+                            m.form.dtype == NNPOOL_F32;
+    finish_sums(m, p->values);
+    if (may_stream && m.stencil->streams) {
+        NNP_UNROLL
+        for (int v = 0; v < count_of(m); v++)
+            stream_vector(m.results + element_of(m, group->to, v), p->values[v]);
+    } else {
+        put_vectors(m, m.results, group, p->values, m.pattern->lanes);
+    }
+    if (m.form.task == NNP_HIGHEST_AND_KEY) {
+        NNP_UNROLL
+        for (int v = 0; v < count_of(m); v++)
+            p->values[v] = (Reals)p->keys[v];
+        put_vectors(m, (Real *)m.stencil->keys, group, p->values, m.pattern->lanes);
+    }
+}
+
 NNP_INLINE bool gives_up(Making m, const Partial *p) {
-    return m.manner == HASTY && (m.form.task == NNP_AVERAGE || finds_highest(m.form)) &&
-           NNP_RARELY(saw_nan(p->watch));
+    return m.manner == HASTY && finds_highest(m.form) && NNP_RARELY(saw_nan(p->watch));
 }
 
 /* Returns false if it gave up, and wrote nothing. */
@@ -242,24 +270,9 @@ NNP_INLINE bool make_group(Making m, const nnp_group *group) {
         Making next = m;
         next.pattern++;
         join_taps(next, group, &odd);
-        if (gives_up(m, &odd))
-            return false;
         put_phases(m, group, p.values, odd.values);
-        return true;
-    }
-    if ((m.form.reading == NNP_ADJACENT || m.form.reading == NNP_PAIRS) &&
-        m.form.dtype == NNPOOL_F32 && m.stencil->streams) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++)
-            stream_vector(m.results + element_of(m, group->to, v), p.values[v]);
     } else {
-        put_vectors(m, m.results, group, p.values, m.pattern->lanes);
-    }
-    if (m.form.task == NNP_HIGHEST_AND_KEY) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++)
-            p.values[v] = in_other_order(m.form, (Reals)(p.keys[v] + key_of(m, group, v)));
-        put_vectors(m, (Real *)m.stencil->keys, group, p.values, m.pattern->lanes);
+        put_results(m, group, &p);
     }
     return true;
 }

@@ -85,6 +85,7 @@ typedef struct nnp_stencil {
     int32_t *keys;
     int picked_vectors;  /* that the lanes of a tap span */
     bool multiplies;     /* the divisors are reciprocals */
+    bool may_overflow;   /* set if a sum of gradients, or any lane beside them, was not finite */
     bool sums_gradients; /* some result has several */
     bool streams;        /* the results, which groups must then cover in whole cache lines */
     nnp_pump pump;

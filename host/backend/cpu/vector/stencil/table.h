@@ -1,50 +1,9 @@
 /* Makes the stencil kernels, and the function named FINDER that chooses among them. Each file of
  * stencils in sets/ includes this once. */
-#include "groups.h"
-
-NNP_INLINE void drain_a_little(nnp_drain *drain, int bytes) {
-    char *to = drain->to;
-    const char *from = drain->from;
-    if ((uintptr_t)to + (uintptr_t)bytes > (uintptr_t)drain->end)
-        return;
-    drain->to = to + bytes;
-    drain->from = from + bytes;
-    NNP_UNROLL
-    for (int at = 0; at < bytes; at += VECTOR_BYTES)
-        stream_vector(to + at, (Reals)load_integers(from + at));
-}
-
-NNP_INLINE void work_pump(Form form, nnp_pump *pump) {
-    uintptr_t line = pump->fetched.first;
-    const uintptr_t end = pump->fetched.first = line + pump->pace;
-    do
-        NNP_PREFETCH(line);
-    while ((line += NNP_CACHE_LINE) < end);
-    if (NNP_RARELY(end >= pump->fetched.end)) {
-        if (pump->next < pump->last)
-            pump->fetched = *pump->next++;
-        else
-            pump->pace = 0, pump->fetched.end = UINTPTR_MAX;
-    }
-    const int each = form.reading == NNP_TWO_PHASES ? 2 : vectors_per_place(form);
-    drain_a_little(&pump->drains[0], NNP_GROUP_PLACES * VECTOR_BYTES * each);
-    if (form.task == NNP_HIGHEST_AND_KEY)
-        drain_a_little(&pump->drains[1], NNP_GROUP_PLACES * VECTOR_BYTES);
-}
-
-NNP_INLINE Making making_of(Form form, Manner manner, const nnp_stencil *s,
-                            const nnp_pattern *pattern) {
-    return (Making){.form = form,
-                    .manner = manner,
-                    .stencil = s,
-                    .pattern = pattern,
-                    .source = s->source.first + (uintptr_t)s->from * bytes_of(form.dtype),
-                    .indices = s->indices.first + (uintptr_t)s->from * bytes_of(form.index_dtype),
-                    .results = s->results};
-}
+#include "pump.h"
 
 /* One function serves all forms, since it is seldom needed. */
-NNP_OUTLINE void make_guarded(Form form, const nnp_stencil *s, const nnp_pattern *pattern,
+NNP_OUTLINE void make_guarded(Form form, nnp_stencil *s, const nnp_pattern *pattern,
                               const nnp_group *group) {
     Making m = making_of(form, GUARDED, s, pattern);
     for (; m.guarded_vector < NNP_GROUP_PLACES * vectors_per_place(form); m.guarded_vector++)
@@ -63,12 +22,8 @@ NNP_INLINE void make_patches(Form form, nnp_stencil *restrict s) {
         const Making hasty = making_of(form, HASTY, s, pattern);
         for (; group < end; group++) {
             work_pump(form, &s->pump);
-            if (make_group(hasty, group))
-                continue;
-            if (finds_highest(form))
+            if (!make_group(hasty, group))
                 make_group(making_of(form, CAREFUL, s, pattern), group);
-            else
-                make_guarded(form, s, pattern, group);
         }
     }
 }
