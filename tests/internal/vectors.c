@@ -240,19 +240,66 @@ START_TEST(stencils_give_the_same_right_bits)
 }
 END_TEST
 
+/* Stages the trial with ever other offsets until its output begins a cache line. */
+static call *stage_aligned(nnpool_context *ctx, test_case *c, trial **t) {
+    for (int tries = 0; tries < 1000; tries++) {
+        c->output_view.offset = 4 * tries;
+        *t = create_trial(c);
+        call *staged = stage_call(ctx, *t);
+        const nnpool_tensor *output = &staged->output.tensor;
+        if (((uintptr_t)output->memory + output->byte_offset) % NNP_CACHE_LINE == 0)
+            return staged;
+        destroy_call(staged);
+        destroy_trial(*t);
+    }
+    ck_abort_msg("no output was aligned");
+    return NULL;
+}
+
+/* Only then, and with pixels or rows of whole lines, do the kernels write past the cache. */
+START_TEST(aligned_stencils_stream_the_right_results)
+{
+    static const variant_name kinds[] = {AVG_FORWARD, AVG_BACKWARD, MAX_FORWARD, MAX_BACKWARD};
+    static const int64_t channels[] = {1, 16, 32, 96};
+    test_case c = {.pool = {.dims = 2,
+                            .kernel = {3, 3},
+                            .stride = {2, 2},
+                            .pad_begin = {1, 1},
+                            .pad_end = {1, 1}},
+                   .dtype = _i % 2 ? NNPOOL_BF16 : NNPOOL_F32,
+                   .batch = 3,
+                   .channels = channels[_i / 8],
+                   .size = {5, _i < 8 ? 96 : 9}};
+    set_variant(&c, kinds[_i / 2 % 4], NNPOOL_U8);
+    set_views(&c, (view_spec){.order = CHANNELS_LAST});
+    open_sets();
+    for (int i = 0; i < set_count; i++) {
+        nnp_cpu *cpu = nnp_cpu_of(contexts[i]->engine);
+        cpu->least_streamed_bytes = 0;
+        trial *t;
+        call *staged = stage_aligned(contexts[i], &c, &t);
+        complete_call(staged);
+        ck_assert_uint_eq(cpu->stencil_jobs, 1);
+        destroy_call(staged);
+        destroy_trial(t);
+    }
+    close_sets();
+}
+END_TEST
+
 /* A stencil divides gradients after it has summed them, which must not make them overflow. */
 START_TEST(a_sum_of_huge_gradients_stays_finite)
 {
     enum { WIDTH = 150, TAPS = 4 };
-    const int64_t stride = 1 + _i, windows = (WIDTH - TAPS) / stride + 1;
+    const int64_t stride = 1 + _i % 3, windows = (WIDTH - TAPS) / stride + 1;
     double dy[WIDTH], dx[WIDTH] = {0};
     for (int64_t o = 0; o < windows; o++) {
-        dy[o] = o % 50 < 25 ? 0x1p127 : 0x1p120;
+        dy[o] = o % 50 < 25 ? 0x1p127 : 0x1p124;
         for (int64_t tap = 0; tap < TAPS; tap++)
             dx[o * stride + tap] += dy[o] / TAPS;
     }
     test_case c = {.pool = {.dims = 1, .kernel = {TAPS}, .stride = {stride}},
-                   .dtype = NNPOOL_F32,
+                   .dtype = _i < 3 ? NNPOOL_F32 : NNPOOL_BF16,
                    .batch = 1,
                    .channels = 1,
                    .size = {WIDTH},
@@ -432,7 +479,8 @@ void vectors_suite(void) {
     run_test(so_it_does_for_their_averages, 2 * AVERAGED_TYPES);
     run_test(so_it_does_for_fractional_windows, MAX_VARIANTS);
     run_test(stencils_give_the_same_right_bits, sizeof stencil_forms / sizeof *stencil_forms);
-    run_test(a_sum_of_huge_gradients_stays_finite, 3);
+    run_test(aligned_stencils_stream_the_right_results, 2 * 4 * 4);
+    run_test(a_sum_of_huge_gradients_stays_finite, 2 * 3);
     run_test(a_global_average_spreads_its_gradients_alike, 5 * 6);
     run_test(rows_are_right_at_every_width, 5 * 5);
     run_test(slices_are_right_with_any_channels, 2 * 3);

@@ -205,11 +205,14 @@ static void convert(const plan *p, int tensor, void *lanes, void *to, int64_t co
                     .dtype = p->frame.tensor[tensor].dtype});
 }
 
-static bool are_finite(const float *values, int64_t count) {
+/* A divisor of 1 or -1 leaves no other way round. Any other keeps a finite sum finite in bf16. */
+static bool has_overflowed(const plan *p, const void *results, int64_t count) {
+    const bool packed = nnp_packs_results(p->form);
     bool finite = true;
     for (int64_t i = 0; i < count; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
+        finite &= isfinite(packed ? float_of_bits((uint32_t)((const uint16_t *)results)[i] << 16)
+                                  : ((const float *)results)[i]) != 0;
+    return !finite && llabs(p->frame.pool.divisor) != 1;
 }
 
 static void make_pieces(const void *state, int member, int64_t first, int64_t end) {
@@ -248,12 +251,13 @@ static void make_pieces(const void *state, int member, int64_t first, int64_t en
         for (int i = 0; i < outputs; i++) {
             const nnp_grid *grid = &frame->tensor[written[i]];
             to[i] = streams[i] ? outlets[i].room : grid->first + stencil.to * grid->bytes;
-            lanes[i] = grid->bytes == sizeof(float) ? to[i] : memory + p->at.lanes[i];
+            const bool converts = grid->bytes != sizeof(float) && !nnp_packs_results(p->form);
+            lanes[i] = converts ? memory + p->at.lanes[i] : to[i];
         }
         stencil.results = lanes[0];
         stencil.keys = lanes[1];
         p->kernel(&stencil);
-        if (stencil.may_overflow && !are_finite(stencil.results, count))
+        if (stencil.may_overflow && has_overflowed(p, stencil.results, count))
             *p->overflowed = true;
         stencil.may_overflow = false;
         for (int i = 0; i < outputs; i++) {
@@ -278,8 +282,8 @@ static bool can_stream_at_once(const plan *p) {
     const bool has_lines = p->form.reading == NNP_TWO_PHASES
                                ? p->frame.results.of[DIM_W] % unit == 0
                                : !nnp_has_lanes_along_rows(&p->frame);
-    return result->streams && result->dtype == NNPOOL_F32 && has_lines &&
-           (uintptr_t)result->first % NNP_CACHE_LINE == 0 &&
+    return result->streams && (result->dtype == NNPOOL_F32 || nnp_packs_results(p->form)) &&
+           has_lines && (uintptr_t)result->first % NNP_CACHE_LINE == 0 &&
            unit * result->bytes % NNP_CACHE_LINE == 0;
 }
 

@@ -93,6 +93,8 @@ static bool is_faster_from_windows(const nnp_frame *frame, nnp_stencil_form form
         return overlap <= (form.reading == NNP_PICKED ? 5 : 16);
     if (form.reading == NNP_PICKED) /* every lane makes as many visits as any */
         return visits / w->taps.value * nnp_most_windows(w) * w->stride.value <= 9;
+    if (form.index_dtype == NNPOOL_I64) /* which each tap must narrow */
+        return visits <= (nnp_has_lanes_along_rows(frame) ? 8 : 9);
     const bool deep = frame->pool.axis[AXIS_D].taps.value > 1 && !nnp_has_lanes_along_rows(frame);
     return visits <= (deep ? 27 : 16);
 }

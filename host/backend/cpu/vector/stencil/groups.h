@@ -1,4 +1,4 @@
-/* Makes a group of vectors of results from their taps.
+/* Joins the taps of a group of vectors.
  *
  * A maximum is first found in haste: values are taken for numbers, and only watched for one that is
  * not. Such a value makes the group give up, to be made again with more care. */
@@ -55,33 +55,16 @@ NNP_INLINE int count_of(Making m) {
 
 /* Of the vector with that number among those that are made. */
 NNP_INLINE int place_of(Making m, int v) {
-    return (m.guarded_vector + v) / vectors_per_place(m.form);
+    return m.guarded_vector + v / vectors_per_place(m.form);
 }
 
 NNP_INLINE uintptr_t element_of(Making m, const uint32_t *places, int v) {
-    return places[place_of(m, v)] +
-           (uintptr_t)((m.guarded_vector + v) % vectors_per_place(m.form)) * LANES;
+    return places[place_of(m, v)] + (uintptr_t)(v % vectors_per_place(m.form)) * LANES;
 }
 
 /* A tap is read for so many vectors at once. More would not stay in AVX2's registers. */
 NNP_INLINE int batch_of(Making m) {
     return m.manner == GUARDED || m.form.reading == NNP_PICKED ? count_of(m) : 2;
-}
-
-NNP_INLINE void read_tap(Making m, Tensor t, const uintptr_t *addresses, const nnp_tap *tap,
-                         Reals *vectors) {
-    const uintptr_t offset = (uintptr_t)tap->offset * bytes_of(t.dtype);
-    NNP_UNROLL
-    for (int v = 0; v < batch_of(m); v++)
-        vectors[v] = load_tap(m.form, t, addresses[v] + offset, tap);
-    for (int vector = 1; m.form.reading == NNP_PICKED && vector < m.stencil->picked_vectors;
-         vector++)
-        pick_further(t, addresses, batch_of(m), tap, vector, vectors);
-}
-
-NNP_INLINE Reals divided(Making m, Reals sum) {
-    const Reals by = load(m.pattern->divisors, LANES);
-    return m.stencil->multiplies ? sum * by : sum / by;
 }
 
 NNP_INLINE void keep_highest(Making m, Reals value, Positions key, Reals *highest,
@@ -126,12 +109,13 @@ NNP_INLINE void join_lanes(Making m, const nnp_tap *tap, bool is_first, bool is_
     const Tensor source = {m.form.dtype, false, guards ? &m.stencil->source : NULL};
     const Tensor given = {m.form.index_dtype, true, guards ? &m.stencil->indices : NULL};
     const Positions key = load_map(m.form, tap->keys);
+    const int span = m.stencil->picked_vectors;
     NNP_UNROLL
     for (int first = 0; first < count_of(m); first += batch_of(m)) {
         Reals values[NNP_GROUP_PLACES], indices[NNP_GROUP_PLACES] = {0};
-        read_tap(m, source, p->sources + first, tap, values);
+        load_tap(m.form, source, p->sources + first, batch_of(m), tap, span, values);
         if (m.form.task == NNP_MATCH)
-            read_tap(m, given, p->indices + first, tap, indices);
+            load_tap(m.form, given, p->indices + first, batch_of(m), tap, span, indices);
         NNP_UNROLL
         for (int v = 0; v < batch_of(m); v++) {
             if (finds_highest(m.form) && m.manner == HASTY && v % 2 == 0 &&
@@ -151,23 +135,6 @@ NNP_INLINE void join_tap(Making m, const nnp_tap *tap, bool is_first, Partial *p
         join_lanes(m, tap, is_first, true, p);
     else
         join_lanes(m, tap, is_first, false, p);
-}
-
-/* Adding 0 makes -0 what a sum that starts from 0 gives. */
-NNP_INLINE void finish_sums(Making m, Reals *sums) {
-    if (m.form.task == NNP_AVERAGE && m.stencil->sums_gradients) {
-        Reals all = sums[0];
-        NNP_UNROLL
-        for (int v = 1; v < count_of(m); v++)
-            all += sums[v];
-        if (NNP_RARELY(saw_nan(watched(no_nan(), all * 0, all))))
-            m.stencil->may_overflow = true;
-    }
-    if (m.form.task == NNP_AVERAGE || (m.form.task == NNP_MATCH && m.stencil->sums_gradients)) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++)
-            sums[v] = m.form.task == NNP_AVERAGE ? divided(m, sums[v] + 0) : sums[v] + 0;
-    }
 }
 
 NNP_INLINE Positions followed_indices(Making m, uintptr_t place) {
@@ -203,78 +170,6 @@ NNP_INLINE void join_taps(Making m, const nnp_group *group, Partial *p) {
         p->values[v] = in_other_order(m.form, p->values[v]);
         p->keys[v] = (Positions)in_other_order(m.form, (Reals)(p->keys[v] + key_of(m, group, v)));
     }
-}
-
-NNP_INLINE void put_vectors(Making m, Real *to, const nnp_group *group, const Reals *vectors,
-                            int lanes) {
-    if (m.form.reading != NNP_PAIRS && lanes < LANES) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++)
-            store_first(to + element_of(m, group->to, v), vectors[v], lanes);
-        return;
-    }
-    NNP_UNROLL
-    for (int v = 0; v < count_of(m); v++)
-        store(to + element_of(m, group->to, v), vectors[v], LANES);
-}
-
-NNP_INLINE void put_phases(Making m, const nnp_group *group, Reals *even, Reals *odd) {
-    finish_sums(m, even);
-    finish_sums(m, odd);
-    NNP_UNROLL
-    for (int v = 0; v < count_of(m); v++)
-        interleave(&even[v], &odd[v]);
-    if (m.form.dtype == NNPOOL_F32 && m.stencil->streams) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++) {
-            stream_vector(m.results + element_of(m, group->to, v), even[v]);
-            stream_vector(m.results + element_of(m, group->to, v) + LANES, odd[v]);
-        }
-        return;
-    }
-    put_vectors(m, m.results, group, even, m.pattern->lanes);
-    if (m.pattern->lanes > LANES)
-        put_vectors(m, m.results + LANES, group, odd, m.pattern->lanes - LANES);
-}
-
-NNP_INLINE void put_results(Making m, const nnp_group *group, Partial *p) {
-    const bool may_stream = (m.form.reading == NNP_ADJACENT || m.form.reading == NNP_PAIRS) &&
-                            m.form.dtype == NNPOOL_F32;
-    finish_sums(m, p->values);
-    if (may_stream && m.stencil->streams) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++)
-            stream_vector(m.results + element_of(m, group->to, v), p->values[v]);
-    } else {
-        put_vectors(m, m.results, group, p->values, m.pattern->lanes);
-    }
-    if (m.form.task == NNP_HIGHEST_AND_KEY) {
-        NNP_UNROLL
-        for (int v = 0; v < count_of(m); v++)
-            p->values[v] = (Reals)p->keys[v];
-        put_vectors(m, (Real *)m.stencil->keys, group, p->values, m.pattern->lanes);
-    }
-}
-
-NNP_INLINE bool gives_up(Making m, const Partial *p) {
-    return m.manner == HASTY && finds_highest(m.form) && NNP_RARELY(saw_nan(p->watch));
-}
-
-/* Returns false if it gave up, and wrote nothing. */
-NNP_INLINE bool make_group(Making m, const nnp_group *group) {
-    Partial p, odd;
-    join_taps(m, group, &p);
-    if (gives_up(m, &p))
-        return false;
-    if (m.form.reading == NNP_TWO_PHASES) {
-        Making next = m;
-        next.pattern++;
-        join_taps(next, group, &odd);
-        put_phases(m, group, p.values, odd.values);
-    } else {
-        put_results(m, group, &p);
-    }
-    return true;
 }
 
 #endif

@@ -6,7 +6,7 @@
  *   evens_of(low, high), odds_of(low, high)
  *       those lanes of both, in an order that reordered() leads to and from
  *   picked(vector, numbers)
- *       its lanes by number, modulo LANES
+ *       its lanes by number, modulo LANES. The baseline lacks it, and picks from memory
  *   exceeds(later, earlier), higher(later, earlier)
  *       beats() and maximum(), but a later NaN loses
  *   Watch no_nan(), watched(watch, a, b), saw_nan(watch)
@@ -18,15 +18,36 @@
 
 #if VECTOR_BYTES == 16
 
-#define LOAD_INTEGERS(name, Integer)                       \
-    NNP_INLINE Positions name(const void *from) {          \
-        Integer lanes NNP_VECTOR(LANES * sizeof(Integer)); \
-        memcpy(&lanes, from, sizeof lanes);                \
-        return NNP_CONVERT(lanes, Positions);              \
-    }
-LOAD_INTEGERS(load_bytes, uint8_t)
-LOAD_INTEGERS(load_signed_bytes, int8_t)
-LOAD_INTEGERS(load_shorts, uint16_t)
+typedef uint8_t Bytes NNP_VECTOR(VECTOR_BYTES);
+typedef uint16_t Shorts NNP_VECTOR(VECTOR_BYTES);
+typedef uint64_t Longs NNP_VECTOR(VECTOR_BYTES);
+
+/* Each integer is zipped with a copy of itself, which serves either byte order. */
+NNP_INLINE Positions doubled_shorts(Shorts a) {
+    return (Positions)NNP_SHUFFLE(a, a, Shorts, 0, 8, 1, 9, 2, 10, 3, 11);
+}
+
+NNP_INLINE Positions quadrupled_bytes(const void *from) {
+    int32_t four;
+    memcpy(&four, from, sizeof four);
+    const Bytes a = (Bytes)(Positions){four};
+    return doubled_shorts(
+        (Shorts)NNP_SHUFFLE(a, a, Bytes, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23));
+}
+
+NNP_INLINE Positions load_bytes(const void *from) {
+    return quadrupled_bytes(from) & UINT8_MAX;
+}
+
+NNP_INLINE Positions load_signed_bytes(const void *from) {
+    return quadrupled_bytes(from) >> 24;
+}
+
+NNP_INLINE Positions load_shorts(const void *from) {
+    uint64_t four;
+    memcpy(&four, from, sizeof four);
+    return doubled_shorts((Shorts)(Longs){four}) & UINT16_MAX;
+}
 
 NNP_INLINE Reals load_halves(const void *from) {
     uint16_t halves[HALVES] = {0};
@@ -34,11 +55,6 @@ NNP_INLINE Reals load_halves(const void *from) {
     memcpy(halves, from, LANES * sizeof *halves);
     widen_halves(floats, halves);
     return load(floats, LANES);
-}
-
-NNP_INLINE Reals picked(Reals vector, Positions numbers) {
-    numbers &= LANES - 1;
-    return (Reals){vector[numbers[0]], vector[numbers[1]], vector[numbers[2]], vector[numbers[3]]};
 }
 
 NNP_INLINE Choice exceeds(Reals later, Reals earlier) {

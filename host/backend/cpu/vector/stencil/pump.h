@@ -27,7 +27,9 @@ NNP_INLINE void work_pump(Form form, nnp_pump *pump) {
         pump->fetched = more ? *pump->next++ : (nnp_bytes){(uintptr_t)pump, UINTPTR_MAX};
         pump->pace = more ? pump->pace : 0;
     }
-    const int each = form.reading == NNP_TWO_PHASES ? 2 : vectors_per_place(form);
+    const int each = nnp_packs_results(form)          ? 1
+                     : form.reading == NNP_TWO_PHASES ? 2
+                                                      : vectors_per_place(form);
     drain_a_little(&pump->drains[0], NNP_GROUP_PLACES * VECTOR_BYTES * each);
     if (form.task == NNP_HIGHEST_AND_KEY)
         drain_a_little(&pump->drains[1], NNP_GROUP_PLACES * VECTOR_BYTES);

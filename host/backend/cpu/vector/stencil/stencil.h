@@ -81,7 +81,7 @@ typedef struct nnp_stencil {
     int64_t patch_count;
     nnp_bytes source, indices; /* whole tensors */
     int64_t from, to, key;     /* what the groups count from */
-    float *results;            /* from `to` on, as are the keys */
+    void *results;             /* from `to` on, as are the keys */
     int32_t *keys;
     int picked_vectors;  /* that the lanes of a tap span */
     bool multiplies;     /* the divisors are reciprocals */
@@ -99,6 +99,12 @@ typedef struct nnp_stencil_form {
     nnpool_dtype index_dtype; /* 0 unless indices are read */
     nnp_reading reading;
 } nnp_stencil_form;
+
+/* Two vectors of bf16 are the halves of one of words. Such a kernel's results are no floats. */
+static inline bool nnp_packs_results(nnp_stencil_form form) {
+    return form.dtype == NNPOOL_BF16 &&
+           (form.reading == NNP_PAIRS || form.reading == NNP_TWO_PHASES);
+}
 
 /* Gives NULL for a form that has no kernel. That is so in all instruction sets or in none. */
 typedef nnp_stencil_kernel *nnp_stencil_finder(nnp_stencil_form form);

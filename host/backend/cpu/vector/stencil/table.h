@@ -1,12 +1,31 @@
 /* Makes the stencil kernels, and the function named FINDER that chooses among them. Each file of
  * stencils in sets/ includes this once. */
 #include "pump.h"
+#include "results.h"
 
-/* One function serves all forms, since it is seldom needed. */
+/* Returns false if it gave up, and wrote nothing. */
+NNP_INLINE bool make_group(Making m, const nnp_group *group) {
+    Partial p, odd;
+    join_taps(m, group, &p);
+    if (m.manner == HASTY && finds_highest(m.form) && NNP_RARELY(saw_nan(p.watch)))
+        return false;
+    if (m.form.reading == NNP_TWO_PHASES) {
+        Making next = m;
+        next.pattern++;
+        join_taps(next, group, &odd);
+        put_phases(m, group, p.values, odd.values);
+    } else {
+        put_results(m, group, &p);
+    }
+    return true;
+}
+
+/* One function serves all forms, since it is seldom needed. Pairs read only their own pixel's
+ * channels, and never need it. */
 NNP_OUTLINE void make_guarded(Form form, nnp_stencil *s, const nnp_pattern *pattern,
                               const nnp_group *group) {
     Making m = making_of(form, GUARDED, s, pattern);
-    for (; m.guarded_vector < NNP_GROUP_PLACES * vectors_per_place(form); m.guarded_vector++)
+    for (; m.guarded_vector < NNP_GROUP_PLACES; m.guarded_vector++)
         make_group(m, group);
 }
 
