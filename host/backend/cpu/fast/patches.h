@@ -2,13 +2,7 @@
 #ifndef NNP_CPU_PATCHES_H
 #define NNP_CPU_PATCHES_H
 
-#include "patterns.h"
-
-/* Results that follow each other in memory: some planes, or some units along each axis. Its
- * dimensions are a grid's, less the channels. */
-typedef struct nnp_piece {
-    int64_t first[DIM_CHANNEL], count[DIM_CHANNEL];
-} nnp_piece;
+#include "pieces.h"
 
 /* Pieces that lie alike towards the borders and the periods have the same cover. */
 typedef struct nnp_cover {

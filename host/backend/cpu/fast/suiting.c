@@ -66,17 +66,16 @@ static bool fits_tables(const nnp_frame *frame) {
  * or a scatter, was measured to catch up. */
 
 static bool is_faster_from_inputs(const nnp_frame *frame, nnp_stencil_form form, double overlap) {
-    const int64_t taps = window_volume(&frame->pool),
-                  stride = frame->pool.axis[AXIS_W].stride.value;
+    const Axis *w = &frame->pool.axis[AXIS_W];
+    const int64_t taps = window_volume(&frame->pool);
     const bool has_keys = form.task == NNP_HIGHEST_AND_KEY || form.task == NNP_FOLLOW;
     if (form.reading == NNP_PICKED)
-        return stride <= 4 && taps <= (has_keys ? 27 : 9) && overlap <= 4;
+        return w->stride.value <= 4 && taps <= (has_keys ? 27 : 9) && overlap <= 4;
     if (form.reading == NNP_EVERY_OTHER)
         return taps <= (has_keys ? 27 : 16) && overlap <= 9;
     if (form.task == NNP_HIGHEST && form.dtype != NNPOOL_F32) /* ranks have twice the lanes */
         return taps <= 32 && overlap <= 4;
-    if (nnp_has_lanes_along_rows(frame) &&
-        frame->pool.axis[AXIS_W].input.value == frame->results.of[DIM_W] && !has_keys)
+    if (nnp_has_lanes_along_rows(frame) && w->input.value == w->output.value && !has_keys)
         return taps <= 32 && overlap <= 8; /* rows that keep their length slide as one */
     return taps <= 32 && overlap <= (form.task == NNP_HIGHEST ? 9 : 16);
 }

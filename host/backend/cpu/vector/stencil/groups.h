@@ -110,13 +110,13 @@ NNP_INLINE void join_lanes(Making m, const nnp_tap *tap, bool is_first, bool is_
     const Tensor given = {m.form.index_dtype, true, guards ? &m.stencil->indices : NULL};
     const Positions key = load_map(m.form, tap->keys);
     const int span = m.stencil->picked_vectors;
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int first = 0; first < count_of(m); first += batch_of(m)) {
         Reals values[NNP_GROUP_PLACES], indices[NNP_GROUP_PLACES] = {0};
         load_tap(m.form, source, p->sources + first, batch_of(m), tap, span, values);
         if (m.form.task == NNP_MATCH)
             load_tap(m.form, given, p->indices + first, batch_of(m), tap, span, indices);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < batch_of(m); v++) {
             if (finds_highest(m.form) && m.manner == HASTY && v % 2 == 0 &&
                 m.form.dtype != NNPOOL_U8)
@@ -152,7 +152,7 @@ NNP_INLINE Positions key_of(Making m, const nnp_group *group, int v) {
 
 NNP_INLINE void join_taps(Making m, const nnp_group *group, Partial *p) {
     p->watch = no_nan();
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < count_of(m); v++) {
         p->values[v] = (Reals){0};
         p->sources[v] = m.source + element_of(m, group->from, v) * bytes_of(m.form.dtype);
@@ -165,7 +165,7 @@ NNP_INLINE void join_taps(Making m, const nnp_group *group, Partial *p) {
         join_tap(m, tap++, true, p);
     for (; tap < end; tap++)
         join_tap(m, tap, false, p);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < count_of(m); v++) {
         p->values[v] = in_other_order(m.form, p->values[v]);
         p->keys[v] = (Positions)in_other_order(m.form, (Reals)(p->keys[v] + key_of(m, group, v)));

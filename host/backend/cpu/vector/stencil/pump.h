@@ -11,7 +11,7 @@ NNP_INLINE void drain_a_little(nnp_drain *drain, int bytes) {
         return;
     drain->to = to + bytes;
     drain->from = from + bytes;
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int at = 0; at < bytes; at += VECTOR_BYTES)
         stream_vector(to + at, (Reals)load_integers(from + at));
 }

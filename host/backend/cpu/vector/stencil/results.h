@@ -13,14 +13,14 @@ NNP_INLINE Reals divided(Making m, Reals sum) {
 NNP_INLINE void finish_sums(Making m, Reals *sums) {
     if (m.form.task == NNP_AVERAGE && m.stencil->sums_gradients) {
         Reals all = sums[0];
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 1; v < count_of(m); v++)
             all += sums[v];
         if (NNP_RARELY(saw_nan(watched(no_nan(), all * 0, all))))
             m.stencil->may_overflow = true;
     }
     if (m.form.task == NNP_AVERAGE || (m.form.task == NNP_MATCH && m.stencil->sums_gradients)) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count_of(m); v++)
             sums[v] = m.form.task == NNP_AVERAGE ? divided(m, sums[v] + 0) : sums[v] + 0;
     }
@@ -29,12 +29,12 @@ NNP_INLINE void finish_sums(Making m, Reals *sums) {
 NNP_INLINE void put_vectors(Making m, Real *to, const nnp_group *group, const Reals *vectors,
                             int lanes) {
     if (m.form.reading != NNP_PAIRS && lanes < LANES) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count_of(m); v++)
             store_first(to + element_of(m, group->to, v), vectors[v], lanes);
         return;
     }
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < count_of(m); v++)
         store(to + element_of(m, group->to, v), vectors[v], LANES);
 }
@@ -58,7 +58,7 @@ NNP_INLINE void put_packed(Making m, uint32_t place, Reals low, Reals high, int 
     } else {
         char bytes[VECTOR_BYTES];
         memcpy(bytes, &words, sizeof words);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int piece = LANES; piece > 0; piece /= 2) {
             const size_t at = (size_t)(count & -2 * piece) * sizeof(uint16_t);
             if (count & piece)
@@ -73,16 +73,16 @@ NNP_INLINE void put_phases(Making m, const nnp_group *group, Reals *even, Reals 
     finish_sums(m, odd);
     if (nnp_packs_results(m.form)) {
         const Reals *low = is_little_endian() ? even : odd, *high = is_little_endian() ? odd : even;
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count_of(m); v++)
             put_packed(m, group->to[place_of(m, v)], low[v], high[v], lanes);
         return;
     }
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < count_of(m); v++)
         interleave(&even[v], &odd[v]);
     if (m.form.dtype == NNPOOL_F32 && m.stencil->streams) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count_of(m); v++) {
             stream_vector(m.results + element_of(m, group->to, v), even[v]);
             stream_vector(m.results + element_of(m, group->to, v) + LANES, odd[v]);
@@ -99,18 +99,18 @@ NNP_INLINE void put_results(Making m, const nnp_group *group, Partial *p) {
                             m.form.dtype == NNPOOL_F32;
     finish_sums(m, p->values);
     if (nnp_packs_results(m.form)) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 1; v < count_of(m); v += 2)
             put_packed(m, group->to[place_of(m, v)], p->values[v - 1], p->values[v], 2 * LANES);
     } else if (may_stream && m.stencil->streams) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count_of(m); v++)
             stream_vector(m.results + element_of(m, group->to, v), p->values[v]);
     } else {
         put_vectors(m, m.results, group, p->values, m.pattern->lanes);
     }
     if (m.form.task == NNP_HIGHEST_AND_KEY) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count_of(m); v++)
             p->values[v] = (Reals)p->keys[v];
         put_vectors(m, (Real *)m.stencil->keys, group, p->values, m.pattern->lanes);

@@ -126,7 +126,7 @@ NNP_INLINE int32_t element_bits(Tensor t, uintptr_t address) {
 
 NNP_INLINE Reals load_picked(Tensor t, uintptr_t address, const int32_t *picks) {
     int32_t bits[LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int lane = 0; lane < LANES; lane++)
         bits[lane] = element_bits(t, address + (uintptr_t)picks[lane] * bytes_of(t.dtype));
     const Positions lanes = {bits[0], bits[1], bits[2], bits[3]};
@@ -156,7 +156,7 @@ NNP_INLINE void load_tap(Form form, Tensor t, const uintptr_t *addresses, int co
         return;
     }
     if (form.reading != NNP_PICKED) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count; v++)
             vectors[v] = form.reading == NNP_EVERY_OTHER
                              ? load_alternate(form, t, addresses[v] + offset)
@@ -165,18 +165,18 @@ NNP_INLINE void load_tap(Form form, Tensor t, const uintptr_t *addresses, int co
     }
 #if VECTOR_BYTES == 16
     (void)span;
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < count; v++)
         vectors[v] = load_picked(t, addresses[v] + offset, tap->picks);
 #else
     const Positions picks = load_integers(tap->picks);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < count; v++)
         vectors[v] = picked(load_adjacent(t, addresses[v] + offset), picks);
     for (int past = LANES; past < span * LANES; past += LANES) {
         const Choice beyond = exceeds(NNP_CONVERT(picks, Reals), all_reals((float)(past - 1)));
         const uintptr_t further = offset + (uintptr_t)past * bytes_of(t.dtype);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < count; v++)
             vectors[v] =
                 choose(beyond, picked(load_adjacent(t, addresses[v] + further), picks), vectors[v]);
