@@ -151,7 +151,7 @@ static bool can_stream_at_once(const plan *p) {
     const nnp_grid *result = &p->frame.tensor[RESULT];
     const int64_t unit = p->patterns.axis[AXIS_W].unit_results;
     const bool has_lines = p->form.reading == NNP_TWO_PHASES
-                               ? p->frame.results.of[DIM_W] % unit == 0
+                               ? p->frame.results.of[DIM_W] == p->patterns.axis[AXIS_W].units * unit
                                : !nnp_has_lanes_along_rows(&p->frame);
     return result->streams && (result->dtype == NNPOOL_F32 || nnp_packs_results(p->form)) &&
            has_lines && (uintptr_t)result->first % NNP_CACHE_LINE == 0 &&

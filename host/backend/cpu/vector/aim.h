@@ -53,7 +53,7 @@ typedef struct Aiming {
 NNP_INLINE Words offsets_of(int outermost, bool spaced, const Aiming *s, Words digits,
                             Words *hits) {
     Words offsets = s->offset;
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int a = AXIS_W; a >= outermost; a--) {
         Words past = (a == outermost ? digits : take_digits(&digits, s->radix[a])) - s->least[a];
         *hits &= (Words)(past < s->count[a]);
@@ -69,7 +69,7 @@ NNP_INLINE int64_t aim_rows(int outermost, bool spaced, const nnp_aim *given) {
     const nnp_aim_axis *d = &aim.axis[AXIS_D], *h = &aim.axis[AXIS_H], *w = &aim.axis[AXIS_W];
     nnp_fetcher fetcher = *aim.fetcher;
     Aiming s;
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int a = outermost; a < AXES; a++) {
         s.radix[a] = divisor_of(aim.axis[a].radix);
         s.spacing[a] = divisor_of(aim.axis[a].spacing);

@@ -30,9 +30,9 @@ NNP_INLINE Score joined_parts(nnp_join join, Score a, Score b) {
 
 /* The parts' own sums have been mended, and they are few. */
 NNP_INLINE Score joined_halves(nnp_join join, Score *parts, int count) {
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int half = count / 2; half > 0; half /= 2) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int i = 0; i < half; i++)
             parts[i] = joined_parts(is_sum(join) ? NNP_SUM : join, parts[i], parts[i + half]);
     }
@@ -54,7 +54,7 @@ NNP_INLINE Score fold_window(nnp_join join, const Real *first, int64_t taps,
     else
         join_taps(join, whole, PART_VECTORS, LANES, parts);
     nnp_tick(fetcher);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t v = 0; v < PART_VECTORS; v++) {
         const Reals last = load(first + taps - PARTS + v * LANES, LANES);
         parts[v] =
@@ -72,7 +72,7 @@ NNP_INLINE void finish_windows(nnp_join join, Folded *folded, int windows, int64
     transpose(folded->values);
     if (has_positions(join))
         transpose(folded->positions);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int lane = 0; lane < LANES; lane++)
         parts[lane] =
             (Score){.value = folded->values[lane], .position = (Positions)folded->positions[lane]};

@@ -4,6 +4,15 @@
 
 #include "kernels.h"
 
+/* Before a loop over a few vectors. Given a number, Clang would unroll by that before inlining
+ * has told it theirs, and then keep them in memory. */
+#if defined(__clang__) && !defined(NNP_DEBUG)
+#pragma clang diagnostic ignored "-Wpass-failed" /* where it optimises too little to unroll */
+#define UNROLL_FULLY _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL_FULLY NNP_UNROLL
+#endif
+
 #define HAS_RANKS (LANE_BYTES < 4)
 
 #if LANE_BYTES == 1

@@ -35,7 +35,7 @@ NNP_INLINE Real *stacked(nnp_join join, const Scan *s, int64_t taps, int64_t v, 
 NNP_INLINE void stack_heads(nnp_join join, Scan *s, int vectors, int count) {
     Score heads[SCAN_VECTORS] = {0};
     for (int64_t taps = 1; taps <= s->heads; taps++) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < vectors; v++) {
             const Score tap = tap_of(join, s, -taps, v, count);
             heads[v] = taps == 1      ? tap
@@ -50,7 +50,7 @@ NNP_INLINE void stack_heads(nnp_join join, Scan *s, int vectors, int count) {
 NNP_INLINE void grow_tail(nnp_join join, Scan *s, int64_t taps, int vectors, int count) {
     for (; s->tail_taps < taps; s->tail_taps++) {
         nnp_tick(&s->fetcher);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < vectors; v++) {
             const Score tap = tap_of(join, s, s->tail_taps, v, count);
             s->tail[v] = s->tail_taps == 0 ? tap : joined(join, s->tail[v], tap);
@@ -85,12 +85,12 @@ NNP_INLINE int64_t slide_on(nnp_join join, Scan *s, Real *to, int64_t to_step, i
         int64_t added = 0;
         do {
             nnp_tick(&s->fetcher);
-            NNP_UNROLL
+            UNROLL_FULLY
             for (int v = 0; v < vectors; v++)
                 s->tail[v] = joined(join, s->tail[v], tap_of(join, s, s->tail_taps, v, count));
             s->tail_taps++;
         } while (++added < passed);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int v = 0; v < vectors; v++) {
             Score score = with_tail(join, s, v,
                                     load_score(of_heads, stacked(join, s, head, v, vectors), LANES,
@@ -132,7 +132,7 @@ NNP_INLINE void scan_column(nnp_join join, const nnp_sweep *given, const Real *f
             const Positions position =
                 all_positions(stretch.position + head * s.tap_position +
                               r * stretch.advance * sweep.coordinate_position);
-            NNP_UNROLL
+            UNROLL_FULLY
             for (int v = 0; v < vectors; v++) {
                 Score score = window_score(join, &s, head, v, vectors);
                 score.position += position;

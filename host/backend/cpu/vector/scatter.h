@@ -43,7 +43,7 @@ NNP_INLINE void scatter_as(nnp_landing landing, nnp_scatter s) {
     int64_t i = 0;
     for (; i + PER_TICK <= s.count; i += PER_TICK) {
         nnp_tick(&fetcher);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int next = 0; next < PER_TICK; next++)
             land(landing, &s, &pile, i + next);
     }

@@ -140,7 +140,7 @@ typedef struct Taps {
  * fresh cache line that it reads, so that the fetcher can keep up. */
 NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, Score *scores) {
     Positions position = {0};
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t v = 0; v < vectors; v++) {
         scores[v] = load_score(join, taps.first + v * LANES, taps.positions_at, position, count);
         if (v * VECTOR_BYTES % NNP_CACHE_LINE == 0)
@@ -149,7 +149,7 @@ NNP_INLINE void join_few_taps(nnp_join join, Taps taps, int vectors, int count, 
     for (int64_t t = 1; t < taps.count; t++) {
         const Real *tap = taps.first + t * taps.pitch;
         position += taps.position_step;
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int64_t v = 0; v < vectors; v++)
             scores[v] =
                 joined(join, scores[v],
@@ -177,7 +177,7 @@ NNP_INLINE void join_group(nnp_join join, Taps taps, int64_t first, int vectors,
     taps.fresh -= first;
     taps.count = lesser(left, group_size(join));
     join_few_taps(plain, taps, vectors, count, group);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int v = 0; v < vectors; v++) {
         group[v].position += taps.position_step * (Position)first;
         scores[v] = first == 0 ? group[v] : joined(join, scores[v], group[v]);

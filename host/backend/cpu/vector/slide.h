@@ -63,7 +63,7 @@ NNP_INLINE void slide_vectors(nnp_join join, const Strip *s, Taps taps, Real *to
     taps.first += across;
     join_taps(join, taps, vectors, count, scores);
     const Positions first = first_positions(s, position, across);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t v = 0; v < vectors; v++)
         put_result(join, s, to + across + v * LANES,
                    first + (Position)(v * LANES * s->lane_position), scores[v], count);

@@ -8,12 +8,12 @@
  * times over, transposes them. */
 NNP_INLINE void transpose_squares(Reals vectors[BLOCK_LANES]) {
     Reals zipped[BLOCK_LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int done = 1; done < BLOCK_LANES; done *= 2) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int64_t i = 0; i < BLOCK_LANES / 2; i++)
             zip(vectors[i], vectors[i + BLOCK_LANES / 2], &zipped[2 * i], &zipped[2 * i + 1]);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int i = 0; i < BLOCK_LANES; i++)
             vectors[i] = zipped[i];
     }

@@ -7,19 +7,19 @@
 
 /* Transposes the squares within blocks, and then the blocks in the same way. */
 NNP_INLINE void transpose(Reals vectors[LANES]) {
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int first = 0; first < LANES; first += BLOCK_LANES)
         transpose_squares(vectors + first);
     Reals zipped[LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int done = 1; done < BLOCKS; done *= 2) {
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int i = 0; i < LANES / 2; i++) {
             const int low = i + i / BLOCK_LANES * BLOCK_LANES;
             zip_blocks(vectors[i], vectors[i + LANES / 2], &zipped[low],
                        &zipped[low + BLOCK_LANES]);
         }
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int i = 0; i < LANES; i++)
             vectors[i] = zipped[i];
     }
@@ -29,7 +29,7 @@ NNP_INLINE void transpose(Reals vectors[LANES]) {
 NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,
                                  nnp_fetcher *fetcher) {
     Reals vectors[LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int r = 0; r < LANES; r++) {
         vectors[r] = load(from, count);
         if (r % 2 == 0)
@@ -37,7 +37,7 @@ NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int6
         from += r + 1 < rows ? pitch : 0;
     }
     transpose(vectors);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t column = 0; column < LANES; column++)
         store(to + column * LANES, vectors[column], LANES);
 }
@@ -45,11 +45,11 @@ NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int6
 NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,
                                  nnp_fetcher *fetcher) {
     Reals vectors[LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t column = 0; column < LANES; column++)
         vectors[column] = load(from + column * LANES, LANES);
     transpose(vectors);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int r = 0; r < LANES; r++) {
         if (r % 2 == 0)
             nnp_tick(fetcher);

@@ -11,10 +11,10 @@
 NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,
                                  nnp_fetcher *fetcher) {
     Reals vectors[BLOCK_LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t i = 0; i < BLOCK_LANES; i++) {
         Block blocks[BLOCKS];
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int64_t b = 0; b < BLOCKS; b++)
             blocks[b] = load_piece(from + lesser(b * BLOCK_LANES + i, rows - 1) * pitch,
                                    count * LANE_BYTES);
@@ -23,7 +23,7 @@ NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int6
             nnp_tick(fetcher);
     }
     transpose_squares(vectors);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t column = 0; column < count; column++)
         store(to + column * LANES, vectors[column], LANES);
 }
@@ -31,15 +31,15 @@ NNP_INLINE void columns_to_lanes(Real *to, const Real *from, int64_t pitch, int6
 NNP_INLINE void lanes_to_columns(Real *to, const Real *from, int64_t pitch, int64_t rows, int count,
                                  nnp_fetcher *fetcher) {
     Reals vectors[BLOCK_LANES];
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t column = 0; column < BLOCK_LANES; column++)
         vectors[column] = column < count ? load(from + column * LANES, LANES) : (Reals){0};
     transpose_squares(vectors);
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int64_t i = 0; i < BLOCK_LANES; i++) {
         if (i % 2 == 0)
             nnp_tick(fetcher);
-        NNP_UNROLL
+        UNROLL_FULLY
         for (int64_t b = 0; b < BLOCKS; b++) {
             if (b * BLOCK_LANES + i < rows)
                 store_piece(to + (b * BLOCK_LANES + i) * pitch, block_of(vectors[i], (int)b),

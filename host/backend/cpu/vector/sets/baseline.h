@@ -12,7 +12,7 @@ NNP_INLINE Reals load_first(const Real *from, int count) {
 }
 
 NNP_INLINE void store_first(Real *to, Reals vector, int count) {
-    NNP_UNROLL
+    UNROLL_FULLY
     for (int lane = 0; lane < LANES - 1; lane++) {
         if (lane < count) {
             const Real value = vector[lane];

@@ -16,14 +16,6 @@
 
 #include "../lanes.h"
 
-/* Before a loop over a group's vectors. Given a number, Clang would unroll by that before inlining
- * has told it theirs, and then keep them in memory. */
-#if defined(__clang__) && !defined(NNP_DEBUG)
-#define UNROLL_FULLY _Pragma("clang loop unroll(full)")
-#else
-#define UNROLL_FULLY NNP_UNROLL
-#endif
-
 #if VECTOR_BYTES == 16
 
 typedef uint8_t Bytes NNP_VECTOR(VECTOR_BYTES);
