@@ -9,8 +9,15 @@
 #define LOCAL __local
 #define RESTRICT restrict
 #define ASM __asm__
-#define DEVICE static inline __attribute__((always_inline))
 #define ROLLED _Pragma("unroll 1")
+
+/* Mesa inlines every function itself. Where LLVM has done so first, the address of a struct's first
+ * field is a cast, and Mesa keeps a struct that is cast in scratch memory. */
+#ifdef NNP_INLINES_LATE
+#define DEVICE static
+#else
+#define DEVICE static inline __attribute__((always_inline))
+#endif
 
 /* Many loops get their length only once their function is inlined. Given a plain `unroll`, AMD's
  * compiler unrolls those by a fixed factor before that, and a tile's arrays then stay in memory. */
@@ -114,6 +121,22 @@ DEVICE void raise_flag(GLOBAL u32 *flag) {
 DEVICE void put_contested(LOCAL u32 *to, u32 word) {
     atomic_xchg(to, word);
 }
+
+/* Atomic. The first gives what the word held before. */
+DEVICE u32 raise_to(LOCAL u32 *word, u32 least) {
+    return atomic_max(word, least);
+}
+
+DEVICE void add_to(LOCAL u32 *word, u32 term) {
+    atomic_add(word, term);
+}
+
+DEVICE void mark_with(LOCAL u32 *word, u32 bits) {
+    atomic_or(word, bits);
+}
+
+/* Any number, if no i32 is near. */
+#define nearest_integer convert_int_rte
 
 DEVICE uint2 two_words(u32 x, u32 y) {
     return (uint2)(x, y);

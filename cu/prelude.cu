@@ -90,6 +90,28 @@ DEVICE void put_contested(u32 *to, u32 word) {
     atomicExch(to, word);
 }
 
+/* Atomic, in local memory. The first gives what the word held before. */
+DEVICE u32 raise_to(u32 *word, u32 least) {
+    return atomicMax(word, least);
+}
+
+DEVICE void add_to(u32 *word, u32 term) {
+    atomicAdd(word, term);
+}
+
+DEVICE void mark_with(u32 *word, u32 bits) {
+    atomicOr(word, bits);
+}
+
+/* Any number, if no i32 is near. */
+DEVICE i32 nearest_integer(float value) {
+    return __float2int_rn(value);
+}
+
+DEVICE i32 nearest_integer(double value) {
+    return __double2int_rn(value);
+}
+
 DEVICE uint2 two_words(u32 x, u32 y) {
     return make_uint2(x, y);
 }

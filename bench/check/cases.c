@@ -26,7 +26,7 @@ static const struct {
      "--op adaptive_max " BINS "--dtype bf16 --layout first --pass train --indices window"},
     {"spread-staged",
      "--op adaptive_avg " BINS "--dtype f32 --layout first --pass backward --offset 2"},
-    {"tally-direct",
+    {"tally",
      "--op adaptive_max " BINS "--dtype f32 --layout last --pass backward --indices window"},
     {"scatter",
      "--op adaptive_max --shape 2x32x45x29 --out 4x2 --dtype f32 --layout first --pass backward"},
@@ -43,7 +43,8 @@ static const struct {
     {"lp-backward", "--op lp --shape 2x3x19x11 --kernel 3 --stride 2 --p 2.5 --dtype f32 "
                     "--layout first --pass backward --mixed-layouts"},
     {"sweep", "--op max " LONG "--dtype f32 --layout first --pass train"},
-    {"funnel", "--op max " LONG "--dtype f32 --layout first --pass backward"},
+    {"funnel", "--op max --shape 1x2x65x70 --kernel 65x67 --stride 1 --pad 32x33 --dtype f32 "
+               "--layout first --pass backward"},
     {"repack", "--op avg --shape 2x32x63x65 --kernel 3 --stride 1 --pad 1 --dtype f32 --layout "
                "first --pass infer --mixed-layouts"},
 
@@ -56,9 +57,11 @@ static const struct {
      "--op adaptive_avg --shape 1x1x521x523 --out 1 --dtype f32 --layout first --pass infer"},
     {"spread-direct",
      "--op adaptive_lp " HEAD "--p 2.5 --dtype bf16 --layout last --pass backward --accumulate"},
-    {"tally-staged", "--op adaptive_max " BINS "--dtype f16 --layout first --pass backward"},
 
     /* The other operators, passes and types. */
+    {"crowded max backward",
+     "--op max --shape 2x6x19x19 --kernel 13 --stride 1 --pad 6 --dtype f16 "
+     "--layout first --pass backward"},
     {"max backward", "--op max " STEM "--dtype f32 --layout first --pass backward --offset 3"},
     {"average backward",
      "--op avg --shape 2x16x6x10x13 --kernel 2 --dtype bf16 --layout last --pass backward "

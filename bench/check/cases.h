@@ -8,7 +8,7 @@
 extern const size_t bench_core_cases;
 
 /* The first so many of those reach every family, and the tiled ones under both drivers. */
-enum { BENCH_FAMILY_CASES = 21 };
+enum { BENCH_FAMILY_CASES = 20 };
 
 /* What a core case is there for, in a word or three. */
 const char *bench_core_subject(size_t number);

@@ -70,7 +70,7 @@ START_TEST(the_core_cases_reach_every_family_pass_and_operator)
         ck_assert_msg(covered.families[family][0] || covered.families[family][1],
                       "no core case reaches family %d", family);
     ck_assert(covered.lp_backward);
-    for (int family = NNP_SLIDE; family <= NNP_TALLY; family++)
+    for (int family = NNP_SLIDE; family <= NNP_TRICKLE; family++)
         ck_assert_msg(covered.families[family][0] &&
                           (covered.families[family][1] || family == NNP_TRICKLE),
                       "family %d runs under one mapping only", family);

@@ -57,7 +57,7 @@ if [[ $backend != cpu ]]; then
     NNPOOL_CACHE_DIR='' POCL_KERNEL_CACHE=0 expect 0 '^PASSED' --device "$backend" --check --seconds 1
     grep -Eq '^Operators .* lp ([2-9]|[0-9]{2})' <<<"$output" ||
         expect_line '^Left out .*int8 max$'
-    ! grep -q '^Device .*a GPU' <<<"$output" || expect_line '^tally-staged +[1-9]'
+    ! grep -q '^Device .*a GPU' <<<"$output" || expect_line '^spread-direct +[1-9]'
 fi
 
 # PoCL can be made a faulty driver: told that there is no NaN, it drops the tests for one.

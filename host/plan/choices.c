@@ -45,6 +45,22 @@ static void read_passes(const nnp_plan *plan, const nnp_step *first, nnp_tuning 
     tuning->most_totals = 1;
 }
 
+/* Its groups are small, so that a small problem fills all their rounds. */
+static void read_box(const nnp_step *step, nnp_tuning *tuning) {
+    enum { SMALL_GROUP = 32 };
+    tuning->group_size = SMALL_GROUP;
+    tuning->rounds = step->constants.rounds;
+    tuning->merges = 1 + step->constants.merges;
+    tuning->components = step->constants.components;
+    tuning->chunk =
+        step->constants.vector_along_w
+            ? 0
+            : (int)lesser(step->params.box.extent[SIDE_CHANNELS], 2 * (int64_t)tuning->components);
+    tuning->mapping = step->constants.vector_along_w ? NNP_STAGED_MAPPING : NNP_DIRECT_MAPPING;
+    tuning->limbs = step->constants.limbs;
+    tuning->resident = step->constants.resident_wide;
+}
+
 /* The first step in that direction, but for the clearing and copying that may go before it. */
 static const nnp_step *main_step(const nnp_plan *plan, bool backward) {
     const nnp_step *step = plan->steps;
@@ -77,5 +93,7 @@ nnp_tuning nnp_choices_of(const nnp_plan *plan, bool backward) {
         read_tiling(step, &tuning);
     if (nnp_is_axial(step->family))
         read_passes(plan, step, &tuning);
+    if (step->family == NNP_TALLY)
+        read_box(step, &tuning);
     return tuning;
 }

@@ -21,12 +21,12 @@
     X(ROUTE, route)           \
     X(REDUCE, reduce)         \
     X(SPREAD, spread)         \
-    X(TRICKLE, trickle)       \
-    X(TALLY, tally)
+    X(TRICKLE, trickle)
 #define NNP_AXIAL_FAMILIES(X) \
     X(SWEEP, sweep)           \
     X(FUNNEL, funnel)
-#define NNP_EACH_FAMILY(X) NNP_ELEMENTWISE_FAMILIES(X) NNP_TILED_FAMILIES(X) NNP_AXIAL_FAMILIES(X)
+#define NNP_EACH_FAMILY(X) \
+    NNP_ELEMENTWISE_FAMILIES(X) NNP_TILED_FAMILIES(X) NNP_AXIAL_FAMILIES(X) X(TALLY, tally)
 
 #define NNP_FAMILY_ENUMERATOR(NAME, name) NNP_##NAME,
 typedef enum nnp_family { NNP_EACH_FAMILY(NNP_FAMILY_ENUMERATOR) NNP_FAMILIES } nnp_family;
@@ -88,7 +88,10 @@ static inline bool nnp_is_tiled(nnp_family family) {
     ONE(writes_parts)                                                                            \
     ONE(reads_parts)                                                                             \
     ONE(hop)               /* cells.h; 0 where it is an argument */                              \
-    ONE(if_flagged)        /* unpool.h and generic.h */                                                        \
+    ONE(rounds)            /* these three: tally.h */                                            \
+    ONE(merges)                                                                                  \
+    ONE(limbs)                                                                                   \
+    ONE(if_flagged)        /* unpool.h and generic.h */                                          \
     ONE(clears)            /* scatter.h */
 /* clang-format on */
 

@@ -27,11 +27,14 @@
     /* ---- Which family. A cost is a call's time, in percent of a copy's. ---- */ \
     NUMBER(slide_cost, 120, 100, 2000, "The slide's cost.") \
     NUMBER(route_cost, 120, 100, 2000, "The route's, while few windows hold an input.") \
+    NUMBER(wide_route_cost, 150, 100, 2000, "The same when staged, where long strides make tiles wide.") \
     NUMBER(reduce_cost, 150, 100, 2000, "The reduce's.") \
     NUMBER(spread_cost, 150, 100, 2000, "The spread's.") \
-    NUMBER(tally_cost, 250, 100, 2000, "The tally's.") \
+    NUMBER(tally_cost, 122, 100, 2000, "The tally's, at the least.") \
+    NUMBER(narrow_tally_cost, 147, 100, 2000, "The same for values of under 32 bits.") \
     NUMBER(trickle_cost, 250, 100, 2000, "The trickle's.") \
-    NUMBER(scatter_cost, 160, 100, 2000, "The scatter's, where windows are few.") \
+    NUMBER(scatter_cost, 106, 100, 2000, "The scatter's, where windows are few.") \
+    NUMBER(filled_scatter_cost, 150, 100, 2000, "The same where the fill must go before it.") \
     NUMBER(broadcast_cost, 105, 100, 2000, "The broadcast's.") \
     NUMBER(sweep_cost, 150, 10, 100000, "The sweep's, for each time that it moves the call's bytes.") \
     NUMBER(funnel_cost, 150, 10, 100000, "The funnel's, likewise.") \
@@ -41,16 +44,16 @@
     NUMBER(instruction_cost, 17, 1, 1000, "Of one in the slide, in percent of copying a byte.") \
     NUMBER(paired_instruction_cost, 32, 1, 1000, "The same with indices or exponents.") \
     NUMBER(route_instruction_cost, 18, 1, 1000, "The same in the route.") \
+    NUMBER(tally_instruction_cost, 22, 1, 1000, "The same in the tally.") \
     NUMBER(phases_surcharge, 200, 25, 400, "In percent, of a sweep or funnel whose lines interleave.") \
     NUMBER(slight_overlap_surcharge, 130, 25, 400, "The same for one pass whose windows share little.") \
     NUMBER(vain_staging_percent, 240, 100, 10000, "Of the direct slide's work, the most when staged.") \
-    NUMBER(scatter_visit_bytes, 16, 0, 1000, "Looking at an overlapping window, as so much to copy.") \
+    NUMBER(vain_paired_percent, 150, 100, 10000, "The same for planes at stride 1, with indices.") \
+    NUMBER(scatter_window_bytes, 50, 0, 1000, "One of the scatter's windows, as so much to copy.") \
+    NUMBER(scatter_visit_bytes, 16, 0, 1000, "Likewise its look at one that overlaps.") \
     NUMBER(free_visits, 2, 1, 1000, "Windows to an input from which the other families slow down.") \
     NUMBER(window_toll, 40, 0, 1000, "What starting a window costs those, as so many taps.") \
     NUMBER(launch_kilobytes, 4096, 1, 65536, "What one more launch costs, as so much to copy.") \
-    NUMBER(scatter_inputs, 16, 1, 1024, "Inputs to a window from which the scatter beats the tally.") \
-    NUMBER(scatter_inputs_volumes, 8, 1, 1024, "The same in 3-D, where the tally rereads windows.") \
-    NUMBER(scatter_inputs_channels, 128, 1, 1024, "The same for half a wave of channels or more.") \
     NUMBER(broadcast_taps, 8, 2, 1024, "The shortest window to broadcast, and not slide or route.") \
     NUMBER(even_taps, 4, 1, 8, "The longest even adaptive window that is worth a compile to slide.") \
     /* ---- The reduce ---- */ \
@@ -80,14 +83,17 @@
     POWER(spread_group_size, 128, 8, 256, "The largest group of the spread and the trickle.") \
     NUMBER(trickle_rows, 32, 2, 256, "The trickle's column; twice that in 3-D.") \
     NUMBER(trickle_columns, 2, 1, 4, "Its width; one more in 3-D.") \
-    NUMBER(tally_totals, 56, 8, 1024, "A work-item's totals: less halo, or more work-items a group.") \
-    NUMBER(crowded_windows, 27, 1, 1000, "Windows to an input past which halos are most of a patch.") \
-    NUMBER(crowded_totals, 192, 8, 1024, "The totals then.") \
-    NUMBER(crowded_staged_totals, 64, 8, 1024, "The same when staged.") \
-    NUMBER(tally_whole_row, 32, 1, 256, "The longest row that a patch takes whole, without a halo.") \
-    NUMBER(tally_columns, 7, 1, 64, "A patch's width on longer rows.") \
-    NUMBER(tally_strip, 4, 1, 8, "Windows whose loads are in flight together.") \
-    POWER(tally_group_size, 128, 8, 256, "The tally's largest group.") \
+    NUMBER(tally_bytes, 49152, 2048, 65536, "The tally's box: less halo, or more groups on a unit.") \
+    POWER(tally_group_size, 256, 8, 256, "Its largest group: less halo, or less wait at barriers.") \
+    NUMBER(resident_tallies, 4, 1, 8, "On CUDA, its groups of 256 whose room bounds its registers.") \
+    NUMBER(tally_window_cost, 30, 1, 1000, "Its instructions for a window.") \
+    NUMBER(tally_axis_cost, 12, 0, 1000, "Those for each axis, and as many again for a dilation.") \
+    NUMBER(tally_vector_cost, 12, 1, 1000, "For a vector of inputs.") \
+    NUMBER(tally_run_cost, 400, 0, 10000, "For starting to write a run of those.") \
+    NUMBER(tally_group_cost, 2000, 0, 100000, "For starting a group.") \
+    NUMBER(tally_cells_each, 48, 8, 1024, "Inputs that call for a work-item, however few the windows.") \
+    NUMBER(crowded_windows, 32, 1, 1000, "Windows to an input from which neighbours add up first.") \
+    NUMBER(tally_work_item_cost, 150, 0, 1000, "For starting a work-item.") \
     NUMBER(span_bytes, 16384, 1024, 262144, "What a scatter's group clears while it stays in cache.") \
     NUMBER(least_span_bytes, 4096, 1024, 65536, "The same in a problem too small to fill the device.") \
     NUMBER(span_per_window, 16, 1, 1024, "Elements cleared to each window that a group looks at.") \
@@ -109,10 +115,12 @@
     POWER(funnel_strip, 4, 1, 16, "Those whose loads are in flight together.") \
     /* ---- Register tiles ---- */ \
     NUMBER(registers, 176, 16, 65536, "For a tile's running results: larger tiles, or spills.") \
+    NUMBER(unspilled_registers, 212, 16, 1024, "The same, past which a tile takes twice as long.") \
     NUMBER(result_registers, 64, 8, 512, "The same before vectors are halved, for more groups.") \
     NUMBER(narrow_totals, 200, 16, 1024, "The same for a route's totals, where values are narrow.") \
     NUMBER(slots, 400, 16, 512, "Slots that compilers still unroll, in reasonable time.") \
     NUMBER(strided_slots, 96, 16, 512, "The same where the reduce does as well without a compile.") \
+    NUMBER(shared_slots, 150, 16, 512, "The most for a direct tile of several strided windows.") \
     NUMBER(results, 64, 8, 128, "Results likewise.") \
     NUMBER(offers, 760, 64, 1024, "A route's comparisons likewise. Past it, speed halves unannounced.") \
     NUMBER(offers_per_depth, 650, 64, 1024, "The same for one depth of windows.") \
@@ -126,7 +134,8 @@
     NUMBER(resident_groups, 3, 1, 16, "On CUDA, groups whose room bounds a kernel's registers.") \
     NUMBER(resident_routes, 4, 1, 16, "The same for a route at stride 1.") \
     NUMBER(resident_staged, 8, 1, 16, "The same when staged.") \
-    NUMBER(resident_long_windows, 4, 1, 16, "The same for staged long windows in 2-D, and large tiles.") \
+    NUMBER(resident_long_windows, 4, 1, 16, "The same for staged long windows, and volumes.") \
+    NUMBER(resident_large_tiles, 5, 1, 16, "The same for other staged tiles that hold much.") \
     /* ---- Estimates that choose among tiles and boxes, in about an instruction ---- */ \
     POWER(banks, 32, 8, 64, "Banks of 4 bytes in local memory.") \
     NUMBER(task_cost, 30, 0, 1000, "Finding a task's place.") \
@@ -149,6 +158,7 @@
  * the axes that slide at stride 1; along the rest, those of the first tile of a strided menu. */
 #define NNP_EACH_MENU(MENU) \
     MENU(strided, "Direct and strided: one window streams best.", {{1, 1, 1}}) \
+    MENU(strided_shared, "The same where windows share much, or load singly.", {{1, 4, 2}}, {{1, 2, 2}}) \
     MENU(strided_backward, "The same, backward through windows that overlap.", {{1, 2, 2}}) \
     MENU(strided_deep, "The same with indices, where they overlap along D.", {{2, 1, 1}}) \
     MENU(strided_deep_backward, "The same, backward.", {{2, 1, 2}}) \
@@ -158,10 +168,13 @@
     MENU(small_paired, "The same with indices or exponents.", {{1, 2, 2}}, {{1, 1, 2}}) \
     MENU(planes, "Direct, for middling windows.", {{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}) \
     MENU(long_windows, "Direct, for long ones.", {{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}) \
-    MENU(volumes, "Direct, for those that slide along D.", {{2, 2, 2}}) \
+    MENU(volumes, "Direct, for those that slide along D.", {{4, 2, 2}}, {{2, 2, 2}}) \
+    MENU(routed_volumes, "The same for routes.", {{2, 2, 2}}) \
     MENU(staged_strided, "Staged and strided.", {{1, 4, 1}}) \
     MENU(staged_strided_narrow, "The same for 16-bit values that overlap along H.", {{1, 7, 1}}) \
     MENU(staged_strided_deep, "The same for windows that overlap along D.", {{4, 1, 1}}) \
+    MENU(staged_shared_planes, "Also tried where windows share half of a row or more.", {{1, 4, 3}}, {{1, 7, 3}}) \
+    MENU(staged_shared_volumes, "The same in 3-D.", {{2, 2, 3}}, {{3, 3, 1}}) \
     MENU(staged_strided_rows, "The same in 1-D.", {{1, 1, 7}}) \
     MENU(staged_far_strided_rows, "The same at long strides.", {{1, 1, 3}}) \
     MENU(staged_strided_backward, "Staged, strided and backward in 2-D.", {{1, 2, 2}}) \
@@ -173,7 +186,8 @@
     MENU(staged_planes, "Staged, in 2-D.", {{1, 7, 2}}, {{1, 10, 2}}, {{1, 5, 5}}, {{1, 2, 2}}) \
     MENU(staged_long_windows, "The same for long windows.", {{1, 7, 7}}, {{1, 10, 5}}, {{1, 5, 5}}) \
     MENU(staged_routes, "The same for routes.", {{1, 7, 2}}, {{1, 7, 3}}, {{1, 4, 2}}, {{1, 4, 1}}) \
-    MENU(staged_volumes, "Staged, sliding along D.", {{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}})
+    MENU(staged_volumes, "Staged, sliding along D.", {{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}}, {{4, 4, 3}}) \
+    MENU(staged_paired_volumes, "The same with indices or exponents.", {{4, 4, 2}}, {{4, 7, 1}}, {{4, 4, 1}})
 
 /* clang-format on */
 

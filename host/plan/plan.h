@@ -13,6 +13,7 @@ typedef union nnp_params {
     DirectParams direct;
     StagedParams staged;
     LineParams lines;
+    BoxParams box;
     RepackParams repack;
     Coord words[sizeof(StagedParams) / sizeof(Coord)];
 } nnp_params;
@@ -103,6 +104,9 @@ typedef struct nnp_tuning {
     int long_sums;   /* add integers in 64 bits */
     int cut;         /* 1 plus the innermost axis along which a staged box is cut */
     int kept_bytes;  /* per window, between the passes of a backward pass: no fewer than it needs */
+    int limbs;       /* of the tally: no fewer than it needs */
+    int rounds;
+    int merges; /* 1 plus whether its strips do */
     int long_repack;
     nnp_repacking repacking;
     /* The axial families: */

@@ -36,12 +36,12 @@ static bool plan_tuned(nnp_planning *p) {
         nnp_plan_indices(p);
         return true;
     }
-    if (!nnp_find_rasters(problem, &p->rasters))
-        return false;
     if (problem->flow == NNP_FLOW_GATHER) {
         nnp_plan_gather(p);
         return true;
     }
+    if (!nnp_find_rasters(problem, &p->rasters))
+        return false;
     if (problem->flow != NNP_FLOW_UNPOOL || nnp_has_window_indices(problem))
         return plan_windows(p);
     /* A plane index may lie outside its window. A tuned kernel flags that for a slower one. */

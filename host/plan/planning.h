@@ -102,10 +102,14 @@ bool nnp_has_vector_windows(const nnp_planning *p);
  * part of a sector takes several times as long as writing all of it. */
 bool nnp_splits_sectors(const nnp_planning *p, int64_t pixels);
 
+/* For boxes that take several. Evenly spaced batch items count as one. */
+int64_t nnp_rasters_per_item(const nnp_planning *p);
+
 /* ---- windows.c ---- */
 
 bool nnp_is_global(const Pool *pool);
 bool nnp_is_dilated(const Pool *pool);
+bool nnp_is_strided(const Pool *pool);
 
 /* Puts a global pool's whole plane, or a 1-D pool's one axis, on axis `a`. Neither changes a
  * pixel's number or an index. */
@@ -121,7 +125,11 @@ int nnp_kind_of_windows(const nnp_planning *p);
 int64_t nnp_windows_per_coordinate(const Axis *axis);
 int64_t nnp_windows_per_input(const Pool *pool);
 
-/* The same on average, and at least 1. Only sliding windows count as overlapping. */
+/* The most windows that reach so many neighbouring inputs. */
+int64_t nnp_windows_reaching(const Axis *axis, int64_t inputs);
+
+/* The windows that hold one input on average, and at least 1. Only sliding windows count as
+ * overlapping. */
 double nnp_overlap(const Pool *pool);
 
 /* ---- steps.c ---- */

@@ -62,3 +62,10 @@ bool nnp_splits_sectors(const nnp_planning *p, int64_t pixels) {
     return p->rasters.channels_last && p->rasters.pitch[RESULT] == p->rasters.channels &&
            bytes < p->profile->split_pixel_bytes && pixels * bytes % SECTOR_BYTES != 0;
 }
+
+/* Samples are found by batch item and channel, so their items stay apart. */
+int64_t nnp_rasters_per_item(const nnp_planning *p) {
+    return p->rasters.evenly_spaced && !has_fractional_windows(&p->pool)
+               ? p->rasters.count
+               : p->rasters.count / p->problem->batch;
+}

@@ -138,13 +138,14 @@ bool nnp_pool_has_short_coords(const nnp_planning *p, const int64_t overhang[AXE
     const Pool *pool = &p->pool;
     /* An offset is a sum of three terms, each of which may be -2^29 to say "outside". */
     const double limit = 1 << 29;
+    const double most_product = p->problem->dims == 1 ? 0x1p47 : 2 * limit; /* see proportion() */
     double inputs = 1;
     double windows = 1;
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &pool->axis[a];
         const double size = (double)axis->input.value;
         const double count = (double)(axis->output.value + overhang[a]);
-        if (is_adaptive(axis) && (count + 1) * (size + (double)overhang[a] + 1) >= 2 * limit)
+        if (is_adaptive(axis) && (count + 1) * (size + (double)overhang[a] + 1) >= most_product)
             return false;
         if (greater(axis->dilation.value, axis->stride.value) >= (Coord)limit)
             return false;

@@ -33,21 +33,13 @@ static double strided_turns(const nnp_step *step) {
     return group + ceil((double)params->count / (double)step->groups / group) * nested_turns(terms);
 }
 
-/* It visits once each window that reaches its patch, whichever of the results that window holds. */
+/* Its windows are unrolled. A work-item writes its share of the cells, with a turn for each run. */
 static double tally_turns(const nnp_step *step) {
-    const Layer *layer = nnp_layer_of(step);
-    double results = 1;
-    double windows[AXES];
-    for (int a = 0; a < AXES; a++) {
-        const Axis *axis = &layer->pool.axis[a];
-        const double patch = (double)greater(layer->patch[a], 1);
-        const double each = terms_along(step, &layer->pool, a);
-        results *= patch;
-        windows[a] = fmin((double)axis->output.value,
-                          is_adaptive(axis) || is_fractional(axis) ? each * patch : each + patch);
-    }
-    return step->constants.components *
-           (results * TURNS_PER_RESULT + nested_turns(windows) * TURNS_PER_TERM);
+    const BoxParams *params = &step->params.box;
+    const double windows = step->constants.strip * step->constants.rounds;
+    return TURNS_PER_RESULT *
+               (windows * TURNS_PER_TERM + (double)ceil_div(params->runs, params->crews)) +
+           (double)step->local_bytes / (double)(params->crews * params->crew_size.value);
 }
 
 static double task_turns(const nnp_step *step) {
@@ -70,7 +62,7 @@ static double task_turns(const nnp_step *step) {
 }
 
 static double tiled_turns(const nnp_step *step) {
-    const double each = step->family == NNP_TALLY ? tally_turns(step) : task_turns(step);
+    const double each = task_turns(step);
     if (!step->constants.staged)
         return each;
     const double copying = (double)step->local_bytes / 16;
@@ -92,6 +84,8 @@ static double axial_turns(const nnp_step *step) {
 double nnp_loop_turns(const nnp_step *step) {
     if (nnp_is_axial(step->family))
         return axial_turns(step);
+    if (step->family == NNP_TALLY)
+        return tally_turns(step);
     if (step->family == NNP_REPACK)
         return REPACK_DEPTH * (double)TURNS_PER_RESULT;
     return nnp_is_tiled(step->family) ? tiled_turns(step)

@@ -17,6 +17,11 @@ bool nnp_is_dilated(const Pool *pool) {
            pool->axis[AXIS_W].dilation.value > 1;
 }
 
+bool nnp_is_strided(const Pool *pool) {
+    return pool->axis[AXIS_D].stride.value > 1 || pool->axis[AXIS_H].stride.value > 1 ||
+           pool->axis[AXIS_W].stride.value > 1;
+}
+
 static Axis one_window_over(int64_t inputs) {
     Axis axis = unit_axis();
     axis.input = axis.taps = axis.stride = plain_divider(inputs);
@@ -64,6 +69,11 @@ int64_t nnp_windows_per_input(const Pool *pool) {
     for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
         windows = capped_product(windows, nnp_windows_per_coordinate(axis));
     return windows;
+}
+
+int64_t nnp_windows_reaching(const Axis *axis, int64_t inputs) {
+    return 1 + (is_adaptive(axis) ? ceil_div(inputs * axis->output.value, axis->input.value)
+                                  : (inputs + window_extent(axis) - 2) / axis->stride.value);
 }
 
 double nnp_overlap(const Pool *pool) {

@@ -25,6 +25,7 @@ typedef uint64_t u64;
 typedef int32_t i32;
 typedef int64_t i64;
 
+#include "kernel/shared/box_params.h"
 #include "kernel/shared/line_params.h"
 #include "kernel/shared/repack_params.h"
 

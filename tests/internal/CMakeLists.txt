@@ -2,10 +2,11 @@
 # NVRTC without a GPU.
 add_executable(nnpool-internal-tests
   main.c awkward.c axial.c cuts.c layouts.c planned.c planner.c overrides.c profiles.c specimens.c
-  vast.c repacking.c vectors.c ../suites/problems.c)
+  tally.c vast.c repacking.c vectors.c ../suites/problems.c)
 target_link_libraries(nnpool-internal-tests PRIVATE nnpool_harness nnpool_internal)
 nnpool_add_suite(nnpool-internal-tests overrides ON opencl cuda SHARDS 4)
 nnpool_add_suite(nnpool-internal-tests axial ON opencl cuda SHARDS 8)
+nnpool_add_suite(nnpool-internal-tests tally ON opencl cuda SHARDS 2)
 nnpool_add_suite(nnpool-internal-tests repacking ON opencl cuda SHARDS 4)
 nnpool_add_suite(nnpool-internal-tests cuts ON opencl cuda SHARDS 2)
 nnpool_add_suite(nnpool-internal-tests awkward ON opencl cuda SHARDS 2)

@@ -10,6 +10,7 @@
 void planner_suite(void);
 void specimens_suite(void);
 void axial_suite(void);
+void tally_suite(void);
 void repacking_suite(void);
 void overrides_suite(void);
 void vectors_suite(void);

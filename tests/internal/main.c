@@ -7,7 +7,7 @@ int main(int argc, char **argv) {
         {"overrides", overrides_suite}, {"vectors", vectors_suite},
         {"cuts", cuts_suite},           {"profile-text", profile_text_suite},
         {"profiles", profiles_suite},   {"vast", vast_suite},
-        {"awkward", awkward_suite},
+        {"awkward", awkward_suite},     {"tally", tally_suite},
 #ifdef NNP_HAS_CUDA
         {"nvrtc", nvrtc_suite},
 #endif

@@ -173,8 +173,9 @@ static int64_t sum_depth(const nnp_step *step) {
     case NNP_SPREAD:
         return (int64_t)slots[AXIS_D] * slots[AXIS_H] * slots[AXIS_W];
     case NNP_TALLY:
-        return nnp_windows_per_input(step->constants.staged ? &step->params.staged.layer.pool
-                                                            : &step->params.direct.layer.pool);
+        /* Each term is rounded to a unit, and a strip's merged ones before that. */
+        return step->constants.strip + step->constants.limbs +
+               (step->constants.limbs == 1 ? INT64_C(1) << (31 - step->params.box.limb_bits) : 0);
     case NNP_SWEEP:
         return sweep_depth(step);
     case NNP_FUNNEL:
@@ -216,7 +217,7 @@ START_TEST(no_sum_is_deeper_than_the_error_bound_allows)
 }
 END_TEST
 
-/* The tally's local memory follows its group's size, which does not grow steadily with its box. */
+/* Local memory follows a group's size, which does not grow steadily with its box. */
 START_TEST(evening_out_boxes_keeps_to_the_local_memory)
 {
     test_case c = dense_case((nnpool_desc){.dims = 3, .windows = NNPOOL_ADAPTIVE}, MAX_BACKWARD,
@@ -323,7 +324,7 @@ START_TEST(few_huge_planes_fill_the_device)
 }
 END_TEST
 
-/* Whatever the tensor's shape, and in all passes but the unpools. */
+/* Whatever the tensor's shape, and in all passes but the unpools. The tally takes only one. */
 START_TEST(long_windows_take_one_launch_per_axis)
 {
     static const variant_name names[] = {MAX_VALUES,   MAX_FORWARD, MAX_ACCUMULATE, AVG_FORWARD,
@@ -351,7 +352,8 @@ START_TEST(long_windows_take_one_launch_per_axis)
             continue;
         assert_ok(nnp_plan_rounds(&problem, &options, &rounds));
         assert_ok(nnp_make_plan(&rounds.each, &options, &plan));
-        if (strcmp(plan.name, c.accumulate ? "funnel" : "sweep") != 0)
+        if (strcmp(plan.name, c.accumulate ? "funnel" : "sweep") != 0 &&
+            strcmp(plan.name, "tally") != 0)
             ck_abort_msg("%s runs %s", plan.name, describe_case(&c));
         nnp_free_plan(&plan);
     }

@@ -28,7 +28,7 @@ radeonsi | freedreno | asahi)
     # The stub stands in for the kernel's driver, and the two numbers choose its GPU.
     scratch=$(RUSTICL_ENABLE=$gpu AMDGPU_GPU_ID=navi31 FD_GPU_ID=740 $NNPOOL_TEST_LAUNCHER \
         --setenv LD_PRELOAD "lib${gpu/radeonsi/amdgpu}_noop_drm_shim.so" \
-        nnpool-try-kernel --scratch <"$program" 2>/dev/null) || fail "$scratch"
+        nnpool-try-kernel --scratch < <(echo "#define NNP_INLINES_LATE" && cat "$program") 2>/dev/null) || fail "$scratch"
     ((scratch == 0)) || fail "$scratch bytes of scratch memory"
     ;;
 gfx*)

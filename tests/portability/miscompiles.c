@@ -79,8 +79,8 @@ static const planted faults[] = {
      MAX_BACKWARD,
      CHANNELS_FIRST,
      "tally"},
-    /* One total is not cleared, but set to 1. */
-    {{"nnpool_tally", "*total_of(task, 0, i) = 0;", "*total_of(task, 0, i) = i == 3;"},
+    /* Of the gradients that meet in a cell, only one counts. */
+    {{"nnpool_tally", "atomic_add(word, term);", "atomic_max(word, term);"},
      &adaptive_problem,
      MAX_BACKWARD,
      CHANNELS_LAST,
@@ -125,7 +125,7 @@ static const planted faults[] = {
      "spread"},
     /* A run ends with its block. */
     {{"nnpool_funnel", "ahead <= blocks;", "ahead < 1;"},
-     &long_problem,
+     &crowded_problem,
      MAX_BACKWARD,
      CHANNELS_FIRST,
      ANY_TUNED},

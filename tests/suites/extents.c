@@ -131,7 +131,26 @@ START_TEST(no_grid_limit_shows_on_any_axis)
 }
 END_TEST
 
+/* Inputs times windows pass 2^31. */
+START_TEST(a_long_signal_keeps_its_adaptive_windows)
+{
+    static const int64_t sizes[][2] = {{63658, 39723}, {1000003, 4999}, {50021, 70001}};
+    const test_case problem = {
+        .pool = {.dims = 1, .windows = NNPOOL_ADAPTIVE, .output = {sizes[_i][1]}},
+        .batch = 1,
+        .channels = 2,
+        .size = {sizes[_i][0]}};
+    for (int i = 0; i < COUNT_OF(names); i++) {
+        test_case c = make_case(&problem, names[i], (_i + i) % 2 ? CHANNELS_LAST : CHANNELS_FIRST);
+        c.family = ANY_TUNED;
+        if (names[i] != UNPOOL)
+            check_case(test_context(DEFAULT_CONTEXT), &c);
+    }
+}
+END_TEST
+
 void extents_suite(void) {
+    run_test(a_long_signal_keeps_its_adaptive_windows, 3);
     run_test(no_grid_limit_shows, 1);
     run_costly_test(extreme_shapes_stay_on_tuned_kernels, COUNT_OF(problems));
     if (test_compiles_freely())

@@ -206,7 +206,30 @@ START_TEST(f64_counts_a_larger_p_as_infinity)
 }
 END_TEST
 
+/* Padding has a magnitude of 0 too, but must not be named: its index would spill into the next. */
+START_TEST(a_dilated_window_of_zeros_spoils_no_other_gradient)
+{
+    test_case c = {.pool = {.dims = 2,
+                            .kernel = {2, 2},
+                            .stride = {2, 3},
+                            .dilation = {3, 4},
+                            .pad_begin = {3, 4},
+                            .pad_end = {2, 1},
+                            .p = INFINITY},
+                   .dtype = NNPOOL_F32,
+                   .batch = 3,
+                   .channels = 8,
+                   .size = {9, 16},
+                   .data = DATA_TIES,
+                   .seed = 1};
+    set_variant(&c, LP_BACKWARD, 0);
+    set_views(&c, (view_spec){.order = _i ? CHANNELS_LAST : CHANNELS_FIRST, .bare = true});
+    check_case(test_context(DEFAULT_CONTEXT), &c);
+}
+END_TEST
+
 void lp_suite(void) {
+    run_test(a_dilated_window_of_zeros_spoils_no_other_gradient, 2);
     run_test(written_results, COUNT_OF(literals));
     bool freely = test_compiles_freely();
     run_test(no_power_overflows_or_underflows, test_is_thorough() ? 12 : freely ? 6 : 4);

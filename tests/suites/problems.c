@@ -17,6 +17,12 @@ const test_case adaptive_problem = {
 const test_case wide_problem = {
     .pool = {.dims = 2, .windows = NNPOOL_GLOBAL}, .batch = 1, .channels = 1, .size = {521, 523}};
 
+const test_case crowded_problem = {
+    .pool = {.dims = 2, .kernel = {65, 67}, .stride = {1, 1}, .padding = NNPOOL_PAD_SAME_UPPER},
+    .batch = 1,
+    .channels = 2,
+    .size = {65, 70}};
+
 const test_case long_problem = {.pool = {.dims = 2,
                                          .kernel = {25, 31},
                                          .stride = {1, 1},

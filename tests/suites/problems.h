@@ -17,6 +17,7 @@ extern const test_case global_problem;     /* many small planes */
 extern const test_case adaptive_problem;   /* uneven windows that overlap */
 extern const test_case wide_problem;       /* global, on one plane that takes two stages anywhere */
 extern const test_case long_problem;       /* windows of hundreds of taps at stride 1 */
+extern const test_case crowded_problem;    /* more windows to an input than a tally holds */
 extern const test_case fractional_problem; /* for the max variants alone */
 extern const test_case quantised_problem;  /* the stem, for an average of integers alone */
 

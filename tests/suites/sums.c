@@ -221,6 +221,26 @@ START_TEST(a_sum_overflows_in_the_type_that_holds_it)
 }
 END_TEST
 
+/* Each term is divided before it is added, or as good as. */
+START_TEST(an_average_gradient_overflows_only_if_its_sum_does)
+{
+    enum { SIDE = 12, CHANNELS = 8 };
+    static double dy[CHANNELS * SIDE * SIDE];
+    for (int i = 0; i < COUNT_OF(dy); i++)
+        dy[i] = 0x1.8p127;
+    test_case c = {
+        .pool = {.dims = 2, .kernel = {3, 3}, .stride = {1, 1}, .padding = NNPOOL_PAD_SAME_UPPER},
+        .dtype = NNPOOL_F32,
+        .batch = 1,
+        .channels = CHANNELS,
+        .size = {SIDE, SIDE},
+        .given_input = dy};
+    set_variant(&c, AVG_BACKWARD, 0);
+    set_views(&c, (view_spec){.order = _i ? CHANNELS_LAST : CHANNELS_FIRST});
+    check_case(test_context(DEFAULT_CONTEXT), &c);
+}
+END_TEST
+
 /* Sums whose nearest f32 is halfway between two 16-bit values, though they are not. */
 static const struct {
     nnpool_dtype dtype;
@@ -302,6 +322,7 @@ void sums_suite(void) {
     run_test(a_pile_of_max_gradients_stays_within_the_bound, WAYS);
     run_costly_test(sums_of_the_worst_data_stay_within_the_bound, WAYS * COUNT_OF(worst_sums));
     run_test(f64_sums_do_not_drift, test_compiles_freely() ? COUNT_OF(f64_sums) : 1);
+    run_test(an_average_gradient_overflows_only_if_its_sum_does, 2);
     run_test(a_sum_overflows_in_the_type_that_holds_it,
              test_device()->backend == NNPOOL_CPU ? 4 : 2);
     run_test(an_f32_average_of_ones_is_one, WAYS);

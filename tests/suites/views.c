@@ -98,9 +98,8 @@ static const cropped_case cropped_cases[] = {
      CROP_FULL},
     {"spread-staged", &global_problem, AVG_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, 0, CROP_FULL},
     {"spread-direct", &adaptive_problem, AVG_ACCUMULATE, CHANNELS_LAST, NNPOOL_F32, 0, CROP_BOTH},
-    {"tally-staged", &adaptive_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F64, NNPOOL_I32, CROP_BOTH},
-    {"tally-direct", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8,
-     CROP_POOLED},
+    {"tally", &adaptive_problem, UNPOOL, CHANNELS_FIRST, NNPOOL_F64, NNPOOL_I32, CROP_BOTH},
+    {"tally", &adaptive_problem, MAX_BACKWARD, CHANNELS_LAST, NNPOOL_F32, NNPOOL_U8, CROP_POOLED},
     {"trickle-direct", &fractional_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F32, NNPOOL_I64,
      CROP_BOTH},
     {"scatter", &global_problem, MAX_BACKWARD, CHANNELS_FIRST, NNPOOL_F16, NNPOOL_I64, CROP_FULL},
@@ -202,8 +201,9 @@ START_TEST(each_tensor_may_have_its_own_layout)
     test_case c = make_case(&stem_problem, _i, CHANNELS_FIRST);
     c.channels = 5;
     bool two_tensors = !c.index_dtype && !reads_x_too(&c);
+    const bool gathers = _i == MAX_DOUBLE_BACKWARD || c.pass == NNPOOL_UNPOOL_BACKWARD;
     /* The passes that read x, and the conversion, have tuned kernels for some of these. */
-    c.family = reads_x_too(&c) || _i == CONVERT ? NULL : "generic";
+    c.family = reads_x_too(&c) || _i == CONVERT ? NULL : gathers ? "gather" : "generic";
     for (int i = 0; i < (two_tensors ? 9 : 27); i++) {
         c.input_view.order = i % 3;
         c.output_view.order = i / 3 % 3;

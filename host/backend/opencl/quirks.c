@@ -7,6 +7,7 @@
 #define USUAL_OPTIONS "-cl-std=CL1.2 -w"
 #define LOSES_STORES " -DNNP_LOSES_COPIED_STORES"
 #define LACKS_FMA " -DNNP_LACKS_FMA"
+#define INLINES_LATE " -DNNP_INLINES_LATE"
 
 /* The driver's description begins with its platform's name. Gives what follows that, or NULL. */
 static const char *after_platform(const nnp_device *device, const char *platform) {
@@ -34,6 +35,11 @@ static bool lacks_fma(const nnp_device *device) {
     return strstr(device->name, "llvmpipe") && rusticl_version(device) >= 2600;
 }
 
+/* On Mesa 26.2, this keeps a GPU's structs out of scratch memory. See cl/prelude.cl. */
+static bool inlines_late(const nnp_device *device) {
+    return device->info.is_gpu && rusticl_version(device) >= 2602;
+}
+
 /* Mesa 22.3 does, and 25.0 does not. */
 static bool ends_long_loops(const nnp_device *device) {
     return strstr(device->name, "llvmpipe") && rusticl_version(device) < 2500;
@@ -53,6 +59,8 @@ void nnp_opencl_apply_quirks(nnp_device *device) {
     if (loses_copied_stores(device))
         device->compile_options =
             lacks_fma(device) ? USUAL_OPTIONS LOSES_STORES LACKS_FMA : USUAL_OPTIONS LOSES_STORES;
+    if (inlines_late(device))
+        device->compile_options = USUAL_OPTIONS INLINES_LATE;
     if (needs_long_offsets(device))
         device->compile_options = USUAL_OPTIONS " -cl-intel-greater-than-4GB-buffer-required";
     if (ends_long_loops(device))

@@ -88,13 +88,9 @@ nnp_passes nnp_list_passes(const nnp_planning *p, bool outermost_first) {
  * and so does a stride backward, unless other passes or long windows take most of the time. */
 static bool has_costly_phases(const nnp_planning *p, const nnp_passes *passes) {
     enum { AMPLE_OVERLAP = 32 };
-    bool strided = false;
-    for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
-        strided |= axis->stride.value > 1;
-    if (!strided)
+    if (!nnp_is_strided(&p->pool) || !nnp_writes_inputs(p->problem->flow))
         return nnp_is_dilated(&p->pool);
-    return nnp_writes_inputs(p->problem->flow) &&
-           (passes->count == 1 || nnp_overlap(&p->pool) < AMPLE_OVERLAP);
+    return passes->count == 1 || nnp_overlap(&p->pool) < AMPLE_OVERLAP;
 }
 
 /* With no taps to share, any other family does better. With few along one axis, most do. */

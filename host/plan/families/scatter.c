@@ -41,9 +41,13 @@ static nnp_step *add_result_fill(nnp_planning *p) {
     return add_fill(p, problem->batch, 1, problem->channels * pixels * bytes, 0, aligned);
 }
 
+static int64_t result_count(const nnp_planning *p) {
+    return p->rasters.count * p->rasters.channels * input_volume(&p->pool);
+}
+
 /* The elements that a group of the scatter clears, or 0 if that is better left to the fill. A group
  * looks at whole slices of windows, so several groups look at a slice that outgrows a span. */
-static int64_t span_of(const nnp_planning *p, int64_t results) {
+static int64_t span_of(const nnp_planning *p) {
     const nnp_problem *problem = p->problem;
     const int tuned = p->options->tuning.span;
     if (problem->accumulate || !p->rasters.one_item || tuned == 1 ||
@@ -51,8 +55,8 @@ static int64_t span_of(const nnp_planning *p, int64_t results) {
         (p->rasters.channels > 1 && has_fractional_windows(&p->pool)))
         return 0;
     const int64_t value_bytes = nnp_element_bytes(problem, RESULT);
-    const int64_t spread =
-        round_up(ceil_div(results * value_bytes, nnp_busy_groups(p)), p->profile->least_span_bytes);
+    const int64_t spread = round_up(ceil_div(result_count(p) * value_bytes, nnp_busy_groups(p)),
+                                    p->profile->least_span_bytes);
     const int64_t span =
         ceil_div(nnp_tuned(tuned, lesser(p->profile->span_bytes, spread)), value_bytes);
     const Axis *outer = &p->pool.axis[nnp_first_axis(p)];
@@ -62,8 +66,8 @@ static int64_t span_of(const nnp_planning *p, int64_t results) {
 }
 
 static bool plan_clearing_scatter(nnp_planning *p) {
-    const int64_t results = p->rasters.count * p->rasters.channels * input_volume(&p->pool);
-    const int64_t span = span_of(p, results);
+    const int64_t results = result_count(p);
+    const int64_t span = span_of(p);
     if (span == 0 || ceil_div(results, span) > NNP_MOST_GROUPS)
         return false;
     nnp_constants constants = nnp_strided_constants(p, results + span);
@@ -98,32 +102,22 @@ static bool emit(nnp_planning *p, bool staged) {
 }
 
 /* Each window looks at all that share its element. */
-static double cost_of_visits(const nnp_planning *p) {
-    if (nnp_overlap(&p->pool) == 1)
-        return 0;
-    const double visits =
-        (double)nnp_window_count(p->problem) * (double)nnp_windows_per_input(&p->pool);
-    return 100 * visits * p->profile->scatter_visit_bytes / nnp_call_bytes(p->problem);
+static double visits_of_a_window(const nnp_planning *p) {
+    return nnp_overlap(&p->pool) == 1 ? 0 : (double)nnp_windows_per_input(&p->pool);
 }
 
 /* It writes a sector of memory per window, on top of clearing the result, so its cost falls as
- * windows grow. The tally does not, but must stage its patches unless channels coalesce its
- * accesses. */
+ * windows grow. In 3-D it takes longer to find one. */
 void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
     const nnp_profile *profile = p->profile;
     if (!nnp_routes(p->problem))
         return;
-    const int break_even = p->rasters.channels > profile->wave / 2
-                               ? profile->scatter_inputs_channels
-                           : p->problem->dims < 3 ? profile->scatter_inputs
-                                                  : profile->scatter_inputs_volumes;
-    const int64_t inputs_each = input_volume(&p->pool) / output_volume(&p->pool);
-    const double for_writes = nnp_is_global(&p->pool) ? 0
-                                                      : profile->tally_cost * (double)break_even /
-                                                            ((double)inputs_each + 0.5);
-    const double cost =
-        nnp_cost_with_overlap(p, fmax(profile->scatter_cost, for_writes)) + cost_of_visits(p);
-    nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, cost, emit}, list);
+    const double each = profile->scatter_window_bytes * (p->problem->dims == 3 ? 2 : 1) +
+                        profile->scatter_visit_bytes * visits_of_a_window(p);
+    const double for_windows =
+        100 * each * (double)nnp_window_count(p->problem) / nnp_call_bytes(p->problem);
+    const int least = span_of(p) ? profile->scatter_cost : profile->filled_scatter_cost;
+    nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, least + for_windows, emit}, list);
 }
 
 void nnp_plan_flag_clearing(nnp_planning *p) {

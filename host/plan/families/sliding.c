@@ -60,7 +60,9 @@ static double least_cost(const nnp_planning *p) {
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_W]) == 1 &&
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) == 1 &&
                          nnp_has_vector_windows(p);
-    return nnp_routes(p->problem) ? p->profile->route_cost
+    const Axis *along_w = &p->pool.axis[AXIS_W];
+    const bool is_wide = along_w->stride.value > 2 && along_w->taps.value > 3 && nnp_can_stage(p);
+    return nnp_routes(p->problem) ? is_wide ? p->profile->wide_route_cost : p->profile->route_cost
            : streams ? p->profile->slide_cost * p->profile->vector_window_surcharge / 100.0
                      : p->profile->slide_cost;
 }
@@ -93,10 +95,17 @@ static bool can_stage(const nnp_planning *p) {
            (has_awkward_pixels(p) && nnp_can_stage_up_to(p, p->profile->awkward_staged_channels));
 }
 
+/* As with 3x3 windows at stride 2, where the route's estimate is too high. */
+static bool routes_few_windows(const nnp_planning *p) {
+    enum { FEW_WINDOWS = 4 };
+    return nnp_routes(p->problem) && nnp_windows_per_input(&p->pool) <= FEW_WINDOWS &&
+           p->pool.axis[AXIS_W].stride.value == 2 && !nnp_is_dilated(&p->pool);
+}
+
 /* Where windows overlap, a tile's instructions can take longer than its bytes. */
 static double cost_of_instructions(const nnp_planning *p, bool staged) {
     const nnp_profile *profile = p->profile;
-    if (nnp_overlap(&p->pool) == 1 || !suits(p))
+    if (nnp_overlap(&p->pool) == 1 || routes_few_windows(p) || !suits(p))
         return 0;
     const int each = nnp_routes(p->problem)      ? profile->route_instruction_cost
                      : nnp_has_pairs(p->problem) ? profile->paired_instruction_cost
@@ -108,9 +117,13 @@ static double cost_of_instructions(const nnp_planning *p, bool staged) {
 /* A box of dilated windows may be mostly halo. The direct mapping's estimate leaves out that its
  * accesses are not coalesced, so it must be far lower. */
 static bool stages_in_vain(const nnp_planning *p, double staged_cost) {
+    const int percent =
+        nnp_has_pairs(p->problem) && !nnp_is_strided(&p->pool) && p->rasters.channels == 1
+            ? p->profile->vain_paired_percent
+            : p->profile->vain_staging_percent;
     return nnp_is_dilated(&p->pool) && p->options->tuning.mapping != NNP_STAGED_MAPPING &&
            staged_cost > least_cost(p) &&
-           100 * staged_cost > p->profile->vain_staging_percent * cost_of_instructions(p, false);
+           100 * staged_cost > percent * cost_of_instructions(p, false);
 }
 
 /* A global pool's window changes with every size, so it is not worth a compile. */

@@ -72,10 +72,19 @@ static bool emit_spread(nnp_planning *p, bool staged) {
     return nnp_map_direct(p, &tiling);
 }
 
+/* A pixel that is one vector is best written at once, where neighbouring columns write the next. */
+static bool is_worth_staging(const nnp_planning *p) {
+    const bool pixel_is_vector =
+        p->rasters.components > 1 && p->rasters.components == p->rasters.channels;
+    return nnp_can_stage(p) &&
+           !(pixel_is_vector && p->problem->dims > 1 && !nnp_is_global(&p->pool) &&
+             p->options->tuning.mapping != NNP_STAGED_MAPPING);
+}
+
 void nnp_offer_spread(const nnp_planning *p, nnp_candidates *list) {
     if (p->problem->flow == NNP_FLOW_BACKWARD && !nnp_routes(p->problem) &&
         !nnp_is_dilated(&p->pool))
-        nnp_offer_tiled(p, NNP_SPREAD, nnp_can_stage(p),
+        nnp_offer_tiled(p, NNP_SPREAD, is_worth_staging(p),
                         nnp_cost_with_overlap(p, p->profile->spread_cost), emit_spread, list);
 }
 

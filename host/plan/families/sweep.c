@@ -166,16 +166,20 @@ static double bank_surcharge(const nnp_planning *p, const nnp_passes *passes) {
     return turns < FREE_TURNS ? 1 : 1 + (double)turns / FREE_TURNS;
 }
 
-/* Rows are staged an element at a time, and a byte takes as long as a wider one. */
-static double byte_surcharge(const nnp_planning *p) {
-    return !p->rasters.channels_last && nnp_element_bytes(p->problem, SOURCE) == 1 ? 2 : 1;
+/* Rows are staged an element at a time, and a narrow one takes as long as a wider one. For 16 bits,
+ * that shows unless the workspace takes most of the time. */
+static double narrow_surcharge(const nnp_planning *p, const nnp_passes *passes) {
+    const int bytes = nnp_element_bytes(p->problem, SOURCE);
+    if (bytes == 1 && !p->rasters.channels_last)
+        return 2;
+    return bytes == 2 && passes->count == 1 ? 1.3 : 1;
 }
 
 void nnp_offer_sweep(const nnp_planning *p, nnp_candidates *list) {
     const nnp_passes passes = passes_of(p);
     if (passes.count == 0 || nnp_routes(p->problem) || nnp_is_global(&p->pool))
         return;
-    const double surcharge = bank_surcharge(p, &passes) * byte_surcharge(p);
+    const double surcharge = bank_surcharge(p, &passes) * narrow_surcharge(p, &passes);
     const double cost =
         nnp_cost_of_passes(p, &passes, p->profile->sweep_cost * surcharge, passes.count);
     nnp_offer(p, (nnp_candidate){NNP_SWEEP, false, cost, emit}, list);

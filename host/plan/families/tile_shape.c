@@ -67,13 +67,17 @@ int64_t nnp_partials_held(const nnp_planning *p, nnp_tile tile) {
            (depths > 1 ? depths * slice : 0);
 }
 
-bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components) {
+int64_t nnp_registers_held(const nnp_planning *p, nnp_tile tile, int components) {
     const nnp_problem *problem = p->problem;
     const nnp_constants constants = nnp_base_constants(p);
     const int real = nnp_real_bytes(&constants) / 4;
     const bool tracks_index = problem->index_bytes && !nnp_writes_inputs(problem->flow);
     const int registers = nnp_is_scaled(problem) ? 2 * real : real + tracks_index;
-    return nnp_partials_held(p, tile) * components * registers <= p->profile->registers;
+    return nnp_partials_held(p, tile) * components * registers;
+}
+
+bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components) {
+    return nnp_registers_held(p, tile, components) <= p->profile->registers;
 }
 
 nnp_tiling nnp_tiling_of(const nnp_planning *p, nnp_tile tile, int components) {

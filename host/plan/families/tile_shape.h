@@ -29,6 +29,8 @@ int64_t nnp_partials_held(const nnp_planning *p, nnp_tile tile);
 /* Whether a kernel can unroll the tile in reasonable time and registers. */
 bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile);
 
+int64_t nnp_registers_held(const nnp_planning *p, nnp_tile tile, int components);
+
 /* Whether the tile's running results leave registers for loads and addresses. */
 bool nnp_fits_registers(const nnp_planning *p, nnp_tile tile, int components);
 

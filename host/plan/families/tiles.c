@@ -18,6 +18,10 @@ static int64_t longest_slide(const nnp_planning *p) {
     return taps;
 }
 
+static bool overlaps_along(const nnp_planning *p, int a) {
+    return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
+}
+
 static int64_t volume_of(const int along[AXES]) {
     return (int64_t)along[AXIS_D] * along[AXIS_H] * along[AXIS_W];
 }
@@ -98,15 +102,38 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
     return instructions_of(p, tiling, staged, (double)nnp_device_fill(p) / 2);
 }
 
+/* A tile that is too large for its registers waits for those that it spills. Staged groups must
+ * leave room for each other. A strided backward tile writes its rows as it goes, and holds few. */
+static double spill_surcharge(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
+    const nnp_constants *constants = &tiling->constants;
+    const int words = (int)ceil_div(constants->components, nnp_is_packed(constants) ? 2 : 1);
+    const int room = p->profile->unspilled_registers / (staged && constants->resident > 4 ? 2 : 1);
+    const bool streams_rows = constants->backward && !staged && longest_slide(p) == 0;
+    return !streams_rows && nnp_registers_held(p, tiling->tile, words) > room ? 2 : 1;
+}
+
 double nnp_instructions_of(const nnp_planning *p, bool staged) {
     const nnp_tiling tiling = staged ? nnp_choose_staged_tiling(p) : nnp_choose_direct_tiling(p);
     /* Unstaged, narrow values share their accesses. */
     const double share =
         staged || nnp_has_pairs(p->problem) || tiling.constants.value_bytes >= 4 ? 1 : 2.0 / 3;
-    return share * instructions_of(p, &tiling, staged, 0);
+    return share * spill_surcharge(p, &tiling, staged) * instructions_of(p, &tiling, staged, 0);
 }
 
 /* ---- Choosing ---- */
+
+/* More than two vectors of indices per work-item would leave their accesses uncoalesced. Where
+ * writing them is most of the work, even two do, since each fills half of its sectors. */
+static int most_index_bytes(const nnp_planning *p) {
+    enum { FEW_INPUTS = 5 };
+    const Pool *pool = &p->pool;
+    const bool writes_mostly = p->problem->flow == NNP_FLOW_POOL && !overlaps_along(p, AXIS_D) &&
+                               longest_slide(p) <= p->profile->small_window &&
+                               !nnp_is_dilated(pool) &&
+                               (nnp_overlap(pool) == 1 || longest_slide(p) > 0) &&
+                               input_volume(pool) <= FEW_INPUTS * output_volume(pool);
+    return writes_mostly && p->problem->index_bytes == 8 ? 16 : 32;
+}
 
 /* Halves the components until the tile's running results fit the registers that leave room for
  * enough groups. Those of a deep tile are written a slice at a time. */
@@ -116,9 +143,8 @@ static int direct_components(const nnp_planning *p, nnp_tile tile) {
     const int64_t component_bytes = (nnp_is_packed(&constants) ? 2 : nnp_real_bytes(&constants)) +
                                     (nnp_has_pairs(problem) ? 4 : 0);
     const int64_t results = lesser(tile.along[AXIS_D], 2) * tile.along[AXIS_H] * tile.along[AXIS_W];
-    /* More than 32 bytes of indices per work-item would leave their accesses uncoalesced. */
-    int components =
-        (int)lesser(32 / greater(problem->index_bytes, 1), nnp_most_components(p, SOURCE));
+    int components = (int)lesser(most_index_bytes(p) / greater(problem->index_bytes, 1),
+                                 nnp_most_components(p, SOURCE));
     while (components > 2 &&
            results * components * component_bytes > 4 * (int64_t)p->profile->result_registers)
         components /= 2;
@@ -174,10 +200,6 @@ static nnp_tiling cheapest(const nnp_planning *p, const nnp_menu *m, nnp_tile st
     return best;
 }
 
-static bool overlaps_along(const nnp_planning *p, int a) {
-    return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
-}
-
 /* Narrow values leave fewer instructions per element, so their tiles are taller. */
 static const nnp_menu *staged_strided_menu(const nnp_planning *p) {
     const nnp_profile *profile = p->profile;
@@ -198,28 +220,64 @@ static const nnp_menu *staged_strided_menu(const nnp_planning *p) {
                                                : &profile->menu.staged_strided;
 }
 
-/* More windows than one pay only where finding or following indices through overlapping windows
- * makes the work outweigh the memory. */
-static const nnp_menu *direct_strided_menu(const nnp_planning *p) {
+/* More windows than one pay only where the work outweighs the memory: in finding or following
+ * indices through overlapping windows, and where small ones overlap much or are loaded value by
+ * value. */
+static nnp_tile direct_strided_tile(const nnp_planning *p) {
+    enum { MUCH_OVERLAP = 9 };
     const nnp_profile *profile = p->profile;
     const bool backward = nnp_writes_inputs(p->problem->flow);
+    const int64_t overlap = nnp_windows_per_input(&p->pool);
     if (overlaps_along(p, AXIS_D) && (backward || nnp_has_pairs(p->problem)))
-        return backward ? &profile->menu.strided_deep_backward : &profile->menu.strided_deep;
-    return backward && nnp_windows_per_input(&p->pool) > 1 ? &profile->menu.strided_backward
-                                                           : &profile->menu.strided;
+        return (backward ? profile->menu.strided_deep_backward : profile->menu.strided_deep)
+            .tiles[0];
+    if (backward && overlap > 1)
+        return profile->menu.strided_backward.tiles[0];
+    const nnp_tile *tiles = profile->menu.strided_shared.tiles;
+    const bool shares = p->problem->dims == 2 && overlap > 1 && longest_slide(p) == 0 &&
+                        (overlap >= MUCH_OVERLAP || p->rasters.components == 1);
+    for (int i = 0; shares && i < NNP_MENU_SIZE && tiles[i].along[AXIS_W] > 0; i++) {
+        if (nnp_slots_per_tile(p, tiles[i]) <= profile->shared_slots)
+            return tiles[i];
+    }
+    return profile->menu.strided.tiles[0];
+}
+
+/* Whether a tile that is several windows wide reads much less than a column does. */
+static bool shares_rows(const nnp_planning *p) {
+    enum { FEWEST_TAPS = 4, MUCH_OVERLAP = 16 };
+    const Axis *axis = &p->pool.axis[AXIS_W];
+    if (has_one_row(p) || nnp_has_pairs(p->problem))
+        return false;
+    return nnp_writes_inputs(p->problem->flow)
+               ? p->problem->dims == 2 && nnp_windows_per_input(&p->pool) >= MUCH_OVERLAP
+               : axis->dilation.value == 1 &&
+                     axis->taps.value >= greater(2 * axis->stride.value, FEWEST_TAPS);
 }
 
 /* Where a wave's tasks span several short rows, the usual tile may overhang or meet on few banks.
- * Estimates are rough, so a short column must be clearly cheaper to replace it. */
+ */
+static nnp_menu other_strided_tiles(const nnp_planning *p) {
+    const bool has_short_rows = p->pool.axis[AXIS_W].input.value <= p->profile->short_row;
+    if (shares_rows(p) && !(has_short_rows && nnp_windows_per_input(&p->pool) <= 4))
+        return overlaps_along(p, AXIS_D) ? p->profile->menu.staged_shared_volumes
+                                         : p->profile->menu.staged_shared_planes;
+    if (overlaps_along(p, AXIS_D) || !has_short_rows)
+        return (nnp_menu){0};
+    return has_one_row(p) ? (nnp_menu){{{{1, 1, 3}}, {{1, 1, 1}}}}
+                          : (nnp_menu){{{{1, 3, 1}}, {{1, 1, 1}}}};
+}
+
+/* Estimates are rough, so another tile must be clearly cheaper to replace the usual one. */
 static nnp_tiling cheapest_strided(const nnp_planning *p) {
     const nnp_tile usual = staged_strided_menu(p)->tiles[0];
+    const nnp_menu others = other_strided_tiles(p);
     nnp_tiling best = tiling_from(p, usual, usual, true);
-    if (overlaps_along(p, AXIS_D) || p->pool.axis[AXIS_W].input.value > p->profile->short_row)
+    if (others.tiles[0].along[AXIS_W] == 0)
         return best;
     double least = 0.9 * cost_of(p, &best, true);
-    for (int length = 3; length > 0; length -= 2) {
-        const nnp_tile column = {{1, has_one_row(p) ? 1 : length, has_one_row(p) ? length : 1}};
-        const nnp_tiling tiling = tiling_from(p, column, column, true);
+    for (int i = 0; i < NNP_MENU_SIZE && others.tiles[i].along[AXIS_W] > 0; i++) {
+        const nnp_tiling tiling = tiling_from(p, others.tiles[i], others.tiles[i], true);
         const double cost = cost_of(p, &tiling, true);
         if (cost < least) {
             best = tiling;
@@ -233,7 +291,8 @@ static const nnp_menu *staged_menu(const nnp_planning *p) {
     if (has_one_row(p))
         return &p->profile->menu.staged_rows;
     if (slides(&p->pool.axis[AXIS_D]))
-        return &p->profile->menu.staged_volumes;
+        return nnp_has_pairs(p->problem) ? &p->profile->menu.staged_paired_volumes
+                                         : &p->profile->menu.staged_volumes;
     if (nnp_routes(p->problem))
         return &p->profile->menu.staged_routes;
     return longest_slide(p) >= p->profile->long_window ? &p->profile->menu.staged_long_windows
@@ -247,7 +306,7 @@ static const nnp_menu *direct_menu(const nnp_planning *p) {
         return taps >= p->profile->long_window ? &p->profile->menu.long_rows
                                                : &p->profile->menu.rows;
     if (slides(&p->pool.axis[AXIS_D]))
-        return &p->profile->menu.volumes;
+        return nnp_routes(problem) ? &p->profile->menu.routed_volumes : &p->profile->menu.volumes;
     if (taps <= p->profile->small_window)
         return nnp_has_pairs(problem) ? &p->profile->menu.small_paired
                                       : &p->profile->menu.small_windows;
@@ -269,16 +328,28 @@ static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int g
 }
 
 static int staged_residents(const nnp_planning *p, nnp_tile tile) {
-    enum { MANY_SLOTS = 200, MANY_TOTALS = 40 }; /* which spill from 64 registers */
+    enum {
+        MANY_SLOTS = 200,
+        MANY_ROUTED = 28,
+        MANY_OFFERS = 400,
+        MANY_TOTALS = 52
+    }; /* which spill from 64 registers */
     const bool pairs = nnp_has_pairs(p->problem);
-    const bool large = nnp_routes(p->problem) ? nnp_partials_held(p, tile) > MANY_TOTALS
-                                              : pairs && nnp_slots_read(p, tile) > MANY_SLOTS;
-    const int usual = large ? p->profile->resident_long_windows : p->profile->resident_staged;
+    const bool large = nnp_routes(p->problem) ? nnp_partials_held(p, tile) > MANY_ROUTED ||
+                                                    nnp_offers_per_depth(p, tile) > MANY_OFFERS
+                       : pairs ? nnp_slots_read(p, tile) > MANY_SLOTS
+                               : nnp_partials_held(p, tile) > MANY_TOTALS;
+    const int usual = large ? p->profile->resident_large_tiles : p->profile->resident_staged;
     const int long_windows_by_dims[] = {usual, p->profile->resident_long_windows, 1};
     if (longest_slide(p) >= p->profile->long_window)
-        return pairs ? 1 : long_windows_by_dims[p->problem->dims - 1];
+        return !pairs ? long_windows_by_dims[p->problem->dims - 1]
+               : p->problem->dims == 2 && nnp_element_bytes(p->problem, SOURCE) < 4
+                   ? p->profile->resident_groups
+                   : 1;
     const bool holds_much = slides(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
-    return holds_much && !nnp_routes(p->problem) ? 1 : usual;
+    return !holds_much || nnp_routes(p->problem) ? usual
+           : pairs                               ? 1
+                                                 : p->profile->resident_long_windows;
 }
 
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
@@ -291,7 +362,7 @@ nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
 nnp_tiling nnp_choose_direct_tiling(const nnp_planning *p) {
     const bool holds_much = longest_slide(p) >= p->profile->long_window && p->problem->dims > 1;
     const bool many_offers = nnp_routes(p->problem) && longest_slide(p) > 0;
-    return with_residents(p, cheapest(p, direct_menu(p), direct_strided_menu(p)->tiles[0], false),
+    return with_residents(p, cheapest(p, direct_menu(p), direct_strided_tile(p), false),
                           holds_much    ? 1
                           : many_offers ? p->profile->resident_routes
                                         : p->profile->resident_groups);

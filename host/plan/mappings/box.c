@@ -4,11 +4,10 @@
 
 /* The most sources that `results` neighbouring results can have. */
 static int64_t source_count(const Axis *axis, bool backward, int64_t results) {
-    if (is_adaptive(axis))
-        return 1 + (backward ? ceil_div(results * axis->output.value, axis->input.value)
-                             : ceil_div(results * axis->input.value, axis->output.value));
-    return backward ? (results + window_extent(axis) - 2) / axis->stride.value + 1
-                    : (results - 1) * axis->stride.value + window_extent(axis);
+    if (backward)
+        return nnp_windows_reaching(axis, results);
+    return is_adaptive(axis) ? 1 + ceil_div(results * axis->input.value, axis->output.value)
+                             : (results - 1) * axis->stride.value + window_extent(axis);
 }
 
 nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool sources) {

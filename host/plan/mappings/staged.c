@@ -14,9 +14,16 @@ bool nnp_can_stage(const nnp_planning *p) {
     return nnp_can_stage_up_to(p, p->profile->staged_channels);
 }
 
+/* Where the stride and the dilation share a factor, no window reads most rows. Pixels that are
+ * whole vectors are then better read where they are. */
+static bool would_stage_unread_rows(const nnp_planning *p) {
+    return p->problem->flow == NNP_FLOW_POOL && p->rasters.components > 1 &&
+           p->pool.axis[AXIS_H].common > 1 && p->options->tuning.mapping != NNP_STAGED_MAPPING;
+}
+
 bool nnp_can_stage_up_to(const nnp_planning *p, int channels) {
-    return p->rasters.packed && has_room_for_x(p->problem) && p->rasters.channels <= channels &&
-           nnp_group_limit(p) >= NNP_STAGED_GROUP_UNIT &&
+    return !would_stage_unread_rows(p) && p->rasters.packed && has_room_for_x(p->problem) &&
+           p->rasters.channels <= channels && nnp_group_limit(p) >= NNP_STAGED_GROUP_UNIT &&
            p->options->tuning.mapping != NNP_DIRECT_MAPPING;
 }
 
@@ -83,13 +90,6 @@ static void grow(const nnp_planning *p, const nnp_tiling *tiling, nnp_box *b, in
         *side = fitting * unit;
 }
 
-/* Samples are found by batch item and channel, so their items stay apart. */
-static int64_t rasters_per_item(const nnp_planning *p) {
-    return p->rasters.evenly_spaced && !has_fractional_windows(&p->pool)
-               ? p->rasters.count
-               : p->rasters.count / p->problem->batch;
-}
-
 static nnp_box smallest_box(const nnp_tiling *tiling, int64_t budget) {
     return (nnp_box){
         {tiling->spacing[AXIS_D], tiling->spacing[AXIS_H], tiling->spacing[AXIS_W]}, 1, budget};
@@ -104,7 +104,7 @@ static bool can_lay_out(const nnp_planning *p, const nnp_tiling *tiling) {
 
 static int64_t group_count(const nnp_planning *p, const nnp_tiling *tiling, const nnp_box *b) {
     int64_t groups =
-        p->rasters.count / rasters_per_item(p) * ceil_div(rasters_per_item(p), b->rasters);
+        p->rasters.count / nnp_rasters_per_item(p) * ceil_div(nnp_rasters_per_item(p), b->rasters);
     for (int a = 0; a < AXES; a++)
         groups *= ceil_div(tiling->tiles[a], b->tiles[a]);
     return groups;
@@ -150,7 +150,7 @@ static nnp_box grown_box(const nnp_planning *p, const nnp_tiling *tiling, const 
     }
     if (is_whole(tiling, &b)) {
         b.budget = budget_for_rasters(p, tiling, budget);
-        grow(p, tiling, &b, &b.rasters, 1, rasters_per_item(p));
+        grow(p, tiling, &b, &b.rasters, 1, nnp_rasters_per_item(p));
         b.budget = budget;
     }
     return b;
@@ -219,8 +219,8 @@ bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling) {
         return false;
     nnp_staging s = {.params = {.layer = tiling->layer, .box_rasters = b.rasters}};
     nnp_stage(p, tiling, &b, &s);
-    s.params.layer.rasters_per_item = divider_of(rasters_per_item(p));
-    s.params.boxes_per_item = divider_of(ceil_div(rasters_per_item(p), b.rasters));
+    s.params.layer.rasters_per_item = divider_of(nnp_rasters_per_item(p));
+    s.params.boxes_per_item = divider_of(ceil_div(nnp_rasters_per_item(p), b.rasters));
     const int64_t groups = group_count(p, tiling, &b);
     for (int a = 0; a < AXES; a++) {
         s.params.box_tiles[a] = divider_of(b.tiles[a]);

@@ -93,7 +93,8 @@ DEVICE Partial read_scores(const Pool *pool, const Line *line, Coord cell, Real 
     }
 #else
     const Bits bits = load_bits(from, NNP_COMPONENTS);
-    Coord index[NNP_COMPONENTS] = {0};
+    Coord index[NNP_COMPONENTS];
+    clear_coords(index, NNP_COMPONENTS);
     if (READS_INDICES)
         load_indices(index, address_on(line, INDICES, cell), NNP_COMPONENTS);
     UNROLL
@@ -122,7 +123,8 @@ DEVICE Partial read_cell(const Params *params, const Pool *pool, const Line *lin
 #if PACKED_EXTREME
     return partial_of(pool, load_bits(address_on(line, SOURCE, nearest), NNP_COMPONENTS), 0);
 #else
-    const Coord window[AXES] = {0, 0, cells->first + nearest * spacing_of(params).value};
+    Coord window[AXES];
+    set_coords(window, 0, 0, cells->first + nearest * spacing_of(params).value);
     Partial partial = read_scores(pool, line, nearest, divisor_of(pool, window));
     UNROLL
     for (int component = 0; component < NNP_COMPONENTS; component++) {
@@ -153,7 +155,8 @@ DEVICE Real divisor_so_far(const Pool *pool, const Line *line, const Coord windo
 
 DEVICE void write_scores(const Params *params, const Pool *pool, const Line *line, Coord result,
                          const Score score[NNP_COMPONENTS]) {
-    const Coord window[AXES] = {0, 0, line->phase + result * params->phases.value};
+    Coord window[AXES];
+    set_coords(window, 0, 0, line->phase + result * params->phases.value);
     const bool divides = !NNP_BACKWARD && AVERAGES && !NNP_ONE_DIVISOR && !HAS_DIVISORS;
     u64 field[NNP_COMPONENTS * PART_FIELDS];
     UNROLL
@@ -193,7 +196,8 @@ DEVICE void write_scores(const Params *params, const Pool *pool, const Line *lin
 
 DEVICE void write_scores(const Params *params, const Pool *pool, const Line *line, Coord result,
                          const Score score[NNP_COMPONENTS]) {
-    const Coord window[AXES] = {0, 0, line->phase + result * params->phases.value};
+    Coord window[AXES];
+    set_coords(window, 0, 0, line->phase + result * params->phases.value);
     Real value[NNP_COMPONENTS];
     Coord index[NNP_COMPONENTS];
     UNROLL

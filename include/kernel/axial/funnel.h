@@ -84,7 +84,8 @@ DEVICE void put_run(const Funnel *funnel, Run run) {
 }
 
 DEVICE Sending sending_in(const Funnel *funnel, Coord cell) {
-    u64 field[2] = {0, 0};
+    u64 field[2];
+    field[0] = field[1] = 0;
     UNROLL
     for (int i = 0; i < CELL_WORDS; i++)
         field[i / FIELD_WORDS] |= (u64)cell_at(funnel, cell)[i] << (i % FIELD_WORDS * 32);

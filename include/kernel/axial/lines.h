@@ -97,7 +97,8 @@ DEVICE Line line_of(const Params *params, const Buffers *buffers) {
     line.live = number < params->lines;
     number = lesser(number, params->lines - 1);
 
-    Coord sum[LINE_TERMS] = {0};
+    Coord sum[LINE_TERMS];
+    clear_coords(sum, LINE_TERMS);
     UNROLL
     for (int i = 0; i < LINE_DIGITS; i++) {
         if (i < params->digits) {

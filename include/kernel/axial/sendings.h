@@ -85,7 +85,9 @@ DEVICE bool take_cell(const Params *params, const Pool *pool, const Segment *seg
 
 DEVICE void write_cell(const Pool *pool, const Line *line, Coord cell, Sending sending) {
 #if NNP_WRITES_PARTS
-    const u64 field[PART_FIELDS] = {bits_of_real(sending.value), (u64)sending.index};
+    u64 field[PART_FIELDS];
+    field[0] = bits_of_real(sending.value);
+    field[1] = (u64)sending.index;
     store_parts(address_on(line, RESULT, cell), field);
 #else
     const Real x = READS_X ? load_value(address_on(line, SIDE, cell)) : 0;

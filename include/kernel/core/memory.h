@@ -7,6 +7,27 @@
 
 #include "kernel/shared/params.h"
 
+/* Kernels fill arrays with these, and not with braces: Mesa keeps an array that has an initialiser
+ * in scratch memory. */
+
+DEVICE void clear_words(u32 *word, int count) {
+    UNROLL
+    for (int i = 0; i < count; i++)
+        word[i] = 0;
+}
+
+DEVICE void clear_coords(Coord *coord, int count) {
+    UNROLL
+    for (int i = 0; i < count; i++)
+        coord[i] = 0;
+}
+
+DEVICE void set_coords(Coord at[AXES], Coord d, Coord h, Coord w) {
+    at[AXIS_D] = d;
+    at[AXIS_H] = h;
+    at[AXIS_W] = w;
+}
+
 typedef struct {
     GLOBAL u8 *at[BUFFERS]; /* each tensor's first element */
     i64 batch_stride[TENSORS];
@@ -16,12 +37,16 @@ typedef struct {
 DEVICE Buffers bind_buffers(GLOBAL const u8 *source, GLOBAL u8 *indices, GLOBAL u8 *result,
                             GLOBAL const u8 *side, GLOBAL u8 *scratch, Views views) {
     await_inputs(source, indices, result, side, scratch);
-    const Buffers buffers = {
-        {(GLOBAL u8 *)source + views.byte_offset[SOURCE], indices + views.byte_offset[INDICES],
-         result + views.byte_offset[RESULT], (GLOBAL u8 *)side + views.byte_offset[SIDE],
-         scratch + views.byte_offset[SCRATCH]},
-        {views.batch_stride[SOURCE], views.batch_stride[INDICES], views.batch_stride[RESULT]},
-        views.side};
+    Buffers buffers;
+    buffers.at[SOURCE] = (GLOBAL u8 *)source + views.byte_offset[SOURCE];
+    buffers.at[INDICES] = indices + views.byte_offset[INDICES];
+    buffers.at[RESULT] = result + views.byte_offset[RESULT];
+    buffers.at[SIDE] = (GLOBAL u8 *)side + views.byte_offset[SIDE];
+    buffers.at[SCRATCH] = scratch + views.byte_offset[SCRATCH];
+    UNROLL
+    for (int tensor = 0; tensor < TENSORS; tensor++)
+        buffers.batch_stride[tensor] = views.batch_stride[tensor];
+    buffers.side = views.side;
     return buffers;
 }
 
@@ -40,6 +65,21 @@ DEVICE void load_words(u32 *word, GLOBAL const u8 *from, int bytes) {
         word[0] = *(GLOBAL const u32 *)from;
     } else {
         word[0] = bytes == 2 ? *(GLOBAL const u16 *)from : *from;
+    }
+}
+
+/* A vector of 2 or 4. */
+DEVICE void load_local_words(u32 word[4], LOCAL const u8 *from, int count) {
+    if (count == 4) {
+        const uint4 four = *(LOCAL const uint4 *)from;
+        word[0] = four.x;
+        word[1] = four.y;
+        word[2] = four.z;
+        word[3] = four.w;
+    } else {
+        const uint2 two = *(LOCAL const uint2 *)from;
+        word[0] = two.x;
+        word[1] = two.y;
     }
 }
 
@@ -122,7 +162,8 @@ DEVICE void store_indices(GLOBAL u8 *to, const Coord *index, int count) {
     const int at_once = count < INDEX_VECTOR ? count : INDEX_VECTOR;
     UNROLL
     for (int first = 0; first < count; first += at_once) {
-        u32 word[4] = {0, 0, 0, 0};
+        u32 word[4];
+        clear_words(word, 4);
         UNROLL
         for (int component = 0; component < at_once; component++) {
             const int bit = component * 8 * INDEX_BYTES;

@@ -31,23 +31,26 @@ DEVICE int dilation_along(int a) {
     return along(a, NNP_DILATION_D, NNP_DILATION_H, NNP_DILATION_W);
 }
 
+DEVICE void specialise_axis(Axis *axis, int a) {
+    if (taps_along(a))
+        axis->taps = divider_of(taps_along(a));
+    if (stride_along(a))
+        axis->stride = divider_of(stride_along(a));
+    if (dilation_along(a))
+        axis->dilation = divider_of(dilation_along(a));
+    if (NNP_FRACTIONAL && NNP_WINDOWS != ANY_WINDOWS)
+        axis->sample_bytes = sizeof(Float);
+    if (is_unit_axis(a))
+        *axis = unit_axis();
+}
+
+/* Mesa would find a loop over the axes too long to unroll, and keep the pool in scratch memory. */
 DEVICE void specialise_pool(Pool *pool) {
     if (NNP_WINDOWS == ADAPTIVE_WINDOWS)
         pool->counts_padding = 1; /* there is none, and it is the shorter formula */
-    UNROLL
-    for (int a = 0; a < AXES; a++) {
-        Axis *axis = &pool->axis[a];
-        if (taps_along(a))
-            axis->taps = divider_of(taps_along(a));
-        if (stride_along(a))
-            axis->stride = divider_of(stride_along(a));
-        if (dilation_along(a))
-            axis->dilation = divider_of(dilation_along(a));
-        if (NNP_FRACTIONAL && NNP_WINDOWS != ANY_WINDOWS)
-            axis->sample_bytes = sizeof(Float);
-        if (is_unit_axis(a))
-            *axis = unit_axis();
-    }
+    specialise_axis(&pool->axis[AXIS_D], AXIS_D);
+    specialise_axis(&pool->axis[AXIS_H], AXIS_H);
+    specialise_axis(&pool->axis[AXIS_W], AXIS_W);
 }
 
 #endif

@@ -36,8 +36,14 @@ typedef struct {
     u32 word[VALUE_WORDS];
 } Bits;
 
+DEVICE Bits zero_bits(void) {
+    Bits zeros;
+    clear_words(zeros.word, VALUE_WORDS);
+    return zeros;
+}
+
 DEVICE Bits load_bits(GLOBAL const u8 *from, int components) {
-    Bits bits = {{0}};
+    Bits bits = zero_bits();
     load_words(bits.word, from, components * NNP_VALUE_BYTES);
     return bits;
 }
@@ -103,7 +109,7 @@ DEVICE u32 round_pair(float low, float high) {
 }
 
 DEVICE Bits bits_of(const Real *value, int components) {
-    Bits bits = {{0}};
+    Bits bits = zero_bits();
     UNROLL
     for (int component = 0; component < components; component++) {
 #if NNP_VALUE_BYTES == 8
@@ -121,11 +127,6 @@ DEVICE Bits bits_of(const Real *value, int components) {
 #endif
     }
     return bits;
-}
-
-DEVICE Bits zero_bits(void) {
-    const Bits zeros = {{0}};
-    return zeros;
 }
 
 /* The same stored value in every component. */

@@ -18,7 +18,9 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
             take_samples(&params.pool, &buffers, window->item, window->channel);
             const u64 index =
                 (u64)convert_index(&params.pool, &params.from, &params.to, window, hand.index[i]);
-            const u32 word[4] = {(u32)index, (u32)(index >> 32), 0, 0};
+            u32 word[4];
+            word[0] = (u32)index;
+            word[1] = (u32)(index >> 32);
             const i64 offset = offset_in(&params, &buffers, RESULT, window, window->at);
             if (first + i * group_size() < params.count)
                 store_words(buffers.at[RESULT] + offset * NNP_CONVERTED_BYTES, word,

@@ -10,7 +10,8 @@ typedef FillParams Params;
  * shrink. */
 DEVICE void clear_vector_in_pieces(GLOBAL u8 *start, Coord bytes, Coord n) {
     enum { PIECE_SIZES = 4 };
-    const u32 zeros[4] = {0, 0, 0, 0};
+    u32 zeros[4];
+    clear_words(zeros, 4);
     const Coord first = n * 16 - (Coord)((size_t)start % 16);
     const Coord end = lesser(bytes - first, 16);
     Coord at = greater(-first, 0);

@@ -10,7 +10,8 @@ DEVICE void pool_window(const Params *params, const Buffers *buffers, const Plac
     const Range d = window_inputs(&pool->axis[AXIS_D], place->at[AXIS_D]);
     const Range h = window_inputs(&pool->axis[AXIS_H], place->at[AXIS_H]);
     const Range w = window_inputs(&pool->axis[AXIS_W], place->at[AXIS_W]);
-    Coord element[AXES] = {d.first, h.first, w.first};
+    Coord element[AXES];
+    set_coords(element, d.first, h.first, w.first);
     Score best = empty_score(index_of(pool, WINDOW_INDICES, place->at, element));
     LongSum sum = {best, 0};
     ROLLED

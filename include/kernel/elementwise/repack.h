@@ -16,6 +16,7 @@ typedef RepackParams Params;
 /* A tile as one side sees it: runs of elements. */
 typedef struct {
     GLOBAL u8 *start;
+    Coord padding; /* as in a Score */
     Divider run;
     Coord length; /* these two: what the tensor has of it */
     Coord runs;
@@ -29,8 +30,10 @@ typedef struct {
 DEVICE Side side_of(const Params *params, GLOBAL u8 *start, const Coord stride[REPACK_AXES],
                     const Coord count[TILE_AXES], bool transposed) {
     const Coord pitch = params->tile[0].value | 1;
-    const Side plain = {start, params->tile[0], count[0], count[1], stride[0], stride[1], 1, pitch};
-    const Side other = {start, params->tile[1], count[1], count[0], stride[1], stride[0], pitch, 1};
+    const Side plain = {start, 0,    params->tile[0], count[0], count[1], stride[0], stride[1],
+                        1,     pitch};
+    const Side other = {start,     0,         params->tile[1], count[1], count[0],
+                        stride[1], stride[0], pitch,           1};
     return transposed ? other : plain;
 }
 
@@ -68,7 +71,9 @@ DEVICE void copy_out(Side side, LOCAL const u32 *tile) {
         GLOBAL u8 *far;
         int near;
         if (locate(&side, i, &far, &near)) {
-            const u32 word[4] = {tile[near], tile[near + ELEMENT_WORDS - 1], 0, 0};
+            u32 word[4];
+            word[0] = tile[near];
+            word[1] = tile[near + ELEMENT_WORDS - 1];
             store_words(far, word, NNP_CONVERTED_BYTES);
         }
     }

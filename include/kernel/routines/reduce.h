@@ -72,7 +72,8 @@ DEVICE Partial scan_whole(const Pool *pool, const Task *task, Range d, Range h, 
     UNROLL
     for (int tap = 0; tap < NNP_TAPS_D * NNP_TAPS_H * NNP_TAPS_W; tap++) {
         Coord taps = tap;
-        Coord at[AXES] = {d.first, h.first, w.first};
+        Coord at[AXES];
+        set_coords(at, d.first, h.first, w.first);
         Coord offset = 0;
         Coord position = 0;
         UNROLL
@@ -214,7 +215,8 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
 #else
 
 DEVICE void run_task(const Layer *layer, const Task *task) {
-    Coord window[AXES] = {task->first[AXIS_D], task->first[AXIS_H], task->first[AXIS_W]};
+    Coord window[AXES];
+    set_coords(window, task->first[AXIS_D], task->first[AXIS_H], task->first[AXIS_W]);
     ROLLED
     for (; window[AXIS_H] < patch_end(layer, task, AXIS_H); window[AXIS_H]++)
         write_window(&layer->pool, task, window, scan_share(layer, task, window));

@@ -61,7 +61,10 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
     const Bits bits = read_source_or_padding(pool, task, offset);
     Coord index[NNP_COMPONENTS];
     read_indices_or_none(task, offset, index);
-    bool taken[NNP_COMPONENTS] = {false};
+    bool taken[NNP_COMPONENTS];
+    UNROLL
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        taken[component] = false;
     UNROLL
     for (int d = 0; d < NNP_RESULTS_D; d++) {
         UNROLL
@@ -77,6 +80,15 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
         }
     }
     return FINDS_STRAYS && has_stray(pool, window, index, taken);
+}
+
+DEVICE void clear_depth(int d, Inputs *inputs) {
+    UNROLL
+    for (int h = 0; h < NNP_RESULTS_H; h++) {
+        UNROLL
+        for (int i = 0; i < NNP_RESULTS_W * NNP_COMPONENTS; i++)
+            inputs->total[d][h][i / NNP_COMPONENTS][i % NNP_COMPONENTS] = 0;
+    }
 }
 
 DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs *inputs) {
@@ -98,7 +110,10 @@ DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs 
 }
 
 DEVICE void run_task(const Layer *layer, const Task *task) {
-    Inputs inputs = {{{{{0}}}}};
+    Inputs inputs;
+    UNROLL
+    for (int d = 0; d < NNP_RESULTS_D; d++)
+        clear_depth(d, &inputs);
     bool stray = false;
     UNROLL
     for (int d = 0; d < NNP_SLOTS_D; d++) {

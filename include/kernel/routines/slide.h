@@ -20,10 +20,38 @@
 
 #if NNP_BACKWARD
 
+/* An exact quotient takes several instructions. So where slots outnumber results and have one
+ * divisor, their sums are divided. A power of two keeps those from overflowing meanwhile. */
+#define DIVIDES_SUMS                                        \
+    (AVERAGES && NNP_ONE_DIVISOR && NNP_VALUE_BYTES >= 4 && \
+     NNP_SLOTS_D * NNP_SLOTS_H * NNP_SLOTS_W > NNP_RESULTS_D * NNP_RESULTS_H * NNP_RESULTS_W)
+
+DEVICE Real share_of_a_slot(void) {
+    return (Real)1 / (1 << bits_below(NNP_TAPS_D * NNP_TAPS_H * NNP_TAPS_W));
+}
+
+DEVICE Partial read_share(const Pool *pool, const Task *task, Coord offset) {
+    Partial sent = partial_of(pool, read_source_or_padding(pool, task, offset), 0);
+    UNROLL
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        sent.component[component].value *= share_of_a_slot();
+    return sent;
+}
+
+DEVICE Partial divided(const Pool *pool, Partial shares) {
+    UNROLL
+    for (int component = 0; component < NNP_COMPONENTS; component++)
+        shares.component[component].value =
+            quotient(shares.component[component].value, (Real)pool->divisor * share_of_a_slot());
+    return shares;
+}
+
 DEVICE Partial read_slot(const Pool *pool, const Task *task, Cell slot) {
     Coord window[AXES];
     locate_slot(pool, task, slot, window);
     const Coord offset = offset_of(&task->source, window);
+    if (DIVIDES_SUMS)
+        return read_share(pool, task, offset);
     UNROLL
     for (int a = 0; a < AXES; a++) /* a slot with no window reads 0, but still needs a divisor */
         window[a] = nearest_inside(&task->source, a, window[a]);
@@ -118,7 +146,8 @@ DEVICE Coord index_of_result(const Pool *pool, Cell result, const Coord window[A
     }
     if (WINDOW_INDICES && !counts_taps())
         index = window_index_of(pool, window, index);
-    const bool may_be_padding = TAKES_EXTREME && !REPEATS_EDGE && total.value == losing_value();
+    const Real padding = TAKES_MAGNITUDES ? 0 : losing_value();
+    const bool may_be_padding = TAKES_EXTREME && !REPEATS_EDGE && total.value == padding;
     return may_be_padding ? index_of(pool, WINDOW_INDICES, window, first) : index;
 }
 
@@ -131,7 +160,7 @@ DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partia
     if (offset < 0)
         return;
 #if NNP_BACKWARD
-    write_gradients(pool, task, offset, total);
+    write_gradients(pool, task, offset, DIVIDES_SUMS ? divided(pool, total) : total);
 #elif PACKED_EXTREME
     write_bits(task, offset, total, NNP_COMPONENTS);
 #else

@@ -69,7 +69,12 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     const Axis *axis = &layer->pool.axis[AXIS_H];
     Column column[COLUMNS];
     find_columns(&layer->pool, task, column);
-    Share share[NNP_SLOTS_H] = {{empty_partial(0), 0}}; /* the latest first */
+    Share share[NNP_SLOTS_H]; /* the latest first */
+    UNROLL
+    for (int i = 0; i < NNP_SLOTS_H; i++) {
+        share[i].sent = empty_partial(0);
+        share[i].end = 0;
+    }
     const Coord end = patch_end(layer, task, AXIS_H);
     Coord row = task->first[AXIS_H];
     Coord offset = offset_of(&task->result, task->first);

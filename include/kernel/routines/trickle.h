@@ -110,7 +110,8 @@ DEVICE void finish_row(const Pool *pool, const Task *task, Coord offset, Coord w
                        Totals *totals) {
     UNROLL
     for (int x = 0; x < WIDTH; x++) {
-        const Partial inflow = {{score_of(totals->at[0][x], 0)}};
+        Partial inflow;
+        inflow.component[0] = score_of(totals->at[0][x], 0);
         if (x < width)
             write_gradients(pool, task, offset + x * task->result.step[AXIS_W], inflow);
         UNROLL
@@ -134,7 +135,10 @@ DEVICE void run_task(const Layer *layer, const Task *task) {
     Coord row = lesser(window_start(axis, h), first);
     Coord offset =
         offset_of(&task->result, task->first) + (row - first) * task->result.step[AXIS_H];
-    Totals totals = {{{0}}};
+    Totals totals;
+    UNROLL
+    for (int i = 0; i < NNP_TAPS_H * WIDTH; i++)
+        totals.at[i / WIDTH][i % WIDTH] = 0;
     Windows windows = read_windows(task, &columns, h);
     ROLLED
     for (;; h++) {

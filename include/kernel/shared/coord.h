@@ -33,15 +33,20 @@ typedef struct {
     Coord shift;
 } Divider;
 
+/* The length of value - 1, by bisection so that a constant folds. */
+DEVICE int bits_below(u32 value) {
+    int bits = 0;
+    UNROLL
+    for (int more = 16; more > 0; more /= 2)
+        bits += ((value - 1) >> (bits + more - 1)) != 0 ? more : 0;
+    return bits;
+}
+
 DEVICE Divider divider_of(Coord value) {
     Divider divider = {value, 0, 0};
     if (value > 0 && value <= 0x7fffffff) {
         const u32 below = (u32)value - 1;
-        int bits = 0; /* the length of value - 1, by bisection so that a constant folds */
-        UNROLL
-        for (int more = 16; more > 0; more /= 2)
-            bits += (below >> (bits + more - 1)) != 0 ? more : 0;
-        divider.shift = 31 + bits;
+        divider.shift = 31 + bits_below((u32)value);
         divider.multiplier = (i32)(u32)((((u64)1 << divider.shift) + below) / (u64)value);
     }
     return divider;

@@ -110,6 +110,17 @@ DEVICE Coord fractional_starts_by(const Axis *axis, Coord i) {
     return least;
 }
 
+/* (n * by + extra) / over, for an `extra` below `over`. The one axis of a 1-D pool is often so long
+ * that the product passes 32 bits. Up to 2^48, what is left after a low estimate does not. */
+DEVICE Coord proportion(Coord n, Divider by, Coord extra, Divider over) {
+    const bool has_one_axis =
+        is_unit_axis(AXIS_D) + is_unit_axis(AXIS_H) + is_unit_axis(AXIS_W) > 1;
+    const float low_ratio = (float)by.value / (float)over.value * (1 - 1.0f / (1 << 19));
+    const Coord rough = has_one_axis && !NNP_LONG_COORDS ? (Coord)((float)n * low_ratio) : 0;
+    const UnsignedCoord left = (UnsignedCoord)n * by.value - (UnsignedCoord)rough * over.value;
+    return rough + divide((Coord)left + extra, over);
+}
+
 /* From a sliding window's first tap to its last. */
 DEVICE Coord window_extent(const Axis *axis) {
     return (axis->taps.value - 1) * axis->dilation.value + 1;
@@ -120,14 +131,14 @@ DEVICE Coord window_start(const Axis *axis, Coord o) {
     if (is_fractional(axis))
         return fractional_start(axis, o);
     if (is_adaptive(axis))
-        return divide(o * axis->input.value, axis->output);
+        return proportion(o, axis->input, 0, axis->output);
     return o * axis->stride.value - axis->pad_begin;
 }
 
 /* One past window o's last tap: above the input's size if in the padding. */
 DEVICE Coord window_end(const Axis *axis, Coord o) {
     if (is_adaptive(axis))
-        return divide_up((o + 1) * axis->input.value, axis->output);
+        return proportion(o + 1, axis->input, axis->output.value - 1, axis->output);
     return window_start(axis, o) + window_extent(axis);
 }
 
@@ -153,7 +164,7 @@ DEVICE Coord windows_before(const Axis *axis, Coord i) {
     if (is_fractional(axis))
         return fractional_starts_by(axis, i - axis->taps.value);
     if (is_adaptive(axis))
-        return divide(i * axis->output.value, axis->input);
+        return proportion(i, axis->output, 0, axis->input);
     return divide_up(greater(i + axis->pad_begin + 1 - window_extent(axis), 0), axis->stride);
 }
 
@@ -162,7 +173,7 @@ DEVICE Coord windows_begun_by(const Axis *axis, Coord i) {
     if (is_fractional(axis))
         return fractional_starts_by(axis, i);
     if (is_adaptive(axis))
-        return divide_up((i + 1) * axis->output.value, axis->input);
+        return proportion(i + 1, axis->output, axis->input.value - 1, axis->input);
     return lesser(divide(i + axis->pad_begin, axis->stride) + 1, axis->output.value);
 }
 

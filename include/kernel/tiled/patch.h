@@ -1,5 +1,5 @@
-/* The tile of the routines that take their window as an argument: reduce.h, spread.h, trickle.h
- * and tally.h.
+/* The tile of the routines that take their window as an argument: reduce.h, spread.h and
+ * trickle.h.
  *
  * A patch is Layer.patch results long on the axes in NNP_PATCH_AXES, and one on the rest. Its
  * size is an argument too, so routines loop over it, where they would unroll a tile of tile.h. */

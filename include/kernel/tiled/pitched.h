@@ -136,7 +136,8 @@ DEVICE void copy_elements_in(const PitchedBox *box, Spot vector) {
     const Coord end = lesser(vector_components(tensor), box->first.length - vector.start);
     ROLLED
     for (Coord i = greater(-vector.start, 0); i < end; i++) {
-        u32 word[4] = {0, 0, 0, 0};
+        u32 word[4];
+        clear_words(word, 4);
         load_words(word, far_address(box, vector.far + i), element_bytes(tensor));
         if (tensor == INDICES)
             *(LOCAL Coord *)near_element(&box->first, vector.near + i) = index_in(word, 0);

@@ -152,13 +152,13 @@ DEVICE void copy_box(const Params *params, const Buffers *buffers, const Box *bo
     const Pool *pool = &params->layer.pool;
     const Coord *first = reach_of(box, tensor)->first;
     const Coord *count = reach_of(box, tensor)->count;
-    Run run = {tensor,
-               buffers->at[buffer] + box->far[tensor],
+    Run run = {buffers->at[buffer] + box->far[tensor],
                local_memory + box->near[tensor],
+               signal_in(local_memory),
+               tensor,
                count[AXIS_W] * NNP_CHANNELS,
                local_id(),
-               group_size(),
-               signal_in(local_memory)};
+               group_size()};
     if (is_pitched(tensor)) {
         copy_pitched_box(params, box, run, inward);
         return;

@@ -1,6 +1,6 @@
 /* What a tiled kernel's work-item is given, and how it reads and writes.
  *
- * A tiled kernel is a routine (slide.h, route.h, reduce.h, spread.h, trickle.h or tally.h) under
+ * A tiled kernel is a routine (slide.h, route.h, reduce.h, spread.h or trickle.h) under
  * a mapping (direct.h or staged.h). The mapping's run_group() is the whole kernel. It makes a
  * Task, which is one tile of results in one raster for NNP_COMPONENTS channels, and calls the
  * routine's run_task(). The routine also defines tile_extent() and tile_first(), through tile.h
@@ -166,8 +166,8 @@ DEVICE Bits read_source_or_padding(const Pool *pool, const Task *task, Coord off
 DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_COMPONENTS]) {
     LOCAL const u8 *from = pixel_at(task, INDICES, greater(offset, 0));
     if (NNP_RAW_INDICES) {
-        const uint2 two = *(LOCAL const uint2 *)from;
-        const u32 word[2] = {two.x, two.y};
+        u32 word[4];
+        load_local_words(word, from, 2);
         index[0] = index_in(word, 0);
     } else {
         index[0] = *(LOCAL const Coord *)from;
@@ -243,7 +243,8 @@ DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, in
 /* What a window sends to each of its elements, if all get the same. */
 DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, Real divisor) {
     const Bits dy = read_source_or_padding(pool, task, offset);
-    Coord index[NNP_COMPONENTS] = {0};
+    Coord index[NNP_COMPONENTS];
+    clear_coords(index, NNP_COMPONENTS);
     if (READS_INDICES)
         read_indices_or_none(task, offset, index);
     Partial sent;

@@ -87,7 +87,10 @@ typedef struct {
 } Cell;
 
 DEVICE Cell cell_at(int d, int h, int w) {
-    const Cell cell = {{d, h, w}};
+    Cell cell;
+    cell.along[AXIS_D] = d;
+    cell.along[AXIS_H] = h;
+    cell.along[AXIS_W] = w;
     return cell;
 }
 

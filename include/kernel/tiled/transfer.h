@@ -14,13 +14,13 @@
 enum { TRANSFER_DEPTH = NNP_BACKWARD ? 4 : 8 };
 
 typedef struct {
-    int tensor;
     GLOBAL u8 *far;
     LOCAL u8 *near;
+    LOCAL u8 *signal; /* see ptx.h */
+    int tensor;
     int length;
     int worker; /* this work-item, among the stage_workers() or more that copy the run */
     int workers;
-    LOCAL u8 *signal; /* see ptx.h */
 } Run;
 
 /* A work-item's part of a run: the vectors that begin at first, first + step, ... below end, and
@@ -166,7 +166,8 @@ DEVICE void expect_copies_in(LOCAL u8 *signal) {
 /* The run is there after finish_copies_in(). */
 DEVICE void start_copy_in(const Run *run) {
     const Portion portion = portion_of(run);
-    u32 ragged[4] = {0, 0, 0, 0};
+    u32 ragged[4];
+    clear_words(ragged, 4);
     if (portion.ragged >= 0)
         load_words(ragged, far_element(run, portion.ragged), element_bytes(run->tensor));
     copy_vectors_in(run, portion);
@@ -203,15 +204,16 @@ DEVICE void publish_results(void) {
 DEVICE void copy_vector_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
     if (tensor != INDICES) {
         *(GLOBAL uint4 *)to = *(LOCAL const uint4 *)from;
-    } else if (INDEX_BYTES == 8) {
-        const uint2 two = *(LOCAL const uint2 *)from;
-        const Coord index[2] = {(Coord)two.x, (Coord)two.y};
-        store_indices(to, index, 2);
-    } else {
-        const uint4 four = *(LOCAL const uint4 *)from;
-        const Coord index[4] = {(Coord)four.x, (Coord)four.y, (Coord)four.z, (Coord)four.w};
-        store_indices(to, index, 4);
+        return;
     }
+    const int components = vector_components(INDICES);
+    u32 word[4];
+    Coord index[MOST_INDEX_COMPONENTS];
+    load_local_words(word, from, components);
+    UNROLL
+    for (int i = 0; i < components; i++)
+        index[i] = (Coord)word[i];
+    store_indices(to, index, components);
 }
 
 DEVICE void copy_vectors_out(const Run *run, Portion portion) {
