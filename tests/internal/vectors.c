@@ -332,14 +332,16 @@ START_TEST(a_global_average_spreads_its_gradients_alike)
     set_views(&c, (view_spec){.order = _i / 3 % 2 ? CHANNELS_LAST : CHANNELS_FIRST, .offset = 1});
     trial *t = create_trial(&c);
     open_sets();
-    call *cached = run_trial(contexts[0], t);
-    for (int i = 0; i < set_count; i++) {
-        nnp_cpu_of(contexts[i]->engine)->least_streamed_bytes = 0;
-        call *streamed = run_trial(contexts[i], t);
-        assert_same_bits(cached, streamed);
-        destroy_call(streamed);
+    nnp_cpu_of(contexts[0]->engine)->least_stencil_inputs = INT64_MAX;
+    call *tiled = run_trial(contexts[0], t);
+    nnp_cpu_of(contexts[0]->engine)->least_stencil_inputs = 0;
+    for (int i = 0; i < 2 * set_count; i++) {
+        nnp_cpu_of(contexts[i / 2]->engine)->least_streamed_bytes = i % 2 ? 0 : INT64_MAX;
+        call *repeated = run_trial(contexts[i / 2], t);
+        assert_same_bits(tiled, repeated);
+        destroy_call(repeated);
     }
-    destroy_call(cached);
+    destroy_call(tiled);
     close_sets();
     destroy_trial(t);
 }

@@ -1,5 +1,5 @@
 /* Every pixel of a plane gets the same bytes. So those are divided and rounded once, repeated in a
- * buffer that stays in the first-level cache, and streamed from there as often as it takes. */
+ * buffer that stays in the first-level cache, and copied from there as often as it takes. */
 #include "broadcast.h"
 
 #include "blocks.h"
@@ -40,6 +40,13 @@ static void fill_buffer(const plan *p, char *memory, int64_t first_plane, int64_
     }
 }
 
+static void put(const plan *p, char *to, const char *from, size_t bytes) {
+    if (p->frame.tensor[RESULT].streams)
+        p->kernels->stream(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
 static void take_turns(const void *state, int member, int64_t first, int64_t end) {
     const plan *p = state;
     char *memory = p->memory + member * p->member_bytes;
@@ -51,8 +58,7 @@ static void take_turns(const void *state, int member, int64_t first, int64_t end
         if (turn == first || start == 0)
             fill_buffer(p, memory, plane, planes);
         for (int64_t pixel = start; pixel < stop; pixel += p->buffered)
-            p->kernels->stream(
-                p->frame.tensor[RESULT].first + (plane * p->pixels + pixel) * p->pixel_bytes,
+            put(p, p->frame.tensor[RESULT].first + (plane * p->pixels + pixel) * p->pixel_bytes,
                 memory, (size_t)(planes * lesser(p->buffered, stop - pixel) * p->pixel_bytes));
     }
     p->kernels->end_streams();
@@ -100,8 +106,8 @@ bool nnp_try_broadcast(const nnp_job *job, nnp_cpu *cpu, nnp_outcome *outcome) {
               .kernels = problem->dtype == NNPOOL_F64 ? cpu->set->doubles : cpu->set->floats,
               .pixels = input_volume(&problem->pool)};
     p.pixel_bytes = p.frame.results.of[DIM_CHANNEL] * p.frame.tensor[RESULT].bytes;
-    if (!p.frame.tensor[RESULT].streams || p.pixel_bytes > MOST_PIXEL_BYTES ||
-        !nnp_make_dense(&p.frame))
+    if (nnp_volume(&p.frame.results) < cpu->least_stencil_inputs ||
+        p.pixel_bytes > MOST_PIXEL_BYTES || !nnp_make_dense(&p.frame))
         return false;
     *outcome = run_plan(&p, cpu);
     return true;

@@ -1,4 +1,4 @@
-/* The backward pass of a global average, into a dense tensor that is written past the cache. */
+/* The backward pass of a global average, into a dense tensor. */
 #ifndef NNP_CPU_BROADCAST_H
 #define NNP_CPU_BROADCAST_H
 

@@ -14,7 +14,7 @@ typedef struct nnp_cpu {
     nnp_team team;
     const nnp_instruction_set *set; /* NULL for the reference alone */
     int64_t least_work;             /* calls with fewer taps in all are quicker on the reference */
-    int64_t least_stencil_inputs;   /* fewer are done before a stencil is planned */
+    int64_t least_stencil_inputs;   /* fewer are done before a stencil or a broadcast is planned */
     int64_t elements_per_thread;    /* fewer are done before another thread has woken */
     int64_t least_streamed_bytes;   /* a call that moves so many writes past the cache */
     int64_t longest_side;           /* of a tile, which bounds its tables */

@@ -77,6 +77,8 @@ static bool is_faster_from_inputs(const nnp_frame *frame, nnp_stencil_form form,
         return taps <= 32 && overlap <= 4;
     if (nnp_has_lanes_along_rows(frame) && w->input.value == w->output.value && !has_keys)
         return taps <= 32 && overlap <= 8; /* rows that keep their length slide as one */
+    if (form.task == NNP_AVERAGE && form.dtype == NNPOOL_BF16 && overlap <= 1)
+        return taps <= 256; /* which pairs widen at next to no cost */
     return taps <= 32 && overlap <= (form.task == NNP_HIGHEST ? 9 : 16);
 }
 
