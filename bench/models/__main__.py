@@ -11,7 +11,7 @@ import torch
 
 from .host_time import print_host_times
 from .networks import CLASSIFIERS, NETWORKS
-from .runner import ROUTES, Case, measure
+from .runner import ROUTES, Case, can_run, measure
 from .tables import print_heads, print_row
 
 
@@ -48,7 +48,7 @@ def main() -> int:
     cases = itertools.product(
         arguments.networks, arguments.batches, arguments.layouts, arguments.steps
     )
-    for case in itertools.starmap(Case, cases):
+    for case in filter(can_run, itertools.starmap(Case, cases)):
         try:
             stock, *others = measure(case, routes, arguments.rounds, arguments.compile)
         except RuntimeError:

@@ -48,6 +48,7 @@ class Network:
     build: Callable[[], nn.Module]
     item: tuple[int, ...] = (3, 224, 224)
     images_per_item: int = 1  # by which a batch is divided
+    least_training_batch: int = 1
 
     def batch_shape(self, images: int) -> tuple[int, ...]:
         return (max(images // self.images_per_item, 1), *self.item)
@@ -65,7 +66,9 @@ CLASSIFIERS = {
     "squeezenet1_1": Network(torchvision.models.squeezenet1_1),
     "googlenet": Network(partial(torchvision.models.googlenet, init_weights=False)),
     "inception_v3": Network(
-        partial(torchvision.models.inception_v3, init_weights=False), (3, 299, 299)
+        partial(torchvision.models.inception_v3, init_weights=False),
+        (3, 299, 299),
+        least_training_batch=2,
     ),
     "poolformer_s12": Network(partial(_from_timm, "poolformer_s12")),
 }

@@ -79,6 +79,11 @@ class Runner:
         return milliseconds
 
 
+def can_run(case: Case) -> bool:
+    """Batch norm cannot train on one value, as Inception's auxiliary head has at batch 1."""
+    return case.step == "infer" or case.batch >= NETWORKS[case.network].least_training_batch
+
+
 def measure(case: Case, routes: list[str], rounds: int, compiles: bool) -> list[Runner]:
     """PyTorch's own comes first."""
     torch.manual_seed(0)

@@ -236,6 +236,60 @@ START_TEST(evening_out_boxes_keeps_to_the_local_memory)
 }
 END_TEST
 
+/* On the next cheapest family, each of these runs at about a tenth of a copy's speed. */
+START_TEST(awkward_layers_get_the_family_that_suits_them)
+{
+    static const struct {
+        const char *family;
+        nnpool_desc pool;
+        variant_name variant;
+        view_order order;
+        int64_t channels, size;
+    } layers[] = {{"tally",
+                   {.dims = 3, .kernel = {7, 7, 7}, .stride = {3, 3, 3}},
+                   MAX_BACKWARD,
+                   CHANNELS_LAST,
+                   256,
+                   20},
+                  {"tally",
+                   {.dims = 1, .windows = NNPOOL_ADAPTIVE, .output = {39723}},
+                   MAX_BACKWARD,
+                   CHANNELS_FIRST,
+                   64,
+                   63658},
+                  {"reduce-staged",
+                   {.dims = 1, .windows = NNPOOL_ADAPTIVE, .output = {39723}},
+                   MAX_VALUES,
+                   CHANNELS_FIRST,
+                   64,
+                   63658},
+                  {"spread-staged",
+                   {.dims = 1, .windows = NNPOOL_ADAPTIVE, .output = {44}},
+                   AVG_BACKWARD,
+                   CHANNELS_LAST,
+                   21,
+                   12594},
+                  {"sweep",
+                   {.dims = 2, .kernel = {15, 15}, .stride = {1, 1}},
+                   AVG_FORWARD,
+                   CHANNELS_LAST,
+                   48,
+                   200},
+                  {"sweep",
+                   {.dims = 3, .kernel = {11, 11, 11}, .stride = {2, 2, 2}},
+                   AVG_BACKWARD,
+                   CHANNELS_FIRST,
+                   100,
+                   36}};
+    test_case c = dense_case(layers[_i].pool, layers[_i].variant, layers[_i].order);
+    c.dtype = NNPOOL_F16;
+    c.channels = layers[_i].channels;
+    c.size[0] = c.size[1] = c.size[2] = layers[_i].size;
+    const nnp_plan_options options = {.limits = large_gpu, .profile = built_in_profile("nvidia")};
+    ck_assert_str_eq(plan_of(&c, &options).name, layers[_i].family);
+}
+END_TEST
+
 START_TEST(the_grid_follows_the_tensor_and_not_the_dilation)
 {
     const nnpool_desc pool = {
@@ -439,6 +493,7 @@ void planner_suite(void) {
     run_test(vast_pitches_keep_to_32_bits_or_go_without_tiles, 2 * VARIANTS);
     run_test(no_sum_is_deeper_than_the_error_bound_allows, COUNT_OF(devices));
     run_test(evening_out_boxes_keeps_to_the_local_memory, 1);
+    run_test(awkward_layers_get_the_family_that_suits_them, 6);
     run_test(the_grid_follows_the_tensor_and_not_the_dilation, VARIANTS);
     run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
     run_test(few_huge_planes_fill_the_device, 4);

@@ -123,7 +123,7 @@ nnpool_status nnp_cuda_open_architecture(const char *name, int compute_units,
     if (!capability || nnp_nvrtc_target(capability) != capability)
         return NNP_FAIL(NNPOOL_UNSUPPORTED,
                         "NVRTC %d.%d does not compile for %s; NNPOOL_NVRTC can name another",
-                        nvrtc / 1000, nvrtc % 1000 / 10, name);
+                        NNP_MAJOR_AND_MINOR(nvrtc), name);
     *session = malloc(sizeof **session);
     if (!*session)
         return NNP_FAIL_NO_MEMORY("a context");
@@ -138,8 +138,8 @@ nnpool_status nnp_cuda_open_architecture(const char *name, int compute_units,
             .vendor = "NVIDIA"}};
     nnp_device *device = &(*session)->device;
     (void)snprintf(device->name, sizeof device->name, "sm_%d", capability);
-    (void)snprintf(device->driver, sizeof device->driver, "NVRTC %d.%d", nvrtc / 1000,
-                   nvrtc % 1000 / 10);
+    (void)snprintf(device->driver, sizeof device->driver, "NVRTC %d.%d",
+                   NNP_MAJOR_AND_MINOR(nvrtc));
     nnp_link_device_strings(device);
     return NNPOOL_OK;
 }

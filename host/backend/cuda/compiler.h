@@ -6,6 +6,9 @@
 
 #define NNP_NVRTC_OPTIONS "--std=c++17"
 
+/* For "%d.%d", of a version as CUDA writes them. */
+#define NNP_MAJOR_AND_MINOR(version) (version) / 1000, (version) % 1000 / 10
+
 /* Loads $NNPOOL_NVRTC, or else the newest NVRTC up to that major version, since a driver runs no
  * code from a later one. Gives NVRTC's version as CUDA writes them: 13000. A failure changes
  * nothing. No other thread may be compiling. */

@@ -112,11 +112,11 @@ static void list_device(const nnp_device *gpu, int driver, int nvrtc) {
     nnp_device *device = &found.devices[found.count++];
     char compiler[32] = "no NVRTC";
     if (nvrtc)
-        (void)snprintf(compiler, sizeof compiler, "NVRTC %d.%d", nvrtc / 1000, nvrtc % 1000 / 10);
+        (void)snprintf(compiler, sizeof compiler, "NVRTC %d.%d", NNP_MAJOR_AND_MINOR(nvrtc));
     *device = *gpu;
     device->why_no_compiler = nvrtc ? NULL : found.why_none;
-    (void)snprintf(device->driver, sizeof device->driver, "CUDA %d.%d, %s, sm_%d", driver / 1000,
-                   driver % 1000 / 10, compiler, device->limits.compute_capability);
+    (void)snprintf(device->driver, sizeof device->driver, "CUDA %d.%d, %s, sm_%d",
+                   NNP_MAJOR_AND_MINOR(driver), compiler, device->limits.compute_capability);
     nnp_link_device_strings(device);
 }
 
@@ -143,8 +143,7 @@ static void list_usable_devices(void) {
         if (has_nvrtc)
             nnp_set_message("NVRTC %d.%d does not compile for %s (sm_%d); NNPOOL_NVRTC can name "
                             "an older one",
-                            nvrtc / 1000, nvrtc % 1000 / 10, gpu->name,
-                            gpu->limits.compute_capability);
+                            NNP_MAJOR_AND_MINOR(nvrtc), gpu->name, gpu->limits.compute_capability);
         list_device(gpu, driver, 0);
     }
 }

@@ -90,7 +90,17 @@ static bool has_awkward_pixels(const nnp_planning *p) {
            (reads_singly || has_wide_tiles || has_long_tiles);
 }
 
+/* NVIDIA's OpenCL takes up to 40 s to compile these staged, and the tally is as fast. */
+static bool routes_crowded_volumes(const nnp_planning *p) {
+    enum { CROWD = 27 };
+    return nnp_routes(p->problem) && nnp_windows_per_coordinate(&p->pool.axis[AXIS_D]) > 1 &&
+           nnp_windows_per_input(&p->pool) >= CROWD &&
+           p->options->tuning.mapping != NNP_STAGED_MAPPING;
+}
+
 static bool can_stage(const nnp_planning *p) {
+    if (routes_crowded_volumes(p))
+        return false;
     return nnp_can_stage(p) ||
            (has_awkward_pixels(p) && nnp_can_stage_up_to(p, p->profile->awkward_staged_channels));
 }
@@ -134,6 +144,8 @@ void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
     const bool stages = can_stage(p) && !stages_in_vain(p, staged_cost);
     const double cost =
         stages && !isinf(staged_cost) ? staged_cost : cost_of_instructions(p, false);
+    /* The direct estimate takes accesses for coalesced. */
+    const int uncoalesced = routes_crowded_volumes(p) && nnp_can_stage(p) ? 2 : 1;
     nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE, stages,
-                    fmax(least_cost(p), cost), emit, list);
+                    fmax(least_cost(p), uncoalesced * cost), emit, list);
 }

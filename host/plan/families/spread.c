@@ -38,14 +38,13 @@ static int64_t width_for_sectors(const nnp_planning *p, int64_t pixels) {
     return width;
 }
 
-/* A global or 1-D pool is one long column. Where its pixels split sectors, work-items must write
- * neighbouring ones at once, and so it is several columns or a row. */
+/* A global or 1-D pool is one long column. Where a global one's pixels split sectors, work-items
+ * must write neighbouring ones at once, and so it is several columns. */
 static void lay_in_columns(nnp_planning *p, bool staged) {
-    if (staged || !nnp_splits_sectors(p, 1) || nnp_has_row_gaps(p)) {
+    if (staged || !nnp_splits_sectors(p, 1) || nnp_has_row_gaps(p) || !nnp_is_global(&p->pool))
         nnp_lay_on_one_axis(p, AXIS_H);
-    } else if (nnp_is_global(&p->pool)) {
+    else
         nnp_lay_in_rows(p, width_for_sectors(p, input_volume(&p->pool)));
-    }
 }
 
 static bool emit_spread(nnp_planning *p, bool staged) {
@@ -72,13 +71,17 @@ static bool emit_spread(nnp_planning *p, bool staged) {
     return nnp_map_direct(p, &tiling);
 }
 
-/* A pixel that is one vector is best written at once, where neighbouring columns write the next. */
+/* A pixel that is one vector is best written at once, where neighbouring columns write the next. A
+ * signal has no such neighbours, and is staged if its pixels split sectors. */
 static bool is_worth_staging(const nnp_planning *p) {
-    const bool pixel_is_vector =
-        p->rasters.components > 1 && p->rasters.components == p->rasters.channels;
+    const nnp_rasters *rasters = &p->rasters;
+    if (nnp_is_global(&p->pool) || p->options->tuning.mapping == NNP_STAGED_MAPPING)
+        return nnp_can_stage(p);
+    if (p->problem->dims == 1)
+        return nnp_can_stage(p) || (nnp_splits_sectors(p, 1) && !rasters->pitched &&
+                                    nnp_can_stage_up_to(p, p->profile->awkward_staged_channels));
     return nnp_can_stage(p) &&
-           !(pixel_is_vector && p->problem->dims > 1 && !nnp_is_global(&p->pool) &&
-             p->options->tuning.mapping != NNP_STAGED_MAPPING);
+           !(rasters->components > 1 && rasters->components == rasters->channels);
 }
 
 void nnp_offer_spread(const nnp_planning *p, nnp_candidates *list) {

@@ -31,6 +31,10 @@ static bool has_one_row(const nnp_planning *p) {
     return p->pool.axis[AXIS_D].input.value == 1 && p->pool.axis[AXIS_H].input.value == 1;
 }
 
+static bool has_short_rows(const nnp_planning *p) {
+    return p->pool.axis[AXIS_W].input.value <= p->profile->short_row;
+}
+
 /* ---- What a tiling costs, in about an instruction ---- */
 
 /* Where a staged task's first source or result lies among those of its group, in elements. */
@@ -102,14 +106,17 @@ static double cost_of(const nnp_planning *p, const nnp_tiling *tiling, bool stag
     return instructions_of(p, tiling, staged, (double)nnp_device_fill(p) / 2);
 }
 
-/* A tile that is too large for its registers waits for those that it spills. Staged groups must
- * leave room for each other. A strided backward tile writes its rows as it goes, and holds few. */
+/* A tile that is too large for its registers waits for those that it spills. A direct one with a
+ * stride finishes its rows as it goes, and holds few. On short rows the sweep, which would take
+ * over from a staged one, wastes more. */
 static double spill_surcharge(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
+    enum { FEW_GROUPS = 4 };
     const nnp_constants *constants = &tiling->constants;
     const int words = (int)ceil_div(constants->components, nnp_is_packed(constants) ? 2 : 1);
-    const int room = p->profile->unspilled_registers / (staged && constants->resident > 4 ? 2 : 1);
-    const bool streams_rows = constants->backward && !staged && longest_slide(p) == 0;
-    return !streams_rows && nnp_registers_held(p, tiling->tile, words) > room ? 2 : 1;
+    const bool shares_room = staged && constants->resident > FEW_GROUPS;
+    const bool matters = staged ? shares_room || !has_short_rows(p) : longest_slide(p) > 0;
+    const int room = p->profile->unspilled_registers / (shares_room ? 2 : 1);
+    return matters && nnp_registers_held(p, tiling->tile, words) > room ? 2 : 1;
 }
 
 double nnp_instructions_of(const nnp_planning *p, bool staged) {
@@ -258,11 +265,10 @@ static bool shares_rows(const nnp_planning *p) {
 /* Where a wave's tasks span several short rows, the usual tile may overhang or meet on few banks.
  */
 static nnp_menu other_strided_tiles(const nnp_planning *p) {
-    const bool has_short_rows = p->pool.axis[AXIS_W].input.value <= p->profile->short_row;
-    if (shares_rows(p) && !(has_short_rows && nnp_windows_per_input(&p->pool) <= 4))
+    if (shares_rows(p) && !(has_short_rows(p) && nnp_windows_per_input(&p->pool) <= 4))
         return overlaps_along(p, AXIS_D) ? p->profile->menu.staged_shared_volumes
                                          : p->profile->menu.staged_shared_planes;
-    if (overlaps_along(p, AXIS_D) || !has_short_rows)
+    if (overlaps_along(p, AXIS_D) || !has_short_rows(p))
         return (nnp_menu){0};
     return has_one_row(p) ? (nnp_menu){{{{1, 1, 3}}, {{1, 1, 1}}}}
                           : (nnp_menu){{{{1, 3, 1}}, {{1, 1, 1}}}};
@@ -327,29 +333,30 @@ static nnp_tiling with_residents(const nnp_planning *p, nnp_tiling tiling, int g
     return tiling;
 }
 
+/* Whether the tile would spill from 64 registers. */
+static bool is_large(const nnp_planning *p, nnp_tile tile) {
+    enum { MANY_ROUTED = 28, MANY_OFFERS = 400, MANY_SLOTS = 200, MANY_TOTALS = 52 };
+    if (nnp_routes(p->problem))
+        return nnp_partials_held(p, tile) > MANY_ROUTED ||
+               nnp_offers_per_depth(p, tile) > MANY_OFFERS;
+    return nnp_has_pairs(p->problem) ? nnp_slots_read(p, tile) > MANY_SLOTS
+                                     : nnp_partials_held(p, tile) > MANY_TOTALS;
+}
+
 static int staged_residents(const nnp_planning *p, nnp_tile tile) {
-    enum {
-        MANY_SLOTS = 200,
-        MANY_ROUTED = 28,
-        MANY_OFFERS = 400,
-        MANY_TOTALS = 52
-    }; /* which spill from 64 registers */
+    const nnp_profile *profile = p->profile;
     const bool pairs = nnp_has_pairs(p->problem);
-    const bool large = nnp_routes(p->problem) ? nnp_partials_held(p, tile) > MANY_ROUTED ||
-                                                    nnp_offers_per_depth(p, tile) > MANY_OFFERS
-                       : pairs ? nnp_slots_read(p, tile) > MANY_SLOTS
-                               : nnp_partials_held(p, tile) > MANY_TOTALS;
-    const int usual = large ? p->profile->resident_large_tiles : p->profile->resident_staged;
-    const int long_windows_by_dims[] = {usual, p->profile->resident_long_windows, 1};
-    if (longest_slide(p) >= p->profile->long_window)
-        return !pairs ? long_windows_by_dims[p->problem->dims - 1]
-               : p->problem->dims == 2 && nnp_element_bytes(p->problem, SOURCE) < 4
-                   ? p->profile->resident_groups
-                   : 1;
+    const int usual = is_large(p, tile) ? profile->resident_large_tiles : profile->resident_staged;
+    if (longest_slide(p) >= profile->long_window) {
+        const bool has_halves = p->problem->dtype == NNPOOL_F16 || p->problem->dtype == NNPOOL_BF16;
+        const int plain[] = {usual, profile->resident_long_windows, 1};
+        const int paired[] = {1, has_halves ? profile->resident_groups : 1, 1};
+        return (pairs ? paired : plain)[p->problem->dims - 1];
+    }
     const bool holds_much = slides(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
-    return !holds_much || nnp_routes(p->problem) ? usual
-           : pairs                               ? 1
-                                                 : p->profile->resident_long_windows;
+    if (!holds_much || nnp_routes(p->problem))
+        return usual;
+    return pairs ? 1 : profile->resident_long_windows;
 }
 
 nnp_tiling nnp_choose_staged_tiling(const nnp_planning *p) {
