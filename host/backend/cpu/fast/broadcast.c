@@ -99,7 +99,7 @@ static bool is_global_average(const nnp_problem *problem) {
 bool nnp_try_broadcast(const nnp_job *job, nnp_cpu *cpu, nnp_outcome *outcome) {
     const nnp_problem *problem = job->problem;
     /* An f16's share is made with a reciprocal elsewhere, and must come out the same. */
-    if (problem->flow != NNP_FLOW_BACKWARD || problem->dtype == NNPOOL_F16 ||
+    if (problem->flow != NNP_FLOW_BACKWARD || problem->accumulate || problem->dtype == NNPOOL_F16 ||
         !is_global_average(problem))
         return false;
     plan p = {.frame = nnp_frame_of(job, cpu->least_streamed_bytes),
