@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # From the top down. The host uses the kernels' shared folder, and no other of theirs.
 HOST = ["api", "validate", "runtime", "backend", "plan", "problem", "base"]
-KERNEL = ["routines", "elementwise", "axial", "tiled", "core", "shared"]
+KERNEL = ["routines", "elementwise", "boxed", "axial", "tiled", "core", "shared"]
 
 Uses = dict[Path, set[Path]]
 

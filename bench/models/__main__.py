@@ -39,11 +39,11 @@ def main() -> int:
     mode = "compiled" if arguments.compile else "eager"
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {mode}.\n")
     print_host_times()
-    print(f"\nSpeed-ups are medians (least to most) of {arguments.rounds} alternating rounds.\n")
+    print(f"\nEach time is the least of {arguments.rounds} alternating rounds.\n")
     routes = arguments.routes
     peaks = [f"{route}, MiB" for route in ("PyTorch", *routes)]
     print_heads("Network", "Batch", "Channels", "Step", "PyTorch, ms", *routes, *peaks)
-    medians: dict[tuple[str, int, str], list[float]] = {}
+    gains_of: dict[tuple[str, int, str], list[float]] = {}
     status = 0
     cases = itertools.product(
         arguments.networks, arguments.batches, arguments.layouts, arguments.steps
@@ -55,15 +55,15 @@ def main() -> int:
             print(f"{case} failed:\n{traceback.format_exc()}", file=sys.stderr)
             status = 1
             continue
-        cells = [f"{statistics.median(stock.milliseconds):.2f}"]
+        cells = [f"{stock.milliseconds:.2f}"]
         for route, other in zip(routes, others, strict=True):
-            gains = [a / b for a, b in zip(stock.milliseconds, other.milliseconds, strict=True)]
-            medians.setdefault((route, case.batch, case.step), []).append(statistics.median(gains))
-            cells.append(f"{statistics.median(gains):.2f} ({min(gains):.2f} to {max(gains):.2f})")
+            gain = stock.milliseconds / other.milliseconds
+            gains_of.setdefault((route, case.batch, case.step), []).append(gain)
+            cells.append(f"{gain:.2f}")
         print_row(*case, *cells, *[f"{each.peak_mebibytes:.0f}" for each in (stock, *others)])
     print()
     print_heads("Route", "Batch", "Step", "Geometric mean", "Least")
-    for key, gains in medians.items():
+    for key, gains in gains_of.items():
         print_row(*key, f"{statistics.geometric_mean(gains):.2f}", f"{min(gains):.2f}")
     return status
 

@@ -1,9 +1,10 @@
 """Times the steps of one network by each route to nnpool, and without it."""
 
 import copy
+import math
 import time
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
@@ -15,7 +16,7 @@ from .networks import NETWORKS, loss, scores
 
 ROUTES = ("enable", "convert")
 WARM_UP_STEPS = 2
-LEAST_ROUND_MILLISECONDS = 30
+LEAST_ROUND_MILLISECONDS = 15
 
 
 class Case(NamedTuple):
@@ -35,7 +36,7 @@ class Runner:
     batch: Tensor
     route: str | None
     compiles: bool
-    milliseconds: list[float] = field(default_factory=list)
+    milliseconds: float = math.inf  # the least, since other work on the host only adds to a step
     peak_mebibytes: float = 0
 
     def __post_init__(self) -> None:
@@ -98,5 +99,5 @@ def measure(case: Case, routes: list[str], rounds: int, compiles: bool) -> list[
     # They take turns, and turns at going first, so that a drifting clock favours none.
     for turn in range(rounds):
         for runner in runners[:: -1 if turn % 2 else 1]:
-            runner.milliseconds.append(runner.milliseconds_per_step(steps))
+            runner.milliseconds = min(runner.milliseconds, runner.milliseconds_per_step(steps))
     return runners

@@ -58,7 +58,7 @@ static void try_side(const nnp_planning *p, nnp_tally_box b, int side, choice *b
     const int64_t size = nnp_side_size(p, side);
     const int64_t longest = longest_side(p, b, side);
     const bool stays_whole = side < AXES && has_fractional_windows(&p->pool);
-    if (longest < (stays_whole ? size : 1))
+    if (longest == 0 || (stays_whole && longest < size))
         return;
     const int outer = side == nnp_first_axis(p) ? SIDE_RASTERS : side - 1;
     for (int64_t parts = ceil_div(size, longest); parts <= size; parts += ceil_div(parts, 3)) {

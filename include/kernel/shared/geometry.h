@@ -115,8 +115,11 @@ DEVICE Coord fractional_starts_by(const Axis *axis, Coord i) {
 DEVICE Coord proportion(Coord n, Divider by, Coord extra, Divider over) {
     const bool has_one_axis =
         is_unit_axis(AXIS_D) + is_unit_axis(AXIS_H) + is_unit_axis(AXIS_W) > 1;
-    const float low_ratio = (float)by.value / (float)over.value * (1 - 1.0f / (1 << 19));
-    const Coord rough = has_one_axis && !NNP_LONG_COORDS ? (Coord)((float)n * low_ratio) : 0;
+    Coord rough = 0;
+    if (has_one_axis && !NNP_LONG_COORDS) {
+        const float low_ratio = (float)by.value / (float)over.value * (1 - 1.0f / (1 << 19));
+        rough = (Coord)((float)n * low_ratio);
+    }
     const UnsignedCoord left = (UnsignedCoord)n * by.value - (UnsignedCoord)rough * over.value;
     return rough + divide((Coord)left + extra, over);
 }

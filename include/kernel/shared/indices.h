@@ -7,8 +7,8 @@
 
 #include "geometry.h"
 
-/* Field by field: LLVM makes a choice of structs one of addresses, which keeps the kernel's arguments
- * in memory. */
+/* Field by field: LLVM makes a choice of structs one of addresses, which keeps the kernel's
+ * arguments in memory. */
 DEVICE Divider index_radix(const Axis *axis, bool in_window) {
     const Divider taps = axis->taps;
     const Divider input = axis->input;
