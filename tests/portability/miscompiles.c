@@ -85,6 +85,13 @@ static const planted faults[] = {
      MAX_BACKWARD,
      CHANNELS_LAST,
      "scatter"},
+    /* Windows that reach in from the box before are missed. */
+    {{"nnpool_tally", "lesser(windows_before(axis, box.first[a]),",
+      "lesser(windows_before(axis, box.first[a]) + (box.first[a] > 0),"},
+     &adaptive_problem,
+     MAX_BACKWARD,
+     CHANNELS_LAST,
+     "scatter"},
     /* A vector that lies in two windows takes all from the first. */
     {{"nnpool_broadcast", "number + has_second", "number"},
      &global_problem,

@@ -116,7 +116,8 @@ void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
                         profile->scatter_visit_bytes * visits_of_a_window(p);
     const double for_windows =
         100 * each * (double)nnp_window_count(p->problem) / nnp_call_bytes(p->problem);
-    const int least = span_of(p) ? profile->scatter_cost : profile->filled_scatter_cost;
+    const bool needs_fill = !p->problem->accumulate && span_of(p) == 0;
+    const int least = needs_fill ? profile->filled_scatter_cost : profile->scatter_cost;
     nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, least + for_windows, emit}, list);
 }
 

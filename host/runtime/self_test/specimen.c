@@ -304,11 +304,19 @@ static bool has_lone_group(const nnp_plan *plan) {
     return lone;
 }
 
-/* Until each launch that writes results has a whole group and another. */
-static void fill_groups(search *at) {
+/* Only one in many of an awkward specimen's indices is bad, or lies outside its window. */
+static bool has_few_indices(const search *at) {
+    enum { ENOUGH = 256 };
+    const nnp_problem *problem = &at->specimen->problem;
+    return at->kind == NNP_AWKWARD_SPECIMEN && problem->index_bytes &&
+           problem->flow != NNP_FLOW_POOL && nnp_window_count(problem) < ENOUGH;
+}
+
+/* Until each launch that writes results has a whole group and another, and indices are many. */
+static void grow_batch(search *at) {
     enum { MOST_INPUTS = 1 << 16 };
     const nnp_problem *problem = &at->specimen->problem;
-    for (sketch s = at->best; has_lone_group(&at->specimen->plan);) {
+    for (sketch s = at->best; has_lone_group(&at->specimen->plan) || has_few_indices(at);) {
         s.batch = 2 * s.batch + 1;
         if (capped_product(s.batch * s.channels, input_volume(&problem->pool)) > MOST_INPUTS)
             return;
@@ -350,6 +358,6 @@ nnpool_status nnp_find_specimen(const nnp_problem *problem, const nnp_plan_optio
         change_one_at_a_time(&at);
     if (kind == NNP_AWKWARD_SPECIMEN)
         make_awkward(&at);
-    fill_groups(&at);
+    grow_batch(&at);
     return NNPOOL_OK;
 }
