@@ -7,9 +7,9 @@ here=$root/tests/portability
 programs=$build/tests/portability
 tools=$build/portability
 logs=$tools/oclgrind-logs
-parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd intel-gpu nvrtc arm windows)
-# These find kernels that keep scratch memory, and so fail. They run only if they are named.
-failing_parts=(comgr mesa-gpus)
+parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd comgr intel-gpu nvrtc arm windows)
+# This finds kernels that keep scratch memory, and so fails. It runs only if it is named.
+failing_parts=(mesa-gpus)
 
 # shellcheck source=tests/portability/install.sh
 source "$here/install.sh"
