@@ -109,9 +109,10 @@ DEVICE u32 round_pair(float low, float high) {
 }
 
 DEVICE Bits bits_of(const Real *value, int components) {
+    enum { AT_ONCE = NNP_VALUE_BYTES == 2 && !NNP_INTEGERS ? 2 : 1 };
     Bits bits = zero_bits();
     UNROLL
-    for (int component = 0; component < components; component++) {
+    for (int component = 0; component < components; component += AT_ONCE) {
 #if NNP_VALUE_BYTES == 8
         bits.word[2 * component] = (u32)bits_of_real(value[component]);
         bits.word[2 * component + 1] = (u32)(bits_of_real(value[component]) >> 32);
@@ -121,9 +122,8 @@ DEVICE Bits bits_of(const Real *value, int components) {
         const int bit = component * VALUE_BITS;
         bits.word[bit / 32] |= ((u32)value[component] & ((1u << VALUE_BITS) - 1)) << (bit % 32);
 #else
-        if (component % 2 == 0)
-            bits.word[component / 2] =
-                round_pair(value[component], components > 1 ? value[component + 1] : 0.0f);
+        bits.word[component / 2] =
+            round_pair(value[component], components > 1 ? value[component + 1] : 0.0f);
 #endif
     }
     return bits;
