@@ -351,7 +351,7 @@ static int staged_residents(const nnp_planning *p, nnp_tile tile) {
         const bool has_halves = p->problem->dtype == NNPOOL_F16 || p->problem->dtype == NNPOOL_BF16;
         const int plain[] = {usual, profile->resident_long_windows, 1};
         const int paired[] = {1, has_halves ? profile->resident_groups : 1, 1};
-        return (pairs ? paired : plain)[p->problem->dims - 1];
+        return pairs ? paired[p->problem->dims - 1] : plain[p->problem->dims - 1];
     }
     const bool holds_much = slides(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
     if (!holds_much || nnp_routes(p->problem))
