@@ -43,6 +43,15 @@ static inline int64_t ceil_div(int64_t n, int64_t by) {
     return (n + by - 1) / by;
 }
 
+static inline int64_t gcd(int64_t a, int64_t b) {
+    while (b != 0) {
+        const int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 static inline int64_t round_up(int64_t n, int64_t multiple) {
     return ceil_div(n, multiple) * multiple;
 }

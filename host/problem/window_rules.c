@@ -4,15 +4,6 @@
 
 #include <inttypes.h>
 
-static int64_t gcd(int64_t a, int64_t b) {
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* The x in [0, modulus) with value * x = 1, for coprime numbers. */
 static int64_t modular_inverse(int64_t value, int64_t modulus) {
     int64_t remainder[2] = {modulus, value % modulus};

@@ -18,15 +18,6 @@ typedef struct ruler {
     int lanes, phases;
 } ruler;
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b != 0) {
-        const int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 static ruler ruler_of(const nnp_frame *frame, int a, int lanes) {
     const Axis *axis = &frame->pool.axis[a];
     const int dim = nnp_dim_of(a);
@@ -50,7 +41,7 @@ static ruler ruler_of(const nnp_frame *frame, int a, int lanes) {
                .lanes = lanes,
                .phases = phases};
     const int64_t repeat = r.pixel * (r.backward ? stride : 1);
-    const int64_t common = common_divisor(r.unit, repeat);
+    const int64_t common = gcd(r.unit, repeat);
     r.period = repeat / common;
     r.advance = r.unit / common * (r.backward ? 1 : stride);
     return r;
