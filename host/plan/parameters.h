@@ -147,7 +147,7 @@
     NUMBER(group_toll_bytes, 2048, 0, 65536, "Starting a staged group, as so many bytes.") \
     NUMBER(run_toll_bytes, 512, 0, 65536, "Starting to copy a run, likewise.") \
     NUMBER(large_box_percent, 97, 1, 100, "Of a usual box's work, the most that a large one may do.") \
-    NUMBER(route_box_percent, 50, 10, 100, "Of a box of whole rasters, where indices are narrowed.") \
+    NUMBER(route_box_percent, 50, 10, 100, "Of a box of whole rasters, if indices pass through registers.") \
     NUMBER(disjoint_box_percent, 75, 10, 100, "The same where windows do not overlap.") \
     NUMBER(fewest_box_tasks, 64, 32, 16384, "Tasks to a box however small the problem.") \
     NUMBER(raw_index_readers, 9, 0, 1000, "Windows to an input up to which int64 is staged as it is.") \

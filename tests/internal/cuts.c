@@ -28,17 +28,18 @@ START_TEST(no_run_reaches_the_padding)
     ck_assert_int_eq(layout.variant, UNPOOL);
     layout.dtype = values[_i % 4];
     layout.index_dtype = indices[_i / 4];
-    layout.tuning.local_bytes = 3072 + 384 * (int)element_size(layout.dtype);
     if (!require_dtype(layout.dtype))
         return;
     nnpool_context *ctx = open_sibling(NULL);
-    nnp_set_tuning(ctx->engine, &layout.tuning);
     test_case c = case_of_layout(&layout);
-    ck_assert(has_several_runs(ctx, &c, &layout.tuning));
+    for (layout.tuning.local_bytes = 6144; !has_several_runs(ctx, &c, &layout.tuning);
+         layout.tuning.local_bytes -= 256)
+        ck_assert_int_gt(layout.tuning.local_bytes, 1024);
+    nnp_set_tuning(ctx->engine, &layout.tuning);
     c.indices = INDICES_IN_WINDOW;
     for (c.seed = 0; c.seed < 16; c.seed++) {
         c.input_view.offset = (int)c.seed % 4;
-        c.index_view.offset = (int)c.seed / 4;
+        c.index_view.offset = (int)(c.seed / 4 + c.seed % 4 * 4);
         check_case(ctx, &c);
     }
     nnpool_close(ctx);

@@ -55,7 +55,47 @@ START_TEST(forced_layouts_serve_cropped_views)
 }
 END_TEST
 
+/* A vector of window indices has more elements than one of values, so it has more ragged ones. The
+ * last tap of the wide window has the index that padding has in local memory. */
+START_TEST(window_indices_are_staged_at_any_offset)
+{
+    static const struct {
+        variant_name variant;
+        nnpool_dtype dtype, index_dtype;
+        int taps, stride;
+    } rows[] = {
+        {UNPOOL, NNPOOL_F32, NNPOOL_U8, 16, 8},      {MAX_FORWARD, NNPOOL_BF16, NNPOOL_U8, 3, 2},
+        {MAX_BACKWARD, NNPOOL_F16, NNPOOL_U8, 3, 1}, {MAX_BACKWARD, NNPOOL_F64, NNPOOL_U8, 3, 2},
+        {MAX_FORWARD, NNPOOL_F32, NNPOOL_U16, 3, 1}, {MAX_BACKWARD, NNPOOL_F32, NNPOOL_U16, 2, 2},
+        {MAX_FORWARD, NNPOOL_F64, NNPOOL_U8, 2, 2},  {UNPOOL, NNPOOL_I8, NNPOOL_U16, 3, 2}};
+    const int taps = rows[_i].taps, stride = rows[_i].stride;
+    const bool routes = rows[_i].variant != MAX_FORWARD;
+    test_case c = {.pool = {.dims = 2, .kernel = {taps, taps}, .stride = {stride, stride}},
+                   .batch = 2,
+                   .channels = 3,
+                   .size = {41, 59},
+                   .dtype = rows[_i].dtype,
+                   .family = routes ? "route-staged" : "slide-staged"};
+    if (!require_dtype(c.dtype))
+        return;
+    set_variant(&c, rows[_i].variant, rows[_i].index_dtype);
+    nnpool_context *ctx = open_sibling(NULL);
+    nnp_set_tuning(ctx->engine, &(nnp_tuning){.family = NNP_CHOSEN(routes ? NNP_ROUTE : NNP_SLIDE),
+                                              .mapping = NNP_STAGED_MAPPING});
+    rng random = test_rng();
+    for (int n = 0; n < 24; n++) {
+        set_views(&c, (view_spec){.order = CHANNELS_FIRST, .offset = n % 3});
+        draw_crops(&random, n < 16 ? CROP_NONE : CROP_BOTH, &c);
+        draw_data(&random, &c);
+        c.index_view.offset = n;
+        ck_assert(!check_case(ctx, &c).fallback);
+    }
+    nnpool_close(ctx);
+}
+END_TEST
+
 void overrides_suite(void) {
+    run_costly_test(window_indices_are_staged_at_any_offset, 8);
     if (test_compiles_freely())
         run_test(forced_layouts_serve_cropped_views, forced_layout_count);
     run_costly_test(forced_layouts_match_the_reference,

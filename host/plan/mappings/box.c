@@ -25,10 +25,17 @@ nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool source
     return r;
 }
 
+/* The bytes of a value, or of an index if that has fewer: its vectors have the most elements. */
+static int narrowest_bytes(const nnp_planning *p) {
+    const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
+    return p->problem->index_bytes ? (int)lesser(p->problem->index_bytes, value_bytes)
+                                   : value_bytes;
+}
+
 /* The least step that clears a run's last vector and keeps the next run's misalignment, modulo a
  * 32-byte sector or more. */
-static int64_t step_past(int64_t pixels, int64_t global_step, int value_bytes) {
-    const int64_t modulus = value_bytes == 1 ? 32 : 16;
+static int64_t step_past(const nnp_planning *p, int64_t pixels, int64_t global_step) {
+    const int64_t modulus = narrowest_bytes(p) == 1 ? 32 : 16;
     const int64_t least = pixels + modulus / 2;
     return least + ((global_step - least) % modulus + modulus) % modulus;
 }
@@ -37,7 +44,7 @@ static int64_t step_past(int64_t pixels, int64_t global_step, int value_bytes) {
 static void form_crews(const nnp_planning *p, int64_t group_size, int64_t runs,
                        int64_t run_elements, StageLayout *layout) {
     const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
-    const int64_t fewest = stage_workers(value_bytes);
+    const int64_t fewest = stage_workers(narrowest_bytes(p));
     const bool small =
         nnp_ptx_level(&p->options->limits) >= 90 || run_elements * value_bytes <= 16 * fewest;
     const int64_t unit = small ? fewest : NNP_STAGED_GROUP_UNIT;
@@ -61,8 +68,8 @@ static int64_t lay_out(const nnp_planning *p, const nnp_region *r, const nnp_sta
         layout->runs_per_depth = divider_of(runs_per_depth);
         form_crews(p, s->group_size, runs, pixels / runs * p->rasters.channels, layout);
         if (s->cut_axis == AXIS_W)
-            row_step = step_past(count[AXIS_W], row_step, value_bytes);
-        depth_step = step_past(count[AXIS_H] * row_step, depth_step, value_bytes);
+            row_step = step_past(p, count[AXIS_W], row_step);
+        depth_step = step_past(p, count[AXIS_H] * row_step, depth_step);
         pixels = count[AXIS_D] * depth_step;
     }
     const int64_t units_per_pixel = p->rasters.channels * stage_unit(value_bytes);
@@ -94,14 +101,19 @@ bool nnp_stages_raw_indices(const nnp_planning *p) {
            (is_adaptive(rows) || window_extent(rows) <= p->profile->raw_index_height);
 }
 
-/* Each tensor may be shifted by up to a line. Before the source, and as far before its indices,
- * lies the pixel that stands for padding, clear of a run of indices widened to whole vectors. */
+int nnp_staged_index_bytes(const nnp_planning *p) {
+    return p->problem->index_bytes == 8 && !nnp_stages_raw_indices(p) ? 4 : p->problem->index_bytes;
+}
+
+/* Each tensor may be shifted by up to a line. Before the source, and as many elements before its
+ * indices, lies the pixel that stands for padding, clear of runs widened to whole vectors. */
 static void place_tensors(const nnp_planning *p, const int64_t elements[TENSORS], nnp_staging *s) {
-    const int index_bytes = nnp_stages_raw_indices(p) ? 8 : 4;
-    const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
-    const int growth = index_bytes / stage_unit(value_bytes);
-    const int64_t header = greater(STAGE_HEADER, (int64_t)MOST_INDEX_COMPONENTS * value_bytes);
-    const int64_t margin[TENSORS] = {[SOURCE] = header, [INDICES] = growth * (header + STAGE_LINE)};
+    const int64_t index_bytes = nnp_staged_index_bytes(p);
+    const int64_t value_bytes = nnp_element_bytes(p->problem, SOURCE);
+    const int64_t header = STAGE_HEADER * value_bytes / narrowest_bytes(p);
+    const int64_t margin[TENSORS] = {
+        [SOURCE] = header,
+        [INDICES] = round_up((header + STAGE_LINE) / value_bytes * index_bytes, 16)};
     s->local_bytes = 0;
     for (int tensor = 0; tensor < TENSORS; tensor++) {
         const int bytes = nnp_element_bytes(p->problem, tensor);

@@ -26,6 +26,9 @@ typedef struct nnp_staging {
 /* NNP_RAW_INDICES. */
 bool nnp_stages_raw_indices(const nnp_planning *p);
 
+/* Of an index in local memory. */
+int nnp_staged_index_bytes(const nnp_planning *p);
+
 nnp_region nnp_region_of(const nnp_tiling *tiling, const nnp_box *b, bool sources);
 
 /* NNP_CUT_AXIS. */

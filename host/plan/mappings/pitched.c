@@ -77,7 +77,7 @@ static RunLayout runs_of(const nnp_planning *p, const part *t, int64_t group_siz
             break;
         length += (t->count[spans] - 1) * t->far[spans];
     }
-    const int components = stage_components(t->tensor, nnp_element_bytes(p->problem, t->tensor));
+    const int components = VECTOR_BYTES / nnp_element_bytes(p->problem, t->tensor);
     int64_t runs = 1;
     for (int level = spans; level < LEVELS; level++)
         runs *= t->count[level];

@@ -131,10 +131,12 @@ static bool is_whole(const nnp_tiling *tiling, const nnp_box *b) {
     return !memcmp(b->tiles, tiling->tiles, sizeof b->tiles);
 }
 
-/* A smaller box is there sooner. That matters where indices are narrowed a few vectors at a time,
- * and where windows that do not overlap leave little to compute meanwhile. */
+/* A smaller box is there sooner. That matters where indices pass through registers, a few vectors at
+ * a time, and where windows that do not overlap leave little to compute meanwhile. */
 static int64_t budget_for_rasters(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
-    if (tiling->family == NNP_ROUTE && !nnp_stages_raw_indices(p))
+    const bool bypass_registers = nnp_ptx_level(&p->options->limits) >= 80 &&
+                                  nnp_staged_index_bytes(p) == p->problem->index_bytes;
+    if (tiling->family == NNP_ROUTE && !bypass_registers)
         return budget * p->profile->route_box_percent / 100;
     return nnp_windows_per_input(&p->pool) == 1 ? budget * p->profile->disjoint_box_percent / 100
                                                 : budget;

@@ -36,7 +36,7 @@ DEVICE void write_vector(const Writer *writer, Coord offset, Coord cell, int com
     LOCAL const Real *from = writer->cells + cell;
     u32 word[4];
     if (components > 1)
-        load_local_words(word, (LOCAL const u8 *)from, 4);
+        load_local_vector(word, (LOCAL const u8 *)from);
     const Bits before = NNP_ACCUMULATE ? load_bits(to, components) : zero_bits();
     Real value[NNP_COMPONENTS];
     UNROLL

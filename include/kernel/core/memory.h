@@ -68,19 +68,12 @@ DEVICE void load_words(u32 *word, GLOBAL const u8 *from, int bytes) {
     }
 }
 
-/* A vector of 2 or 4. */
-DEVICE void load_local_words(u32 word[4], LOCAL const u8 *from, int count) {
-    if (count == 4) {
-        const uint4 four = *(LOCAL const uint4 *)from;
-        word[0] = four.x;
-        word[1] = four.y;
-        word[2] = four.z;
-        word[3] = four.w;
-    } else {
-        const uint2 two = *(LOCAL const uint2 *)from;
-        word[0] = two.x;
-        word[1] = two.y;
-    }
+DEVICE void load_local_vector(u32 word[4], LOCAL const u8 *from) {
+    const uint4 four = *(LOCAL const uint4 *)from;
+    word[0] = four.x;
+    word[1] = four.y;
+    word[2] = four.z;
+    word[3] = four.w;
 }
 
 DEVICE void store_words(GLOBAL u8 *to, const u32 *word, int bytes) {

@@ -142,16 +142,8 @@ DEVICE int stage_unit(int value_bytes) {
 
 /* The fewest work-items that copy a run: one for each of its ragged elements. */
 enum { MOST_STAGE_WORKERS = 32 };
-DEVICE int stage_workers(int value_bytes) {
-    return value_bytes == 1 ? MOST_STAGE_WORKERS : MOST_STAGE_WORKERS / 2;
-}
-
-/* The most indices in a vector that is copied. */
-enum { MOST_INDEX_COMPONENTS = 4 };
-
-/* The elements of a tensor that are copied at once. */
-DEVICE int stage_components(int tensor, int element_bytes) {
-    return tensor != INDICES ? 16 / element_bytes : element_bytes == 8 ? 2 : MOST_INDEX_COMPONENTS;
+DEVICE int stage_workers(int element_bytes) {
+    return element_bytes == 1 ? MOST_STAGE_WORKERS : MOST_STAGE_WORKERS / 2;
 }
 
 /* Local memory begins with the pixel that stands for padding, and then the signal of ptx.h. */

@@ -9,7 +9,7 @@
  * in pieces of half a vector, a quarter, and so on.
  *
  * Values keep their misalignment in local memory. Indices lie as their values do but may have other
- * pitches, so there they go one by one. They are never raw. */
+ * pitches, so there they go one by one, and int64 ones are always narrowed. */
 #ifndef NNP_KERNEL_PITCHED_H
 #define NNP_KERNEL_PITCHED_H
 
@@ -139,10 +139,7 @@ DEVICE void copy_elements_in(const PitchedBox *box, Spot vector) {
         u32 word[4];
         clear_words(word, 4);
         load_words(word, far_address(box, vector.far + i), element_bytes(tensor));
-        if (tensor == INDICES)
-            *(LOCAL Coord *)near_element(&box->first, vector.near + i) = index_in(word, 0);
-        else
-            store_local_value(near_element(&box->first, vector.near + i), word);
+        put_element(near_element(&box->first, vector.near + i), tensor, word);
     }
 }
 
@@ -155,7 +152,7 @@ DEVICE void put_vector_at(const PitchedBox *box, Spot vector, const u32 word[4])
     UNROLL
     for (int i = 0; i < vector_components(INDICES); i++) {
         if (is_below(vector.start + i, box->first.length))
-            *(LOCAL Coord *)near_element(&box->first, vector.near + i) = index_in(word, i);
+            store_local_index(near_element(&box->first, vector.near + i), index_in(word, i));
     }
 }
 
@@ -243,10 +240,10 @@ DEVICE void copy_piece_out(const PitchedBox *box, Spot piece, int count) {
     LOCAL const u8 *from = near_element(&box->first, piece.near);
     const int bytes = count * NNP_VALUE_BYTES;
     if (box->first.tensor == INDICES) {
-        Coord index[MOST_INDEX_COMPONENTS];
+        Coord index[INDEX_VECTOR];
         UNROLL
         for (int i = 0; i < count; i++)
-            index[i] = ((LOCAL const Coord *)from)[i];
+            index[i] = load_local_index(from + i * local_bytes(INDICES));
         store_indices(to, index, count);
     } else if (bytes == 16) {
         *(GLOBAL uint4 *)to = *(LOCAL const uint4 *)from;

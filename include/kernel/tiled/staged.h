@@ -212,10 +212,8 @@ DEVICE Reach local_reach(const Params *params, const Box *box, int tensor, Coord
 
 /* An index has its value's offset. */
 DEVICE Cursor cursor_of(const Box *box, int tensor) {
-    const int scale = local_bytes(tensor) / STAGE_UNIT;
     const Coord first = box->near[is_like_source(tensor) ? SOURCE : RESULT];
-    const Cursor cursor = {box->near[tensor] - first / (NNP_VALUE_BYTES / STAGE_UNIT) * scale,
-                           scale};
+    const Cursor cursor = {box->near[tensor] - first / NNP_VALUE_BYTES * local_bytes(tensor)};
     return cursor;
 }
 

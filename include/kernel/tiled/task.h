@@ -16,11 +16,10 @@
 #include "kernel/core/specialise.h"
 #include "kernel/shared/indices.h"
 
-/* A tensor's pixel is at base + offset * scale. */
+/* Where a tensor's pixel at offset 0 is. */
 typedef struct {
 #if NNP_STAGED
     Coord base; /* within local memory */
-    Coord scale;
 #else
     GLOBAL u8 *base;
     i64 scale;        /* a Coord would leave padding at the end, which rusticl 22.3 miscounts */
@@ -116,12 +115,23 @@ DEVICE Coord nearest_inside(const Reach *reach, int a, Coord coordinate) {
 
 #if NNP_STAGED
 
-/* One component. Indices are Coords unless NNP_RAW_INDICES, the pixel at offset 0 stands for
- * padding, and x lies where its gradient will. */
+/* One component. The pixel at offset 0 stands for padding, and x lies where its gradient will. */
+
+/* Elements keep their type, except that int64 indices become Coords unless NNP_RAW_INDICES. */
+DEVICE int local_bytes(int tensor) {
+    return tensor == INDICES && INDEX_BYTES == 8 && !NNP_RAW_INDICES ? (int)sizeof(Coord)
+                                                                     : element_bytes(tensor);
+}
+
+DEVICE Coord bytes_of_offset(int tensor, Coord offset) {
+    const int bytes = local_bytes(tensor);
+    return bytes >= STAGE_UNIT ? offset * (bytes / STAGE_UNIT)
+                               : (Coord)((u32)offset / (STAGE_UNIT / bytes));
+}
 
 DEVICE LOCAL u8 *pixel_at(const Task *task, int tensor, Coord offset) {
     const Coord base = tensor == INDICES ? task->cursor[tensor].base : 0;
-    return task->local_memory + (base + offset * task->cursor[tensor].scale);
+    return task->local_memory + (base + bytes_of_offset(tensor, offset));
 }
 
 DEVICE Bits load_local_value(LOCAL const u8 *from) {
@@ -146,13 +156,34 @@ DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
     }
 }
 
+DEVICE Coord load_local_index(LOCAL const u8 *from) {
+    if (local_bytes(INDICES) == 8) {
+        const uint2 both = *(LOCAL const uint2 *)from;
+        return both.y == 0 ? (i32)both.x : -1;
+    }
+    return local_bytes(INDICES) == 1   ? *from
+           : local_bytes(INDICES) == 2 ? *(LOCAL const u16 *)from
+                                       : *(LOCAL const Coord *)from;
+}
+
+DEVICE void store_local_index(LOCAL u8 *to, Coord index) {
+    if (local_bytes(INDICES) == 1)
+        *to = (u8)index;
+    else if (local_bytes(INDICES) == 2)
+        *(LOCAL u16 *)to = (u16)index;
+    else if (local_bytes(INDICES) == 4)
+        *(LOCAL Coord *)to = index;
+    else
+        *(LOCAL uint2 *)to = two_words(index, 0);
+}
+
+/* As a window index, -1 can name only a window's last tap. No earlier window holds that, so even an
+ * unpool loses nothing to the zero that padding sends there. */
 DEVICE void write_padding(const Pool *pool, const Task *task) {
     const Bits padding = padding_bits(pool);
     store_local_value(pixel_at(task, SOURCE, 0), padding.word);
-    if (NNP_RAW_INDICES)
-        *(LOCAL i64 *)pixel_at(task, INDICES, 0) = -1;
-    else if (READS_INDICES)
-        *(LOCAL Coord *)pixel_at(task, INDICES, 0) = -1;
+    if (READS_INDICES)
+        store_local_index(pixel_at(task, INDICES, 0), -1);
 }
 
 DEVICE Bits read_bits(const Task *task, int tensor, Coord offset) {
@@ -164,14 +195,7 @@ DEVICE Bits read_source_or_padding(const Pool *pool, const Task *task, Coord off
 }
 
 DEVICE void read_indices_or_none(const Task *task, Coord offset, Coord index[NNP_COMPONENTS]) {
-    LOCAL const u8 *from = pixel_at(task, INDICES, greater(offset, 0));
-    if (NNP_RAW_INDICES) {
-        u32 word[4];
-        load_local_words(word, from, 2);
-        index[0] = index_in(word, 0);
-    } else {
-        index[0] = *(LOCAL const Coord *)from;
-    }
+    index[0] = load_local_index(pixel_at(task, INDICES, greater(offset, 0)));
 }
 
 DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int components) {
@@ -179,7 +203,7 @@ DEVICE void write_bits(const Task *task, Coord offset, Bits bits, int components
 }
 
 DEVICE void write_indices(const Task *task, Coord offset, const Coord *index, int components) {
-    *(LOCAL Coord *)pixel_at(task, INDICES, offset) = index[0];
+    store_local_index(pixel_at(task, INDICES, offset), index[0]);
 }
 
 #else

@@ -2,8 +2,8 @@
  *
  * A run keeps its misalignment in local memory, so a vector is aligned on both sides whatever the
  * widths and offsets are. The few elements before the first vector and after the last go one by
- * one. Indices become Coords on the way in, and their own type on the way out. With
- * NNP_RAW_INDICES, int64 ones stay as they are, so that they too can bypass the registers. */
+ * one. int64 indices are narrowed on the way in and widened on the way out, unless NNP_RAW_INDICES
+ * lets them bypass the registers as all other elements can. */
 #ifndef NNP_KERNEL_TRANSFER_H
 #define NNP_KERNEL_TRANSFER_H
 
@@ -34,11 +34,7 @@ typedef struct {
 } Portion;
 
 DEVICE int vector_components(int tensor) {
-    return stage_components(tensor, element_bytes(tensor));
-}
-
-DEVICE int local_bytes(int tensor) {
-    return tensor == INDICES && !NNP_RAW_INDICES ? (int)sizeof(Coord) : element_bytes(tensor);
+    return 16 / element_bytes(tensor);
 }
 
 /* Whether the hardware can copy a tensor's vectors by itself, and all of a run's at once. */
@@ -110,11 +106,15 @@ DEVICE void widen_run(Run *run, Coord room_before, Coord room_after) {
 DEVICE void put_vector(LOCAL u8 *to, int tensor, const u32 word[4]) {
     if (is_verbatim(tensor))
         *(LOCAL uint4 *)to = four_words(word[0], word[1], word[2], word[3]);
-    else if (INDEX_BYTES == 8)
-        *(LOCAL uint2 *)to = two_words(index_in(word, 0), index_in(word, 1));
     else
-        *(LOCAL uint4 *)to =
-            four_words(index_in(word, 0), index_in(word, 1), index_in(word, 2), index_in(word, 3));
+        *(LOCAL uint2 *)to = two_words(index_in(word, 0), index_in(word, 1));
+}
+
+DEVICE void put_element(LOCAL u8 *to, int tensor, const u32 word[4]) {
+    if (tensor == INDICES)
+        store_local_index(to, index_in(word, 0));
+    else
+        store_local_value(to, word);
 }
 
 DEVICE void copy_vectors_in(const Run *run, Portion portion) {
@@ -171,12 +171,8 @@ DEVICE void start_copy_in(const Run *run) {
     if (portion.ragged >= 0)
         load_words(ragged, far_element(run, portion.ragged), element_bytes(run->tensor));
     copy_vectors_in(run, portion);
-    if (portion.ragged >= 0 && run->tensor == INDICES && NNP_RAW_INDICES)
-        *(LOCAL uint2 *)near_element(run, portion.ragged) = two_words(ragged[0], ragged[1]);
-    else if (portion.ragged >= 0 && run->tensor == INDICES)
-        *(LOCAL Coord *)near_element(run, portion.ragged) = index_in(ragged, 0);
-    else if (portion.ragged >= 0)
-        store_local_value(near_element(run, portion.ragged), ragged);
+    if (portion.ragged >= 0)
+        put_element(near_element(run, portion.ragged), run->tensor, ragged);
 }
 
 DEVICE void finish_copies_in(LOCAL u8 *signal) {
@@ -202,18 +198,12 @@ DEVICE void publish_results(void) {
 }
 
 DEVICE void copy_vector_out(GLOBAL u8 *to, LOCAL const u8 *from, int tensor) {
-    if (tensor != INDICES) {
+    if (is_verbatim(tensor)) {
         *(GLOBAL uint4 *)to = *(LOCAL const uint4 *)from;
-        return;
+    } else {
+        const uint2 narrow = *(LOCAL const uint2 *)from;
+        *(GLOBAL uint4 *)to = four_words(narrow.x, 0, narrow.y, 0);
     }
-    const int components = vector_components(INDICES);
-    u32 word[4];
-    Coord index[MOST_INDEX_COMPONENTS];
-    load_local_words(word, from, components);
-    UNROLL
-    for (int i = 0; i < components; i++)
-        index[i] = (Coord)word[i];
-    store_indices(to, index, components);
 }
 
 DEVICE void copy_vectors_out(const Run *run, Portion portion) {
@@ -235,7 +225,7 @@ DEVICE void start_copy_out(const Run *run) {
     const Portion portion = portion_of(run);
     copy_vectors_out(run, portion);
     if (portion.ragged >= 0 && run->tensor == INDICES) {
-        const Coord index = *(LOCAL const Coord *)near_element(run, portion.ragged);
+        const Coord index = load_local_index(near_element(run, portion.ragged));
         store_indices(far_element(run, portion.ragged), &index, 1);
     } else if (portion.ragged >= 0) {
         store_bits(far_element(run, portion.ragged),
