@@ -27,7 +27,7 @@
     /* ---- Which family. A cost is a call's time, in percent of a copy's. ---- */ \
     NUMBER(slide_cost, 120, 100, 2000, "The slide's cost.") \
     NUMBER(route_cost, 120, 100, 2000, "The route's, while few windows hold an input.") \
-    NUMBER(wide_route_cost, 150, 100, 2000, "The same when staged, where long strides make tiles wide.") \
+    NUMBER(wide_route_cost, 150, 100, 2000, "The same when staged, where long strides make tiles large.") \
     NUMBER(reduce_cost, 150, 100, 2000, "The reduce's.") \
     NUMBER(spread_cost, 150, 100, 2000, "The spread's.") \
     NUMBER(tally_cost, 122, 100, 2000, "The tally's, at the least.") \
@@ -45,6 +45,9 @@
     NUMBER(paired_instruction_cost, 32, 1, 1000, "The same with indices or exponents.") \
     NUMBER(route_instruction_cost, 18, 1, 1000, "The same in the route.") \
     NUMBER(tally_instruction_cost, 22, 1, 1000, "The same in the tally.") \
+    NUMBER(portable_surcharge, 250, 100, 1000, "In percent, of sliding long windows without PTX.") \
+    NUMBER(dilated_route_surcharge, 160, 100, 1000, "In percent, of a 3-D route with dilation and stride.") \
+    NUMBER(staged_item_bytes, 512, 64, 65536, "Of a box, a work-item's share past which too few run.") \
     NUMBER(phases_surcharge, 200, 25, 400, "In percent, of a sweep or funnel whose lines interleave.") \
     NUMBER(slight_overlap_surcharge, 130, 25, 400, "The same for one pass whose windows share little.") \
     NUMBER(vain_staging_percent, 240, 100, 10000, "Of the direct slide's work, the most when staged.") \
@@ -124,6 +127,7 @@
     NUMBER(results, 64, 8, 128, "Results likewise.") \
     NUMBER(offers, 760, 64, 1024, "A route's comparisons likewise. Past it, speed halves unannounced.") \
     NUMBER(offers_per_depth, 650, 64, 1024, "The same for one depth of windows.") \
+    NUMBER(route_links, 1400, 64, 4096, "The same for those windows times the results, held or not.") \
     NUMBER(vector_offers, 800, 64, 2048, "The same over all components.") \
     NUMBER(vector_slots, 1200, 64, 4096, "Slots over all components; half as many with indices.") \
     NUMBER(vector_powers, 128, 16, 1024, "The same for an Lp, which takes a power of each.") \
@@ -160,11 +164,12 @@
     MENU(strided, "Direct and strided: one window streams best.", {{1, 1, 1}}) \
     MENU(strided_shared, "The same where windows share much, or load singly.", {{1, 4, 2}}, {{1, 2, 2}}) \
     MENU(strided_backward, "The same, backward through windows that overlap.", {{1, 2, 2}}) \
-    MENU(strided_deep, "The same with indices, where they overlap along D.", {{2, 1, 1}}) \
+    MENU(strided_narrow_backward, "The same where values and indices are narrow.", {{1, 1, 2}}) \
+    MENU(strided_deep, "Direct and strided, with indices, where windows overlap along D.", {{2, 1, 1}}) \
     MENU(strided_deep_backward, "The same, backward.", {{2, 1, 2}}) \
     MENU(rows, "Direct, in 1-D.", {{1, 1, 8}}, {{1, 1, 2}}) \
     MENU(long_rows, "The same for long windows.", {{1, 1, 24}}, {{1, 1, 8}}) \
-    MENU(small_windows, "Direct, for small windows and for routes.", {{1, 2, 4}}, {{1, 1, 2}}) \
+    MENU(small_windows, "Direct, for small windows and for routes.", {{1, 4, 2}}, {{1, 1, 2}}) \
     MENU(small_paired, "The same with indices or exponents.", {{1, 2, 2}}, {{1, 1, 2}}) \
     MENU(planes, "Direct, for middling windows.", {{1, 4, 4}}, {{1, 2, 2}}, {{1, 1, 2}}) \
     MENU(long_windows, "Direct, for long ones.", {{1, 5, 5}}, {{1, 4, 4}}, {{1, 2, 2}}) \
@@ -172,13 +177,15 @@
     MENU(routed_volumes, "The same for routes.", {{2, 2, 2}}) \
     MENU(staged_strided, "Staged and strided.", {{1, 4, 1}}) \
     MENU(staged_strided_narrow, "The same for 16-bit values that overlap along H.", {{1, 7, 1}}) \
-    MENU(staged_strided_deep, "The same for windows that overlap along D.", {{4, 1, 1}}) \
+    MENU(staged_strided_paired, "The same in 2-D with indices or exponents.", {{1, 3, 3}}) \
+    MENU(staged_strided_deep, "Staged and strided, for windows that overlap along D.", {{4, 1, 1}}) \
     MENU(staged_shared_planes, "Also tried where windows share half of a row or more.", {{1, 4, 3}}, {{1, 7, 3}}) \
     MENU(staged_shared_volumes, "The same in 3-D.", {{2, 2, 3}}, {{3, 3, 1}}) \
     MENU(staged_strided_rows, "The same in 1-D.", {{1, 1, 7}}) \
     MENU(staged_far_strided_rows, "The same at long strides.", {{1, 1, 3}}) \
     MENU(staged_strided_backward, "Staged, strided and backward in 2-D.", {{1, 2, 2}}) \
-    MENU(staged_volumes_backward, "The same in 3-D.", {{1, 2, 1}}) \
+    MENU(staged_shared_backward, "The same for windows that overlap.", {{1, 2, 3}}) \
+    MENU(staged_volumes_backward, "Staged, strided and backward in 3-D.", {{1, 2, 1}}) \
     MENU(staged_narrow_volumes_backward, "The same for 16-bit values.", {{1, 4, 1}}) \
     MENU(staged_deep_routes, "The same for routes that overlap along D.", {{2, 2, 1}}) \
     MENU(staged_rows, "Staged, in 1-D. Odd lengths keep neighbours on different banks.", \

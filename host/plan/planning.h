@@ -221,6 +221,9 @@ bool nnp_can_stage(const nnp_planning *p);
 bool nnp_can_stage_up_to(const nnp_planning *p, int channels);
 /* In about a byte staged; infinite if the tiling cannot be. */
 double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling);
+
+/* The local memory that each work-item then has. */
+double nnp_staged_bytes_per_item(const nnp_planning *p, const nnp_tiling *tiling);
 bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling);
 
 #endif

@@ -54,17 +54,24 @@ static bool emit(nnp_planning *p, bool staged) {
     return nnp_map_direct(p, &tiling);
 }
 
+/* Long strides make a staged route's tile large. */
+static bool routes_widely(const nnp_planning *p) {
+    enum { MANY_ROWS = 32 };
+    const Axis *axis = p->pool.axis;
+    const int64_t rows = capped_product(axis[AXIS_D].stride.value, axis[AXIS_H].stride.value);
+    return nnp_can_stage(p) &&
+           (rows >= MANY_ROWS || (axis[AXIS_W].stride.value > 2 && axis[AXIS_W].taps.value > 3));
+}
+
 /* The slide gains by sharing taps, or by staging rows that are ragged. */
 static double least_cost(const nnp_planning *p) {
     const bool streams = p->problem->flow == NNP_FLOW_POOL && !nnp_is_dilated(&p->pool) &&
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_W]) == 1 &&
                          nnp_windows_per_coordinate(&p->pool.axis[AXIS_H]) == 1 &&
                          nnp_has_vector_windows(p);
-    const Axis *along_w = &p->pool.axis[AXIS_W];
-    const bool is_wide = along_w->stride.value > 2 && along_w->taps.value > 3 && nnp_can_stage(p);
-    return nnp_routes(p->problem) ? is_wide ? p->profile->wide_route_cost : p->profile->route_cost
-           : streams ? p->profile->slide_cost * p->profile->vector_window_surcharge / 100.0
-                     : p->profile->slide_cost;
+    if (nnp_routes(p->problem))
+        return routes_widely(p) ? p->profile->wide_route_cost : p->profile->route_cost;
+    return p->profile->slide_cost * (streams ? p->profile->vector_window_surcharge / 100.0 : 1);
 }
 
 /* Only at stride 1 do windows share their joins. A slot's cost covers a few. */
@@ -136,6 +143,15 @@ static bool stages_in_vain(const nnp_planning *p, double staged_cost) {
            100 * staged_cost > percent * cost_of_instructions(p, false);
 }
 
+/* With both a stride and a dilation, most of the windows that a deep tile goes through hold none of
+ * its inputs. */
+static double surcharge_for_gaps(const nnp_planning *p) {
+    const Axis *depth = &p->pool.axis[AXIS_D];
+    return nnp_routes(p->problem) && depth->stride.value > 1 && depth->dilation.value > 1
+               ? p->profile->dilated_route_surcharge / 100.0
+               : 1;
+}
+
 /* A global pool's window changes with every size, so it is not worth a compile. */
 void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
     if (nnp_is_global(&p->pool))
@@ -147,5 +163,5 @@ void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
     /* The direct estimate takes accesses for coalesced. */
     const int uncoalesced = routes_crowded_volumes(p) && nnp_can_stage(p) ? 2 : 1;
     nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE, stages,
-                    fmax(least_cost(p), uncoalesced * cost), emit, list);
+                    surcharge_for_gaps(p) * fmax(least_cost(p), uncoalesced * cost), emit, list);
 }

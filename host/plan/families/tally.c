@@ -34,7 +34,10 @@ static double cost_of(const nnp_planning *p, const nnp_tally_box *b, int64_t few
         profile->tally_work_item_cost + b->rounds * (profile->task_cost + b->strip * per_window);
     const double per_cell = (double)profile->tally_vector_cost / shape.components +
                             4 * nnp_element_bytes(p->problem, RESULT) * waste_of(shape.written);
-    return (double)greater(shape.groups, fewest_groups) *
+    /* Groups that share the sectors of each pixel wait for memory, whatever their instructions. */
+    const bool shares_sectors =
+        chunk < p->rasters.channels && chunk * nnp_cell_bytes(p) < SECTOR_BYTES;
+    return (shares_sectors ? 1.5 : 1) * (double)greater(shape.groups, fewest_groups) *
            ((double)shape.group_size * per_work_item + (double)shape.cells * per_cell +
             (double)shape.runs * profile->tally_run_cost + profile->tally_group_cost);
 }

@@ -36,6 +36,11 @@ bool nnp_can_unroll(const nnp_planning *p, nnp_tile tile) {
     }
     const int64_t offers = nnp_offers_per_depth(p, tile);
     const int64_t depths = tile.along[AXIS_D] * p->pool.axis[AXIS_D].taps.value;
+    const int64_t slots_per_depth =
+        slots / slots_of(&p->pool.axis[AXIS_D], backward, tile.along[AXIS_D]);
+    if (nnp_routes(p->problem) &&
+        capped_product(slots_per_depth, results) > p->profile->route_links)
+        return false;
     /* Where large windows share few taps, the reduce does as well and needs no compile each.
      * A power is too much code for many slots. */
     return slots <= (shares_taps && !nnp_is_scaled(p->problem) ? p->profile->slots

@@ -22,6 +22,14 @@ static bool overlaps_along(const nnp_planning *p, int a) {
     return nnp_windows_per_coordinate(&p->pool.axis[a]) > 1;
 }
 
+/* As 3x3 windows at stride 2 have. */
+static bool has_small_overlaps(const nnp_planning *p) {
+    const Axis *axis = p->pool.axis;
+    return p->problem->dims == 2 && nnp_windows_per_input(&p->pool) == 4 &&
+           axis[AXIS_H].stride.value == 2 && axis[AXIS_W].stride.value == 2 &&
+           !nnp_is_dilated(&p->pool);
+}
+
 static int64_t volume_of(const int along[AXES]) {
     return (int64_t)along[AXIS_D] * along[AXIS_H] * along[AXIS_W];
 }
@@ -119,12 +127,26 @@ static double spill_surcharge(const nnp_planning *p, const nnp_tiling *tiling, b
     return matters && nnp_registers_held(p, tiling->tile, words) > room ? 2 : 1;
 }
 
+/* Large boxes of few tasks leave a compute unit too few work-items to hide their waits. */
+static double idling_surcharge(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
+    return staged ? fmax(nnp_staged_bytes_per_item(p, tiling) / p->profile->staged_item_bytes, 1)
+                  : 1;
+}
+
+/* Without PTX, a max that keeps NaN takes three instructions, and boxes pass through registers. */
+static double portable_surcharge(const nnp_planning *p) {
+    const bool matters = !nnp_ptx_level(&p->options->limits) && !nnp_routes(p->problem) &&
+                         longest_slide(p) >= p->profile->long_window && !has_one_row(p);
+    return matters ? p->profile->portable_surcharge / 100.0 : 1;
+}
+
 double nnp_instructions_of(const nnp_planning *p, bool staged) {
     const nnp_tiling tiling = staged ? nnp_choose_staged_tiling(p) : nnp_choose_direct_tiling(p);
     /* Unstaged, narrow values share their accesses. */
     const double share =
         staged || nnp_has_pairs(p->problem) || tiling.constants.value_bytes >= 4 ? 1 : 2.0 / 3;
-    return share * spill_surcharge(p, &tiling, staged) * instructions_of(p, &tiling, staged, 0);
+    return share * spill_surcharge(p, &tiling, staged) * idling_surcharge(p, &tiling, staged) *
+           portable_surcharge(p) * instructions_of(p, &tiling, staged, 0);
 }
 
 /* ---- Choosing ---- */
@@ -217,19 +239,23 @@ static const nnp_menu *staged_strided_menu(const nnp_planning *p) {
                    : &profile->menu.staged_far_strided_rows;
     if (nnp_routes(p->problem) && overlaps_along(p, AXIS_D))
         return &profile->menu.staged_deep_routes;
+    if (nnp_writes_inputs(p->problem->flow) && p->problem->dims == 2)
+        return has_small_overlaps(p) ? &profile->menu.staged_shared_backward
+                                     : &profile->menu.staged_strided_backward;
     if (nnp_writes_inputs(p->problem->flow))
-        return p->problem->dims == 2 ? &profile->menu.staged_strided_backward
-               : narrow              ? &profile->menu.staged_narrow_volumes_backward
-                                     : &profile->menu.staged_volumes_backward;
+        return narrow ? &profile->menu.staged_narrow_volumes_backward
+                      : &profile->menu.staged_volumes_backward;
     if (overlaps_along(p, AXIS_D))
         return &profile->menu.staged_strided_deep;
+    if (narrow && has_small_overlaps(p) && nnp_has_pairs(p->problem))
+        return &profile->menu.staged_strided_paired;
     return narrow && overlaps_along(p, AXIS_H) ? &profile->menu.staged_strided_narrow
                                                : &profile->menu.staged_strided;
 }
 
 /* More windows than one pay only where the work outweighs the memory: in finding or following
- * indices through overlapping windows, and where small ones overlap much or are loaded value by
- * value. */
+ * indices through overlapping windows, and where small ones overlap much or are loaded in narrow
+ * vectors. */
 static nnp_tile direct_strided_tile(const nnp_planning *p) {
     enum { MUCH_OVERLAP = 9 };
     const nnp_profile *profile = p->profile;
@@ -238,11 +264,18 @@ static nnp_tile direct_strided_tile(const nnp_planning *p) {
     if (overlaps_along(p, AXIS_D) && (backward || nnp_has_pairs(p->problem)))
         return (backward ? profile->menu.strided_deep_backward : profile->menu.strided_deep)
             .tiles[0];
+    const int value_bytes = nnp_element_bytes(p->problem, SOURCE);
+    if (backward && has_small_overlaps(p) && value_bytes < 4 && p->problem->index_bytes < 4)
+        return profile->menu.strided_narrow_backward.tiles[0];
     if (backward && overlap > 1)
         return profile->menu.strided_backward.tiles[0];
+    const bool loads_little =
+        p->rasters.components == 1 ||
+        (overlaps_along(p, AXIS_H) && overlaps_along(p, AXIS_W) &&
+         p->rasters.components * value_bytes <= (nnp_has_pairs(p->problem) ? 8 : 4));
     const nnp_tile *tiles = profile->menu.strided_shared.tiles;
     const bool shares = p->problem->dims == 2 && overlap > 1 && longest_slide(p) == 0 &&
-                        (overlap >= MUCH_OVERLAP || p->rasters.components == 1);
+                        (overlap >= MUCH_OVERLAP || loads_little);
     for (int i = 0; shares && i < NNP_MENU_SIZE && tiles[i].along[AXIS_W] > 0; i++) {
         if (nnp_slots_per_tile(p, tiles[i]) <= profile->shared_slots)
             return tiles[i];
@@ -270,6 +303,8 @@ static nnp_menu other_strided_tiles(const nnp_planning *p) {
                                          : p->profile->menu.staged_shared_planes;
     if (overlaps_along(p, AXIS_D) || !has_short_rows(p))
         return (nnp_menu){0};
+    if (staged_strided_menu(p) == &p->profile->menu.staged_strided_paired)
+        return (nnp_menu){{p->profile->menu.staged_strided_narrow.tiles[0], {{1, 3, 1}}}};
     return has_one_row(p) ? (nnp_menu){{{{1, 1, 3}}, {{1, 1, 1}}}}
                           : (nnp_menu){{{{1, 3, 1}}, {{1, 1, 1}}}};
 }

@@ -131,8 +131,8 @@ static bool is_whole(const nnp_tiling *tiling, const nnp_box *b) {
     return !memcmp(b->tiles, tiling->tiles, sizeof b->tiles);
 }
 
-/* A smaller box is there sooner. That matters where indices pass through registers, a few vectors at
- * a time, and where windows that do not overlap leave little to compute meanwhile. */
+/* A smaller box is there sooner. That matters where indices pass through registers, a few vectors
+ * at a time, and where windows that do not overlap leave little to compute meanwhile. */
 static int64_t budget_for_rasters(const nnp_planning *p, const nnp_tiling *tiling, int64_t budget) {
     const bool bypass_registers = nnp_ptx_level(&p->options->limits) >= 80 &&
                                   nnp_staged_index_bytes(p) == p->problem->index_bytes;
@@ -210,6 +210,15 @@ double nnp_staging_cost(const nnp_planning *p, const nnp_tiling *tiling) {
         return INFINITY;
     const nnp_box b = choose_box(p, tiling);
     return cost_of(p, tiling, &b);
+}
+
+double nnp_staged_bytes_per_item(const nnp_planning *p, const nnp_tiling *tiling) {
+    if (!can_lay_out(p, tiling))
+        return INFINITY;
+    const nnp_box b = choose_box(p, tiling);
+    nnp_staging s;
+    nnp_stage(p, tiling, &b, &s);
+    return (double)s.local_bytes / (double)s.group_size;
 }
 
 bool nnp_map_staged(nnp_planning *p, const nnp_tiling *tiling) {
