@@ -10,7 +10,6 @@ typedef struct nnp_device {
     nnp_limits limits;
     int loop_turns; /* after so many in all, the device ends a work-item's loops; 0 for never */
     uint64_t largest_buffer; /* OpenCL only, in bytes */
-    const char *compile_options;
     const char *why_no_compiler; /* if set, only a bundle's kernels run on it */
     const char *maker; /* for profiles: "nvidia", "amd", "intel", "cpu" for any CPU, or "" */
     int wave;          /* of an AMD GPU whose driver tells, else 0 */
@@ -18,6 +17,7 @@ typedef struct nnp_device {
     int number;      /* in its selector */
     intptr_t handle; /* a CUdevice or cl_device_id */
     char selector[24];
+    char compile_options[128];
     char name[256];
     char vendor[128];
     char driver[384]; /* with the compiler's version: part of the disk cache's key */

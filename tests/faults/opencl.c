@@ -105,6 +105,9 @@ START_TEST(each_driver_gets_the_options_that_it_needs)
     ck_assert_int_eq(strstr(trace.options, kept_stores) != NULL, drivers[_i].option == kept_stores);
     ck_assert_int_eq(strstr(trace.options, late_inlining) != NULL,
                      drivers[_i].option == late_inlining);
+    /* The fake device is not known to have an fma(). */
+    ck_assert_int_eq(strstr(trace.options, "-DNNP_LACKS_FMA") != NULL,
+                     drivers[_i].option == late_inlining);
 }
 END_TEST
 

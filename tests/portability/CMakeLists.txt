@@ -14,6 +14,7 @@ endif()
 if(OpenCL_FOUND)
   add_executable(nnpool-try-kernel try_kernel.c)
   target_link_libraries(nnpool-try-kernel PRIVATE OpenCL::OpenCL)
+  add_library(nnpool_stub_fences MODULE stub_fences.c)
 endif()
 
 if(NNPOOL_TOOLS)

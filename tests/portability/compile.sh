@@ -23,13 +23,23 @@ compile_for_amd() {
     fi
 }
 
+# A stub stands in for the kernel's driver, and the two numbers choose its GPU. The macros are those
+# that host/backend/opencl/quirks.c sets.
+compile_with_mesa() {
+    local macros=(NNP_INLINES_LATE) stubs=lib${gpu/radeonsi/amdgpu}_noop_drm_shim.so
+    [[ $gpu != freedreno ]] || macros+=(NNP_LACKS_FMA)
+    [[ $gpu != asahi ]] || stubs=$STUB_FENCES:$stubs
+    printf '#define %s\n' "${macros[@]}" | cat - "$program" |
+        RUSTICL_ENABLE=$gpu AMDGPU_GPU_ID=navi31 FD_GPU_ID=740 $NNPOOL_TEST_LAUNCHER \
+            --setenv LD_PRELOAD "$stubs" nnpool-try-kernel --scratch
+}
+
 case $gpu in
 radeonsi | freedreno | asahi)
-    # The stub stands in for the kernel's driver, and the two numbers choose its GPU.
-    scratch=$(RUSTICL_ENABLE=$gpu AMDGPU_GPU_ID=navi31 FD_GPU_ID=740 $NNPOOL_TEST_LAUNCHER \
-        --setenv LD_PRELOAD "lib${gpu/radeonsi/amdgpu}_noop_drm_shim.so" \
-        nnpool-try-kernel --scratch < <(echo "#define NNP_INLINES_LATE" && cat "$program") 2>/dev/null) || fail "$scratch"
-    ((scratch == 0)) || fail "$scratch bytes of scratch memory"
+    scratch=$(compile_with_mesa 2>/dev/null) || fail "$scratch"
+    # Adreno's driver moves every array of 256 bytes or more there, however it is used.
+    [[ $scratch == 0 || $gpu == freedreno ]] || fail "$scratch bytes of scratch memory"
+    [[ $scratch == 0 ]] || result="keeps $scratch bytes of scratch memory"
     ;;
 gfx*)
     output=$(compile_for_amd 2>&1) || fail "$output"

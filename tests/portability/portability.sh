@@ -7,9 +7,8 @@ here=$root/tests/portability
 programs=$build/tests/portability
 tools=$build/portability
 logs=$tools/oclgrind-logs
-parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd comgr intel-gpu nvrtc arm windows)
-# This finds kernels that keep scratch memory, and so fails. It runs only if it is named.
-failing_parts=(mesa-gpus)
+parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd comgr mesa-gpus intel-gpu nvrtc
+    arm windows)
 
 # shellcheck source=tests/portability/install.sh
 source "$here/install.sh"
@@ -133,9 +132,10 @@ compile_for() {
         printf '%s\0' "$folder"/* | xargs -0 -n 1 -P "$jobs" "$here/compile.sh" "$gpu" \
             >>"$folder.log" || passed=false
         awk -v gpu="$gpu:" '/planner picks/ { picks = $5; next } /^1 tests/ { next }
-            $1 != gpu { print; next } { compiled++; if ($3 + 0 > most) most = $3 }
+            $1 != gpu { print; next } { compiled++; kept += $3 == "keeps"; if ($3 + 0 > most) most = $3 }
             END { print gpu, compiled + 0, "kernels compiled, of", picks, "that the planner picks" \
-                (most ? "; at most " most " vector registers" : "") }' "$folder.log"
+                (most ? "; at most " most " vector registers" : "") \
+                (kept ? "; " kept " keep scratch memory" : "") }' "$folder.log"
     done
     $passed
 }
@@ -153,6 +153,7 @@ part_comgr() {
 part_mesa_gpus() {
     provide_rusticl_of sid
     export OCL_ICD_VENDORS=$tools/vendors/rusticl-sid MESA_SHADER_CACHE_DIR=$tools/mesa-cache
+    export STUB_FENCES=$programs/libnnpool_stub_fences.so
     compile_for 1 radeonsi freedreno asahi
 }
 
@@ -181,8 +182,8 @@ portability() {
         --all) sample=all ;;
         --kernels=[1-9]*) sample=${1#*=} ;;
         *)
-            [[ " ${parts[*]} ${failing_parts[*]} " == *" $1 "* ]] ||
-                die "\"$1\" is not --all, --kernels=N or one of: ${parts[*]} ${failing_parts[*]}"
+            [[ " ${parts[*]} " == *" $1 "* ]] ||
+                die "\"$1\" is not --all, --kernels=N or one of: ${parts[*]}"
             chosen+=("$1")
             ;;
         esac

@@ -1,13 +1,8 @@
 #include "quirks.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Some drivers print warnings that nobody asked for, unless told -w. */
-#define USUAL_OPTIONS "-cl-std=CL1.2 -w"
-#define LOSES_STORES " -DNNP_LOSES_COPIED_STORES"
-#define LACKS_FMA " -DNNP_LACKS_FMA"
-#define INLINES_LATE " -DNNP_INLINES_LATE"
 
 /* The driver's description begins with its platform's name. Gives what follows that, or NULL. */
 static const char *after_platform(const nnp_device *device, const char *platform) {
@@ -30,12 +25,15 @@ static bool loses_copied_stores(const nnp_device *device) {
     return rusticl_version(device) >= 2300 && rusticl_version(device) < 2602;
 }
 
-/* Mesa 26.2 does with the libclc of LLVM 22, and 25.0 does not. See cl/prelude.cl. */
+/* Where a device has none, Mesa 26.2 cannot link that of LLVM 22's libclc; 25.0 can link its own.
+ * No query tells which devices have one, so only those that are known to are trusted. */
 static bool lacks_fma(const nnp_device *device) {
-    return strstr(device->name, "llvmpipe") && rusticl_version(device) >= 2600;
+    return rusticl_version(device) >= 2600 && !strstr(device->name, "radeonsi") &&
+           !strstr(device->name, "Apple");
 }
 
-/* On Mesa 26.2, this keeps a GPU's structs out of scratch memory. See cl/prelude.cl. */
+/* On Mesa 26.2, this keeps a GPU's structs out of scratch memory; see cl/prelude.cl. llvmpipe has no
+ * use for it, and crashes on some such kernels. */
 static bool inlines_late(const nnp_device *device) {
     return device->info.is_gpu && rusticl_version(device) >= 2602;
 }
@@ -53,16 +51,13 @@ static bool needs_long_offsets(const nnp_device *device) {
 }
 
 void nnp_opencl_apply_quirks(nnp_device *device) {
-    device->compile_options = USUAL_OPTIONS;
-    if (lacks_fma(device))
-        device->compile_options = USUAL_OPTIONS LACKS_FMA;
-    if (loses_copied_stores(device))
-        device->compile_options =
-            lacks_fma(device) ? USUAL_OPTIONS LOSES_STORES LACKS_FMA : USUAL_OPTIONS LOSES_STORES;
-    if (inlines_late(device))
-        device->compile_options = USUAL_OPTIONS INLINES_LATE;
-    if (needs_long_offsets(device))
-        device->compile_options = USUAL_OPTIONS " -cl-intel-greater-than-4GB-buffer-required";
+    /* Some drivers print warnings that nobody asked for, unless told -w. */
+    (void)snprintf(device->compile_options, sizeof device->compile_options,
+                   "-cl-std=CL1.2 -w%s%s%s%s",
+                   loses_copied_stores(device) ? " -DNNP_LOSES_COPIED_STORES" : "",
+                   lacks_fma(device) ? " -DNNP_LACKS_FMA" : "",
+                   inlines_late(device) ? " -DNNP_INLINES_LATE" : "",
+                   needs_long_offsets(device) ? " -cl-intel-greater-than-4GB-buffer-required" : "");
     if (ends_long_loops(device))
         device->loop_turns = UINT16_MAX;
     /* It claims a quarter of its memory, and serves all of it. */

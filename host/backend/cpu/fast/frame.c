@@ -253,3 +253,13 @@ int64_t nnp_most_taps(const nnp_frame *frame, int a) {
         return windows;
     return lesser(nnp_most_windows(axis), windows);
 }
+
+Range nnp_uncut_results(const Axis *axis, bool backward) {
+    const int64_t stride = axis->stride.value, pad = axis->pad_begin, extent = window_extent(axis);
+    if (backward)
+        return (Range){greater(extent - stride - pad, 0),
+                       lesser(axis->output.value * stride - pad, axis->input.value), 1};
+    const int64_t room = axis->input.value + pad - extent;
+    return (Range){divide_up(pad, axis->stride),
+                   room < 0 ? 0 : lesser(divide(room, axis->stride) + 1, axis->output.value), 1};
+}

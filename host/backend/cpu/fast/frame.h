@@ -64,6 +64,9 @@ nnp_sizes nnp_most_sources(const nnp_frame *frame, const nnp_sizes *results);
 /* The most taps that a result has along an axis. */
 int64_t nnp_most_taps(const nnp_frame *frame, int a);
 
+/* The results along a sliding axis whose taps no border cuts off. It may end before it begins. */
+Range nnp_uncut_results(const Axis *axis, bool backward);
+
 /* The most terms that a sum adds plainly, along one axis or to one element. Longer sums keep what
  * they round away, for the bounds of docs/semantics.md. f16 in doubles has bits to spare, and
  * integers are given lanes that round nothing. */

@@ -61,13 +61,6 @@ static bool joins_rows(const nnp_frame *frame) {
            (!frame->finds_positions || nnp_has_window_indices(frame->problem));
 }
 
-/* The windows that no border cuts. */
-static int64_t uncut_windows(const Axis *axis) {
-    const int64_t room = axis->input.value + axis->pad_begin - window_extent(axis);
-    const int64_t end = room < 0 ? 0 : lesser(divide(room, axis->stride) + 1, axis->output.value);
-    return greater(end - divide_up(axis->pad_begin, axis->stride), 0);
-}
-
 /* These three estimate cycles: for a whole vector of results, and for a row along W. */
 
 static double vector_cost(const nnp_frame *frame, const nnp_pass *pass) {
@@ -96,7 +89,8 @@ static double cost_in_place(const nnp_frame *frame, const nnp_pass *pass,
         return vectors + (double)axis->output.value * fmin(taps, 2) * (partial + 4);
     const bool by_twos = along_rows && !frame->backward && nnp_slides(axis) &&
                          axis->stride.value == 2 && taps <= NNP_GROUP_TAPS;
-    const int64_t uncut = by_twos ? uncut_windows(axis) : 0;
+    const Range inner = by_twos ? nnp_uncut_results(axis, false) : (Range){0};
+    const int64_t uncut = inner.end - inner.first;
     if (uncut >= kernels->lanes)
         return (double)ceil_div(uncut, kernels->lanes) * (whole + 0.75 * taps) +
                (results - (double)uncut) * border;

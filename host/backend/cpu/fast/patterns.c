@@ -180,13 +180,9 @@ static bool are_alike(const nnp_pattern *a, const nnp_pattern *b) {
 
 /* The units that no border cuts. */
 static Range uncut_units(const ruler *r) {
-    const Axis *axis = r->axis;
-    const int64_t stride = axis->stride.value, pad = axis->pad_begin, extent = window_extent(axis);
-    const int64_t first = r->backward ? greater(extent - stride - pad, 0) : ceil_div(pad, stride);
-    const int64_t end = r->backward ? axis->output.value * stride - pad
-                                    : (axis->input.value + pad - extent + stride) / stride;
-    return (Range){ceil_div(first * r->pixel, r->unit),
-                   greater(lesser(end, r->results), 0) * r->pixel / r->unit, 1};
+    const Range uncut = nnp_uncut_results(r->axis, r->backward);
+    return (Range){ceil_div(uncut.first * r->pixel, r->unit),
+                   greater(uncut.end, 0) * r->pixel / r->unit, 1};
 }
 
 static int64_t unit_count(const ruler *r) {

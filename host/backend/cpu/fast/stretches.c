@@ -9,12 +9,8 @@ static int64_t period_of(const Axis *axis, bool backward, bool scans) {
 
 /* The last result that no border cuts, or -1 if a border cuts `result`. */
 static int64_t last_uncut(const Axis *axis, bool backward, int64_t result) {
-    const int64_t stride = axis->stride.value, pad = axis->pad_begin;
-    if (backward)
-        return result + pad + stride >= window_extent(axis) ? axis->output.value * stride - 1 - pad
-                                                            : -1;
-    const int64_t room = axis->input.value + pad - window_extent(axis);
-    return result * stride >= pad && room >= 0 ? room / stride : -1;
+    const Range uncut = nnp_uncut_results(axis, backward);
+    return result >= uncut.first ? uncut.end - 1 : -1;
 }
 
 /* The first input after one in `windows` that lies in other windows. */
