@@ -46,6 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("time").add_argument
     add("--deadline", type=positive, default=math.inf, metavar="SECONDS", help="stop and report")
+    add("--rounds", type=positive, default=3, help="of which the fastest counts (default: 3)")
     limit = "for one library on one cell (default: 30)"
     add("--cell-limit", type=positive, default=30, metavar="SECONDS", help=limit)
     return parser
@@ -73,7 +74,7 @@ def run(args: argparse.Namespace) -> Results:
     cells = chosen_cells(args)
     results = Results(path, (cell.key for cell in cells), PEERS)
     settings = Settings(args.threads, args.library, args.indices)
-    Schedule(results, cells, settings, args.cell_limit).run(args.peers, deadline)
+    Schedule(results, cells, settings, args.cell_limit, args.rounds).run(args.peers, deadline)
     return results
 
 

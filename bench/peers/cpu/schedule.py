@@ -2,6 +2,7 @@
 machine in much the same state."""
 
 import itertools
+import math
 import multiprocessing
 import sys
 import time
@@ -16,13 +17,19 @@ from .worker import StoppedWorker
 
 START_SECONDS = 120
 CHOOSES_ITS_LAYOUT = "onednn"  # so one time serves a cell's two layouts
+CONTENDER = 2  # times the fastest peer's time, up to which a peer gets further rounds
 
 
 class Schedule:
     def __init__(
-        self, results: Results, cells: Sequence[Cell], settings: Settings, cell_seconds: float
+        self,
+        results: Results,
+        cells: Sequence[Cell],
+        settings: Settings,
+        cell_seconds: float,
+        rounds: int,
     ) -> None:
-        self.results, self.cells = results, cells
+        self.results, self.cells, self.rounds = results, cells, rounds
         self.settings, self.cell_seconds = settings, cell_seconds
         self.floor = Floor(settings.threads)
         self.refusals: dict[str, Result] = {}  # of the libraries that do not start
@@ -47,6 +54,8 @@ class Schedule:
                     if time.monotonic() > deadline:
                         return
                     self.time_cell(workers, cell)
+                    for _ in range(1, self.rounds):
+                        self.time_contenders_again(workers, cell)
                 self.set_floors()
         finally:
             for worker in workers:
@@ -93,3 +102,14 @@ class Schedule:
                 row[worker.peer] = self.ask(worker, cell, timed=True)
             if row[worker.peer].is_gap or "left out" in row[worker.peer].note:
                 print(worker.peer, *cell.key, row[worker.peer].note, file=sys.stderr)
+
+    def time_contenders_again(self, workers: Sequence[StoppedWorker], cell: Cell) -> None:
+        """Each keeps its least time, since other work on the machine only adds to one."""
+        row = self.results.cells[cell.key]
+        times = {worker: time_us for worker in workers if (time_us := row[worker.peer].time_us)}
+        fastest = min((times[peer] for peer in workers[1:] if peer in times), default=math.inf)
+        for worker, time_us in times.items():
+            if worker is workers[0] or time_us <= CONTENDER * fastest:
+                again = self.ask(worker, cell, timed=True)
+                if again.time_us and again.time_us < time_us:
+                    row[worker.peer] = again

@@ -14,14 +14,29 @@ static bool is_max(nnp_join join) {
     return join != NNP_SUM && join != NNP_LONG_SUM;
 }
 
-/* A scan joins each source twice and each result once, at some cost in loads and stores. Along W,
- * its sources must also be copied or transposed first. */
+/* In taps. Along W, a scan's sources must also be copied or transposed first. Its lanes are then
+ * rows or channels, of which there may be too few, while taps at stride 1 always fill a vector. A
+ * sum takes no account of that, so that a row's bits are the same in any batch. */
+static int64_t scan_overhead(const nnp_frame *frame, const nnp_pass *pass) {
+    enum { ENOUGH_LINES = 4 };
+    if (pass->axis != AXIS_W)
+        return frame->finds_positions ? 4 : 6;
+    if (!is_max(pass->join) || frame->results.of[DIM_CHANNEL] >= NNP_CHANNEL_GRAIN)
+        return frame->finds_positions ? 4 : 10;
+    const int64_t overhead = frame->finds_positions ? 4 : 7;
+    const int64_t lines = nnp_volume(&frame->results) / frame->results.of[DIM_W];
+    return frame->pool.axis[AXIS_W].stride.value == 1
+               ? overhead * ENOUGH_LINES / lesser(lines, ENOUGH_LINES)
+               : overhead;
+}
+
+/* A scan joins each source twice and each result once, at some cost in loads and stores. */
 static bool is_worth_scanning(const nnp_frame *frame, const nnp_pass *pass, int64_t taps) {
     const Axis *axis = &frame->pool.axis[pass->axis];
     if (!nnp_slides(axis))
         return false;
     const int64_t passed = frame->backward ? 1 : axis->stride.value / axis->common;
-    const int64_t overhead = frame->finds_positions ? 4 : pass->axis == AXIS_W ? 10 : 6;
+    const int64_t overhead = scan_overhead(frame, pass);
     const int64_t sharers = frame->results.of[nnp_dim_of(pass->axis)];
     return taps > 3 * passed + overhead && sharers >= overhead;
 }
