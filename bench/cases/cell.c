@@ -34,7 +34,8 @@ enum {
     PASSES = BENCH_COUNT(bench_pass_names) - 1
 };
 
-bool bench_cell_exists(const bench_cell *cell) {
+/* Whether nnpool has the cell's pass for its operator and type. */
+static bool cell_exists(const bench_cell *cell) {
     const nnpool_op op = cell->workload->pool.op;
     const bench_pass pass = cell->pass;
     const bool takes_integers =
@@ -68,7 +69,7 @@ static void add_cells(const bench_workload *workload, const bench_filter *filter
                 const bench_cell cell = {workload, bench_dtypes[dtype], (nnpool_layout)layout,
                                          (bench_pass)pass, *form};
                 if (filter->dtypes & 1u << dtype && filter->layouts & 1u << layout &&
-                    filter->passes & 1u << pass && bench_cell_exists(&cell))
+                    filter->passes & 1u << pass && cell_exists(&cell))
                     cells->items[cells->count++] = cell;
             }
 }

@@ -73,9 +73,6 @@ typedef struct bench_filter {
     unsigned dtypes, layouts, passes;
 } bench_filter;
 
-/* Whether nnpool has the cell's pass for its operator and type. */
-bool bench_cell_exists(const bench_cell *cell);
-
 /* The cells point into `workloads`. It is an error if a pattern, or the filter, matches none. */
 nnpool_status bench_select_cells(const bench_workloads *workloads, const bench_filter *filter,
                                  const bench_form *form, bench_cells *cells);

@@ -61,7 +61,7 @@ static const bench_flag flags[] = {
     {FLAG_VERSION, "--version", NULL, "show the version", NULL},
     {FLAG_HELP, "--help", NULL, "show this text", NULL},
 
-    {BENCH_OP, "--op", "OP", "[adaptive_]max, avg or lp; fractional_max; unpool",
+    {BENCH_OP, "--op", "OP", "[adaptive_]max, min, avg or lp; fractional_max; unpool",
      "One problem instead of a table"},
     {BENCH_SHAPE, "--shape", "NxCx...", "the large tensor, as in 8x64x56x56", NULL},
     {BENCH_KERNEL, "--kernel", "SIZES", "3x3, or 3 for every axis", NULL},

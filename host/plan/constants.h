@@ -88,8 +88,8 @@ static inline bool nnp_is_tiled(nnp_family family) {
     ONE(writes_parts)                                                                            \
     ONE(reads_parts)                                                                             \
     ONE(hop)               /* cells.h; 0 where it is an argument */                              \
-    ONE(rounds)            /* these three: tally.h */                                            \
-    ONE(merges)                                                                                  \
+    ONE(rounds)            /* boxed/box.h */                                                     \
+    ONE(merges)            /* these two: tally.h */                                              \
     ONE(limbs)                                                                                   \
     ONE(if_flagged)        /* unpool.h and generic.h */                                          \
     ONE(clears)            /* scatter.h */

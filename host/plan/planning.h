@@ -121,10 +121,6 @@ void nnp_lay_in_rows(nnp_planning *p, int64_t width);
 /* NNP_WINDOWS for p->pool. */
 int nnp_kind_of_windows(const nnp_planning *p);
 
-/* The most windows that hold one input, along an axis and in all. */
-int64_t nnp_windows_per_coordinate(const Axis *axis);
-int64_t nnp_windows_per_input(const Pool *pool);
-
 /* The most windows that reach so many neighbouring inputs. */
 int64_t nnp_windows_reaching(const Axis *axis, int64_t inputs);
 

@@ -93,7 +93,7 @@ nnp_repacking nnp_choose_repacking(const nnp_planning *p) {
     if (p->options->tuning.repacking.buffers)
         return p->options->tuning.repacking;
     const int64_t work = greater(capped_product(nnp_window_count(problem), window_volume(&p->pool)),
-                                 problem->batch * problem->channels * input_volume(&p->pool));
+                                 nnp_input_count(problem));
     /* The gather takes any strides, and a small problem is done sooner in one launch. */
     if (problem->flow == NNP_FLOW_GATHER || work < p->profile->repack_work ||
         nnp_find_rasters(problem, &rasters))

@@ -58,19 +58,6 @@ int nnp_kind_of_windows(const nnp_planning *p) {
     return adaptive ? ADAPTIVE_WINDOWS : SLIDING_WINDOWS;
 }
 
-int64_t nnp_windows_per_coordinate(const Axis *axis) {
-    if (!is_adaptive(axis))
-        return ceil_div(axis->taps.value, axis->stride.value / axis->common);
-    return ceil_div(axis->output.value, axis->input.value) + 1;
-}
-
-int64_t nnp_windows_per_input(const Pool *pool) {
-    int64_t windows = 1;
-    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
-        windows = capped_product(windows, nnp_windows_per_coordinate(axis));
-    return windows;
-}
-
 int64_t nnp_windows_reaching(const Axis *axis, int64_t inputs) {
     return 1 + (is_adaptive(axis) ? ceil_div(inputs * axis->output.value, axis->input.value)
                                   : (inputs + window_extent(axis) - 2) / axis->stride.value);
@@ -80,7 +67,7 @@ double nnp_overlap(const Pool *pool) {
     double windows = 1;
     for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++) {
         const double taps = (double)lesser(axis->taps.value, axis->input.value);
-        if (!is_adaptive(axis) && !is_fractional(axis) && nnp_windows_per_coordinate(axis) > 1)
+        if (nnp_slides(axis) && nnp_windows_per_coordinate(axis) > 1)
             windows *= fmax((double)axis->output.value * taps / (double)axis->input.value, 1);
     }
     return windows;

@@ -67,6 +67,10 @@ enum { NNP_MOST_FINDINGS = 1024 };
 int nnp_finding_count(const nnp_problem *problem);
 Finding nnp_first_finding(const Finding *findings, int count);
 
+static inline int64_t nnp_input_count(const nnp_problem *problem) {
+    return capped_product(problem->batch * problem->channels, input_volume(&problem->pool));
+}
+
 static inline int64_t nnp_window_count(const nnp_problem *problem) {
     return problem->batch * problem->channels * output_volume(&problem->pool);
 }

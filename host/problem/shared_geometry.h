@@ -81,4 +81,21 @@ static inline int64_t window_volume(const Pool *pool) {
                           pool->axis[AXIS_W].taps.value);
 }
 
+static inline bool nnp_slides(const Axis *axis) {
+    return !is_adaptive(axis) && !is_fractional(axis);
+}
+
+/* The most windows that hold one input, if there were no borders: along an axis, and in all. */
+static inline int64_t nnp_windows_per_coordinate(const Axis *axis) {
+    return is_adaptive(axis) ? ceil_div(axis->output.value, axis->input.value) + 1
+                             : ceil_div(axis->taps.value, axis->stride.value / axis->common);
+}
+
+static inline int64_t nnp_windows_per_input(const Pool *pool) {
+    int64_t windows = 1;
+    for (const Axis *axis = pool->axis; axis < pool->axis + AXES; axis++)
+        windows = capped_product(windows, nnp_windows_per_coordinate(axis));
+    return windows;
+}
+
 #endif

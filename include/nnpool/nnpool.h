@@ -280,8 +280,8 @@ typedef enum nnpool_windows {
 
 typedef enum nnpool_padding {
     NNPOOL_PAD_EXPLICIT = 0,   /* pad_begin and pad_end */
-    NNPOOL_PAD_SAME_UPPER = 1, /* enough for ceil(n / stride) windows, the odd cell at the end */
-    NNPOOL_PAD_SAME_LOWER = 2  /* likewise, the odd cell at the beginning */
+    NNPOOL_PAD_SAME_UPPER = 1, /* enough for ceil(n / stride) windows, any odd pad at the end */
+    NNPOOL_PAD_SAME_LOWER = 2  /* likewise, any odd pad at the beginning */
 } nnpool_padding;
 
 typedef enum nnpool_divisor {

@@ -69,10 +69,6 @@ def in_memory_order(cell: Cell, array: Array) -> Array:
     return np.moveaxis(array, 1, -1) if cell.layout == "last" else array
 
 
-def in_logical_order(cell: Cell, array: Array) -> Array:
-    return np.moveaxis(array, -1, 1) if cell.layout == "last" else array
-
-
 def _shrinks(cell: Cell) -> bool:
     return (cell.pass_ == "backward") == (cell.workload.op == "unpool")
 

@@ -10,10 +10,8 @@
 
 static bool is_worth_tiling(const nnp_problem *problem, const nnp_cpu *cpu) {
     const int64_t taps = capped_product(nnp_window_count(problem), window_volume(&problem->pool));
-    const int64_t inputs =
-        capped_product(problem->batch * problem->channels, input_volume(&problem->pool));
     return cpu->set && !nnp_is_empty(problem) && nnp_moves_values(problem->flow) &&
-           greater(taps, inputs) >= cpu->least_work;
+           greater(taps, nnp_input_count(problem)) >= cpu->least_work;
 }
 
 static nnp_outcome run_fast(const nnp_job *job, nnp_cpu *cpu) {

@@ -3,6 +3,7 @@
 #include "threads.h"
 
 #include "base/platform.h"
+#include "problem/shared_geometry.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -46,16 +47,12 @@ static struct worker_pool {
 
 static worker workers[MOST_WORKERS];
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 int nnp_thread_count(int asked) {
     const int cores = nnp_core_count();
     const char *setting = asked ? NULL : getenv("OMP_NUM_THREADS");
     const long wanted = setting ? strtol(setting, NULL, 10) : asked;
-    return (int)least(wanted > 0 ? least(wanted, (int64_t)MOST_THREADS_PER_CORE * cores) : cores,
-                      MOST_WORKERS + 1);
+    return (int)lesser(wanted > 0 ? lesser(wanted, (int64_t)MOST_THREADS_PER_CORE * cores) : cores,
+                       MOST_WORKERS + 1);
 }
 
 /* Returns false if none was left. */
@@ -144,14 +141,14 @@ static void post(loop *l) {
     pool.callers++;
     pool.seats += l->threads - 1;
     const int room = room_for_helpers(l);
-    const int invited = (int)least(l->threads - 1, room - pool.helpers);
+    const int invited = (int)lesser(l->threads - 1, room - pool.helpers);
     if (invited >= pool.live_workers - pool.helpers) {
         nnp_wake_all(&pool.room_made);
     } else {
         for (int i = 0; i < invited; i++)
             nnp_wake_one(&pool.room_made);
     }
-    start_workers((int)least(least(pool.seats, room), MOST_WORKERS));
+    start_workers((int)lesser(lesser(pool.seats, room), MOST_WORKERS));
 }
 
 static void withdraw(loop *l) {

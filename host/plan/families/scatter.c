@@ -1,45 +1,6 @@
-/* Plans the scatter, and the fill. */
-#include "pitched_fill.h"
+/* Plans the scatter. */
+#include "fill.h"
 #include "plan/candidates.h"
-
-/* `items` times `runs` runs. */
-static nnp_step *add_fill(nnp_planning *p, int64_t items, int64_t runs, int64_t run_bytes,
-                          int64_t run_stride, bool aligned) {
-    const int64_t vectors = ceil_div(run_bytes + (aligned ? 0 : 15), 16);
-    const int64_t count = items * runs * vectors;
-    const nnp_constants constants = {.ptx = nnp_ptx_level(&p->options->limits),
-                                     .long_coords = greater(count, greater(run_bytes, run_stride)) >
-                                                    NNP_MOST_SHORT_COUNT,
-                                     .value_bytes = nnp_element_bytes(p->problem, RESULT),
-                                     .integers = true, /* and so needs no fp64 */
-                                     .components = 1};
-    nnp_step *step = nnp_add_step(p, NNP_FILL, &constants, sizeof(FillParams));
-    step->params.fill = (FillParams){.count = count,
-                                     .vectors_per_run = divider_of(vectors),
-                                     .runs = divider_of(runs),
-                                     .run_bytes = run_bytes,
-                                     .run_stride = run_stride};
-    step->groups = ceil_div(count, (int64_t)step->group_size * FILL_DEPTH);
-    return step;
-}
-
-static nnp_step *add_result_fill(nnp_planning *p) {
-    if (p->rasters.gaps[RESULT])
-        return nnp_add_pitched_fill(p);
-    const nnp_problem *problem = p->problem;
-    const int64_t bytes = nnp_element_bytes(problem, RESULT);
-    const int64_t pixels = input_volume(&p->pool);
-    const int64_t pitch = p->rasters.pitch[RESULT];
-    const bool sliced = pitch != p->rasters.channels;
-    const int64_t steps = (sliced ? pitch : 0) | problem->strides[RESULT].batch;
-    const bool aligned = problem->alignment[RESULT] == 16 && steps * bytes % 16 == 0;
-    if (sliced)
-        return add_fill(p, problem->batch, pixels, problem->channels * bytes, pitch * bytes,
-                        aligned);
-    if (p->rasters.one_item)
-        return add_fill(p, 1, 1, problem->batch * problem->channels * pixels * bytes, 0, aligned);
-    return add_fill(p, problem->batch, 1, problem->channels * pixels * bytes, 0, aligned);
-}
 
 static int64_t result_count(const nnp_planning *p) {
     return p->rasters.count * p->rasters.channels * input_volume(&p->pool);
@@ -91,7 +52,7 @@ static bool emit(nnp_planning *p, bool staged) {
     if (plan_clearing_scatter(p))
         return true;
     if (!p->problem->accumulate) {
-        nnp_step *fill = add_result_fill(p);
+        nnp_step *fill = nnp_add_result_fill(p);
         fill->constants.long_coords |= p->options->tuning.long_fill;
         if (fill->groups * nnp_group_limit(p) > UINT32_MAX / 2)
             return false;
@@ -119,10 +80,4 @@ void nnp_offer_scatter(const nnp_planning *p, nnp_candidates *list) {
     const bool needs_fill = !p->problem->accumulate && span_of(p) == 0;
     const int least = needs_fill ? profile->filled_scatter_cost : profile->scatter_cost;
     nnp_offer(p, (nnp_candidate){NNP_SCATTER, false, least + for_windows, emit}, list);
-}
-
-void nnp_plan_flag_clearing(nnp_planning *p) {
-    enum { FLAG_BYTES = 16 };
-    add_fill(p, 1, 1, FLAG_BYTES, 0, true)->binding.to[RESULT] = SCRATCH;
-    p->plan->scratch_bytes = FLAG_BYTES;
 }

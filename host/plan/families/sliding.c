@@ -20,7 +20,7 @@ static bool suits(const nnp_planning *p) {
     enum { MOST_IDLE_TILES = 16 }; /* as many interleave as the dilation, however few the results */
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &p->pool.axis[a];
-        if (is_adaptive(axis) || is_fractional(axis) ||
+        if (!nnp_slides(axis) ||
             nnp_spacing(axis) > nnp_size_along(p->problem, RESULT, a) + MOST_IDLE_TILES)
             return false;
     }

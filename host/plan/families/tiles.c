@@ -7,14 +7,14 @@
 
 #include <math.h>
 
-static bool slides(const Axis *axis) {
+static bool slides_by_one(const Axis *axis) {
     return axis->stride.value == 1 && axis->taps.value > 1;
 }
 
 static int64_t longest_slide(const nnp_planning *p) {
     int64_t taps = 0;
     for (const Axis *axis = p->pool.axis; axis < p->pool.axis + AXES; axis++)
-        taps = greater(taps, slides(axis) ? axis->taps.value : 0);
+        taps = greater(taps, slides_by_one(axis) ? axis->taps.value : 0);
     return taps;
 }
 
@@ -197,7 +197,7 @@ static nnp_tiling tiling_from(const nnp_planning *p, nnp_tile wanted, nnp_tile s
                               bool staged) {
     nnp_tile tile;
     for (int a = 0; a < AXES; a++) {
-        const int length = slides(&p->pool.axis[a]) ? wanted.along[a] : strided.along[a];
+        const int length = slides_by_one(&p->pool.axis[a]) ? wanted.along[a] : strided.along[a];
         tile.along[a] = p->unit_axes >> a & 1
                             ? 1
                             : (int)nnp_tuned(p->options->tuning.tile[a], greater(length, 1));
@@ -331,7 +331,7 @@ static nnp_tiling cheapest_strided(const nnp_planning *p) {
 static const nnp_menu *staged_menu(const nnp_planning *p) {
     if (has_one_row(p))
         return &p->profile->menu.staged_rows;
-    if (slides(&p->pool.axis[AXIS_D]))
+    if (slides_by_one(&p->pool.axis[AXIS_D]))
         return nnp_has_pairs(p->problem) ? &p->profile->menu.staged_paired_volumes
                                          : &p->profile->menu.staged_volumes;
     if (nnp_routes(p->problem))
@@ -346,7 +346,7 @@ static const nnp_menu *direct_menu(const nnp_planning *p) {
     if (has_one_row(p))
         return taps >= p->profile->long_window ? &p->profile->menu.long_rows
                                                : &p->profile->menu.rows;
-    if (slides(&p->pool.axis[AXIS_D]))
+    if (slides_by_one(&p->pool.axis[AXIS_D]))
         return nnp_routes(problem) ? &p->profile->menu.routed_volumes : &p->profile->menu.volumes;
     if (taps <= p->profile->small_window)
         return nnp_has_pairs(problem) ? &p->profile->menu.small_paired
@@ -388,7 +388,7 @@ static int staged_residents(const nnp_planning *p, nnp_tile tile) {
         const int paired[] = {1, has_halves ? profile->resident_groups : 1, 1};
         return pairs ? paired[p->problem->dims - 1] : plain[p->problem->dims - 1];
     }
-    const bool holds_much = slides(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
+    const bool holds_much = slides_by_one(&p->pool.axis[AXIS_D]) || (longest_slide(p) && pairs);
     if (!holds_much || nnp_routes(p->problem))
         return usual;
     return pairs ? 1 : profile->resident_long_windows;

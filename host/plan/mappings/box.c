@@ -32,11 +32,11 @@ static int narrowest_bytes(const nnp_planning *p) {
                                    : value_bytes;
 }
 
-/* The least step that clears a run's last vector and keeps the next run's misalignment, modulo a
- * 32-byte sector or more. */
+/* The least step that clears a run's last vector, and keeps the next run's misalignment: modulo a
+ * 32-byte sector or more for values, and a vector or more for indices. */
 static int64_t step_past(const nnp_planning *p, int64_t pixels, int64_t global_step) {
-    const int64_t modulus = narrowest_bytes(p) == 1 ? 32 : 16;
-    const int64_t least = pixels + modulus / 2;
+    const int64_t modulus = nnp_element_bytes(p->problem, SOURCE) == 1 ? 32 : 16;
+    const int64_t least = pixels + (narrowest_bytes(p) == 1 ? 16 : 8);
     return least + ((global_step - least) % modulus + modulus) % modulus;
 }
 

@@ -251,7 +251,7 @@ int64_t nnp_most_taps(const nnp_frame *frame, int a) {
         return inputs % windows == 0 ? 1 : lesser(ceil_div(windows, inputs) + 1, windows);
     if (is_fractional(axis)) /* samples outside [0, 1) can pile up all windows */
         return windows;
-    return lesser(nnp_most_windows(axis), windows);
+    return lesser(nnp_windows_per_coordinate(axis), windows);
 }
 
 Range nnp_uncut_results(const Axis *axis, bool backward) {

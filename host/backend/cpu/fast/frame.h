@@ -74,20 +74,6 @@ static inline int64_t nnp_most_plain_terms(nnpool_dtype dtype) {
     return dtype == NNPOOL_F64 ? 3 : dtype == NNPOOL_F16 || nnp_is_integer(dtype) ? INT64_MAX : 256;
 }
 
-static inline bool nnp_slides(const Axis *axis) {
-    return !is_adaptive(axis) && !is_fractional(axis);
-}
-
-/* The most sliding windows that hold one input, if there were no borders. */
-static inline int64_t nnp_most_windows(const Axis *axis) {
-    return divide_up(axis->taps.value * axis->common, axis->stride);
-}
-
-static inline int64_t nnp_most_holders(const Pool *pool) {
-    return nnp_most_windows(&pool->axis[AXIS_D]) * nnp_most_windows(&pool->axis[AXIS_H]) *
-           nnp_most_windows(&pool->axis[AXIS_W]);
-}
-
 /* Whether the axis is exactly one window. */
 static inline bool nnp_is_whole(const Axis *axis) {
     return axis->output.value == 1 && axis->taps.value == axis->input.value && axis->pad_begin == 0;

@@ -37,7 +37,7 @@ static ruler ruler_of(const nnp_frame *frame, int a, int lanes) {
                .sources = frame->backward ? axis->output.value : axis->input.value,
                .result_pitch = along_row ? 1 : nnp_volume_from(&frame->results, dim + 1),
                .source_pitch = along_row ? 1 : frame->tensor[SOURCE].stride[dim],
-               .most_taps = frame->backward ? nnp_most_windows(axis) : axis->taps.value,
+               .most_taps = frame->backward ? nnp_windows_per_coordinate(axis) : axis->taps.value,
                .lanes = lanes,
                .phases = phases};
     const int64_t repeat = r.pixel * (r.backward ? stride : 1);

@@ -54,7 +54,7 @@ static nnp_bytes all_bytes(const nnp_frame *frame, int tensor) {
 }
 
 static bool sums_gradients(const nnp_frame *frame) {
-    return frame->backward && nnp_most_holders(&frame->pool) > 1;
+    return frame->backward && nnp_windows_per_input(&frame->pool) > 1;
 }
 
 static void convert(const plan *p, int tensor, void *lanes, void *to, int64_t count) {

@@ -88,12 +88,12 @@ static bool is_faster_from_windows(const nnp_frame *frame, nnp_stencil_form form
     for (int a = 0; a < AXES; a++)
         phases *= frame->pool.axis[a].stride.value;
     if (phases > 16 ||
-        (frame->problem->flow == NNP_FLOW_UNPOOL && nnp_most_holders(&frame->pool) > 1))
+        (frame->problem->flow == NNP_FLOW_UNPOOL && nnp_windows_per_input(&frame->pool) > 1))
         return false;
     if (form.task == NNP_AVERAGE)
         return overlap <= (form.reading == NNP_PICKED ? 5 : 16);
     if (form.reading == NNP_PICKED) /* every lane makes as many visits as any */
-        return visits / w->taps.value * nnp_most_windows(w) * w->stride.value <= 9;
+        return visits / w->taps.value * nnp_windows_per_coordinate(w) * w->stride.value <= 9;
     if (form.index_dtype == NNPOOL_I64) /* which each tap must narrow */
         return visits <= (nnp_has_lanes_along_rows(frame) ? 8 : 9);
     const bool deep = frame->pool.axis[AXIS_D].taps.value > 1 && !nnp_has_lanes_along_rows(frame);
@@ -113,9 +113,7 @@ static bool is_faster(const nnp_frame *frame, nnp_stencil_form form) {
 bool nnp_suits_stencils(const nnp_job *job, const nnp_cpu *cpu, nnp_frame *frame,
                         nnp_stencil_form *form) {
     const nnp_problem *problem = job->problem;
-    const int64_t inputs =
-        capped_product(problem->batch * problem->channels, input_volume(&problem->pool));
-    if (inputs < cpu->least_stencil_inputs || !has_plain_task(problem))
+    if (nnp_input_count(problem) < cpu->least_stencil_inputs || !has_plain_task(problem))
         return false;
     *frame = nnp_frame_of(job, cpu->least_streamed_bytes);
     if (!make_windows_slide(frame) || !nnp_make_dense(frame) || !fits_tables(frame))
