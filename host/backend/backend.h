@@ -9,7 +9,7 @@ typedef struct nnp_device {
     nnpool_device info; /* its strings point into the arrays below */
     nnp_limits limits;
     int loop_turns; /* after so many in all, the device ends a work-item's loops; 0 for never */
-    uint64_t largest_buffer; /* OpenCL only, in bytes */
+    uint64_t largest_buffer;     /* OpenCL only, in bytes */
     const char *why_no_compiler; /* if set, only a bundle's kernels run on it */
     const char *maker; /* for profiles: "nvidia", "amd", "intel", "cpu" for any CPU, or "" */
     int wave;          /* of an AMD GPU whose driver tells, else 0 */

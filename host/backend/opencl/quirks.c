@@ -32,8 +32,8 @@ static bool lacks_fma(const nnp_device *device) {
            !strstr(device->name, "Apple");
 }
 
-/* On Mesa 26.2, this keeps a GPU's structs out of scratch memory; see cl/prelude.cl. llvmpipe has no
- * use for it, and crashes on some such kernels. */
+/* On Mesa 26.2, this keeps a GPU's structs out of scratch memory; see cl/prelude.cl. llvmpipe has
+ * no use for it, and crashes on some such kernels. */
 static bool inlines_late(const nnp_device *device) {
     return device->info.is_gpu && rusticl_version(device) >= 2602;
 }
