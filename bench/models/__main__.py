@@ -39,7 +39,7 @@ def main() -> int:
     mode = "compiled" if arguments.compile else "eager"
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, {mode}.\n")
     print_host_times()
-    print(f"\nEach time is the least of {arguments.rounds} alternating rounds.\n")
+    print(f"\nTimes and speed-ups are medians of {arguments.rounds} alternating rounds.\n")
     routes = arguments.routes
     peaks = [f"{route}, MiB" for route in ("PyTorch", *routes)]
     print_heads("Network", "Batch", "Channels", "Step", "PyTorch, ms", *routes, *peaks)
@@ -55,9 +55,9 @@ def main() -> int:
             print(f"{case} failed:\n{traceback.format_exc()}", file=sys.stderr)
             status = 1
             continue
-        cells = [f"{stock.milliseconds:.2f}"]
+        cells = [f"{statistics.median(stock.milliseconds):.2f}"]
         for route, other in zip(routes, others, strict=True):
-            gain = stock.milliseconds / other.milliseconds
+            gain = other.gain_over(stock)
             gains_of.setdefault((route, case.batch, case.step), []).append(gain)
             cells.append(f"{gain:.2f}")
         print_row(*case, *cells, *[f"{each.peak_mebibytes:.0f}" for each in (stock, *others)])

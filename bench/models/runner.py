@@ -1,10 +1,10 @@
 """Times the steps of one network by each route to nnpool, and without it."""
 
 import copy
-import math
+import statistics
 import time
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
@@ -16,7 +16,7 @@ from .networks import NETWORKS, loss, scores
 
 ROUTES = ("enable", "convert")
 WARM_UP_STEPS = 2
-LEAST_ROUND_MILLISECONDS = 15
+LEAST_ROUND_MILLISECONDS = 8
 
 
 class Case(NamedTuple):
@@ -36,7 +36,7 @@ class Runner:
     batch: Tensor
     route: str | None
     compiles: bool
-    milliseconds: float = math.inf  # the least, since other work on the host only adds to a step
+    milliseconds: list[float] = field(default_factory=list)  # of a step, in each round
     peak_mebibytes: float = 0
 
     def __post_init__(self) -> None:
@@ -67,6 +67,11 @@ class Runner:
                 self.step()
             torch.cuda.synchronize()
             return 1e3 * (time.perf_counter() - start) / steps
+
+    def gain_over(self, other: "Runner") -> float:
+        """Round by round, since the host's speed changes from second to second."""
+        pairs = zip(other.milliseconds, self.milliseconds, strict=True)
+        return statistics.median(theirs / ours for theirs, ours in pairs)
 
     def warm_up(self) -> float:
         """The peak counts the batch, weights, momenta and what a step adds: no other runner's."""
@@ -99,5 +104,5 @@ def measure(case: Case, routes: list[str], rounds: int, compiles: bool) -> list[
     # They take turns, and turns at going first, so that a drifting clock favours none.
     for turn in range(rounds):
         for runner in runners[:: -1 if turn % 2 else 1]:
-            runner.milliseconds = min(runner.milliseconds, runner.milliseconds_per_step(steps))
+            runner.milliseconds.append(runner.milliseconds_per_step(steps))
     return runners

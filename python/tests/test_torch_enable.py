@@ -1,6 +1,7 @@
 """enable(): nnpool under PyTorch's own operators. The conformance suite compares their results."""
 
 import os
+import pickle
 import threading
 
 import pytest
@@ -350,6 +351,13 @@ class TestUnderCompile:
             with P.enabled():
                 config.pre_grad_custom_pass(graph := torch.fx.Graph())
             assert seen == [graph] and config.pre_grad_custom_pass == seen.append
+
+    def test_the_pass_can_be_pickled_into_a_cache_key(self):
+        with P.enabled():
+            steering = torch._inductor.config.pre_grad_custom_pass
+            while_on = pickle.dumps(steering)
+            assert pickle.loads(while_on).uuid() == steering.uuid()
+        assert pickle.dumps(steering) != while_on
 
     @staticmethod
     def graph_of_a_pool(x):

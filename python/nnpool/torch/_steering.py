@@ -113,18 +113,29 @@ class _Steering:
 
     def uuid(self) -> str | None:
         others = [each.uuid() if hasattr(each, "uuid") else None for each in self.passes]
-        own = ("nnpool", _c.version(), self.is_on, bool(os.environ.get("NNPOOL_DEVICE")))
-        return None if None in others else repr((own, others))
+        return None if None in others else repr((self._key(), others))
+
+    def _key(self) -> tuple[object, ...]:
+        return "nnpool", _c.version(), self.is_on, bool(os.environ.get("NNPOOL_DEVICE"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """PyTorch 2.11 pickles the pass itself into those keys, and cannot find its class."""
+        return _new_steering, (self.passes,), {"is_on": self.is_on, "pickled_key": self._key()}
+
+
+def _new_steering(earlier: Any) -> Any:
+    """The class is made late, since importing its base takes seconds."""
+    return type("Steering", (_Steering, _private.graph_pass_class()), {})(earlier)
 
 
 @contextmanager
 def in_inductor() -> Iterator[None]:
-    config, base = _private.inductor_config(), _private.graph_pass_class()
-    if config is None or base is None:
+    config = _private.inductor_config()
+    if config is None or _private.graph_pass_class() is None:
         yield
         return
     earlier = config.pre_grad_custom_pass
-    ours = config.pre_grad_custom_pass = type("Steering", (_Steering, base), {})(earlier)
+    ours = config.pre_grad_custom_pass = _new_steering(earlier)
     try:
         yield
     finally:
