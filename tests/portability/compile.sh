@@ -37,7 +37,7 @@ compile_with_mesa() {
 case $gpu in
 radeonsi | freedreno | asahi)
     scratch=$(compile_with_mesa 2>/dev/null) || fail "$scratch"
-    # Adreno's driver moves every array of 256 bytes or more there, however it is used.
+    # Adreno's driver moves large arrays there, however they are indexed.
     [[ $scratch == 0 || $gpu == freedreno ]] || fail "$scratch bytes of scratch memory"
     [[ $scratch == 0 ]] || result="keeps $scratch bytes of scratch memory"
     ;;
