@@ -37,9 +37,7 @@ compile_with_mesa() {
 case $gpu in
 radeonsi | freedreno | asahi)
     scratch=$(compile_with_mesa 2>/dev/null) || fail "$scratch"
-    # Adreno's driver moves large arrays there, however they are indexed.
-    [[ $scratch == 0 || $gpu == freedreno ]] || fail "$scratch bytes of scratch memory"
-    [[ $scratch == 0 ]] || result="keeps $scratch bytes of scratch memory"
+    ((scratch == 0)) || fail "$scratch bytes of scratch memory"
     ;;
 gfx*)
     output=$(compile_for_amd 2>&1) || fail "$output"
