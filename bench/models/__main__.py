@@ -11,7 +11,7 @@ import torch
 
 from .host_time import print_host_times
 from .networks import CLASSIFIERS, NETWORKS
-from .runner import ROUTES, Case, can_run, measure
+from .runner import MODES, ROUTES, Case, can_run, measure
 from .tables import print_heads, print_row
 
 
@@ -22,9 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--layouts", choices=("first", "last"), default=["first", "last"], nargs="+"
     )
-    parser.add_argument(
-        "--steps", choices=("train", "infer"), default=["train", "infer"], nargs="+"
-    )
+    parser.add_argument("--steps", choices=MODES, default=["train", "infer"], nargs="+")
     parser.add_argument("--routes", choices=ROUTES, default=list(ROUTES), nargs="+")
     parser.add_argument("--rounds", type=int, default=9, help="default: 9")
     parser.add_argument("--compile", action="store_true", help="run all under torch.compile")

@@ -28,12 +28,13 @@ def times_of(route: str | None) -> list[float]:
     leaf, dy = x.clone().requires_grad_(), torch.ones(1, 1, 2, 2, device="cuda")
     calls = (lambda: pool(x), lambda: pool(leaf), lambda: torch.autograd.grad(pool(leaf), leaf, dy))
     with taking(route):
-        return [microseconds(call) for call in calls]
+        with torch.inference_mode():
+            inferring = microseconds(calls[0])
+        return [inferring, *[microseconds(call) for call in calls]]
 
 
 def print_host_times() -> None:
-    print_heads(
-        "MaxPool2d(3, 2, 1) of 1x1x4x4, µs", "Forward", "Needing a gradient", "With backward"
-    )
+    calls = ("In inference mode", "Forward", "Needing a gradient", "With backward")
+    print_heads("MaxPool2d(3, 2, 1) of 1x1x4x4, µs", *calls)
     for route in (None, *ROUTES):
         print_row(route or "PyTorch", *[f"{each:.1f}" for each in times_of(route)])

@@ -3,6 +3,7 @@
 import copy
 import statistics
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,7 +16,11 @@ import nnpool.torch
 from .networks import NETWORKS, loss, scores
 
 ROUTES = ("enable", "convert")
-WARM_UP_STEPS = 2
+MODES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
+    "train": torch.enable_grad,
+    "infer": torch.inference_mode,
+    "no_grad": torch.no_grad,
+}
 LEAST_ROUND_MILLISECONDS = 8
 
 
@@ -34,6 +39,7 @@ def taking(route: str | None) -> AbstractContextManager[None]:
 class Runner:
     model: nn.Module
     batch: Tensor
+    mode: str
     route: str | None
     compiles: bool
     milliseconds: list[float] = field(default_factory=list)  # of a step, in each round
@@ -52,7 +58,7 @@ class Runner:
         self.forward: Any = torch.compile(forward) if self.compiles else forward
 
     def step(self) -> None:
-        with torch.autocast("cuda", torch.bfloat16), torch.set_grad_enabled(self.model.training):
+        with torch.autocast("cuda", torch.bfloat16), MODES[self.mode]():
             outputs = self.forward(self.batch)
         if self.model.training:
             loss(outputs).backward()
@@ -61,6 +67,7 @@ class Runner:
 
     def milliseconds_per_step(self, steps: int) -> float:
         with taking(self.route):
+            self.step()  # a change of route leaves the host's caches cold
             torch.cuda.synchronize()
             start = time.perf_counter()
             for _ in range(steps):
@@ -75,7 +82,7 @@ class Runner:
 
     def warm_up(self) -> float:
         """The peak counts the batch, weights, momenta and what a step adds: no other runner's."""
-        self.milliseconds_per_step(WARM_UP_STEPS)
+        self.milliseconds_per_step(1)
         weights = sum(weight.nbytes for weight in self.model.parameters())
         own = self.batch.nbytes + weights * (2 if self.model.training else 1)
         others = torch.cuda.memory_allocated() - own
@@ -87,7 +94,7 @@ class Runner:
 
 def can_run(case: Case) -> bool:
     """Batch norm cannot train on one value, as Inception's auxiliary head has at batch 1."""
-    return case.step == "infer" or case.batch >= NETWORKS[case.network].least_training_batch
+    return case.step != "train" or case.batch >= NETWORKS[case.network].least_training_batch
 
 
 def measure(case: Case, routes: list[str], rounds: int, compiles: bool) -> list[Runner]:
@@ -99,7 +106,7 @@ def measure(case: Case, routes: list[str], rounds: int, compiles: bool) -> list[
     with torch.device("cuda"):
         model = network.build().to(memory_format=layout).train(case.step == "train")
         batch = torch.randn(network.batch_shape(case.batch)).to(memory_format=layout)
-    runners = [Runner(copy.deepcopy(model), batch, route, compiles) for route in (None, *routes)]
+    runners = [Runner(copy.deepcopy(model), batch, case.step, route, compiles) for route in (None, *routes)]
     steps = 1 + int(LEAST_ROUND_MILLISECONDS / min([runner.warm_up() for runner in runners]))
     # They take turns, and turns at going first, so that a drifting clock favours none.
     for turn in range(rounds):

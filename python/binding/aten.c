@@ -21,10 +21,12 @@ static const nnpt_argument avg_bins_back[] = {NNPT_ARG_DY, NNPT_ARG_X, 0};
 
 /* clang-format off */
 #define BOTH_WAYS(X, name, forward, backward, ...) \
-    X(name, forward, __VA_ARGS__) X(name##_backward, backward, __VA_ARGS__)
+    X(name, forward, __VA_ARGS__, false) X(name##_backward, backward, __VA_ARGS__, false)
 
 /* Each with the fields of its nnpt_schema. */
 #define EACH_OPERATOR(X) \
+    X(max_pool2d, max, NNPOOL_MAX, NNPOOL_SLIDING, 2, NNPT_OF_BATCHES, true) \
+    X(max_pool3d, max, NNPOOL_MAX, NNPOOL_SLIDING, 3, NNPT_OF_ALL, true) \
     BOTH_WAYS(X, max_pool2d_with_indices, max, max_back, NNPOOL_MAX, NNPOOL_SLIDING, 2, NNPT_OF_BATCHES) \
     BOTH_WAYS(X, max_pool3d_with_indices, max, max_back, NNPOOL_MAX, NNPOOL_SLIDING, 3, NNPT_OF_ALL) \
     BOTH_WAYS(X, avg_pool2d, avg, avg_back, NNPOOL_AVG, NNPOOL_SLIDING, 2, NNPT_OF_BATCHES) \
@@ -97,29 +99,38 @@ uint64_t nnpool_torch_served(int n) {
 
 /* ---- The dispatcher's table ---- */
 
-/* Deleting one gives its operators their earlier kernels back. */
-static nnpt_library *for_cpu, *for_cuda;
+/* ATen makes a composite from other operators, and does so at the dispatcher's autograd key. Only
+ * where that is skipped, as in inference mode, does a call get as far as BackendSelect. */
+enum { FOR_CPU, FOR_CUDA, FOR_COMPOSITES, KEYS };
+static const char *const key_names[KEYS] = {"CPU", "CUDA", "BackendSelect"};
 
-static bool register_all(const char *key, nnpt_library **library) {
-    bool failed = nnpt_torch.aoti_torch_library_init_impl("aten", key, __FILE__, __LINE__, library);
-    for (replacement *const *r = replacements; *r && !failed; r++)
-        failed = nnpt_torch.torch_library_impl(*library, (*r)->name, (*r)->kernel,
-                                               NNPT_INTERFACE_VERSION);
+/* Deleting one gives its operators their earlier kernels back. */
+static nnpt_library *libraries[KEYS];
+
+static bool register_for(int key) {
+    if (key == FOR_CUDA && !nnpt_torch.aoti_torch_get_current_cuda_stream)
+        return true;
+    bool failed = nnpt_torch.aoti_torch_library_init_impl("aten", key_names[key], __FILE__,
+                                                          __LINE__, &libraries[key]);
+    for (replacement *const *r = replacements; *r && !failed; r++) {
+        if ((*r)->schema.is_composite == (key == FOR_COMPOSITES))
+            failed = nnpt_torch.torch_library_impl(libraries[key], (*r)->name, (*r)->kernel,
+                                                   NNPT_INTERFACE_VERSION);
+    }
     return !failed;
 }
 
 nnpool_status nnpool_torch_replace_kernels(void) {
-    if (register_all("CPU", &for_cpu) &&
-        (!nnpt_torch.aoti_torch_get_current_cuda_stream || register_all("CUDA", &for_cuda)))
+    if (register_for(FOR_CPU) && register_for(FOR_CUDA) && register_for(FOR_COMPOSITES))
         return NNPOOL_OK;
     nnpool_torch_restore_kernels();
     return nnpt_fail(NNPOOL_UNSUPPORTED, "PyTorch refuses other kernels for its pooling operators");
 }
 
 void nnpool_torch_restore_kernels(void) {
-    if (for_cpu)
-        nnpt_torch.aoti_torch_delete_library_object(for_cpu);
-    if (for_cuda)
-        nnpt_torch.aoti_torch_delete_library_object(for_cuda);
-    for_cpu = for_cuda = NULL;
+    for (int key = 0; key < KEYS; key++) {
+        if (libraries[key])
+            nnpt_torch.aoti_torch_delete_library_object(libraries[key]);
+        libraries[key] = NULL;
+    }
 }

@@ -145,7 +145,7 @@ nnpool_status nnpt_read_arguments(const nnpt_schema *schema, const nnpt_boxed *s
     if (r.dy.tensor.rank)
         return request_backward(&r, request, call);
     request->pass = NNPOOL_FORWARD;
-    request->index_dtype = schema->op == NNPOOL_MAX ? NNPOOL_I64 : 0;
+    request->index_dtype = schema->op == NNPOOL_MAX && !schema->is_composite ? NNPOOL_I64 : 0;
     call->views[NNPT_SOURCE] = r.x;
     return NNPOOL_OK;
 }

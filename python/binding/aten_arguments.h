@@ -30,6 +30,7 @@ typedef struct nnpt_schema {
     nnpool_windows windows;
     int dims;
     nnpt_keeps_format keeps_format;
+    bool is_composite; /* a max pool that ATen makes from the one with indices, and drops those */
 } nnpt_schema;
 
 /* Fills in a request and the inputs of its call. The stack stays as it is. */

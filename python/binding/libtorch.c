@@ -36,6 +36,7 @@ static nnpool_status find_all(void *library, bool with_cuda, nnpt_libtorch *torc
     NNPT_TRY(find(library, "_ZdlPv", (void *)&torch->operator_delete));
     for (int dtype = NNPOOL_F32; dtype <= NNPOOL_I8; dtype++)
         NNPT_TRY(find_number(library, dtypes[dtype], &torch->dtypes[dtype]));
+    NNPT_TRY(find_number(library, "aoti_torch_layout_strided", &torch->strided));
     NNPT_TRY(find_number(library, "aoti_torch_device_type_cpu", &torch->cpu));
     return find_number(library, "aoti_torch_device_type_cuda", &torch->cuda);
 }

@@ -24,6 +24,7 @@ typedef void nnpt_range_task(int64_t begin, int64_t end, void *state);
     X(aoti_torch_get_sizes, nnpt_tensor *, int64_t **)                                       \
     X(aoti_torch_get_strides, nnpt_tensor *, int64_t **)                                     \
     X(aoti_torch_get_dtype, nnpt_tensor *, int32_t *)                                        \
+    X(aoti_torch_get_layout, nnpt_tensor *, int32_t *)                                       \
     X(aoti_torch_get_device_type, nnpt_tensor *, int32_t *)                                  \
     X(aoti_torch_get_device_index, nnpt_tensor *, int32_t *)                                 \
     X(torch_get_const_data_ptr, nnpt_tensor *, const void **)                                \
@@ -52,7 +53,7 @@ typedef struct nnpt_libtorch {
     void (*aoti_torch_check)(bool, const char *, const char *, uint32_t, const char *);
     void (*operator_delete)(void *);
     /* PyTorch's numbers for: */
-    int32_t cpu, cuda;
+    int32_t cpu, cuda, strided;
     int32_t dtypes[NNPOOL_I8 + 1];
 } nnpt_libtorch;
 

@@ -26,6 +26,12 @@ static nnpool_status read_device(nnpt_tensor *tensor, int *gpu) {
     return NNPOOL_OK;
 }
 
+static bool is_strided(nnpt_tensor *tensor) {
+    int32_t layout = -1;
+    nnpt_torch.aoti_torch_get_layout(tensor, &layout);
+    return layout == nnpt_torch.strided;
+}
+
 nnpool_status nnpt_view_of(nnpt_tensor *tensor, nnpt_view *view) {
     int64_t rank, *shape, *strides;
     const void *memory;
@@ -33,7 +39,7 @@ nnpool_status nnpt_view_of(nnpt_tensor *tensor, nnpt_view *view) {
     view->tensor = NNPOOL_TENSOR(.flags = NNPOOL_TENSOR_REPEATS);
     NNPT_TRY(read_dtype(tensor, &view->tensor.dtype));
     NNPT_TRY(read_device(tensor, &view->gpu));
-    if (nnpt_torch.aoti_torch_get_dim(tensor, &rank) ||
+    if (!is_strided(tensor) || nnpt_torch.aoti_torch_get_dim(tensor, &rank) ||
         nnpt_torch.aoti_torch_get_sizes(tensor, &shape) ||
         nnpt_torch.aoti_torch_get_strides(tensor, &strides) ||
         nnpt_torch.torch_get_const_data_ptr(tensor, &memory))

@@ -8,6 +8,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 import torch.nn.functional as F
+import torch.utils.flop_counter
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -108,18 +109,75 @@ BAD_CALLS = {
 }
 
 
+@pytest.mark.parametrize("infers", [False, True])
 @pytest.mark.parametrize("name", BAD_CALLS)
-def test_errors_are_pytorchs(device, name):
+def test_errors_are_pytorchs(device, name, infers):
     x = new_input(device).detach()
-    with pytest.raises(RuntimeError) as theirs:
+    with pytest.raises(RuntimeError) as theirs, torch.inference_mode(infers):
         BAD_CALLS[name](x)
     P.enable()
-    with pytest.raises(RuntimeError) as ours:
+    with pytest.raises(RuntimeError) as ours, torch.inference_mode(infers):
         BAD_CALLS[name](x)
     assert str(ours.value) == str(theirs.value)
     assert not ran()
     F.max_pool2d(x, 2)
     assert ran() == {MAX: 1}
+
+
+class TestInInferenceMode:
+    @pytest.mark.parametrize("dims", [2, 3])
+    @pytest.mark.parametrize("form", ["first", "last", "unbatched"])
+    def test_a_max_pool_makes_no_indices(self, device, dims, form):
+        x = torch.randn(2, *[9] * dims, 4, device=device).movedim(-1, 1)
+        x = {"first": x.contiguous(), "last": x, "unbatched": x[0]}[form]
+        x[..., 0, 0] = torch.nan
+        pool = getattr(nn, f"MaxPool{dims}d")(3, 2, 1)
+        expected = pool(x)
+        with P.enabled(), torch.inference_mode():
+            found = pool(x)
+        assert_close(found, expected, rtol=0, atol=0, equal_nan=True, check_stride=True)
+        assert ran() == {f"aten::max_pool{dims}d": 1}
+        with torch.inference_mode():
+            pool(x)
+        assert not P.report()
+
+    @pytest.mark.filterwarnings("ignore:.*deprecated")
+    @pytest.mark.parametrize("kind", ["integers", "quantised", "mkldnn", "meta", "negated"])
+    def test_other_tensors_are_pooled_as_before(self, kind, capfd):
+        x = torch.randn(2, 4, 8, 8)
+        x, plain = {
+            "integers": lambda: (x.long(), torch.clone),
+            "quantised": lambda: (
+                torch.quantize_per_tensor(x, 0.1, 3, torch.quint8),
+                torch.dequantize,
+            ),
+            "mkldnn": lambda: (x.to_mkldnn(), torch.Tensor.to_dense),
+            "meta": lambda: (x.to("meta"), torch.Tensor.size),
+            "negated": lambda: (torch.complex(x, x).conj().imag, torch.clone),
+        }[kind]()
+        expected = plain(F.max_pool2d(x, 2))
+        capfd.readouterr()
+        with P.enabled(), torch.inference_mode():
+            assert_close(plain(F.max_pool2d(x, 2)), expected)
+        assert sum(each.calls for each in P.report()) <= 1
+        assert not capfd.readouterr().err
+
+    def test_a_call_that_is_left_is_counted_once(self):
+        with P.enabled(), torch.inference_mode():
+            F.max_pool2d(torch.ones(1, 1, 4, 4).long(), 2)
+        assert P.report() == [(MAX, 1, "the values are integers")]
+
+    def test_tracers_and_transforms_see_pytorchs_operators(self, device):
+        x, pool = new_input(device).detach(), nn.MaxPool2d(3, 2)
+        expected = pool(x)
+        torch.compiler.reset()
+        with P.enabled(), torch.inference_mode():
+            assert "nnpool" not in torch.export.export(pool, (x,)).graph_module.code
+            assert_close(torch.compile(pool, backend="aot_eager", dynamic=True)(x), expected)
+            assert_close(torch.vmap(pool)(x[None])[0], expected)
+            assert_close(torch.func.functionalize(pool)(x), expected)
+            with torch.utils.flop_counter.FlopCounterMode(display=False):
+                assert_close(pool(x), expected)
 
 
 def test_what_is_left_says_why():

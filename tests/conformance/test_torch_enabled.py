@@ -86,6 +86,21 @@ def test_strides(name, number):
     assert forms(ours) == forms(theirs)
 
 
+@pytest.mark.parametrize(("name", "number"), cases(["max_pool2d", "max_pool3d"], 120, COMPILED))
+def test_max_pools_in_inference_mode(name, number):
+    rng = draw.generator("inference", name, number)
+    call = random_call(rng, name)
+    x = draw.Placer(rng, call.dims)(torch.randn(call.shape))
+    print(call, "strides", x.stride())
+    with torch.inference_mode():
+        theirs = call(functional, x)[0]
+        with enabled():
+            ours = call(functional, x)[0]
+    assert [each.name for each in nnpool.torch.report()] == [f"aten::{name}"]
+    assert_equal("y", ours, theirs)
+    assert ours.stride() == theirs.stride()
+
+
 def on_device_of(x, value):
     return value.to(x.device) if isinstance(value, torch.Tensor) else value
 

@@ -1,7 +1,7 @@
 """The Python kernels behind enable().
 
 The binding replaces ATen's sliding and adaptive pools, and hands the calls that it does not serve
-to `by_pytorch`. Unpool and fractional pools need PyTorch's own operators around their pass, and so
+to `NAME_by_pytorch`. Unpool and fractional pools need PyTorch's own operators around their pass, and so
 are replaced here.
 """
 
@@ -21,6 +21,7 @@ from ._report import tally
 from ._window import Window
 
 KEYS = ("CPU", "CUDA") if _binding.HAS_CUDA else ("CPU",)
+_COMPOSITES = ("max_pool2d", "max_pool3d")  # which the binding takes at BackendSelect
 _FAILED = 1  # any status but that of success
 
 
@@ -128,16 +129,36 @@ def _is_idle_backward(name: str, dy: Tensor) -> bool:
     return is_deterministic and name.endswith("_backward") and not dy.numel()
 
 
-def _by_pytorch(name: str, original: Any, result_count: int, keys: Any, *arguments: Any) -> Any:
-    tally[f"aten::{name}", str(_binding.take_error())] += 1
-    if _is_idle_backward(name, arguments[0]):
-        return torch.zeros_like(arguments[1])
+def _without_raising(kernel: Callable[..., Any], result_count: int, keys: Any, *given: Any) -> Any:
+    """The binding raises the error, and drops the results."""
     try:
-        return original.call_boxed(keys, *arguments)
+        return kernel(keys, *given)
     except Exception as error:
         failure = _binding.failure()
         failure.status, failure.message = _FAILED, str(error).encode()[: _binding.MESSAGE_BYTES - 1]
-        return arguments[0] if result_count == 1 else (arguments[0],) * result_count
+        return given[0] if result_count == 1 else (given[0],) * result_count
+
+
+def _by_original(name: str, original: Any, keys: Any, *arguments: Any) -> Any:
+    tally[f"aten::{name}", str(_binding.take_error())] += 1
+    if _is_idle_backward(name, arguments[0]):
+        return torch.zeros_like(arguments[1])
+    return original.call_boxed(keys, *arguments)
+
+
+def _by_composite(name: str, keys: Any, *arguments: Any) -> Any:
+    """The report counts the operator that this one comes down to."""
+    _binding.take_error()
+    return _operator(name).redispatch(keys.remove(torch.DispatchKey.BackendSelect), *arguments)
+
+
+def _pytorchs_kernels(name: str) -> dict[str, Callable[..., Any]]:
+    if name in _COMPOSITES:
+        return {"BackendSelect": functools.partial(_by_composite, name)}
+    return {
+        key: functools.partial(_by_original, name, torch.library.get_kernel(_operator(name), key))
+        for key in KEYS
+    }
 
 
 @functools.cache
@@ -147,9 +168,8 @@ def _python_kernels() -> dict[tuple[str, str], Callable[..., Any]]:
         schema = _private.schema_of(_operator(name))
         signature = str(schema).removeprefix(f"aten::{name}")
         _binding.library.define(f"{name}_by_pytorch{signature}")
-        for key in KEYS:
-            original = torch.library.get_kernel(_operator(name), key)
-            kernel = functools.partial(_by_pytorch, name, original, len(schema.returns))
+        for key, theirs in _pytorchs_kernels(name).items():
+            kernel = functools.partial(_without_raising, theirs, len(schema.returns))
             _binding.library.impl(f"{name}_by_pytorch", kernel, key, with_keyset=True)
     return {
         (name, key): functools.partial(
