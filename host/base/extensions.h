@@ -45,6 +45,15 @@
 /* Asks for the memory at an address to be brought into the cache. */
 #define NNP_PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 3)
 
+/* In a loop that waits for another thread: leaves the core to its other hardware threads. */
+#if defined(__x86_64__)
+#define NNP_PAUSE() __builtin_ia32_pause()
+#elif defined(__aarch64__)
+#define NNP_PAUSE() __asm__ volatile("isb")
+#else
+#define NNP_PAUSE() __asm__ volatile("")
+#endif
+
 #define NNP_RARELY(condition) __builtin_expect(condition, 0)
 
 /* Before a loop in which no turn reads what another writes. Clang finds that out at run time. */

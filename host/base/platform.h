@@ -42,6 +42,7 @@ typedef pthread_t nnp_thread_handle;
 void nnp_mutex_init(nnp_mutex *mutex);
 void nnp_mutex_destroy(nnp_mutex *mutex);
 void nnp_lock(nnp_mutex *mutex);
+bool nnp_try_lock(nnp_mutex *mutex);
 void nnp_unlock(nnp_mutex *mutex);
 void nnp_run_once(nnp_once *once, void (*function)(void));
 

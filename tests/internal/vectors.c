@@ -347,6 +347,30 @@ START_TEST(a_global_average_spreads_its_gradients_alike)
 }
 END_TEST
 
+/* Threads share these by rows, and a lone row is first broken into several. 2053 is prime. */
+START_TEST(threads_share_a_few_global_windows)
+{
+    static const variant_name kinds[] = {MAX_FORWARD, MIN_FORWARD, MAX_FROM_X, AVG_FORWARD};
+    static const int64_t shapes[][3] = {
+        {1, 1, 36000}, {20, 1, 1200}, {20, 1, 2053}, {40, 9, 21}, {2, 130, 140}};
+    const int64_t *shape = shapes[_i % 5];
+    rng random = test_rng();
+    open_sets();
+    for (int type = 0; type < VALUE_TYPES; type++) {
+        test_case c = {.pool = {.dims = 2, .windows = NNPOOL_GLOBAL},
+                       .dtype = value_types[type],
+                       .batch = 1,
+                       .channels = shape[0],
+                       .size = {shape[1], shape[2]},
+                       .data = one_in(&random, 3) ? DATA_SPECIAL : DATA_TIES};
+        set_variant(&c, kinds[_i / 5], NNPOOL_I64);
+        set_views(&c, (view_spec){.order = shape[0] > 2 ? CHANNELS_LAST : CHANNELS_FIRST});
+        check_all_sets(&random, &c);
+    }
+    close_sets();
+}
+END_TEST
+
 /* A row's length decides how it is taken: in pieces, transposed, by twos, joined to the next, or
  * folded. */
 START_TEST(rows_are_right_at_every_width)
@@ -484,6 +508,7 @@ void vectors_suite(void) {
     run_test(aligned_stencils_stream_the_right_results, 2 * 4 * 4);
     run_test(a_sum_of_huge_gradients_stays_finite, 2 * 3);
     run_test(a_global_average_spreads_its_gradients_alike, 5 * 6);
+    run_test(threads_share_a_few_global_windows, 4 * 5);
     run_test(rows_are_right_at_every_width, 5 * 5);
     run_test(slices_are_right_with_any_channels, 2 * 3);
     run_test(every_set_converts_every_16_bit_value, 7);

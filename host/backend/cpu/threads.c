@@ -2,6 +2,7 @@
  * that are busy elsewhere, or could not start, cost time and nothing else. */
 #include "threads.h"
 
+#include "base/extensions.h"
 #include "base/platform.h"
 #include "problem/shared_geometry.h"
 
@@ -11,7 +12,9 @@
 enum {
     MOST_WORKERS = 1023,
     MOST_THREADS_PER_CORE = 4,
-    SPINS = 1 << 17, /* about as long as it takes to sleep and be woken */
+    /* A pause takes some tens of nanoseconds. These outlast the gap between two layers' calls. */
+    PAUSES_BEFORE_SLEEP = 1 << 13,
+    PAUSES_FOR_THE_MUTEX = 1 << 9,
     IDLE_SECONDS = 1 /* then a worker retires, or it would outlive a program's own threads */
 };
 
@@ -55,6 +58,17 @@ int nnp_thread_count(int asked) {
                        MOST_WORKERS + 1);
 }
 
+/* All workers want the mutex at once when a loop is posted. If they slept on it, each would have to
+ * wake the next, and the last would come when a short loop is over. */
+static void lock_pool(void) {
+    for (int i = 0; i < PAUSES_FOR_THE_MUTEX; i++) {
+        if (nnp_try_lock(&pool.mutex))
+            return;
+        NNP_PAUSE();
+    }
+    nnp_lock(&pool.mutex);
+}
+
 /* Returns false if none was left. */
 static bool do_task(loop *l) {
     const int number = atomic_fetch_add_explicit(&l->next_task, 1, memory_order_relaxed);
@@ -80,9 +94,9 @@ static loop *loop_to_help(void) {
 static bool spin_on(const atomic_uint *count) {
     const unsigned before = *count;
     nnp_unlock(&pool.mutex);
-    for (int i = 0; i < SPINS && atomic_load_explicit(count, memory_order_relaxed) == before; i++) {
-    }
-    nnp_lock(&pool.mutex);
+    for (int i = 0; i < PAUSES_BEFORE_SLEEP && *count == before; i++)
+        NNP_PAUSE();
+    lock_pool();
     return *count != before;
 }
 
@@ -92,14 +106,14 @@ static void help(loop *l) {
     nnp_unlock(&pool.mutex);
     while (!pool.stopping && do_task(l)) {
     }
-    nnp_lock(&pool.mutex);
+    lock_pool();
     pool.helpers--;
     if (--l->helpers == 0)
         nnp_wake_all(&pool.helper_left);
 }
 
 static void work(void *slot) {
-    nnp_lock(&pool.mutex);
+    lock_pool();
     for (bool needed = true; !pool.stopping;) {
         loop *l = loop_to_help();
         if (l) {
@@ -176,7 +190,7 @@ static void forget_workers(void) {
 
 /* The workers' code is about to go. At exit, loops that still run go on without them. */
 NNP_AT_UNLOAD static void stop_workers(void) {
-    nnp_lock(&pool.mutex);
+    lock_pool();
     pool.stopping = true;
     nnp_wake_all(&pool.room_made);
     for (int slot = 0; slot < pool.slots_used; slot++) {
@@ -184,7 +198,7 @@ NNP_AT_UNLOAD static void stop_workers(void) {
         nnp_unlock(&pool.mutex);
         if (started)
             nnp_join_thread(&workers[slot].thread);
-        nnp_lock(&pool.mutex);
+        lock_pool();
     }
     nnp_unlock(&pool.mutex);
 }
@@ -205,14 +219,14 @@ void nnp_run_on_workers(int count, nnpool_task *task, void *state) {
     loop l = {.task = task, .state = state, .threads = count};
     const bool shared = count > 1 && can_have_workers();
     if (shared) {
-        nnp_lock(&pool.mutex);
+        lock_pool();
         post(&l);
         nnp_unlock(&pool.mutex);
     }
     while (do_task(&l)) {
     }
     if (shared) {
-        nnp_lock(&pool.mutex);
+        lock_pool();
         withdraw(&l);
         nnp_unlock(&pool.mutex);
     }

@@ -25,6 +25,10 @@ void nnp_lock(nnp_mutex *mutex) {
     pthread_mutex_lock(mutex);
 }
 
+bool nnp_try_lock(nnp_mutex *mutex) {
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
 void nnp_unlock(nnp_mutex *mutex) {
     pthread_mutex_unlock(mutex);
 }

@@ -18,6 +18,10 @@ void nnp_lock(nnp_mutex *mutex) {
     AcquireSRWLockExclusive((SRWLOCK *)mutex);
 }
 
+bool nnp_try_lock(nnp_mutex *mutex) {
+    return TryAcquireSRWLockExclusive((SRWLOCK *)mutex) != 0;
+}
+
 void nnp_unlock(nnp_mutex *mutex) {
     ReleaseSRWLockExclusive((SRWLOCK *)mutex);
 }

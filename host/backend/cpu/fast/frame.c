@@ -81,10 +81,11 @@ static bool rows_follow(const nnp_grid *grid, const Axis *w) {
     return !grid->first || grid->stride[DIM_H] == w->input.value * grid->stride[DIM_W];
 }
 
+enum { LONGEST_ROW = 1 << 14 }; /* a longer one would not be converted in cache */
+
 /* Lanes run along W, so this makes W long: axes of one element go, and a global pool's rows become
  * one. Neither changes an index. */
 static void lengthen_rows(nnp_frame *frame) {
-    enum { LONGEST_ROW = 1 << 14 }; /* a longer one would not be converted in cache */
     Axis *w = &frame->pool.axis[AXIS_W];
     const Axis *h = &frame->pool.axis[AXIS_H];
     const nnp_grid *large = &frame->tensor[frame->backward ? RESULT : SOURCE],
@@ -101,6 +102,29 @@ static void lengthen_rows(nnp_frame *frame) {
             drop_axis(frame, AXIS_H);
         }
     }
+}
+
+/* Threads share a window by its rows, so a 1-D global pool's one long row becomes several, if its
+ * length has a factor. That changes no index either. */
+static void break_lone_row(nnp_frame *frame) {
+    enum { FEWEST_ROWS = 8, MOST_ROWS = 256, SHORTEST_ROW = 32, MANY_CHANNELS = 16 };
+    Axis *w = &frame->pool.axis[AXIS_W], *h = &frame->pool.axis[AXIS_H];
+    const int64_t length = w->input.value, channels = frame->results.of[DIM_CHANNEL];
+    if (frame->problem->flow != NNP_FLOW_POOL || !nnp_is_whole(w) || w->dilation.value > 1 ||
+        h->input.value > 1 || !nnp_is_identity(h) || length * channels <= LONGEST_ROW ||
+        (channels > 1 && channels < MANY_CHANNELS))
+        return;
+    const int64_t shortest = channels == 1 ? LONGEST_ROW / FEWEST_ROWS : SHORTEST_ROW;
+    int64_t rows = lesser(length / shortest, MOST_ROWS);
+    while (rows >= FEWEST_ROWS && length % rows != 0)
+        rows--;
+    if (rows < FEWEST_ROWS)
+        return;
+    *h = unit_axis();
+    w->input = w->taps = plain_divider(length / rows);
+    w->stride = h->stride = plain_divider(0);
+    h->input = h->taps = plain_divider(rows);
+    frame->tensor[SOURCE].stride[DIM_H] = w->input.value * frame->tensor[SOURCE].stride[DIM_W];
 }
 
 /* A call that moves this much would push its own first results out of most caches. */
@@ -121,11 +145,16 @@ nnp_frame nnp_frame_of(const nnp_job *job, int64_t least_streamed_bytes) {
     place_tensors(&frame);
     frame.tensor[RESULT].streams = frame.tensor[INDICES].streams =
         !job->problem->accumulate && outgrows_cache(job->problem, least_streamed_bytes);
-    if (!has_fractional_windows(&frame.pool))
+    if (!has_fractional_windows(&frame.pool)) {
         lengthen_rows(&frame);
+        break_lone_row(&frame);
+    }
     for (int a = 0; a < AXES; a++) {
         const Axis *axis = &frame.pool.axis[a];
         frame.results.of[nnp_dim_of(a)] = frame.backward ? axis->input.value : axis->output.value;
+        if (frame.finds_positions)
+            frame.index_weights[a] =
+                index_weight(&frame.pool, nnp_has_window_indices(job->problem), a);
     }
     return frame;
 }

@@ -16,7 +16,8 @@ typedef struct nnp_frame {
     bool finds_positions; /* it is a max that writes indices */
     /* Batch items, where their planes do not follow each other evenly. Otherwise 1. */
     int64_t items;
-    nnp_sizes results; /* of an item */
+    nnp_sizes results;           /* of an item */
+    int64_t index_weights[AXES]; /* where it finds positions */
     nnp_grid tensor[NNP_FRAME_TENSORS];
     int64_t item_stride[NNP_FRAME_TENSORS];
 } nnp_frame;

@@ -151,6 +151,28 @@ static nnp_grid results_of_pass(const desk *d, int number, const nnp_sizes *size
                : buffer_of(d, number, sizes);
 }
 
+/* Gradients become each tap's share of them, and maxima are joined by their positions. */
+static nnp_grid load_tile(desk *d) {
+    const nnp_reduction *p = d->plan;
+    const nnp_sizes *sizes = &d->sources.sizes;
+    const nnp_grid source = nnp_grid_at(&p->frame, SOURCE, &d->sources);
+    const nnp_grid loaded = buffer_of(d, 1, sizes);
+    nnp_load(p->kernels, p->on_load, p->operand, &loaded, &source, sizes);
+    if (p->divisors_vary)
+        divide_sums(d, &loaded, &d->sources);
+    if (p->frame.problem->norm == NORM_2) {
+        const nnp_grid norms = nnp_grid_at(&p->frame, INDICES, &d->sources);
+        nnp_load(p->kernels, NNP_DIVIDE_BY_NORMS, 0, &loaded, &norms, sizes);
+    }
+    if (p->source_positions) {
+        nnp_grid to = loaded, from = source;
+        to.first += p->at.positions;
+        from.first += p->source_positions;
+        nnp_load(p->kernels, NNP_COPY, 0, &to, &from, sizes);
+    }
+    return loaded;
+}
+
 static nnp_grid reduce_tile(desk *d) {
     const nnp_reduction *p = d->plan;
     nnp_sizes sizes = d->sources.sizes;
@@ -159,18 +181,7 @@ static nnp_grid reduce_tile(desk *d) {
         nnp_clear(&zeros, &d->results.sizes);
         return zeros;
     }
-    nnp_grid from = nnp_grid_at(&p->frame, SOURCE, &d->sources);
-    if (p->frame.backward) {
-        const nnp_grid shares = buffer_of(d, 1, &sizes);
-        nnp_load(p->kernels, p->on_load, p->operand, &shares, &from, &sizes);
-        if (p->divisors_vary)
-            divide_sums(d, &shares, &d->sources);
-        if (p->frame.problem->norm == NORM_2) {
-            const nnp_grid norms = nnp_grid_at(&p->frame, INDICES, &d->sources);
-            nnp_load(p->kernels, NNP_DIVIDE_BY_NORMS, 0, &shares, &norms, &sizes);
-        }
-        from = shares;
-    }
+    nnp_grid from = nnp_loads_tiles(p) ? load_tile(d) : nnp_grid_at(&p->frame, SOURCE, &d->sources);
     for (int i = 0; i < p->pass_count; i++) {
         const int dim = nnp_dim_of(p->passes[i].axis);
         nnp_sizes reduced = sizes;

@@ -28,13 +28,19 @@ typedef struct nnp_reduction {
     nnp_mapping on_load, on_store;
     double operand;
     bool divisors_vary;
-    bool rounds;          /* its sums, to averages of integers */
-    atomic_bool *inexact; /* for int64: set if a result may have lost bits in its double */
+    bool rounds;              /* its sums, to averages of integers */
+    atomic_bool *inexact;     /* for int64: set if a result may have lost bits in its double */
+    int64_t source_positions; /* bytes from a source to its position, after a first pass apart */
     bool stages_source, writes_in_place;
     bool fetches_groups; /* since a whole tile would not wait in cache */
     nnp_reduction_places at;
     int64_t group_lines[AXES]; /* by pass */
 } nnp_reduction;
+
+/* Whether a tile's sources are copied to the second buffer before its first pass. */
+static inline bool nnp_loads_tiles(const nnp_reduction *p) {
+    return p->frame.backward || p->source_positions;
+}
 
 /* One thread's share of the tiles. `state` is the reduction. */
 void nnp_reduce_tiles(void *state, const nnp_tiling *tiling, char *memory, int64_t first,

@@ -76,7 +76,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     const int64_t lanes = p->kernels->lanes, bytes = p->lane_bytes;
     const nnp_sizes sources = nnp_most_sources(&p->frame, tile);
     nnp_sizes sizes = sources;
-    int64_t buffers[2] = {0, p->frame.backward ? nnp_volume(&sources) : 0};
+    int64_t buffers[2] = {0, nnp_loads_tiles(p) ? nnp_volume(&sources) : 0};
     int64_t staged = 0, lanes_from = 0, lanes_to = 0, block = 0;
     nnp_tile_needs needs = {.slowdown = 1};
     for (int i = 0; i < p->pass_count; i++) {
@@ -100,7 +100,7 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
         buffers[p->pass_count % 2] = greater(buffers[p->pass_count % 2], nnp_volume(tile));
 
     p->fetches_groups =
-        !p->frame.backward &&
+        !nnp_loads_tiles(p) &&
         nnp_volume(&sources) > NNP_MOST_FETCHED_BYTES / p->frame.tensor[SOURCE].bytes;
 
     nnp_reduction_places *at = &p->at;
@@ -168,7 +168,7 @@ static bool has_finite_norms(const nnp_job *job) {
 }
 
 static bool needs_staging(const nnp_reduction *p) {
-    return !p->frame.backward && (p->on_load != NNP_COPY || !suits_pass(p, SOURCE, &p->passes[0]));
+    return !nnp_loads_tiles(p) && (p->on_load != NNP_COPY || !suits_pass(p, SOURCE, &p->passes[0]));
 }
 
 /* The reference rounds otherwise, so what is left to it must not depend on the lanes or the
@@ -191,18 +191,20 @@ static nnp_outcome run_plan(nnp_reduction *p, nnp_cpu *cpu) {
     return nnp_work_through_tiles(&p->frame, cpu, &work, p);
 }
 
-/* A global pool of a few large planes has fewer results than there are threads. */
+/* A global pool of a few large planes has too few results for its threads. They could share out the
+ * channels, but memory is slow to give each a few of every pixel. */
 static bool leaves_threads_idle(const nnp_reduction *p, const nnp_cpu *cpu) {
+    enum { CHANNELS_READ_AT_SPEED = 1024, TILES_PER_THREAD = 4 };
     const nnp_frame *frame = &p->frame;
     const nnp_sizes sources = nnp_most_sources(frame, &frame->results);
-    const int64_t most_tiles =
-        nnp_volume(&frame->results) / lesser(frame->results.of[DIM_CHANNEL], NNP_CHANNEL_GRAIN);
+    const int64_t most_tiles = nnp_volume(&frame->results) /
+                               lesser(frame->results.of[DIM_CHANNEL], CHANNELS_READ_AT_SPEED);
+    const int64_t helpers = nnp_threads_for(cpu, nnp_volume(&sources)) - 1;
     nnp_sizes between = sources;
     between.of[nnp_dim_of(p->passes[0].axis)] = frame->results.of[nnp_dim_of(p->passes[0].axis)];
     return nnp_volume(&between) <= MOST_BETWEEN && !frame->backward && p->pass_count > 1 &&
-           frame->items == 1 && !frame->finds_positions && !p->divisors_vary &&
-           !has_fractional_windows(&frame->pool) &&
-           most_tiles < (int64_t)2 * nnp_threads_for(cpu, nnp_volume(&sources)) - 2;
+           frame->items == 1 && !p->divisors_vary && !has_fractional_windows(&frame->pool) &&
+           most_tiles < TILES_PER_THREAD * helpers;
 }
 
 /* All threads then share the first pass, and the others start from its results. */
@@ -214,11 +216,19 @@ static nnp_outcome run_first_pass_apart(const nnp_reduction *whole, nnp_cpu *cpu
         nnp_make_identity(a == split ? &rest.frame : &first.frame, a,
                           a == split ? axis->output.value : axis->input.value);
     }
-    void *between = malloc((size_t)nnp_volume(&first.frame.results) * (size_t)whole->lane_bytes);
+    const bool positions = whole->frame.finds_positions;
+    const int64_t bytes = nnp_volume(&first.frame.results) * whole->lane_bytes;
+    char *between = malloc((size_t)(positions ? 2 * bytes : bytes));
     if (!between)
         return NNP_NO_MEMORY;
     first.frame.tensor[RESULT] = rest.frame.tensor[SOURCE] =
         nnp_dense_grid(between, &first.frame.results, whole->kernels->dtype);
+    if (positions) {
+        first.frame.tensor[INDICES] =
+            nnp_dense_grid(between + bytes, &first.frame.results,
+                           whole->lane_bytes == 8 ? NNPOOL_I64 : NNPOOL_I32);
+        rest.source_positions = bytes;
+    }
     first.pass_count = 1;
     first.on_store = rest.on_load = NNP_COPY;
     first.rounds = false;

@@ -38,7 +38,7 @@ void nnp_describe_axis(const nnp_frame *frame, const Pool *pool, int a, int64_t 
     const bool level = backward && !block && nnp_has_level_stretches(axis);
     const bool periodic = nnp_slides(axis) && !level;
     const int64_t period = periodic ? period_of(axis, backward, block != 0) : 1;
-    const int64_t weight = frame->finds_positions ? index_weight(pool, in_window, a) : 0;
+    const int64_t weight = frame->index_weights[a];
     const int dim = nnp_dim_of(a);
     const int64_t first = results->first[dim], end = first + results->sizes.of[dim];
 
