@@ -68,12 +68,14 @@ static int64_t sources_from(const nnp_frame *frame, int dim) {
     return nnp_volume_from(&sources, dim);
 }
 
-/* Rows that keep their length slide as one long row, if they follow each other in memory. That is
- * wrong only at their borders, which are then made again row by row. */
-static bool joins_rows(const nnp_frame *frame) {
+/* A sum's order is the same either way. */
+static bool suits_strands(const nnp_frame *frame, const nnp_pass *pass, int lanes) {
     const Axis *w = &frame->pool.axis[AXIS_W];
-    return w->input.value == w->output.value &&
-           (!frame->finds_positions || nnp_has_window_indices(frame->problem));
+    const int64_t channels = frame->results.of[DIM_CHANNEL];
+    return pass->axis == AXIS_W && pass->method == NNP_BY_TAPS && pass->join != NNP_LONG_SUM &&
+           nnp_slides(w) && w->stride.value == 1 && w->taps.value <= NNP_GROUP_TAPS &&
+           w->input.value == w->output.value && w->input.value > window_extent(w) &&
+           channels < lanes && w->input.value * channels <= NNP_LONGEST_STRAND_ROW;
 }
 
 /* These three estimate cycles: for a whole vector of results, and for a row along W. */
@@ -97,9 +99,10 @@ static double cost_in_place(const nnp_frame *frame, const nnp_pass *pass,
     const bool lanes_have_positions =
         frame->finds_positions && !nnp_has_window_indices(frame->problem) && channels > 1;
 
+    if (pass->joins_rows)
+        return vectors * (whole + taps / 2);
     if (by_taps && axis->stride.value == 1 && !lanes_have_positions)
-        return (vectors + !joins_rows(frame)) * whole +
-               fmin((double)window_extent(axis) - 1, results) * border;
+        return (vectors + 1) * whole + fmin((double)window_extent(axis) - 1, results) * border;
     if (frame->backward && channels == 1 && nnp_has_level_stretches(axis))
         return vectors + (double)axis->output.value * fmin(taps, 2) * (partial + 4);
     const bool by_twos = along_rows && !frame->backward && nnp_slides(axis) &&
@@ -161,6 +164,7 @@ int nnp_plan_passes(const nnp_frame *frame, const nnp_kernels *kernels, nnp_pass
                                    : count == 0                 ? NNP_FIRST_ARGMAX
                                                                 : NNP_LATER_ARGMAX};
         choose_method(frame, pass);
+        pass->joins_rows = suits_strands(frame, pass, kernels->lanes);
         pass->transposed = is_worth_transposing(frame, pass, kernels);
         count++;
     }
@@ -197,38 +201,18 @@ static void run_transposed(const nnp_kernels *kernels, const nnp_pass *pass, nnp
     } while (nnp_next_turn(&loops, 1));
 }
 
-/* joins_rows(), for the lines at hand. */
-static bool may_join_lines(const nnp_kernels *kernels, const nnp_pass *pass, const nnp_sweep *s,
-                           int64_t sources, int64_t results) {
-    return pass->method == NNP_BY_TAPS && s->width < kernels->lanes && s->lines > 1 &&
-           s->coordinate_position == 0 && sources == results && s->to_pitch == s->width &&
-           s->from_pitch == s->width && s->to_line == results * s->width &&
-           s->from_line == s->to_line;
-}
-
-/* The number of the stretch that has no border, or -1. */
-static int64_t interior_of(const nnp_sweep *sweep) {
-    for (int64_t i = 0; i < sweep->stretch_count; i++) {
-        const nnp_stretch *s = &sweep->stretches[i];
-        if (s->results > 1 && s->result_step == 1 && s->advance == 1)
-            return i;
+/* The stretch that no border cuts, if the lines at hand make a strand. Otherwise NULL. */
+static const nnp_stretch *strand_in(const nnp_sweep *s, int lanes, int64_t sources,
+                                    int64_t results) {
+    if (sources != results || s->to_pitch != s->width || s->from_pitch != s->width ||
+        s->to_line != results * s->width || s->from_line != s->to_line ||
+        s->lines * s->to_line < lanes)
+        return NULL;
+    for (int64_t i = 0; i < s->stretch_count; i++) {
+        if (s->stretches[i].results > 1)
+            return &s->stretches[i];
     }
-    return -1;
-}
-
-static void slide_joined_lines(const nnp_kernels *kernels, nnp_sweep sweep, int64_t interior,
-                               int64_t results) {
-    nnp_stretch whole = sweep.stretches[interior];
-    whole.results += (sweep.lines - 1) * results;
-    nnp_sweep joined = sweep, before = sweep, after = sweep;
-    joined.lines = joined.stretch_count = 1;
-    joined.stretches = &whole;
-    before.stretch_count = interior;
-    after.stretches += interior + 1;
-    after.stretch_count -= interior + 1;
-    kernels->reduce[NNP_BY_TAPS](&joined);
-    kernels->reduce[NNP_BY_TAPS](&before);
-    kernels->reduce[NNP_BY_TAPS](&after);
+    return NULL;
 }
 
 void nnp_run_pass(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sweep,
@@ -254,14 +238,15 @@ void nnp_run_pass(const nnp_kernels *kernels, const nnp_pass *pass, nnp_sweep sw
     sweep.lines = loops.turns[wide];
     sweep.to_line = loops.to_step[wide];
     sweep.from_line = loops.from_step[wide];
-    const int64_t interior =
-        may_join_lines(kernels, pass, &sweep, sources, results) ? interior_of(&sweep) : -1;
+    const nnp_stretch *uncut =
+        pass->joins_rows ? strand_in(&sweep, kernels->lanes, sources, results) : NULL;
+    if (uncut) {
+        sweep.stretches = uncut;
+        sweep.stretch_count = 1;
+    }
     do {
         sweep.to = loops.to;
         sweep.from = loops.from;
-        if (interior >= 0)
-            slide_joined_lines(kernels, sweep, interior, results);
-        else
-            kernels->reduce[pass->method](&sweep);
+        (uncut ? kernels->reduce_strand : kernels->reduce[pass->method])(&sweep);
     } while (nnp_next_turn(&loops, wide + 1));
 }

@@ -11,10 +11,11 @@ typedef struct nnp_pass {
     int64_t block;   /* a scan's */
     double divisor;  /* of its results, or 0 */
     bool transposed; /* its lanes are rows */
+    bool joins_rows; /* into a strand, where they follow each other in memory */
 } nnp_pass;
 
-/* Returns how many passes there are, which is at least one. Only `transposed` depends on the
- * kernels, so the order of a sum does not. */
+/* Returns how many passes there are, which is at least one. Only `transposed` and `joins_rows`
+ * depend on the kernels, so the order of a sum does not. */
 int nnp_plan_passes(const nnp_frame *frame, const nnp_kernels *kernels, nnp_pass passes[AXES]);
 
 /* Room for a transposed pass's sources and results. */

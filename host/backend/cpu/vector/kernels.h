@@ -100,7 +100,8 @@ typedef struct nnp_sweep {
 
 enum {
     NNP_STACK_BYTES = 4 * NNP_WIDEST_VECTOR,
-    NNP_GROUP_TAPS = 8 /* are joined one after another; more go by groups of so many */
+    NNP_LONGEST_STRAND_ROW = 256, /* in elements */
+    NNP_GROUP_TAPS = 8            /* are joined one after another; more go by groups of so many */
 };
 
 typedef enum nnp_method {
@@ -178,6 +179,9 @@ typedef struct nnp_kernels {
      * vectors need room for `lanes` more. */
     nnp_row_kernel *rows_to_lanes, *lanes_to_rows;
     void (*reduce[NNP_METHODS])(const nnp_sweep *sweep);
+    /* By taps, for dense lines that keep their length and fill a vector between them. The sweep
+     * has only the stretch that no border cuts, of at most NNP_GROUP_TAPS taps. */
+    void (*reduce_strand)(const nnp_sweep *sweep);
 
     int64_t (*aim)(const nnp_aim *aim); /* returns how many indices hit */
     void (*scatter)(const nnp_scatter *scatter);

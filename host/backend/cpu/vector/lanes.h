@@ -128,7 +128,11 @@ NNP_INLINE Positions lane_numbers(void) {
 
 /* `mask` is the result of comparing vectors. */
 NNP_INLINE Reals where(Positions mask, Reals if_set, Reals otherwise) {
+#if VECTOR_BYTES == 32 && !HAS_RANKS
+    return choose((Choice)mask, if_set, otherwise);
+#else
     return (Reals)((mask & (Positions)if_set) | (~mask & (Positions)otherwise));
+#endif
 }
 
 NNP_INLINE Positions are_nan(Reals values) {

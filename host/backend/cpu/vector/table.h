@@ -9,6 +9,7 @@
 #include "scan.h"
 #include "scatter.h"
 #include "slide.h"
+#include "strand.h"
 #include "stream.h"
 #include "transpose.h"
 
@@ -28,6 +29,7 @@ const nnp_kernels TABLE = {
     .rows_to_lanes = rows_to_lanes,
     .lanes_to_rows = lanes_to_rows,
     .reduce = {[NNP_BY_TAPS] = slide, [NNP_BY_SCAN] = scan, [NNP_BY_FOLD] = fold},
+    .reduce_strand = strand,
     .aim = aim,
     .scatter = scatter,
     .gather = gather};

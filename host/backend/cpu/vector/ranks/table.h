@@ -6,6 +6,7 @@
 #include "../rows.h"
 #include "../scan.h"
 #include "../slide.h"
+#include "../strand.h"
 #include "../stream.h"
 #include "fold.h"
 #include "transpose.h"
@@ -94,4 +95,5 @@ const nnp_kernels TABLE = {
     .end_streams = end_streams,
     .rows_to_lanes = rows_to_lanes,
     .lanes_to_rows = lanes_to_rows,
-    .reduce = {[NNP_BY_TAPS] = slide, [NNP_BY_SCAN] = scan, [NNP_BY_FOLD] = fold}};
+    .reduce = {[NNP_BY_TAPS] = slide, [NNP_BY_SCAN] = scan, [NNP_BY_FOLD] = fold},
+    .reduce_strand = strand};
