@@ -27,6 +27,15 @@
 #define UNROLL _Pragma("unroll")
 #endif
 
+/* The counter of a long loop that must unroll. Mesa ignores UNROLL, and goes by a loop's size. But
+ * it unrolls any loop that indexes all of a private array, if the counter is as wide as an address.
+ * It unrolls none that counts down with such a counter. */
+#ifdef NNP_INLINES_LATE
+typedef ptrdiff_t Turn;
+#else
+typedef int Turn;
+#endif
+
 /* Some versions of Mesa do not count the copying of a struct as reading it. Where a loop is
  * unrolled, they drop the stores that made one turn's struct, since the next turn's overwrite them.
  * They look no further than a branch, so each turn gets one that they cannot see through. */

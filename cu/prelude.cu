@@ -19,6 +19,7 @@
 #define UNROLL _Pragma("unroll")
 #define ROLLED _Pragma("unroll 1")
 
+typedef int Turn;
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned int u32;

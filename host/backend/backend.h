@@ -17,7 +17,7 @@ typedef struct nnp_device {
     int number;      /* in its selector */
     intptr_t handle; /* a CUdevice or cl_device_id */
     char selector[24];
-    char compile_options[128];
+    char compile_options[192];
     char name[256];
     char vendor[128];
     char driver[384]; /* with the compiler's version: part of the disk cache's key */

@@ -20,6 +20,7 @@
 #define UNROLL
 #define ROLLED
 
+typedef int Turn;
 typedef uint32_t u32;
 typedef uint64_t u64;
 typedef int32_t i32;

@@ -83,7 +83,7 @@ START_TEST(each_driver_gets_the_options_that_it_needs)
 {
     static const char long_offsets[] = "-cl-intel-greater-than-4GB-buffer-required";
     static const char kept_stores[] = "-DNNP_LOSES_COPIED_STORES";
-    static const char late_inlining[] = "-DNNP_INLINES_LATE";
+    static const char late_inlining[] = "-DNNP_INLINES_LATE -DNNP_LACKS_LONG_DIVISION";
     static const struct {
         const char *platform, *driver;
         uint64_t memory_bytes;

@@ -96,6 +96,7 @@ START_TEST(each_built_in_profile_parses_and_goes_to_its_devices)
                 {{{"opencl", "amd", "", "C"}}, "amd", 64},
                 {{{"opencl", "amd", "wave32", "D"}}, "amd-wave32", 32},
                 {{{"opencl", "intel", "", "E"}}, "intel", 16},
+                {{{"opencl", "qualcomm", "", "G"}}, "adreno", 64},
                 {{{"opencl", "", "", "F"}}, "default", 32}};
     nnp_profile profile;
     for (int i = 0; i < COUNT_OF(rows); i++) {

@@ -3,11 +3,12 @@ set(layouts ../internal/layouts.c ../internal/planned.c)
 
 if(NNPOOL_OPENCL AND NNPOOL_OPENCL_INCLUDE_DIR)
   add_executable(nnpool-portability-tests
-    main.c inexact.c long_loops.c miscompiles.c rewriting.c samples.c ../suites/problems.c
-    ${layouts})
+    main.c inexact.c long_loops.c mesa_forms.c miscompiles.c rewriting.c samples.c
+    ../suites/problems.c ${layouts})
   target_link_libraries(nnpool-portability-tests PRIVATE nnpool_harness nnpool_internal)
   nnpool_add_suite(nnpool-portability-tests inexact ON opencl)
   nnpool_add_suite(nnpool-portability-tests miscompiles ON opencl SHARDS 2)
+  nnpool_add_suite(nnpool-portability-tests mesa_forms ON opencl)
   nnpool_add_suite(nnpool-portability-tests long_loops ON opencl)
 endif()
 

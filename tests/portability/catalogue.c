@@ -22,7 +22,7 @@ bool find_gpu(const char *name, gpu *found) {
         {"gfx1201", NNPOOL_OPENCL, {256, LOCAL, 32, 0, false}, true, "amd-wave32"},
         /* Mesa's drivers for that 7900 XTX, an Adreno 740 and an Apple M1 */
         {"radeonsi", NNPOOL_OPENCL, {1024, LOCAL, 96, 0, false}, false, "amd"},
-        {"freedreno", NNPOOL_OPENCL, {256, LOCAL / 2, 6, 0, false}, false, "default"},
+        {"freedreno", NNPOOL_OPENCL, {256, LOCAL / 2, 6, 0, false}, false, "adreno"},
         {"asahi", NNPOOL_OPENCL, {256, LOCAL / 2, 8, 0, false}, false, "default"},
         {"dg2", NNPOOL_OPENCL, {1024, LOCAL, 512, 0, false}, false, "intel"}, /* Arc A770 */
         {"tgllp", NNPOOL_OPENCL, {512, LOCAL, 96, 0, false}, false, "intel"}, /* Iris Xe */

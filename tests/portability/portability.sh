@@ -9,8 +9,6 @@ tools=$build/portability
 logs=$tools/oclgrind-logs
 parts=(sources rusticl rusticl-25 rusticl-newest intel-cpu oclgrind amd comgr mesa-gpus intel-gpu nvrtc
     arm windows)
-# This finds kernels that keep scratch memory, and so fails. It runs only if it is named.
-failing_parts=(adreno)
 
 # shellcheck source=tests/portability/install.sh
 source "$here/install.sh"
@@ -151,19 +149,11 @@ part_comgr() {
     compile_for 3 gfx942 gfx1100 gfx1201
 }
 
-compile_with_mesa_for() {
+part_mesa_gpus() {
     provide_rusticl_of sid
     export OCL_ICD_VENDORS=$tools/vendors/rusticl-sid MESA_SHADER_CACHE_DIR=$tools/mesa-cache
     export STUB_FENCES=$programs/libnnpool_stub_fences.so
-    compile_for 1 "$@"
-}
-
-part_mesa_gpus() {
-    compile_with_mesa_for radeonsi asahi
-}
-
-part_adreno() {
-    compile_with_mesa_for freedreno
+    compile_for 3 radeonsi freedreno asahi
 }
 
 part_intel_gpu() {
@@ -191,8 +181,8 @@ portability() {
         --all) sample=all ;;
         --kernels=[1-9]*) sample=${1#*=} ;;
         *)
-            [[ " ${parts[*]} ${failing_parts[*]} " == *" $1 "* ]] ||
-                die "\"$1\" is not --all, --kernels=N or one of: ${parts[*]} ${failing_parts[*]}"
+            [[ " ${parts[*]} " == *" $1 "* ]] ||
+                die "\"$1\" is not --all, --kernels=N or one of: ${parts[*]}"
             chosen+=("$1")
             ;;
         esac

@@ -5,6 +5,7 @@
 
 void inexact_suite(void);
 void miscompiles_suite(void);
+void mesa_forms_suite(void);
 void long_loops_suite(void);
 void samples_suite(void);
 

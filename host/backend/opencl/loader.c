@@ -126,7 +126,7 @@ static nnpool_status require_features(cl_device_id id, const char *name) {
 }
 
 /* Vendors by their numbers on the PCI bus. */
-enum { AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086 };
+enum { AMD = 0x1002, NVIDIA = 0x10de, INTEL = 0x8086, QUALCOMM = 0x5143 };
 
 static int at_most_int(cl_ulong number) {
     return number < INT32_MAX ? (int)number : INT32_MAX;
@@ -201,6 +201,7 @@ static nnpool_status describe_maker(cl_device_id id, nnp_device *device) {
     device->maker = type & CL_DEVICE_TYPE_CPU && !device->info.is_gpu ? "cpu"
                     : vendor == NVIDIA                                ? "nvidia"
                     : vendor == AMD                                   ? "amd"
+                    : vendor == QUALCOMM                              ? "qualcomm"
                     : vendor == INTEL                                 ? "intel"
                                                                       : "";
     return NNPOOL_OK;

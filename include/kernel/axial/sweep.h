@@ -135,7 +135,7 @@ DEVICE void find_results(const Segment *segment, LOCAL Partial *totals, Partial 
     const Coord first = segment->line->block * RESULTS * hop;
     const Coord tail = first + segment->cells->length;
     UNROLL
-    for (int i = 0; i < RESULTS; i++)
+    for (Turn i = 0; i < RESULTS; i++)
         result[i] = hop_from(segment, first + i * hop);
     Partial shared = result[RESULTS - 1];
     UNROLL
@@ -191,15 +191,15 @@ DEVICE void unstage_results(const Segment *segment, Partial result[RESULTS]) {
     const int block = segment->line->block;
     local_barrier();
     UNROLL
-    for (int i = 0; i < RESULTS; i++)
+    for (Turn i = 0; i < RESULTS; i++)
         segment->staged[block * RESULTS + i] = result[i];
     local_barrier();
     const int blocks = (int)segment->params->blocks.value;
     UNROLL
-    for (int i = 0; i < RESULTS; i++)
+    for (Turn i = 0; i < RESULTS; i++)
         result[i] = segment->staged[block + i * blocks];
     UNROLL
-    for (int i = 0; i < RESULTS; i++)
+    for (Turn i = 0; i < RESULTS; i++)
         write_far(segment, block + i * blocks, result[i]);
 }
 
@@ -218,7 +218,7 @@ DEVICE void run_group(Params params, Buffers buffers, LOCAL u8 *local_memory) {
         unstage_results(&segment, result);
     } else {
         UNROLL
-        for (int i = 0; i < RESULTS; i++)
+        for (Turn i = 0; i < RESULTS; i++)
             write_far(&segment, line.block * RESULTS + i, result[i]);
     }
 }

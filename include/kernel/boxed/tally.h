@@ -40,17 +40,17 @@ DEVICE u32 number_of_window(int i) {
 
 DEVICE void settle_cells(const Params *params, Sendings *sent, LOCAL Real *cells) {
     UNROLL
-    for (int i = 0; i < WINDOWS; i++)
+    for (Turn i = 0; i < WINDOWS; i++)
         raise_to(word_of(cells, sent->cell[i]), number_of_window(i));
     local_barrier();
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         if (*word_of(cells, sent->cell[i]) != number_of_window(i))
             sent->cell[i] = spare_cell(params);
     }
     local_barrier();
     UNROLL
-    for (int i = 0; i < WINDOWS; i++)
+    for (Turn i = 0; i < WINDOWS; i++)
         cells[sent->cell[i]] = sent->value[i];
 }
 
@@ -83,7 +83,7 @@ DEVICE Real sum_of_marks(u32 marks) {
  * turns. So with NNP_MERGES a strip sends each cell one sum. */
 DEVICE void merge_strips(const Params *params, Sendings *sent) {
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         UNROLL
         for (int later = 1; later < STRIP; later++) {
             if (i % STRIP + later >= STRIP)
@@ -107,7 +107,7 @@ DEVICE void offer_exponents(const Params *params, const Sendings *sent, LOCAL Re
                             Meetings *met) {
     u32 greatest = 0;
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         const u32 exponent = exponent_of(sent->value[i]);
         const bool is_first = raise_to(word_of(cells, sent->cell[i]), exponent) == 0;
         met->closed[i] = is_first ? sent->cell[i] : spare_cell(params);
@@ -116,7 +116,7 @@ DEVICE void offer_exponents(const Params *params, const Sendings *sent, LOCAL Re
     if (greatest < NOT_FINITE)
         return;
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         if (exponent_of(sent->value[i]) == NOT_FINITE)
             mark_with(word_of(cells, sent->cell[i]), marks_of(sent->value[i]));
     }
@@ -125,7 +125,7 @@ DEVICE void offer_exponents(const Params *params, const Sendings *sent, LOCAL Re
 /* To below 4: the power that would give 2 is not a normal number for every exponent. */
 DEVICE void scale_values(Sendings *sent, LOCAL Real *cells, Meetings *met) {
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         met->exponent[i] = *word_of(cells, sent->cell[i]);
         sent->value[i] *= power_of_two(NOT_FINITE - met->exponent[i]);
     }
@@ -134,7 +134,7 @@ DEVICE void scale_values(Sendings *sent, LOCAL Real *cells, Meetings *met) {
 /* Takes the whole units out of each value. Their sum goes on top of the exponent in its word. */
 DEVICE void add_limb(Real units, Sendings *sent, LOCAL Real *cells) {
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         const Real scaled = sent->value[i] * units;
         const i32 whole = nearest_integer(scaled);
         add_to(word_of(cells, sent->cell[i]), (u32)whole);
@@ -144,26 +144,26 @@ DEVICE void add_limb(Real units, Sendings *sent, LOCAL Real *cells) {
 
 DEVICE void take_limb(Real unit, int limb, LOCAL Real *cells, Meetings *met) {
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         const Real sum = (Real)(i32)(*word_of(cells, met->closed[i]) - met->exponent[i]) * unit;
         met->total[i] = limb == 0 ? sum : met->total[i] + sum;
     }
     UNROLL
-    for (int i = 0; i < WINDOWS && limb < NNP_LIMBS - 1; i++)
+    for (Turn i = 0; i < WINDOWS && limb < NNP_LIMBS - 1; i++)
         *word_of(cells, met->closed[i]) = met->exponent[i];
 }
 
 DEVICE void close_cells(LOCAL Real *cells, const Meetings *met) {
     u32 marks = 0;
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         cells[met->closed[i]] = met->total[i] * power_of_two(met->exponent[i]);
         marks |= met->exponent[i];
     }
     if (marks <= NOT_FINITE)
         return;
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         if (met->exponent[i] > NOT_FINITE)
             cells[met->closed[i]] = sum_of_marks(met->exponent[i]);
     }
@@ -197,14 +197,14 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
 
     Strip strips[ROUNDS];
     UNROLL
-    for (int round = 0; round < ROUNDS; round++)
+    for (Turn round = 0; round < ROUNDS; round++)
         read_strip(&params, &box, round * group_size() + local_id(), &strips[round]);
     clear_cells(&params, cells);
 
     Sendings sent;
     bool stray = false;
     UNROLL
-    for (int i = 0; i < WINDOWS; i++) {
+    for (Turn i = 0; i < WINDOWS; i++) {
         const Strip *strip = &strips[i / STRIP];
         if (i % STRIP == 0) /* the raster or the channel is 0 */
             take_samples(&params.pool, &buffers, box.item,

@@ -54,7 +54,7 @@ DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vecto
     const Bits x =
         READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_COMPONENTS) : zero_bits();
     UNROLL
-    for (int component = 0; component < NNP_COMPONENTS; component++)
+    for (Turn component = 0; component < NNP_COMPONENTS; component++)
         gradient[component] =
             gradient_of(pool, sent_to(component, first, second), value_in(x, component));
 }
@@ -74,11 +74,11 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
     const Coord first = group_id() * group_size() * NNP_STRIP + local_id();
     Real gradient[NNP_STRIP][NNP_COMPONENTS];
     UNROLL
-    for (int i = 0; i < NNP_STRIP; i++) /* no branch, so that all loads are in flight together */
+    for (Turn i = 0; i < NNP_STRIP; i++) /* no branch, so that all loads are in flight together */
         find_gradients(&params.pool, &buffers, lesser(first + i * group_size(), params.count - 1),
                        gradient[i]);
     UNROLL
-    for (int i = 0; i < NNP_STRIP; i++) {
+    for (Turn i = 0; i < NNP_STRIP; i++) {
         if (first + i * group_size() < params.count)
             write_vector(vector_at(&buffers, RESULT, first + i * group_size()), gradient[i]);
     }

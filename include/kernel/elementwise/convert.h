@@ -13,7 +13,7 @@ DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory)
          first += group_count() * per_group) {
         const Hand hand = read_hand(&params, &buffers, first);
         UNROLL
-        for (int i = 0; i < HAND_WINDOWS; i++) {
+        for (Turn i = 0; i < HAND_WINDOWS; i++) {
             const Place *window = &hand.window[i];
             take_samples(&params.pool, &buffers, window->item, window->channel);
             const u64 index =

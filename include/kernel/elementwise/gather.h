@@ -11,13 +11,13 @@ DEVICE void gather_windows(const Params *params, const Buffers *buffers, Coord f
     Place place[GATHER_DEPTH];
     Coord index[GATHER_DEPTH];
     UNROLL
-    for (int i = 0; i < GATHER_DEPTH; i++) {
+    for (Turn i = 0; i < GATHER_DEPTH; i++) {
         place[i] = nth_place(params, lesser(first + i * group_size(), params->count - 1), false);
         index[i] = index_at(params, buffers, &place[i], place[i].at);
     }
     Bits bits[GATHER_DEPTH];
     UNROLL
-    for (int i = 0; i < GATHER_DEPTH; i++) {
+    for (Turn i = 0; i < GATHER_DEPTH; i++) {
         Coord element[AXES];
         Pool pool = params->pool;
         take_samples(&pool, buffers, place[i].item, place[i].channel);
@@ -26,7 +26,7 @@ DEVICE void gather_windows(const Params *params, const Buffers *buffers, Coord f
             bits[i] = load_bits(address_of(params, buffers, SOURCE, &place[i], element), 1);
     }
     UNROLL
-    for (int i = 0; i < GATHER_DEPTH; i++) {
+    for (Turn i = 0; i < GATHER_DEPTH; i++) {
         if (first + i * group_size() < params->count)
             store_result(address_of(params, buffers, RESULT, &place[i], place[i].at),
                          value_in(bits[i], 0));

@@ -24,7 +24,7 @@ typedef struct {
 DEVICE Hand read_hand(const Params *params, const Buffers *buffers, Coord first) {
     Hand hand;
     UNROLL
-    for (int i = 0; i < HAND_WINDOWS; i++) {
+    for (Turn i = 0; i < HAND_WINDOWS; i++) {
         const Coord n = lesser(first + i * group_size(), params->count - 1);
         hand.window[i] = nth_place(params, n, false);
         hand.index[i] = whole_index_at(params, buffers, &hand.window[i]);

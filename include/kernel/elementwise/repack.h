@@ -54,14 +54,16 @@ DEVICE void copy_in(Side side, LOCAL u32 *tile) {
     GLOBAL u8 *far;
     int near;
     UNROLL
-    for (int i = 0; i < REPACK_DEPTH; i++) { /* no branch, so that all are in flight together */
+    for (Turn i = 0; i < REPACK_DEPTH; i++) { /* no branch, so that all are in flight together */
         const bool exists = locate(&side, i, &far, &near);
         load_words(word[i], exists ? far : side.start, NNP_CONVERTED_BYTES);
     }
     UNROLL
-    for (int i = 0; i < REPACK_DEPTH * ELEMENT_WORDS; i++) {
-        if (locate(&side, i / ELEMENT_WORDS, &far, &near))
-            tile[near + i % ELEMENT_WORDS] = word[i / ELEMENT_WORDS][i % ELEMENT_WORDS];
+    for (Turn i = 0; i < REPACK_DEPTH; i++) {
+        if (locate(&side, i, &far, &near)) {
+            tile[near] = word[i][0];
+            tile[near + ELEMENT_WORDS - 1] = word[i][ELEMENT_WORDS - 1];
+        }
     }
 }
 

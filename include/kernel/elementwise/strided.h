@@ -14,16 +14,20 @@ DEVICE Params specialise(Params arguments) {
     return params;
 }
 
+/* Takes a place in a plane off the number of an input element or a window. */
+DEVICE void take_place(const Pool *pool, Coord *n, bool among_inputs, Coord at[AXES]) {
+    const Axis *axis = pool->axis;
+    at[AXIS_W] = take_digit(n, among_inputs ? axis[AXIS_W].input : axis[AXIS_W].output);
+    at[AXIS_H] = take_digit(n, among_inputs ? axis[AXIS_H].input : axis[AXIS_H].output);
+    at[AXIS_D] = take_digit(n, among_inputs ? axis[AXIS_D].input : axis[AXIS_D].output);
+}
+
 /* The place of the n-th input element or window, counted in the order of memory. */
 DEVICE Place nth_place(const Params *params, Coord n, bool among_inputs) {
     Place place;
     if (params->channels_last)
         place.channel = take_digit(&n, params->channels);
-    UNROLL
-    for (int a = AXES - 1; a >= 0; a--) {
-        const Axis *axis = &params->pool.axis[a];
-        place.at[a] = take_digit(&n, among_inputs ? axis->input : axis->output);
-    }
+    take_place(&params->pool, &n, among_inputs, place.at);
     if (!params->channels_last)
         place.channel = take_digit(&n, params->channels);
     place.item = n;

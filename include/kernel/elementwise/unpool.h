@@ -13,9 +13,7 @@
 
 /* Unravels a plane's n-th input element or window; false past the last. */
 DEVICE bool nth_in_plane(const Pool *pool, Coord n, bool among_inputs, Coord at[AXES]) {
-    UNROLL
-    for (int a = AXES - 1; a >= 0; a--)
-        at[a] = take_digit(&n, among_inputs ? pool->axis[a].input : pool->axis[a].output);
+    take_place(pool, &n, among_inputs, at);
     return n == 0;
 }
 

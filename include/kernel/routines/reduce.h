@@ -180,7 +180,7 @@ DEVICE void write_window(const Pool *pool, const Task *task, const Coord window[
     Real value[RESULT_COMPONENTS];
     Coord index[RESULT_COMPONENTS];
     UNROLL
-    for (int component = 0; component < RESULT_COMPONENTS; component++) {
+    for (Turn component = 0; component < RESULT_COMPONENTS; component++) {
         value[component] = pooled_value(pool, window, scores.component[component]);
         index[component] = pooled_index(pool, scores.component[component]);
         if (WINDOW_INDICES)

@@ -44,7 +44,7 @@ DEVICE bool has_stray(const Pool *pool, const Coord window[AXES], const Coord in
                       const bool taken[NNP_COMPONENTS]) {
     bool stray = false;
     UNROLL
-    for (int component = 0; component < NNP_COMPONENTS; component++) {
+    for (Turn component = 0; component < NNP_COMPONENTS; component++) {
         Coord element[AXES];
         if (!taken[component] && index[component] >= 0)
             stray |= find_element(pool, false, window, index[component], element) &&
@@ -66,11 +66,11 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
     for (int component = 0; component < NNP_COMPONENTS; component++)
         taken[component] = false;
     UNROLL
-    for (int d = 0; d < NNP_RESULTS_D; d++) {
+    for (Turn d = 0; d < NNP_RESULTS_D; d++) {
         UNROLL
-        for (int h = 0; h < NNP_RESULTS_H; h++) {
+        for (Turn h = 0; h < NNP_RESULTS_H; h++) {
             UNROLL
-            for (int w = 0; w < NNP_RESULTS_W; w++) {
+            for (Turn w = 0; w < NNP_RESULTS_W; w++) {
                 if (tap_between(AXIS_D, slot.along[AXIS_D], d) >= 0 &&
                     tap_between(AXIS_H, slot.along[AXIS_H], h) >= 0 &&
                     tap_between(AXIS_W, slot.along[AXIS_W], w) >= 0)
@@ -84,7 +84,7 @@ DEVICE bool route_window(const Pool *pool, const Task *task, Cell slot, Inputs *
 
 DEVICE void clear_depth(int d, Inputs *inputs) {
     UNROLL
-    for (int h = 0; h < NNP_RESULTS_H; h++) {
+    for (Turn h = 0; h < NNP_RESULTS_H; h++) {
         UNROLL
         for (int i = 0; i < NNP_RESULTS_W * NNP_COMPONENTS; i++)
             inputs->total[d][h][i / NNP_COMPONENTS][i % NNP_COMPONENTS] = 0;
@@ -93,9 +93,9 @@ DEVICE void clear_depth(int d, Inputs *inputs) {
 
 DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs *inputs) {
     UNROLL
-    for (int h = 0; h < NNP_RESULTS_H; h++) {
+    for (Turn h = 0; h < NNP_RESULTS_H; h++) {
         UNROLL
-        for (int w = 0; w < NNP_RESULTS_W; w++) {
+        for (Turn w = 0; w < NNP_RESULTS_W; w++) {
             Coord at[AXES];
             locate_result(task, cell_at(d, h, w), at);
             const Coord offset = offset_of(&task->result, at);
@@ -109,19 +109,37 @@ DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs 
     }
 }
 
+/* To Mesa, a loop over slots must index an array if it is to unroll (see Turn in cl/prelude.cl).
+ * NVIDIA's compiler makes far worse code of that. */
+#ifdef NNP_INLINES_LATE
+#define NUMBER_SLOTS(numbers, count)   \
+    int numbers[count];                \
+    for (Turn i = 0; i < (count); i++) \
+    numbers[i] = i
+#define SLOT(numbers, turn) numbers[turn]
+#else
+#define NUMBER_SLOTS(numbers, count)
+#define SLOT(numbers, turn) (turn)
+#endif
+
 DEVICE void run_task(const Layer *layer, const Task *task) {
     Inputs inputs;
     UNROLL
-    for (int d = 0; d < NNP_RESULTS_D; d++)
+    for (Turn d = 0; d < NNP_RESULTS_D; d++)
         clear_depth(d, &inputs);
+    NUMBER_SLOTS(depths, NNP_SLOTS_D);
+    NUMBER_SLOTS(rows, NNP_SLOTS_H);
+    NUMBER_SLOTS(columns, NNP_SLOTS_W);
     bool stray = false;
     UNROLL
-    for (int d = 0; d < NNP_SLOTS_D; d++) {
+    for (Turn d = 0; d < NNP_SLOTS_D; d++) {
         UNROLL
-        for (int h = 0; h < NNP_SLOTS_H; h++) {
+        for (Turn h = 0; h < NNP_SLOTS_H; h++) {
             UNROLL
-            for (int w = 0; w < NNP_SLOTS_W; w++)
-                stray |= route_window(&layer->pool, task, cell_at(d, h, w), &inputs);
+            for (Turn w = 0; w < NNP_SLOTS_W; w++) {
+                const Cell slot = cell_at(SLOT(depths, d), SLOT(rows, h), SLOT(columns, w));
+                stray |= route_window(&layer->pool, task, slot, &inputs);
+            }
         }
         UNROLL
         for (int i = 0; i < DEPTHS_PER_SLOT; i++) {

@@ -167,7 +167,7 @@ DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partia
     Real value[NNP_COMPONENTS];
     Coord index[NNP_COMPONENTS];
     UNROLL
-    for (int component = 0; component < NNP_COMPONENTS; component++) {
+    for (Turn component = 0; component < NNP_COMPONENTS; component++) {
         value[component] = pooled_value(pool, at, total.component[component]);
         if (WRITES_INDICES)
             index[component] = index_of_result(pool, result, at, total.component[component]);
@@ -185,10 +185,10 @@ DEVICE void write_result(const Pool *pool, const Task *task, Cell result, Partia
 DEVICE void reduce_depth(const Pool *pool, const Task *task, int d, Partial *slab) {
     Partial rows[NNP_RESULTS_W * NNP_SLOTS_H];
     UNROLL
-    for (int h = 0; h < NNP_SLOTS_H; h++) {
+    for (Turn h = 0; h < NNP_SLOTS_H; h++) {
         Partial line[NNP_SLOTS_W];
         UNROLL
-        for (int w = 0; w < NNP_SLOTS_W; w++)
+        for (Turn w = 0; w < NNP_SLOTS_W; w++)
             line[w] = read_slot(pool, task, cell_at(d, h, w));
         reduce_axis(AXIS_W, line, rows + h, NNP_SLOTS_H);
         settle(rows + h, NNP_RESULTS_W, NNP_SLOTS_H);
@@ -211,7 +211,7 @@ DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Partial
 DEVICE void run_task(const Layer *layer, const Task *task) {
     Partial slabs[NNP_RESULTS_H * NNP_RESULTS_W * NNP_SLOTS_D];
     UNROLL
-    for (int d = 0; d < NNP_SLOTS_D; d++) {
+    for (Turn d = 0; d < NNP_SLOTS_D; d++) {
         reduce_depth(&layer->pool, task, d, slabs + d);
         UNROLL
         for (int i = 0; i < DEPTHS_PER_SLOT; i++) {

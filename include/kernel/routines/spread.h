@@ -22,7 +22,7 @@ DEVICE void find_columns(const Pool *pool, const Task *task, Column column[COLUM
     const Range d = windows_around(&pool->axis[AXIS_D], task->first[AXIS_D]);
     const Range w = windows_around(&pool->axis[AXIS_W], task->first[AXIS_W]);
     UNROLL
-    for (int i = 0; i < COLUMNS; i++) {
+    for (Turn i = 0; i < COLUMNS; i++) {
         const Coord depth = d.first + i / NNP_SLOTS_W;
         const Coord across = w.first + i % NNP_SLOTS_W;
         const bool exists = depth < d.end && across < w.end;
@@ -47,7 +47,7 @@ DEVICE Share share_of(const Pool *pool, const Task *task, const Column column[CO
     const Real taps = (Real)counted_taps(pool, AXIS_H, h);
     Share share = {empty_partial(0), window_end(&pool->axis[AXIS_H], h)};
     UNROLL
-    for (int i = 0; i < COLUMNS; i++) {
+    for (Turn i = 0; i < COLUMNS; i++) {
         const Real divisor = has_one_divisor(pool) ? (Real)pool->divisor : taps * column[i].taps;
         const Partial sent = read_gradients(pool, task, offset + column[i].offset, divisor);
         share.sent = i == 0 ? sent : join(share.sent, sent);

@@ -5,6 +5,8 @@
 #ifndef NNP_KERNEL_COORD_H
 #define NNP_KERNEL_COORD_H
 
+#include "long_division.h"
+
 #if NNP_LONG_COORDS
 typedef i64 Coord;
 typedef u64 UnsignedCoord;
@@ -57,10 +59,18 @@ DEVICE Coord divide_by_multiplying(Coord n, Divider by) {
     return (Coord)((u64)(u32)n * (u32)by.multiplier >> by.shift);
 }
 
-/* For n >= 0, as are the next two. */
+/* For n >= 0, as are the next four. These two are for divisors that are seldom used. */
+DEVICE Coord quotient_of(Coord n, Coord by) {
+    return NNP_LONG_COORDS ? (Coord)long_quotient(n, by) : n / by;
+}
+
+DEVICE Coord remainder_of(Coord n, Coord by) {
+    return NNP_LONG_COORDS ? (Coord)long_remainder(n, by) : n % by;
+}
+
 DEVICE Coord divide(Coord n, Divider by) {
 #if NNP_LONG_COORDS
-    return by.value == 1 ? n : n / by.value;
+    return by.value == 1 ? n : long_quotient(n, by.value);
 #else
     return divide_by_multiplying(n, by);
 #endif

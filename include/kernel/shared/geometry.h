@@ -196,11 +196,13 @@ DEVICE Range windows_holding(const Axis *axis, Coord i) {
     if (axis->dilation.value > 1) {
         /* They solve o * stride = i + pad_begin, modulo the dilation. */
         const Coord padded = i + axis->pad_begin;
-        const Coord period = axis->dilation.value / axis->common;
-        const Coord solution = (Coord)((i64)(padded / axis->common) * axis->inverse % period);
-        windows.first += (solution + period - windows.first % period) % period;
+        const Coord period = quotient_of(axis->dilation.value, axis->common);
+        const Coord solution =
+            (Coord)long_remainder((i64)quotient_of(padded, axis->common) * axis->inverse, period);
+        windows.first +=
+            remainder_of(solution + period - remainder_of(windows.first, period), period);
         windows.step = period;
-        if (padded % axis->common != 0)
+        if (remainder_of(padded, axis->common) != 0)
             windows.end = 0;
     }
     return windows;

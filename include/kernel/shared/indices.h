@@ -30,7 +30,7 @@ DEVICE Coord index_of(const Pool *pool, bool in_window, const Coord window[AXES]
                       const Coord element[AXES]) {
     Coord index = 0;
     UNROLL
-    for (int a = 0; a < AXES; a++) {
+    for (Turn a = 0; a < AXES; a++) {
         const Axis *axis = &pool->axis[a];
         const Coord digit = in_window
                                 ? divide(element[a] - window_start(axis, window[a]), axis->dilation)
@@ -40,25 +40,31 @@ DEVICE Coord index_of(const Pool *pool, bool in_window, const Coord window[AXES]
     return index;
 }
 
+/* Takes axis a's digit off an index, and gives whether that names a coordinate. */
+DEVICE bool take_coordinate(const Pool *pool, int a, bool in_window, const Coord window[AXES],
+                            Coord *index, Coord element[AXES]) {
+    const Axis *axis = &pool->axis[a];
+    const Divider radix = index_radix(axis, in_window);
+    element[a] = a > outermost_axis()    ? take_digit(index, radix)
+                 : a == outermost_axis() ? lesser(*index, radix.value)
+                                         : 0;
+    bool found = a != outermost_axis() || *index < radix.value;
+    if (in_window) {
+        const Range inputs = window_inputs(axis, window[a]);
+        element[a] = window_start(axis, window[a]) + element[a] * inputs.step;
+        found &= element[a] >= inputs.first && element[a] < inputs.end;
+    }
+    return found;
+}
+
 /* The element that a window's index names, or false if it names none. */
 DEVICE bool find_element(const Pool *pool, bool in_window, const Coord window[AXES], Coord index,
                          Coord element[AXES]) {
     bool found = index >= 0;
     index = greater(index, 0);
-    UNROLL
-    for (int a = AXES - 1; a >= 0; a--) {
-        const Axis *axis = &pool->axis[a];
-        const Divider radix = index_radix(axis, in_window);
-        element[a] = a > outermost_axis()    ? take_digit(&index, radix)
-                     : a == outermost_axis() ? lesser(index, radix.value)
-                                             : 0;
-        found &= a != outermost_axis() || index < radix.value;
-        if (in_window) {
-            const Range inputs = window_inputs(axis, window[a]);
-            element[a] = window_start(axis, window[a]) + element[a] * inputs.step;
-            found &= element[a] >= inputs.first && element[a] < inputs.end;
-        }
-    }
+    found &= take_coordinate(pool, AXIS_W, in_window, window, &index, element);
+    found &= take_coordinate(pool, AXIS_H, in_window, window, &index, element);
+    found &= take_coordinate(pool, AXIS_D, in_window, window, &index, element);
     return found;
 }
 
@@ -72,7 +78,7 @@ DEVICE Coord window_index_of(const Pool *pool, const Coord window[AXES], Coord p
 DEVICE bool holds_element(const Pool *pool, const Coord window[AXES], const Coord element[AXES]) {
     bool held = true;
     UNROLL
-    for (int a = 0; a < AXES; a++)
+    for (Turn a = 0; a < AXES; a++)
         held &= window_holds(&pool->axis[a], window[a], element[a]);
     return held;
 }

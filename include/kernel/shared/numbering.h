@@ -35,7 +35,7 @@ DEVICE bool decode_index(const Pool *pool, const Numbering *numbering, const Pla
     if (numbering->order != COLUMN_MAJOR)
         return find_element(pool, numbering->order == IN_WINDOW, window->at, number, element);
     UNROLL
-    for (int a = 0; a < AXES; a++)
+    for (Turn a = 0; a < AXES; a++)
         element[a] = take_digit(&number, pool->axis[a].input);
     return true;
 }

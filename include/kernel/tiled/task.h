@@ -273,7 +273,7 @@ DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, 
         read_indices_or_none(task, offset, index);
     Partial sent;
     UNROLL
-    for (int component = 0; component < NNP_COMPONENTS; component++)
+    for (Turn component = 0; component < NNP_COMPONENTS; component++)
         sent.component[component] =
             gradient_score(pool, value_in(dy, component), divisor, index[component]);
     return sent;
@@ -285,7 +285,7 @@ DEVICE void write_gradients(const Pool *pool, const Task *task, Coord offset, Pa
     const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : zero_bits();
     Real total[NNP_COMPONENTS];
     UNROLL
-    for (int component = 0; component < NNP_COMPONENTS; component++) {
+    for (Turn component = 0; component < NNP_COMPONENTS; component++) {
         const Real gradient =
             gradient_of(pool, inflow.component[component], value_in(x, component));
         total[component] = NNP_ACCUMULATE ? gradient + value_in(before, component) : gradient;
