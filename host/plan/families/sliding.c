@@ -105,11 +105,21 @@ static bool routes_crowded_volumes(const nnp_planning *p) {
            p->options->tuning.mapping != NNP_STAGED_MAPPING;
 }
 
+/* Staging such pixels is not worth a box that leaves most of a compute unit idle. */
+static bool stages_awkward_pixels(const nnp_planning *p) {
+    enum { MOST_IDLING = 2 };
+    if (!has_awkward_pixels(p) || !nnp_can_stage_up_to(p, p->profile->awkward_staged_channels))
+        return false;
+    if (!suits(p) || p->options->tuning.mapping == NNP_STAGED_MAPPING)
+        return true;
+    const nnp_tiling tiling = nnp_choose_staged_tiling(p);
+    return nnp_idling_surcharge(p, &tiling) <= MOST_IDLING;
+}
+
 static bool can_stage(const nnp_planning *p) {
     if (routes_crowded_volumes(p))
         return false;
-    return nnp_can_stage(p) ||
-           (has_awkward_pixels(p) && nnp_can_stage_up_to(p, p->profile->awkward_staged_channels));
+    return nnp_can_stage(p) || stages_awkward_pixels(p);
 }
 
 /* As with 3x3 windows at stride 2, where the route's estimate is too high. */

@@ -127,10 +127,8 @@ static double spill_surcharge(const nnp_planning *p, const nnp_tiling *tiling, b
     return matters && nnp_registers_held(p, tiling->tile, words) > room ? 2 : 1;
 }
 
-/* Large boxes of few tasks leave a compute unit too few work-items to hide their waits. */
-static double idling_surcharge(const nnp_planning *p, const nnp_tiling *tiling, bool staged) {
-    return staged ? fmax(nnp_staged_bytes_per_item(p, tiling) / p->profile->staged_item_bytes, 1)
-                  : 1;
+double nnp_idling_surcharge(const nnp_planning *p, const nnp_tiling *staged) {
+    return fmax(nnp_staged_bytes_per_item(p, staged) / p->profile->staged_item_bytes, 1);
 }
 
 /* Without PTX, a max that keeps NaN takes three instructions, and boxes pass through registers. */
@@ -145,8 +143,9 @@ double nnp_instructions_of(const nnp_planning *p, bool staged) {
     /* Unstaged, narrow values share their accesses. */
     const double share =
         staged || nnp_has_pairs(p->problem) || tiling.constants.value_bytes >= 4 ? 1 : 2.0 / 3;
-    return share * spill_surcharge(p, &tiling, staged) * idling_surcharge(p, &tiling, staged) *
-           portable_surcharge(p) * instructions_of(p, &tiling, staged, 0);
+    return share * spill_surcharge(p, &tiling, staged) *
+           (staged ? nnp_idling_surcharge(p, &tiling) : 1) * portable_surcharge(p) *
+           instructions_of(p, &tiling, staged, 0);
 }
 
 /* ---- Choosing ---- */
@@ -186,6 +185,11 @@ static int direct_components(const nnp_planning *p, nnp_tile tile) {
                                    ? p->profile->vector_powers
                                    : p->profile->vector_slots / (nnp_has_pairs(problem) ? 2 : 1);
     while (components > 1 && nnp_slots_read(p, tile) * components > most_slots)
+        components /= 2;
+    /* Unlike a forward tile with a stride, a backward one finishes no row early. */
+    while (components > 2 && nnp_writes_inputs(problem->flow) && !nnp_routes(problem) &&
+           longest_slide(p) == 0 &&
+           nnp_registers_held(p, tile, components) > p->profile->unspilled_registers)
         components /= 2;
     while (components > 1 && !nnp_fits_registers(p, tile, components))
         components /= 2;
