@@ -105,21 +105,11 @@ static bool routes_crowded_volumes(const nnp_planning *p) {
            p->options->tuning.mapping != NNP_STAGED_MAPPING;
 }
 
-/* Staging such pixels is not worth a box that leaves most of a compute unit idle. */
-static bool stages_awkward_pixels(const nnp_planning *p) {
-    enum { MOST_IDLING = 2 };
-    if (!has_awkward_pixels(p) || !nnp_can_stage_up_to(p, p->profile->awkward_staged_channels))
-        return false;
-    if (!suits(p) || p->options->tuning.mapping == NNP_STAGED_MAPPING)
-        return true;
-    const nnp_tiling tiling = nnp_choose_staged_tiling(p);
-    return nnp_idling_surcharge(p, &tiling) <= MOST_IDLING;
-}
-
 static bool can_stage(const nnp_planning *p) {
     if (routes_crowded_volumes(p))
         return false;
-    return nnp_can_stage(p) || stages_awkward_pixels(p);
+    return nnp_can_stage(p) ||
+           (has_awkward_pixels(p) && nnp_can_stage_up_to(p, p->profile->awkward_staged_channels));
 }
 
 /* As with 3x3 windows at stride 2, where the route's estimate is too high. */
@@ -162,6 +152,16 @@ static double surcharge_for_gaps(const nnp_planning *p) {
                : 1;
 }
 
+/* The estimate of instructions counts this, but windows that do not overlap get none. */
+static double surcharge_for_idling(const nnp_planning *p, bool stages) {
+    if (!stages || nnp_can_stage(p) || !nnp_routes(p->problem) || nnp_overlap(&p->pool) > 1 ||
+        !suits(p))
+        return 1;
+    const nnp_tiling tiling = nnp_choose_staged_tiling(p);
+    const double surcharge = nnp_idling_surcharge(p, &tiling);
+    return isinf(surcharge) ? 1 : surcharge;
+}
+
 /* A global pool's window changes with every size, so it is not worth a compile. */
 void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
     if (nnp_is_global(&p->pool))
@@ -173,5 +173,7 @@ void nnp_offer_sliding(const nnp_planning *p, nnp_candidates *list) {
     /* The direct estimate takes accesses for coalesced. */
     const int uncoalesced = routes_crowded_volumes(p) && nnp_can_stage(p) ? 2 : 1;
     nnp_offer_tiled(p, nnp_routes(p->problem) ? NNP_ROUTE : NNP_SLIDE, stages,
-                    surcharge_for_gaps(p) * fmax(least_cost(p), uncoalesced * cost), emit, list);
+                    surcharge_for_gaps(p) * surcharge_for_idling(p, stages) *
+                        fmax(least_cost(p), uncoalesced * cost),
+                    emit, list);
 }

@@ -186,10 +186,10 @@ static int direct_components(const nnp_planning *p, nnp_tile tile) {
                                    : p->profile->vector_slots / (nnp_has_pairs(problem) ? 2 : 1);
     while (components > 1 && nnp_slots_read(p, tile) * components > most_slots)
         components /= 2;
-    /* Unlike a forward tile with a stride, a backward one finishes no row early. */
-    while (components > 2 && nnp_writes_inputs(problem->flow) && !nnp_routes(problem) &&
-           longest_slide(p) == 0 &&
-           nnp_registers_held(p, tile, components) > p->profile->unspilled_registers)
+    /* Unlike a forward tile with a stride, a backward one finishes no row early. Narrower vectors
+     * lose more than a few spills do. */
+    while (components > 4 && nnp_writes_inputs(problem->flow) && longest_slide(p) == 0 &&
+           nnp_registers_held(p, tile, components / 2) > p->profile->unspilled_registers)
         components /= 2;
     while (components > 1 && !nnp_fits_registers(p, tile, components))
         components /= 2;

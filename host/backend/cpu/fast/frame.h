@@ -12,8 +12,9 @@ typedef struct nnp_frame {
     const nnp_job *job;
     const nnp_problem *problem;
     Pool pool;
-    bool backward;        /* the results are the pool's inputs */
-    bool finds_positions; /* it is a max that writes indices */
+    bool backward;          /* the results are the pool's inputs */
+    bool finds_positions;   /* it is a max that writes indices */
+    bool has_threads_awake; /* since they have just made its sources */
     /* Batch items, where their planes do not follow each other evenly. Otherwise 1. */
     int64_t items;
     nnp_sizes results;           /* of an item */

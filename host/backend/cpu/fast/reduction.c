@@ -96,13 +96,13 @@ static void divide_sums(desk *d, const nnp_grid *values, const nnp_box *windows)
     }
 }
 
-/* Fetches the next group of lines. If one is too long to wait in cache, the kernel chases the
- * fetcher through it instead. */
-static void fetch_after(desk *d, nnp_grid lines, const nnp_sizes *group, bool more) {
+/* Fetches the next group of lines, which after a tile's last is most often the next tile's first.
+ * If one is too long to wait in cache, the kernel chases the fetcher through it instead. */
+static void fetch_after(desk *d, nnp_grid lines, const nnp_sizes *group) {
     const nnp_kernels *kernels = d->plan->kernels;
     if (nnp_volume(group) * lines.bytes <= NNP_MOST_FETCHED_BYTES) {
         lines.first += group->of[DIM_PLANE] * lines.stride[DIM_PLANE] * lines.bytes;
-        nnp_fetch(&d->ahead, &lines, more, group);
+        nnp_fetch(&d->ahead, &lines, 1, group);
     } else if (d->plan->passes[0].method == NNP_BY_TAPS && !d->plan->stages_source &&
                nnp_is_dense(&lines, group)) {
         nnp_fetch_run(&d->ahead, lines.first, nnp_volume(group) * lines.bytes,
@@ -132,7 +132,7 @@ static void run_pass_in_groups(desk *d, int number, nnp_grid to, nnp_grid from,
             to.first = loops.to + line * loops.to_step[0] * to.bytes;
             from.first = loops.from + line * loops.from_step[0] * from.bytes;
             if (number == 0 && p->fetches_groups)
-                fetch_after(d, from, &group, line + most_lines < loops.turns[0]);
+                fetch_after(d, from, &group);
             nnp_grid read = from;
             if (number == 0 && p->stages_source) {
                 read = nnp_dense_grid(d->memory + p->at.staged, &group, p->kernels->dtype);

@@ -32,7 +32,7 @@ typedef struct nnp_reduction {
     atomic_bool *inexact;     /* for int64: set if a result may have lost bits in its double */
     int64_t source_positions; /* bytes from a source to its position, after a first pass apart */
     bool stages_source, writes_in_place;
-    bool fetches_groups; /* since a whole tile would not wait in cache */
+    bool fetches_groups; /* of lines, and not whole tiles */
     nnp_reduction_places at;
     int64_t group_lines[AXES]; /* by pass */
 } nnp_reduction;

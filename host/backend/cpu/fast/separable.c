@@ -99,9 +99,10 @@ static nnp_tile_needs lay_out(void *state, const nnp_sizes *tile) {
     if (nnp_needs_spare(&p->frame))
         buffers[p->pass_count % 2] = greater(buffers[p->pass_count % 2], nnp_volume(tile));
 
+    /* A fold reads each source once and at speed, which it can only from the nearest cache. */
+    const int64_t most_fetched = p->passes[0].method == NNP_BY_FOLD ? 0 : NNP_MOST_FETCHED_BYTES;
     p->fetches_groups =
-        !nnp_loads_tiles(p) &&
-        nnp_volume(&sources) > NNP_MOST_FETCHED_BYTES / p->frame.tensor[SOURCE].bytes;
+        !nnp_loads_tiles(p) && nnp_volume(&sources) > most_fetched / p->frame.tensor[SOURCE].bytes;
 
     nnp_reduction_places *at = &p->at;
     at->buffers[0] = nnp_reserve(&needs, buffers[0], bytes);
@@ -232,6 +233,7 @@ static nnp_outcome run_first_pass_apart(const nnp_reduction *whole, nnp_cpu *cpu
     first.pass_count = 1;
     first.on_store = rest.on_load = NNP_COPY;
     first.rounds = false;
+    rest.frame.has_threads_awake = true;
     rest.pass_count--;
     memcpy(rest.passes, whole->passes + 1, (size_t)rest.pass_count * sizeof *rest.passes);
     nnp_outcome outcome = run_plan(&first, cpu);

@@ -79,6 +79,8 @@ static bool is_faster_from_inputs(const nnp_frame *frame, nnp_stencil_form form,
         return taps <= 32 && overlap <= 8; /* rows that keep their length slide as one */
     if (form.task == NNP_AVERAGE && form.dtype == NNPOOL_BF16 && overlap <= 1)
         return taps <= 256; /* which pairs widen at next to no cost */
+    if (form.task != NNP_AVERAGE && !nnp_has_lanes_along_rows(frame))
+        return taps <= 36 && overlap <= (has_keys ? 27 : 9);
     return taps <= 32 && overlap <= (form.task == NNP_HIGHEST ? 9 : 16);
 }
 
@@ -96,8 +98,7 @@ static bool is_faster_from_windows(const nnp_frame *frame, nnp_stencil_form form
         return visits / w->taps.value * nnp_windows_per_coordinate(w) * w->stride.value <= 9;
     if (form.index_dtype == NNPOOL_I64) /* which each tap must narrow */
         return visits <= (nnp_has_lanes_along_rows(frame) ? 8 : 9);
-    const bool deep = frame->pool.axis[AXIS_D].taps.value > 1 && !nnp_has_lanes_along_rows(frame);
-    return visits <= (deep ? 27 : 16);
+    return visits <= (nnp_has_lanes_along_rows(frame) ? 16 : 36);
 }
 
 static bool is_faster(const nnp_frame *frame, nnp_stencil_form form) {

@@ -120,7 +120,7 @@ nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const n
     search s = {frame, work, plan, 1, nnp_most_sources(frame, &frame->results)};
     const int64_t elements =
         capped_product(frame->items, greater(nnp_volume(&frame->results), nnp_volume(&s.sources)));
-    s.members = nnp_threads_for(cpu, elements);
+    s.members = nnp_threads_for(cpu, capped_product(elements, frame->has_threads_awake ? 8 : 1));
 
     nnp_sizes tile = frame->results;
     for (int dim = 0; dim < DIMS; dim++)
