@@ -31,42 +31,52 @@ static nnpool_status run_pass(const nnpt_call *call, const nnpool_desc *pool,
         [NNPOOL_DOUBLE_BACKWARD] = nnpool_double_backward,
         [NNPOOL_UNPOOL] = nnpool_unpool,
         [NNPOOL_UNPOOL_BACKWARD] = nnpool_unpool_backward};
-    const nnpool_pass pass = call->request->pass;
-    const nnpool_status checked = call->request->checks_indices
-                                      ? nnpool_check_indices(call->ctx, pass, pool, args)
-                                      : NNPOOL_OK;
-    if (nnpt_checked(checked) != NNPOOL_OK) {
-        nnpool_torch_failure()->bad_index = checked == NNPOOL_INVALID;
-        return checked;
-    }
-    return nnpt_checked(passes[pass](call->ctx, pool, args));
+    return passes[call->request->pass](call->ctx, pool, args);
+}
+
+static nnpool_status check_indices(const nnpt_call *call, const nnpool_desc *pool,
+                                   const nnpool_args *args) {
+    const nnpool_status status =
+        nnpt_checked(nnpool_check_indices(call->ctx, call->request->pass, pool, args));
+    if (status != NNPOOL_OK)
+        nnpool_torch_failure()->bad_index = status == NNPOOL_INVALID;
+    return status;
 }
 
 /* The allocator hands the workspace on only to later work on the same stream. */
-static nnpool_status run_on_gpu(const nnpt_call *call, const nnpool_desc *pool, nnpool_args *args) {
-    const int gpu = call->views[NNPT_SOURCE].gpu;
-    if (nnpt_torch.aoti_torch_get_current_cuda_stream(gpu, &args->stream))
-        return nnpt_fail(NNPOOL_DEVICE_ERROR, "PyTorch has no stream on cuda:%d", gpu);
+static nnpool_status run_with_workspace(const nnpt_call *call, const nnpool_desc *pool,
+                                        nnpool_args *args) {
     NNPT_TRY(nnpt_checked(
         nnpool_workspace_size(call->ctx, call->request->pass, pool, args, &args->workspace_size)));
+    nnpt_view bytes = {
+        NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 1, .shape = {(int64_t)args->workspace_size}),
+        call->views[NNPT_SOURCE].gpu};
     nnpt_tensor *workspace = NULL;
-    if (args->workspace_size) {
-        nnpt_view bytes = {
-            NNPOOL_TENSOR(.dtype = NNPOOL_U8, .rank = 1, .shape = {(int64_t)args->workspace_size}),
-            gpu};
-        NNPT_TRY(nnpt_allocate(&bytes, NNPOOL_CHANNELS_FIRST, &workspace));
-        args->workspace = bytes.tensor.memory;
-    }
-    const nnpool_status status = run_pass(call, pool, args);
+    NNPT_TRY(nnpt_allocate(&bytes, NNPOOL_CHANNELS_FIRST, &workspace));
+    args->workspace = bytes.tensor.memory;
+    const nnpool_status status = nnpt_checked(run_pass(call, pool, args));
     nnpt_release(workspace);
     return status;
 }
 
+/* Few calls need a workspace, and asking would check every call twice. So each is first offered an
+ * empty one, which the library refuses before it does anything. */
+static nnpool_status run_on_gpu(const nnpt_call *call, const nnpool_desc *pool, nnpool_args *args) {
+    args->workspace = call->views[NNPT_RESULT].tensor.memory;
+    const nnpool_status status = run_pass(call, pool, args);
+    return status == NNPOOL_INVALID ? run_with_workspace(call, pool, args) : nnpt_checked(status);
+}
+
 nnpool_status nnpt_submit(const nnpt_call *call) {
+    const int gpu = call->views[NNPT_SOURCE].gpu;
     nnpool_args args = args_of(call);
     nnpool_desc pool = call->request->pool;
     if (args.indices && nnpool_dtype_size(args.indices->dtype) <= 2)
         pool.index_layout = NNPOOL_WINDOW_INDICES;
-    return call->views[NNPT_SOURCE].gpu == NNPT_HOST ? run_pass(call, &pool, &args)
-                                                     : run_on_gpu(call, &pool, &args);
+    if (gpu != NNPT_HOST && nnpt_torch.aoti_torch_get_current_cuda_stream(gpu, &args.stream))
+        return nnpt_fail(NNPOOL_DEVICE_ERROR, "PyTorch has no stream on cuda:%d", gpu);
+    if (call->request->checks_indices)
+        NNPT_TRY(check_indices(call, &pool, &args));
+    return gpu == NNPT_HOST ? nnpt_checked(run_pass(call, &pool, &args))
+                            : run_on_gpu(call, &pool, &args);
 }

@@ -14,6 +14,7 @@ from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
 import nnpool.torch as P
+from nnpool.torch import _steering
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -436,6 +437,21 @@ class TestUnderCompile:
             torch._inductor.config.pre_grad_custom_pass(self.graph_of_a_pool(input))
             assert why in left()["compiled max_pool2d"]
 
+    @pytest.mark.parametrize("is_dynamic", [False, True])
+    def test_a_gpu_gets_only_large_inputs(self, monkeypatch, is_dynamic):
+        from torch._subclasses import FakeTensorMode
+        from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+        monkeypatch.setattr(_steering, "serves_accelerator", lambda _device: True)
+        P.enable()
+        for batch in (2, 32768):
+            mode = FakeTensorMode(shape_env=ShapeEnv())
+            x = torch.empty(batch, 4, 20, 20, device="meta")
+            x = mode.from_tensor(x, static_shapes=not is_dynamic)
+            _steering.steer(self.graph_of_a_pool(x))
+        reasons = {each.left_because for each in P.report()}
+        assert len(reasons) == 2 and "too small" in (reasons - {None}).pop() and None in reasons
+
     def test_disabling_from_another_thread_ends_the_steering(self):
         P.enable()
         steering = torch._inductor.config.pre_grad_custom_pass
@@ -447,7 +463,8 @@ class TestUnderCompile:
         assert not P.report()
 
     @pytest.mark.skipif(not os.environ.get("NNPOOL_TEST_SLOW"), reason="Inductor is slow")
-    def test_inductor_steers_only_while_enabled(self, device, calls):
+    def test_inductor_steers_only_while_enabled(self, device, calls, monkeypatch):
+        monkeypatch.setattr(_steering, "_LEAST_GPU_BYTES", 0)
         x = new_input(device)
         expected = self.network(x)
         for on in (False, True, False):

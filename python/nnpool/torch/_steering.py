@@ -29,6 +29,7 @@ _POOLS: dict[Any, tuple[str, int]] = {
     if hasattr(module, f"{op}_pool{dims}d")
 }
 _MANY_WINDOWS = 4  # to an input: from there on, sharing taps gains more than fusing does
+_LEAST_GPU_BYTES = 128 << 20  # of an input: for less, a GPU would wait for the operator's Python
 
 
 def _window_of(op: str, dims: int, given: dict[str, Any]) -> Window:
@@ -46,6 +47,12 @@ def _window_of(op: str, dims: int, given: dict[str, Any]) -> Window:
     )
 
 
+def _likely_bytes(x: Tensor) -> int:
+    """Goes by the example, since comparing a dynamic size would tie the graph to it."""
+    count: Any = x.numel()
+    return int(count if isinstance(count, int) else count.node.hint or 0) * x.element_size()
+
+
 def _check_gain(window: Window, x: Tensor, among_convolutions: bool) -> None:
     if not (os.environ.get("NNPOOL_DEVICE") if x.is_cpu else serves_accelerator(x.device)):
         raise UnsupportedError("Inductor keeps the pools of this device")
@@ -56,6 +63,8 @@ def _check_gain(window: Window, x: Tensor, among_convolutions: bool) -> None:
     overlap = prod(taps / step for taps, step in zip(window.kernel, window.stride, strict=True))
     if overlap <= 1 or (overlap < _MANY_WINDOWS and not x.requires_grad):
         raise UnsupportedError("the windows overlap so little that fusing gains more")
+    if not x.is_cpu and _likely_bytes(x) < _LEAST_GPU_BYTES:
+        raise UnsupportedError("the input is too small to repay the call of a custom operator")
     channels_last = traced_is_channels_last(x, window.dims)
     if window.dims == 2 and among_convolutions and not channels_last:
         raise UnsupportedError("Inductor may give the convolutions around it another layout")
@@ -116,7 +125,8 @@ class _Steering:
         return None if None in others else repr((self._key(), others))
 
     def _key(self) -> tuple[object, ...]:
-        return "nnpool", _c.version(), self.is_on, bool(os.environ.get("NNPOOL_DEVICE"))
+        has_device = bool(os.environ.get("NNPOOL_DEVICE"))
+        return "nnpool", _c.version(), self.is_on, has_device, _LEAST_GPU_BYTES
 
     def __reduce__(self) -> tuple[Any, ...]:
         """PyTorch 2.11 pickles the pass itself into those keys, and cannot find its class."""
