@@ -93,10 +93,13 @@ NNP_INLINE void slide_by_groups(nnp_join join, const Strip *s, Taps taps, Real *
 
 typedef enum Breadth { UNDER_A_VECTOR, ONE_VECTOR, MANY_VECTORS } Breadth;
 
-/* `known_taps` is their number as a constant, or 0. */
+enum { ONE_GROUP = -1 };
+
+/* `known_taps` is their number as a constant, or ONE_GROUP if they fit in one, or else 0. */
 NNP_INLINE void slide_results(nnp_join join, int known_taps, Breadth breadth, const Strip *s) {
     Taps taps = s->taps;
-    taps.count = known_taps ? known_taps : taps.count;
+    if (known_taps)
+        taps.count = known_taps == ONE_GROUP ? lesser(taps.count, NNP_GROUP_TAPS) : known_taps;
     for (int64_t line = 0; line < s->lines; line++) {
         for (int64_t r = 0; r < s->results; r++) {
             taps.first = s->taps.first + line * s->from_line + r * s->from_step;
@@ -239,6 +242,8 @@ NNP_INLINE void slide_stretches(nnp_join join, const nnp_sweep *sweep) {
             slide_whole_vectors(join, 2, &s);
         else if (known_taps == 3)
             slide_whole_vectors(join, 3, &s);
+        else if (known_taps && known_taps <= NNP_GROUP_TAPS)
+            slide_whole_vectors(join, ONE_GROUP, &s);
         else
             slide_whole_vectors(join, 0, &s);
     }
