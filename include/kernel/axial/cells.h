@@ -183,13 +183,7 @@ DEVICE void write_scores(const Params *params, const Pool *pool, const Line *lin
     const Bits x =
         READS_X ? load_bits(address_on(line, SIDE, result), NNP_COMPONENTS) : zero_bits();
     const Bits before = NNP_ACCUMULATE ? load_bits(to, NNP_COMPONENTS) : zero_bits();
-    Real total[NNP_COMPONENTS];
-    UNROLL
-    for (int component = 0; component < NNP_COMPONENTS; component++) {
-        const Real gradient = gradient_of(pool, score[component], value_in(x, component));
-        total[component] = NNP_ACCUMULATE ? gradient + value_in(before, component) : gradient;
-    }
-    store_bits(to, bits_of(total, NNP_COMPONENTS), NNP_COMPONENTS);
+    store_bits(to, finished_gradients(pool, score, x, before), NNP_COMPONENTS);
 }
 
 #else

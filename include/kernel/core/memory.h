@@ -127,12 +127,16 @@ DEVICE int element_bytes(int tensor) {
 /* Indices per instruction, at most. */
 #define INDEX_VECTOR (16 / INDEX_BYTES)
 
+DEVICE Coord short_index(u32 low, u32 high) {
+    return high == 0 ? (i32)low : -1;
+}
+
 /* An index that does not fit a Coord comes out negative, so that it names no element. */
 DEVICE Coord index_in(const u32 *word, int component) {
     if (INDEX_BYTES == 8 && NNP_LONG_COORDS)
         return (Coord)((u64)word[2 * component + 1] << 32 | word[2 * component]);
     if (INDEX_BYTES == 8)
-        return word[2 * component + 1] == 0 ? (i32)word[2 * component] : -1;
+        return short_index(word[2 * component], word[2 * component + 1]);
     if (INDEX_BYTES == 4) /* rusticl 22.3 loses the sign of an int that is widened by a cast */
         return (Coord)((i64)((u64)word[component] << 32) >> 32);
     const int bit = component * 8 * INDEX_BYTES;

@@ -115,4 +115,20 @@ DEVICE void settle(Partial *partial, int count, int step) {
 #endif
 }
 
+#if NNP_BACKWARD
+
+/* A pixel of the result. With NNP_ACCUMULATE it adds to what was there before, and rounds once. */
+DEVICE Bits finished_gradients(const Pool *pool, const Score inflow[NNP_COMPONENTS], Bits x,
+                               Bits before) {
+    Real total[NNP_COMPONENTS];
+    UNROLL
+    for (Turn component = 0; component < NNP_COMPONENTS; component++) {
+        const Real gradient = gradient_of(pool, inflow[component], value_in(x, component));
+        total[component] = NNP_ACCUMULATE ? gradient + value_in(before, component) : gradient;
+    }
+    return bits_of(total, NNP_COMPONENTS);
+}
+
+#endif
+
 #endif

@@ -159,7 +159,7 @@ DEVICE void store_local_value(LOCAL u8 *to, const u32 *word) {
 DEVICE Coord load_local_index(LOCAL const u8 *from) {
     if (local_bytes(INDICES) == 8) {
         const uint2 both = *(LOCAL const uint2 *)from;
-        return both.y == 0 ? (i32)both.x : -1;
+        return short_index(both.x, both.y);
     }
     return local_bytes(INDICES) == 1   ? *from
            : local_bytes(INDICES) == 2 ? *(LOCAL const u16 *)from
@@ -279,18 +279,10 @@ DEVICE Partial read_gradients(const Pool *pool, const Task *task, Coord offset, 
     return sent;
 }
 
-/* Sets a pixel of the result, or with NNP_ACCUMULATE adds to it, rounding once. */
 DEVICE void write_gradients(const Pool *pool, const Task *task, Coord offset, Partial inflow) {
     const Bits x = READS_X ? read_bits(task, SIDE, offset) : zero_bits();
     const Bits before = NNP_ACCUMULATE ? read_bits(task, RESULT, offset) : zero_bits();
-    Real total[NNP_COMPONENTS];
-    UNROLL
-    for (Turn component = 0; component < NNP_COMPONENTS; component++) {
-        const Real gradient =
-            gradient_of(pool, inflow.component[component], value_in(x, component));
-        total[component] = NNP_ACCUMULATE ? gradient + value_in(before, component) : gradient;
-    }
-    write_bits(task, offset, bits_of(total, NNP_COMPONENTS), NNP_COMPONENTS);
+    write_bits(task, offset, finished_gradients(pool, inflow.component, x, before), NNP_COMPONENTS);
 }
 
 #endif
