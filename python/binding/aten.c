@@ -93,14 +93,19 @@ const char *nnpool_torch_replaceable(int n) {
     return replacements[n] ? replacements[n]->name : NULL;
 }
 
+bool nnpool_torch_is_composite(int n) {
+    return replacements[n]->schema.is_composite;
+}
+
 uint64_t nnpool_torch_served(int n) {
     return replacements[n]->served;
 }
 
 /* ---- The dispatcher's table ---- */
 
-/* ATen makes a composite from other operators, and does so at the dispatcher's autograd key. Only
- * where that is skipped, as in inference mode, does a call get as far as BackendSelect. */
+/* ATen makes a composite from other operators, and does so at the dispatcher's autograd key. Where
+ * that is skipped, as in inference mode, a call gets as far as BackendSelect. A kernel there sees
+ * the tensors of every device, but unlike one for a device it leaves autograd as it is. */
 enum { FOR_CPU, FOR_CUDA, FOR_COMPOSITES, KEYS };
 static const char *const key_names[KEYS] = {"CPU", "CUDA", "BackendSelect"};
 
@@ -120,8 +125,9 @@ static bool register_for(int key) {
     return !failed;
 }
 
-nnpool_status nnpool_torch_replace_kernels(void) {
-    if (register_for(FOR_CPU) && register_for(FOR_CUDA) && register_for(FOR_COMPOSITES))
+nnpool_status nnpool_torch_replace_kernels(bool with_composites) {
+    if (register_for(FOR_CPU) && register_for(FOR_CUDA) &&
+        (!with_composites || register_for(FOR_COMPOSITES)))
         return NNPOOL_OK;
     nnpool_torch_restore_kernels();
     return nnpt_fail(NNPOOL_UNSUPPORTED, "PyTorch refuses other kernels for its pooling operators");

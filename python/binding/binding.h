@@ -52,7 +52,10 @@ NNPOOL_API nnpt_failure *nnpool_torch_failure(void);
 NNPOOL_API const char *nnpool_torch_replaceable(int n);
 NNPOOL_API uint64_t nnpool_torch_served(int n);
 
-NNPOOL_API nnpool_status nnpool_torch_replace_kernels(void);
+/* Whether it is a max pool without indices. Those are replaced for all devices, or not at all. */
+NNPOOL_API bool nnpool_torch_is_composite(int n);
+
+NNPOOL_API nnpool_status nnpool_torch_replace_kernels(bool with_composites);
 NNPOOL_API void nnpool_torch_restore_kernels(void);
 
 #endif

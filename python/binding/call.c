@@ -2,6 +2,8 @@
 
 #include "failure.h"
 
+#include <stdatomic.h>
+
 static const nnpool_tensor *tensor_in(const nnpt_call *call, int role) {
     return call->views[role].tensor.rank ? &call->views[role].tensor : NULL;
 }
@@ -60,10 +62,19 @@ static nnpool_status run_with_workspace(const nnpt_call *call, const nnpool_desc
 }
 
 /* Few calls need a workspace, and asking would check every call twice. So each is first offered an
- * empty one, which the library refuses before it does anything. */
+ * empty one, which the library refuses before it does anything. Only a call that has fallen back to
+ * other kernels would find memory of its own, so after one of those every call asks. */
 static nnpool_status run_on_gpu(const nnpt_call *call, const nnpool_desc *pool, nnpool_args *args) {
-    args->workspace = call->views[NNPT_RESULT].tensor.memory;
-    const nnpool_status status = run_pass(call, pool, args);
+    static atomic_bool any_fell_back;
+    if (any_fell_back)
+        return run_with_workspace(call, pool, args);
+    nnpool_report report = NNPOOL_REPORT(.fallback = 0);
+    nnpool_args offer = *args;
+    offer.workspace = call->views[NNPT_RESULT].tensor.memory;
+    offer.report = &report;
+    const nnpool_status status = run_pass(call, pool, &offer);
+    if (report.fallback)
+        any_fell_back = true;
     return status == NNPOOL_INVALID ? run_with_workspace(call, pool, args) : nnpt_checked(status);
 }
 

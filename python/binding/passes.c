@@ -40,8 +40,9 @@ static int64_t volume_of(const nnpool_tensor *tensor, int first_axis) {
     return elements;
 }
 
-/* cpu works on 16-bit floats in lanes of 32 bits. PyTorch's loops do better where they have many
- * channels side by side, or whole planes. A small call would lose more by being handed over. */
+/* But for a max without indices, cpu works on 16-bit floats in lanes of 32 bits. PyTorch's loops do
+ * better where they have many channels side by side, or whole planes. A small call would lose more
+ * by being handed over. */
 static bool is_slower_than_pytorch(const nnpt_call *call, bool channels_last) {
     enum { SMALL_CALL = 1 << 16 };
     const nnpool_desc *pool = &call->request->pool;
@@ -51,7 +52,8 @@ static bool is_slower_than_pytorch(const nnpt_call *call, bool channels_last) {
     const nnpool_tensor *full = expands ? result : source, *pooled = expands ? source : result;
     const bool pytorch_lacks_it =
         pool->op != NNPOOL_MAX && pool->dims == 3 && pool->windows == NNPOOL_SLIDING;
-    return call->views[NNPT_SOURCE].gpu == NNPT_HOST &&
+    const bool widens = pool->op != NNPOOL_MAX || expands || call->request->index_dtype;
+    return call->views[NNPT_SOURCE].gpu == NNPT_HOST && widens &&
            (source->dtype == NNPOOL_F16 || source->dtype == NNPOOL_BF16) && !pytorch_lacks_it &&
            (channels_last || volume_of(pooled, pooled->rank - pool->dims) == 1) &&
            volume_of(full, 0) > SMALL_CALL && !*nnpt_named_device();

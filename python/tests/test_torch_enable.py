@@ -163,6 +163,12 @@ class TestInInferenceMode:
         assert sum(each.calls for each in P.report()) <= 1
         assert not capfd.readouterr().err
 
+    def test_beside_another_accelerator_it_makes_them(self, monkeypatch):
+        monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda: torch.device("xpu"))
+        with P.enabled(), torch.inference_mode():
+            F.max_pool2d(torch.ones(1, 1, 4, 4), 2)
+        assert ran() == {MAX: 1}
+
     def test_a_call_that_is_left_is_counted_once(self):
         with P.enabled(), torch.inference_mode():
             F.max_pool2d(torch.ones(1, 1, 4, 4).long(), 2)
@@ -189,10 +195,10 @@ def test_what_is_left_says_why():
     assert left() == {MAX: "the values are integers", "aten::avg_pool2d": "the input is empty"}
 
 
-@pytest.mark.parametrize("function", [P.max_pool2d, F.max_pool2d], ids=["function", "enabled"])
+@pytest.mark.parametrize("function", [P.avg_pool2d, F.avg_pool2d], ids=["function", "enabled"])
 def test_cpu_tensors_stay_with_pytorch_where_it_is_faster(monkeypatch, function):
     wide = torch.randn(2, 32, 40, 40).to(memory_format=torch.channels_last)
-    expected = F.max_pool2d(wide.bfloat16(), 2)
+    expected = F.avg_pool2d(wide.bfloat16(), 2)
     P.enable()
     function(wide.bfloat16(), 2)
     assert not left()
@@ -201,6 +207,9 @@ def test_cpu_tensors_stay_with_pytorch_where_it_is_faster(monkeypatch, function)
     assert not left()
     assert torch.equal(function(wide.bfloat16(), 2), expected)
     assert set(left().values()) == {"on a CPU, PyTorch is faster for this type and layout"}
+    with torch.inference_mode():
+        F.max_pool2d(wide.bfloat16(), 2)
+    assert not left()
 
 
 def test_cpu_calls_that_pytorch_cannot_repeat_are_not_left_to_it(monkeypatch):

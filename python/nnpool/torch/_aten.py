@@ -1,8 +1,8 @@
 """The Python kernels behind enable().
 
 The binding replaces ATen's sliding and adaptive pools, and hands the calls that it does not serve
-to `NAME_by_pytorch`. Unpool and fractional pools need PyTorch's own operators around their pass, and so
-are replaced here.
+to `NAME_by_pytorch`. Unpool and fractional pools need PyTorch's own operators around their pass,
+and so are replaced here.
 """
 
 import functools
@@ -21,7 +21,6 @@ from ._report import tally
 from ._window import Window
 
 KEYS = ("CPU", "CUDA") if _binding.HAS_CUDA else ("CPU",)
-_COMPOSITES = ("max_pool2d", "max_pool3d")  # which the binding takes at BackendSelect
 _FAILED = 1  # any status but that of success
 
 
@@ -147,13 +146,13 @@ def _by_original(name: str, original: Any, keys: Any, *arguments: Any) -> Any:
 
 
 def _by_composite(name: str, keys: Any, *arguments: Any) -> Any:
-    """The report counts the operator that this one comes down to."""
+    """Not counted: the operator that this one comes down to is, if nnpool replaces it."""
     _binding.take_error()
     return _operator(name).redispatch(keys.remove(torch.DispatchKey.BackendSelect), *arguments)
 
 
 def _pytorchs_kernels(name: str) -> dict[str, Callable[..., Any]]:
-    if name in _COMPOSITES:
+    if name in _binding.COMPOSITES:
         return {"BackendSelect": functools.partial(_by_composite, name)}
     return {
         key: functools.partial(_by_original, name, torch.library.get_kernel(_operator(name), key))
@@ -180,10 +179,16 @@ def _python_kernels() -> dict[tuple[str, str], Callable[..., Any]]:
     }
 
 
+def _has_other_accelerator() -> bool:
+    """Its max pools would pass through Python for nothing, if the composites were replaced."""
+    accelerator = torch.accelerator.current_accelerator()
+    return accelerator is not None and not (accelerator.type == "cuda" and _binding.HAS_CUDA)
+
+
 def replace_kernels() -> torch.library.Library:
     """Returns what holds those that are in Python. Dropping it restores them."""
     library = torch.library.Library("aten", "IMPL")
     for (name, key), kernel in _python_kernels().items():
         library.impl(name, kernel, key, with_keyset=True)
-    _binding.replace_kernels()
+    _binding.replace_kernels(not _has_other_accelerator())
     return library

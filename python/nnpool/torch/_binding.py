@@ -71,13 +71,15 @@ def _checked(name: str, *arguments: Any) -> Any:
 
 
 context = _checked("context", c_int, POINTER(c_void_p))
-replace_kernels = _checked("replace_kernels")
+replace_kernels = _checked("replace_kernels", c_bool)
 restore_kernels = _c.function("torch_restore_kernels", None)
 served = _c.function("torch_served", c_uint64, c_int)
 _replaceable = _c.function("torch_replaceable", c_char_p, c_int)
 REPLACEABLE = [
     name.decode() for name in itertools.takewhile(bool, map(_replaceable, itertools.count()))
 ]
+_is_composite = _c.function("torch_is_composite", c_bool, c_int)
+COMPOSITES = [name for number, name in enumerate(REPLACEABLE) if _is_composite(number)]
 
 library = torch.library.Library("nnpool", "DEF")
 

@@ -105,7 +105,8 @@ static void lengthen_rows(nnp_frame *frame) {
 }
 
 /* Threads share a window by its rows, so a 1-D global pool's one long row becomes several, if its
- * length has a factor. That changes no index either. */
+ * length has a factor. That changes no index either. It changes a sum's order, and so must not
+ * depend on the threads. */
 static void break_lone_row(nnp_frame *frame) {
     enum { FEWEST_ROWS = 8, MOST_ROWS = 256, SHORTEST_ROW = 32, MANY_CHANNELS = 16 };
     Axis *w = &frame->pool.axis[AXIS_W], *h = &frame->pool.axis[AXIS_H];

@@ -201,7 +201,8 @@ static void run_transposed(const nnp_kernels *kernels, const nnp_pass *pass, nnp
     } while (nnp_next_turn(&loops, 1));
 }
 
-/* The stretch that no border cuts, if the lines at hand make a strand. Otherwise NULL. */
+/* The stretch that no border cuts, if the lines at hand make a strand. Otherwise NULL. A tile
+ * with as many sources as results has no halo, so what lies past its rows is padding. */
 static const nnp_stretch *strand_in(const nnp_sweep *s, int lanes, int64_t sources,
                                     int64_t results) {
     if (sources != results || s->to_pitch != s->width || s->from_pitch != s->width ||

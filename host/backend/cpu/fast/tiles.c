@@ -2,7 +2,10 @@
 
 #include "blocks.h"
 
-enum { ELEMENTS_WORTH_A_SEARCH = 1 << 13 };
+enum {
+    ELEMENTS_WORTH_A_SEARCH = 1 << 13,
+    WORTH_WHEN_AWAKE = 8 /* a thread that need not be woken is worth so many times less work */
+};
 
 typedef struct search {
     const nnp_frame *frame;
@@ -120,7 +123,8 @@ nnp_outcome nnp_work_through_tiles(const nnp_frame *frame, nnp_cpu *cpu, const n
     search s = {frame, work, plan, 1, nnp_most_sources(frame, &frame->results)};
     const int64_t elements =
         capped_product(frame->items, greater(nnp_volume(&frame->results), nnp_volume(&s.sources)));
-    s.members = nnp_threads_for(cpu, capped_product(elements, frame->has_threads_awake ? 8 : 1));
+    s.members = nnp_threads_for(
+        cpu, capped_product(elements, frame->has_threads_awake ? WORTH_WHEN_AWAKE : 1));
 
     nnp_sizes tile = frame->results;
     for (int dim = 0; dim < DIMS; dim++)

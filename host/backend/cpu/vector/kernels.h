@@ -180,7 +180,8 @@ typedef struct nnp_kernels {
     nnp_row_kernel *rows_to_lanes, *lanes_to_rows;
     void (*reduce[NNP_METHODS])(const nnp_sweep *sweep);
     /* By taps, for dense lines that keep their length and fill a vector between them. The sweep
-     * has only the stretch that no border cuts, of at most NNP_GROUP_TAPS taps. */
+     * has only the stretch that no border cuts, of at most NNP_GROUP_TAPS taps. Its join is no
+     * long sum, and no later argmax, since W comes first where there are positions. */
     void (*reduce_strand)(const nnp_sweep *sweep);
 
     int64_t (*aim)(const nnp_aim *aim); /* returns how many indices hit */
