@@ -106,7 +106,9 @@ def measure(case: Case, routes: list[str], rounds: int, compiles: bool) -> list[
     with torch.device("cuda"):
         model = network.build().to(memory_format=layout).train(case.step == "train")
         batch = torch.randn(network.batch_shape(case.batch)).to(memory_format=layout)
-    runners = [Runner(copy.deepcopy(model), batch, case.step, route, compiles) for route in (None, *routes)]
+    runners = [
+        Runner(copy.deepcopy(model), batch, case.step, route, compiles) for route in (None, *routes)
+    ]
     steps = 1 + int(LEAST_ROUND_MILLISECONDS / min([runner.warm_up() for runner in runners]))
     # They take turns, and turns at going first, so that a drifting clock favours none.
     for turn in range(rounds):

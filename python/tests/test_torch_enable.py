@@ -8,10 +8,10 @@ import pytest
 
 torch = pytest.importorskip("torch")
 import torch.nn.functional as F
-import torch.utils.flop_counter
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 import nnpool.torch as P
 from nnpool.torch import _steering
@@ -183,7 +183,7 @@ class TestInInferenceMode:
             assert_close(torch.compile(pool, backend="aot_eager", dynamic=True)(x), expected)
             assert_close(torch.vmap(pool)(x[None])[0], expected)
             assert_close(torch.func.functionalize(pool)(x), expected)
-            with torch.utils.flop_counter.FlopCounterMode(display=False):
+            with FlopCounterMode(display=False):
                 assert_close(pool(x), expected)
 
 

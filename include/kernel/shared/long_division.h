@@ -26,7 +26,7 @@ DEVICE i64 long_quotient(i64 n, i64 by) {
     whole += take_estimate(&rest, by, low_reciprocal);
     whole += take_estimate(&rest, by, low_reciprocal);
     whole += take_estimate(&rest, by, low_reciprocal);
-    return whole + (rest >= (u64)by);
+    return (i64)whole + (rest >= (u64)by);
 }
 
 #else
