@@ -26,6 +26,16 @@ def on_cpu(monkeypatch):
 
 
 @pytest.fixture
+def disabled_afterwards():
+    """For tests of enable(), which also begin with an empty report."""
+    import nnpool.torch
+
+    nnpool.torch.report(clear=True)
+    yield
+    nnpool.torch.disable()
+
+
+@pytest.fixture
 def calls(monkeypatch):
     """The passes that nnpool.torch's functions and operators run, as they are made."""
     from nnpool.torch._binding import operators
