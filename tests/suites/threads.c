@@ -200,8 +200,21 @@ static bool runs_on_the_parents_context(const checked_call *large) {
     return repeats_on(large->call->ctx, large);
 }
 
+/* The C library's allocator guards its locks across a fork(). GCC 12's ASan does not, so a child
+ * hangs on any that another thread held to allocate, or to start. */
+static bool can_fork_beside_threads(void) {
+#ifdef __SANITIZE_ADDRESS__
+    skip_test("under ASan, the child of a process with threads may hang in malloc()");
+    return false;
+#else
+    return true;
+#endif
+}
+
 START_TEST(cpu_has_threads_in_a_forked_child)
 {
+    if (!can_fork_beside_threads())
+        return;
     const checked_call large = run_large_call(3);
     ck_assert(repeats_with_threads(2, &large)); /* a context that is closed again */
     ck_assert(
@@ -221,6 +234,8 @@ static void *submit_while_forking(void *busy) {
 
 START_TEST(cpu_survives_a_fork_amid_another_threads_calls)
 {
+    if (!can_fork_beside_threads())
+        return;
     const checked_call busy = run_large_call(3), large = run_large_call(3);
     pthread_t thread;
     forking = true;
@@ -334,13 +349,14 @@ START_TEST(cpu_starts_no_thread_if_given_a_parallel_loop)
 END_TEST
 
 void threads_suite(void) {
+    if (test_device()->backend == NNPOOL_CPU) {
+        /* These three fork before any worker exists, so that they are safe under ASan too. */
+        run_test(cpu_starts_no_thread_if_given_a_parallel_loop, 1);
+        run_test(cpu_follows_omp_num_threads_or_else_the_cores, COUNT_OF(thread_settings));
+        run_test(cpu_threads_may_be_refused_retire_or_change_rounding_mode, COUNT_OF(hardships));
+        run_test(cpu_has_threads_in_a_forked_child, 2);
+        run_test(cpu_survives_a_fork_amid_another_threads_calls, 1);
+    }
     run_test(threads_share_a_cold_context, 1);
     run_test(each_thread_has_its_own_message, 1);
-    if (test_device()->backend != NNPOOL_CPU)
-        return;
-    run_test(cpu_starts_no_thread_if_given_a_parallel_loop, 1);
-    run_test(cpu_has_threads_in_a_forked_child, 2);
-    run_test(cpu_survives_a_fork_amid_another_threads_calls, 1);
-    run_test(cpu_follows_omp_num_threads_or_else_the_cores, COUNT_OF(thread_settings));
-    run_test(cpu_threads_may_be_refused_retire_or_change_rounding_mode, COUNT_OF(hardships));
 }
