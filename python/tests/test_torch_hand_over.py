@@ -159,7 +159,7 @@ ARGUMENTS = {
     "an empty window": lambda M, x: M.max_pool1d(x[0, :, 0, :2], 2, 1, 1, 3),
     "no channels": lambda M, x: M.adaptive_max_pool2d(x[0, :0], 2),
     "a stride of 2^31": lambda M, x: M.max_pool1d(x[0, :, 0], 2, 2**31),
-    "unpool's negative padding": lambda M, x: M.max_unpool1d(x[0], x[0].long() * 0, 2, 2, -1),
+    "unpool's negative padding": lambda M, x: M.max_unpool1d(x[0], x[0].argsort(), 2, 2, -1),
     "int8 to an Lp pool": lambda M, x: M.lp_pool2d(x.mul(9).to(torch.int8), 2.0, 2),
     "an array of sizes": lambda M, x: M.adaptive_avg_pool2d(x, np.array([2, 3])),
     "a range of sizes": lambda M, x: M.adaptive_avg_pool2d(x, range(2, 4)),
