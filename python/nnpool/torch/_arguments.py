@@ -93,8 +93,6 @@ def _pool(
     samples: Tensor | None = None,
 ) -> Any:
     wanted = window.output
-    if not wanted and keeps_format and not return_indices:  # the usual call
-        return _autograd.forward(window, input, samples, False)[0]
     empty = any([size == 0 for size in wanted])
     if empty:  # the library has no empty spatial axes
         window = window._replace(output=tuple([max(size, 1) for size in wanted]))

@@ -7,8 +7,11 @@ does a backward pass whose gradient is not plain.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from math import prod
 from typing import Any
 
@@ -18,11 +21,11 @@ from torch.autograd import Function, forward_ad
 
 from . import _private, _window
 from ._binding import library
-from ._launch import launch
+from ._launch import Request, launch, request_for, submit
 from ._ops import LINEAR_PASSES, forward_op, linear_ops, no_indices
 from ._private import has_storage, is_transforming
 from ._routing import PLAIN_TYPES, is_functionalizing
-from ._window import Sizes, Window, window_from
+from ._window import CACHE_SIZE, Sizes, Window, window_from
 
 _ADJOINTS = {
     "backward": "double_backward",
@@ -109,40 +112,81 @@ def _fold(count: int, axes: Any, tensors: Any, dims: int) -> tuple[Sizes, list[A
     return batch, [each if each is None else each.flatten(0, len(batch) - 1) for each in stacked]
 
 
-class _Forward(Function):
-    @staticmethod
-    def forward(
-        x: Tensor,
-        samples: Tensor | None,
-        index_dtype: torch.dtype | None,
-        window: Window,
-        plain: bool,
-    ) -> tuple[Tensor, ...]:
-        if plain:
-            # PyTorch would draw other samples, so a fractional pool is never left to it.
-            given = (x, None, samples, None, None, index_dtype)
-            return tuple(launch("forward", window, *given, may_decline=samples is None))
-        return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
+@dataclass(frozen=True, slots=True)
+class PlainForward:
+    """A forward pass on plain tensors of one shape and layout, with what its derivatives need."""
 
-    @staticmethod
-    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-        x, samples, index_dtype, window, plain = inputs
-        _remember(ctx, window, plain, x, output[1] if index_dtype else None, samples)
-        ctx.result_shape = output[0].shape
+    request: Request
+    returns_indices: bool
+    is_tracked: bool
+    window: Window
+    size: Sizes
+    channels_last: bool
+
+
+@lru_cache(CACHE_SIZE)
+def _plain_forward(
+    window: Window,
+    shape: Sizes,
+    strides: Sizes,
+    index_dtype: torch.dtype | None,
+    is_tracked: bool,
+    may_decline: bool,
+) -> PlainForward:
+    size, kept = shape[-window.dims :], index_dtype
+    if is_tracked and kept is None and window.op == "max":
+        kept = _window.index_dtype(window, size)
+    request = request_for("forward", window, None, None, kept, False, may_decline, None)
+    channels_last = is_tracked and _window.is_channels_last(shape, strides, window.dims)
+    return PlainForward(request, index_dtype is not None, is_tracked, window, size, channels_last)
+
+
+class _Pooling(Function):
+    """The derivatives of a forward pass."""
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
-        return _apply_remembered(ctx, "backward", dy, ctx.size), None, None, None, None
+        return _apply_remembered(ctx, "backward", dy, ctx.size), None, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Tensor | None, *_: Any) -> tuple[Tensor | None, ...]:
         size = ctx.result_shape[-ctx.window.dims :]
         result = _apply_remembered(ctx, "double_backward", tangent, size)
-        return (result, None) if ctx.window.op == "max" else (result,)
+        return (result, None) if ctx.returns_indices else (result,)
+
+
+class _ForwardOfPlain(_Pooling):
+    """Has none of the steps that torch.func needs, which take longer than a small pool."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, samples: Tensor | None, plain: PlainForward) -> Any:
+        results = submit("forward", plain.request, x, None, samples)
+        indices = results[1] if len(results) > 1 else None
+        ctx.window, ctx.size, ctx.channels_last = plain.window, plain.size, plain.channels_last
+        ctx.save_for_backward(indices, samples)
+        ctx.set_materialize_grads(False)
+        if _private.dual_level() >= 0:
+            ctx.save_for_forward(indices, samples)
+            ctx.result_shape, ctx.returns_indices = results[0].shape, plain.returns_indices
+        return tuple(results) if plain.returns_indices else results[0]
+
+
+class _Forward(_Pooling):
+    @staticmethod
+    def forward(
+        x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, window: Window
+    ) -> tuple[Tensor, ...]:
+        return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+        x, samples, index_dtype, window = inputs
+        _remember(ctx, window, False, x, output[1] if index_dtype else None, samples)
+        ctx.result_shape, ctx.returns_indices = output[0].shape, index_dtype is not None
 
     @staticmethod
     def vmap(info: Any, axes: Any, *inputs: Any) -> tuple[Any, int]:
-        x, samples, index_dtype, window, _ = inputs
+        x, samples, index_dtype, window = inputs
         batch, (x, samples) = _fold(info.batch_size, axes, (x, samples), window.dims)
         results = _forward_with(index_dtype, window, x, samples)
         return tuple(each.unflatten(0, batch) for each in results[: 2 if index_dtype else 1]), 0
@@ -191,25 +235,51 @@ class _Linear(Function):
 
 
 # Function.apply() first inspects the signature, for longer than the rest of the call takes.
-_quick_forward = super(Function, _Forward).apply
+_quick_forward = super(Function, _ForwardOfPlain).apply
 _quick_linear = super(Function, _Linear).apply
+
+
+Recording = list[tuple[PlainForward, Tensor, tuple[Tensor, ...]]]
+_recording: ContextVar[Recording | None] = ContextVar("recording", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[Recording]:
+    """Lists the block's plain forward passes, each with its input and its results."""
+    passes: Recording = []
+    token = _recording.set(passes)
+    try:
+        yield passes
+    finally:
+        _recording.reset(token)
+
+
+def run_forward(plain: PlainForward, x: Tensor, samples: Tensor | None) -> Any:
+    """Returns y, or y and the indices, as PyTorch's functions do."""
+    if plain.is_tracked:
+        return _quick_forward(x, samples, plain)
+    results = submit("forward", plain.request, x, None, samples)
+    return tuple(results) if plain.returns_indices else results[0]
 
 
 def _forward_with(
     index_dtype: torch.dtype | None, window: Window, x: Tensor, samples: Tensor | None
 ) -> tuple[Tensor, ...]:
-    plain = is_plain(x, samples)
-    if not (plain and _is_tracked(x)):
-        return _Forward.forward(x, samples, index_dtype, window, plain)
-    if index_dtype is None and window.op == "max":
-        index_dtype = _window.index_dtype(window, x.shape[-window.dims :])
-    return _quick_forward(x, samples, index_dtype, window, plain)
+    if not is_plain(x, samples):
+        return _Forward.forward(x, samples, index_dtype, window)
+    may_decline = samples is None  # or PyTorch would draw other samples
+    plain = _plain_forward(window, x.shape, x.stride(), index_dtype, _is_tracked(x), may_decline)
+    result = run_forward(plain, x, samples)
+    results = result if plain.returns_indices else (result,)
+    if (passes := _recording.get()) is not None:
+        passes.append((plain, x, results))
+    return results
 
 
 def forward(
     window: Window, x: Tensor, samples: Tensor | None, return_indices: bool
 ) -> tuple[Tensor, ...]:
-    """Returns y, then the indices if they are asked for, and maybe if they are not."""
+    """Returns y, then the indices if they are asked for. Ignore whatever follows."""
     index_dtype = torch.int64 if return_indices else None
     if torch.compiler.is_dynamo_compiling():
         return forward_op(x, samples, index_dtype, *window)
@@ -240,7 +310,7 @@ def _record_forward(
     window, kept = window_from(fields), index_dtype
     if kept is None and window.op == "max" and _may_be_tracked(x):
         kept = _window.traced_index_dtype(window, x.shape[-window.dims :])
-    y, *indices = _Forward.apply(x, samples, kept, window, False)
+    y, *indices = _Forward.apply(x, samples, kept, window)
     return y, no_indices(x) if index_dtype is None else indices[0]
 
 

@@ -10,9 +10,11 @@ from torch import Tensor
 
 from . import _arguments
 from ._arguments import OutputSize, PerAxis, Ratio
+from ._replay import replayed
 from ._routing import or_pytorch
 
 
+@replayed
 @or_pytorch
 def max_pool1d(
     input: Tensor,
@@ -29,6 +31,7 @@ def max_pool1d(
     )
 
 
+@replayed
 @or_pytorch
 def max_pool2d(
     input: Tensor,
@@ -45,6 +48,7 @@ def max_pool2d(
     )
 
 
+@replayed
 @or_pytorch
 def max_pool3d(
     input: Tensor,
@@ -61,6 +65,7 @@ def max_pool3d(
     )
 
 
+@replayed
 @or_pytorch
 def avg_pool1d(
     input: Tensor,
@@ -76,6 +81,7 @@ def avg_pool1d(
     )
 
 
+@replayed
 @or_pytorch
 def avg_pool2d(
     input: Tensor,
@@ -92,6 +98,7 @@ def avg_pool2d(
     )
 
 
+@replayed
 @or_pytorch
 def avg_pool3d(
     input: Tensor,
@@ -144,6 +151,7 @@ def lp_pool3d(
     return _arguments.lp_pool(3, input, norm_type, kernel_size, stride, ceil_mode)
 
 
+@replayed
 @or_pytorch
 def adaptive_max_pool1d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
@@ -152,6 +160,7 @@ def adaptive_max_pool1d(
     return _arguments.adaptive_pool("max", 1, input, output_size, return_indices)
 
 
+@replayed
 @or_pytorch
 def adaptive_max_pool2d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
@@ -160,6 +169,7 @@ def adaptive_max_pool2d(
     return _arguments.adaptive_pool("max", 2, input, output_size, return_indices)
 
 
+@replayed
 @or_pytorch
 def adaptive_max_pool3d(
     input: Tensor, output_size: OutputSize, return_indices: bool = False
@@ -168,18 +178,21 @@ def adaptive_max_pool3d(
     return _arguments.adaptive_pool("max", 3, input, output_size, return_indices)
 
 
+@replayed
 @or_pytorch
 def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
     """As torch.nn.functional.adaptive_avg_pool1d."""
     return _arguments.adaptive_pool("avg", 1, input, output_size)
 
 
+@replayed
 @or_pytorch
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
     """As torch.nn.functional.adaptive_avg_pool2d."""
     return _arguments.adaptive_pool("avg", 2, input, output_size)
 
 
+@replayed
 @or_pytorch
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
     """As torch.nn.functional.adaptive_avg_pool3d."""

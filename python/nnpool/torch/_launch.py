@@ -17,6 +17,9 @@ from . import _bad_indices, _binding
 from ._binding import operators
 from ._window import CACHE_SIZE, Sizes, Window, pool_of
 
+Request = tuple[int, _binding.Request]
+"""Its address, which holds for as long as the pair is kept."""
+
 
 def device_for(device: torch.device) -> Device:
     """Opens the device that pools the tensors of a CPU or a CUDA device."""
@@ -27,7 +30,7 @@ def device_for(device: torch.device) -> Device:
 
 
 @functools.lru_cache(CACHE_SIZE)
-def _request(
+def request_for(
     name: str,
     window: Window,
     size: Sizes | None,
@@ -36,8 +39,7 @@ def _request(
     checks_indices: bool,
     may_decline: bool,
     p: float | None,
-) -> tuple[int, _binding.Request]:
-    """Its address, which holds for as long as the caller keeps the pair."""
+) -> Request:
     request = _binding.Request(
         pool=describe(pool_of(window, p=p)),
         pass_=_c.PASSES[name],
@@ -69,6 +71,18 @@ def _explained(error: RuntimeError, source: Tensor) -> Exception:
     return ours or error
 
 
+def submit(
+    name: str, request: Request, source: Tensor, guide: Tensor | None, samples: Tensor | None
+) -> list[Tensor]:
+    if _bad_indices.alarms and is_on_gpu(source):
+        _bad_indices.raise_if_any_was_found()
+    try:
+        results: list[Tensor] = operators[name](request[0], source, guide, samples)
+    except RuntimeError as error:
+        raise _explained(error, source) from None
+    return results
+
+
 def launch(
     name: str,
     window: Window,
@@ -87,16 +101,11 @@ def launch(
     The guide is the indices that the pass reads, or x in an Lp's backward. By default the result's
     spatial size is the pooled one, and its memory format the source's.
     """
-    if _bad_indices.alarms and is_on_gpu(source):
-        _bad_indices.raise_if_any_was_found()
     unpools = name == "unpool"
     watches = unpools and is_on_gpu(source) and not _bad_indices.is_checking()
     checks = unpools and not watches
-    request = _request(name, window, size, channels_last, index_dtype, checks, may_decline, p)
-    try:
-        results: list[Tensor] = operators[name](request[0], source, guide, samples)
-    except RuntimeError as error:
-        raise _explained(error, source) from None
+    request = request_for(name, window, size, channels_last, index_dtype, checks, may_decline, p)
+    results = submit(name, request, source, guide, samples)
     if watches and guide is not None and size:
         _bad_indices.alarm_of(source.device).watch(guide, window.dims, prod(size))
     return results

@@ -13,47 +13,49 @@ from torch import Tensor, nn
 from . import _functional
 
 _Model = TypeVar("_Model", bound=nn.Module)
+_Arguments = Callable[[Any], tuple[Any, ...]]
 
 _UNPOOLS = (nn.MaxUnpool1d, nn.MaxUnpool2d, nn.MaxUnpool3d)
-_SLIDING = ("kernel_size", "stride", "padding")
-# For each family of modules: its function, and the attributes that are that function's arguments.
-_FAMILIES = {
-    "MaxPool": ("max_pool", (*_SLIDING, "dilation", "ceil_mode", "return_indices")),
-    "AvgPool": ("avg_pool", (*_SLIDING, "ceil_mode", "count_include_pad", "divisor_override")),
-    "LPPool": ("lp_pool", ("norm_type", "kernel_size", "stride", "ceil_mode")),
-    "AdaptiveMaxPool": ("adaptive_max_pool", ("output_size", "return_indices")),
-    "AdaptiveAvgPool": ("adaptive_avg_pool", ("output_size",)),
+
+
+def _arguments_of_average(m: Any) -> tuple[Any, ...]:
+    shared = (m.kernel_size, m.stride, m.padding, m.ceil_mode, m.count_include_pad)
+    return shared if isinstance(m, nn.AvgPool1d) else (*shared, m.divisor_override)
+
+
+# For each family of modules: its function, and that function's arguments from a module.
+_FAMILIES: dict[str, tuple[str, _Arguments]] = {
+    "MaxPool": (
+        "max_pool",
+        lambda m: (m.kernel_size, m.stride, m.padding, m.dilation, m.ceil_mode, m.return_indices),
+    ),
+    "AvgPool": ("avg_pool", _arguments_of_average),
+    "LPPool": ("lp_pool", lambda m: (float(m.norm_type), m.kernel_size, m.stride, m.ceil_mode)),
+    "AdaptiveMaxPool": ("adaptive_max_pool", lambda m: (m.output_size, m.return_indices)),
+    "AdaptiveAvgPool": ("adaptive_avg_pool", lambda m: (m.output_size,)),
     "FractionalMaxPool": (
         "fractional_max_pool",
-        ("kernel_size", "output_size", "output_ratio", "return_indices", "_random_samples"),
+        lambda m: (
+            m.kernel_size,
+            m.output_size,
+            m.output_ratio,
+            m.return_indices,
+            m._random_samples,
+        ),
     ),
-    "MaxUnpool": ("max_unpool", _SLIDING),
+    "MaxUnpool": ("max_unpool", lambda m: (m.kernel_size, m.stride, m.padding)),
 }
-_CALLS: dict[type[nn.Module], tuple[Callable[..., Any], tuple[str, ...]]] = {
-    getattr(nn, f"{family}{dims}d"): (
-        getattr(_functional, f"{function}{dims}d"),
-        tuple(name for name in attributes if (name, dims) != ("divisor_override", 1)),
-    )
-    for family, (function, attributes) in _FAMILIES.items()
+_CALLS: dict[type[nn.Module], tuple[Callable[..., Any], _Arguments]] = {
+    getattr(nn, f"{family}{dims}d"): (getattr(_functional, f"{function}{dims}d"), arguments)
+    for family, (function, arguments) in _FAMILIES.items()
     for dims in (1, 2, 3)
     if (family, dims) != ("FractionalMaxPool", 1)
 }
 
 
-def _forward(
-    base: type[nn.Module],
-    pool: nn.Module,
-    input: Tensor,
-    indices: Tensor | None = None,
-    output_size: Sequence[int] | None = None,
-) -> Any:
-    function, attributes = _CALLS[base]
-    arguments = [getattr(pool, name) for name in attributes]
-    if base in _UNPOOLS:
-        return function(input, indices, *arguments, output_size)
-    if attributes[0] == "norm_type":
-        arguments[0] = float(arguments[0])
-    return function(input, *arguments)
+def _forward(base: type[nn.Module], pool: nn.Module, *args: Any, **kwargs: Any) -> Any:
+    """Models that the first release stored have this in the instances of a user's subclass."""
+    return _converted_class(base).forward(pool, *args, **kwargs)
 
 
 def _base_of(kind: type[nn.Module]) -> Any:
@@ -68,14 +70,15 @@ def _converted_class(kind: type[nn.Module]) -> type[nn.Module]:
     if kind in _converted_classes:
         return _converted_classes[kind]
     base = _base_of(kind)
+    function, arguments_of = _CALLS[base]
 
     def pool(self: nn.Module, input: Tensor) -> Any:
-        return _forward(base, self, input)
+        return function(input, *arguments_of(self))
 
     def unpool(
         self: nn.Module, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None
     ) -> Any:
-        return _forward(base, self, input, indices, output_size)
+        return function(input, indices, *arguments_of(self), output_size)
 
     def reduce(self: nn.Module, _protocol: int) -> Any:
         return _blank, (kind,), self.__getstate__()
@@ -103,7 +106,6 @@ def revert(model: _Model) -> _Model:
         kind: Any = type(module)
         if _converted_classes.get(kind.__base__) is kind:
             module.__class__ = kind.__base__
-        # Models that the first release stored have this in the instances of a user's subclass.
         if getattr(vars(module).get("forward"), "func", None) is _forward:
             del module.forward
     return model

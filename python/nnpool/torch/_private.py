@@ -5,11 +5,13 @@ other calls then go to PyTorch.
 """
 
 import ctypes
+import functools
 import pkgutil
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 missing: list[str] = []
 
@@ -49,6 +51,7 @@ libtorch = ctypes.CDLL(torch._C.__file__)._handle
 
 # Those below have a slower or narrower substitute, or serve TorchScript alone.
 is_jit_tracing = _find("torch._C:_is_tracing") or _find("torch.jit:is_tracing") or (lambda: False)
+dual_level = functools.partial(getattr, forward_ad, "_current_level", 0)  # -1 outside forward mode
 unpool2d = _find("torch._C._nn:max_unpool2d") or torch.ops.aten.max_unpool2d
 unpool3d = _find("torch._C._nn:max_unpool3d") or torch.ops.aten.max_unpool3d
 _script_overloads = _find("torch._jit_internal:boolean_dispatched")

@@ -1,6 +1,6 @@
 """Counts who pooled."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from . import _binding
@@ -19,7 +19,7 @@ class Calls(NamedTuple):
         return f"{self.name}: {self.calls} on {who}"
 
 
-tally: Counter[tuple[str, str | None]] = Counter()
+tally: defaultdict[tuple[str, str | None], int] = defaultdict(int)
 _served_when_cleared = [0] * len(_binding.REPLACEABLE)
 
 
@@ -28,7 +28,7 @@ def report(clear: bool = False) -> list[Calls]:
 
     With `clear`, the next report begins from now.
     """
-    counts = tally.copy()
+    counts = Counter(tally)
     for number, name in enumerate(_binding.REPLACEABLE):
         served = _binding.served(number)
         counts[f"aten::{name}", None] = served - _served_when_cleared[number]

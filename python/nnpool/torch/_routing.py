@@ -21,7 +21,7 @@ from ._report import tally
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 PLAIN_TYPES = (Tensor, torch.nn.Parameter)
-_has_names = getattr(Tensor, "has_names", lambda _tensor: False)
+has_names = getattr(Tensor, "has_names", lambda _tensor: False)
 
 if _private.missing:
     warnings.warn(
@@ -58,7 +58,7 @@ def serves_tensor(tensor: Any) -> bool:
     if not torch.compiler.is_dynamo_compiling():
         if _private.is_transforming():
             tensor = torch.func.debug_unwrap(tensor)
-        if type(tensor) not in PLAIN_TYPES or _has_names(tensor):
+        if type(tensor) not in PLAIN_TYPES or has_names(tensor):
             return False
     if tensor.layout != torch.strided or tensor.is_nested:
         return False
@@ -75,15 +75,18 @@ def _is_exporting() -> bool:
     return bool(torch.compiler.is_exporting())
 
 
+def are_modes_harmless() -> bool:
+    """Whether the only TorchFunctionMode, if there is one, is that of the default device."""
+    return all(isinstance(mode, _private.DefaultDeviceMode) for mode in _private.function_modes())
+
+
 def _is_recorded(input: Tensor) -> bool:
     """Whether a tracer or a mode is watching, which should see PyTorch's own operators."""
     if torch.compiler.is_dynamo_compiling():
         return bool(_is_exporting() or _private.is_transforming())
     if _private.count_dispatch_modes() or _private.is_jit_tracing():
         return True
-    if torch.overrides.has_torch_function_unary(input) and not all(
-        isinstance(mode, _private.DefaultDeviceMode) for mode in _private.function_modes()
-    ):
+    if torch.overrides.has_torch_function_unary(input) and not are_modes_harmless():
         return True
     return bool(_private.is_transforming() and is_functionalizing())
 
@@ -105,11 +108,19 @@ def hand_over(theirs: Callable[..., Any], args: Any, kwargs: Any, why: Exception
         raise
 
 
+def in_place_of(ours: _Function, wrapper: Any) -> _Function:
+    """Makes the wrapper pass for the function, with people, torch.compile and TorchScript."""
+    functools.update_wrapper(wrapper, ours)
+    # torch.compile limits the recompilations of a code object, so the functions must not share one.
+    wrapper.__code__ = wrapper.__code__.replace(co_name=ours.__name__)
+    _private.script_as(wrapper, getattr(functional, ours.__name__))
+    return cast(_Function, wrapper)
+
+
 def or_pytorch(ours: _Function) -> _Function:
     """Gives each call that the function does not serve to its namesake in torch.nn.functional."""
     theirs, on_nnpool = getattr(functional, ours.__name__), (ours.__name__, None)
 
-    @functools.wraps(ours)
     def routed(*args: Any, **kwargs: Any) -> Any:
         input: Any = args[0] if args else kwargs.get("input")
         if _is_recorded(input):
@@ -128,11 +139,7 @@ def or_pytorch(ours: _Function) -> _Function:
             return result
         return hand_over(theirs, args, kwargs, why)
 
-    # torch.compile limits the recompilations of a code object, so the functions must not share one.
-    function = cast(_Function, routed)
-    function.__code__ = function.__code__.replace(co_name=ours.__name__)
-    _private.script_as(function, theirs)
-    return function
+    return in_place_of(ours, routed)
 
 
 def device_of(tensor: Tensor) -> Device:
