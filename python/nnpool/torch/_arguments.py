@@ -96,8 +96,7 @@ def _pool(
     empty = any([size == 0 for size in wanted])
     if empty:  # the library has no empty spatial axes
         window = window._replace(output=tuple([max(size, 1) for size in wanted]))
-    count = 2 if return_indices else 1
-    results = _autograd.forward(window, input, samples, return_indices)[:count]
+    results = _autograd.forward(window, input, samples, return_indices)
     if empty:
         corner: Any = (..., *[slice(size) for size in wanted])
         results = tuple([each[corner] for each in results])

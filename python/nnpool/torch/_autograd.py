@@ -23,7 +23,7 @@ from . import _private, _window
 from ._binding import library
 from ._launch import Request, launch, request_for, submit
 from ._ops import LINEAR_PASSES, forward_op, linear_ops, no_indices
-from ._private import has_storage, is_transforming
+from ._private import count_dispatch_modes, has_storage, is_jit_tracing, is_transforming
 from ._routing import PLAIN_TYPES, is_functionalizing
 from ._window import CACHE_SIZE, Sizes, Window, window_from
 
@@ -34,13 +34,20 @@ _ADJOINTS = {
 }
 
 
+def is_unwatched(source: Any) -> bool:
+    """Whether it is a tensor with storage of its own, and no dispatch mode or tracer is at work."""
+    return (
+        type(source) in PLAIN_TYPES
+        and not (count_dispatch_modes() or is_jit_tracing() or is_transforming())
+        and has_storage(source)
+    )
+
+
 def is_plain(source: Tensor, other: Tensor | None = None) -> bool:
     """Whether the tensors are just their memory, and nothing is watching."""
     return (
-        type(source) in PLAIN_TYPES
+        is_unwatched(source)
         and (other is None or (type(other) in PLAIN_TYPES and has_storage(other)))
-        and not (_private.count_dispatch_modes() or _private.is_jit_tracing() or is_transforming())
-        and has_storage(source)
         and not (source.is_meta or source.is_neg() or _private.is_zero_tensor(source))
     )
 
@@ -126,16 +133,13 @@ class PlainForward:
 
 @lru_cache(CACHE_SIZE)
 def _plain_forward(
-    window: Window,
-    shape: Sizes,
-    strides: Sizes,
-    index_dtype: torch.dtype | None,
-    is_tracked: bool,
-    may_decline: bool,
+    window: Window, shape: Sizes, strides: Sizes, index_dtype: torch.dtype | None, is_tracked: bool
 ) -> PlainForward:
     size, kept = shape[-window.dims :], index_dtype
     if is_tracked and kept is None and window.op == "max":
         kept = _window.index_dtype(window, size)
+    # PyTorch would draw other samples, so a fractional pool is never left to it.
+    may_decline = not (window.kernel and window.output)
     request = request_for("forward", window, None, None, kept, False, may_decline, None)
     channels_last = is_tracked and _window.is_channels_last(shape, strides, window.dims)
     return PlainForward(request, index_dtype is not None, is_tracked, window, size, channels_last)
@@ -171,12 +175,14 @@ class _ForwardOfPlain(_Pooling):
         return tuple(results) if plain.returns_indices else results[0]
 
 
+def _forward_by_operator(
+    x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, window: Window
+) -> tuple[Tensor, ...]:
+    return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
+
+
 class _Forward(_Pooling):
-    @staticmethod
-    def forward(
-        x: Tensor, samples: Tensor | None, index_dtype: torch.dtype | None, window: Window
-    ) -> tuple[Tensor, ...]:
-        return tuple(forward_op(x, samples, index_dtype, *window)[: 2 if index_dtype else 1])
+    forward = staticmethod(_forward_by_operator)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
@@ -189,7 +195,7 @@ class _Forward(_Pooling):
         x, samples, index_dtype, window = inputs
         batch, (x, samples) = _fold(info.batch_size, axes, (x, samples), window.dims)
         results = _forward_with(index_dtype, window, x, samples)
-        return tuple(each.unflatten(0, batch) for each in results[: 2 if index_dtype else 1]), 0
+        return tuple(each.unflatten(0, batch) for each in results), 0
 
 
 class _Linear(Function):
@@ -266,9 +272,8 @@ def _forward_with(
     index_dtype: torch.dtype | None, window: Window, x: Tensor, samples: Tensor | None
 ) -> tuple[Tensor, ...]:
     if not is_plain(x, samples):
-        return _Forward.forward(x, samples, index_dtype, window)
-    may_decline = samples is None  # or PyTorch would draw other samples
-    plain = _plain_forward(window, x.shape, x.stride(), index_dtype, _is_tracked(x), may_decline)
+        return _forward_by_operator(x, samples, index_dtype, window)
+    plain = _plain_forward(window, x.shape, x.stride(), index_dtype, _is_tracked(x))
     result = run_forward(plain, x, samples)
     results = result if plain.returns_indices else (result,)
     if (passes := _recording.get()) is not None:
@@ -279,10 +284,10 @@ def _forward_with(
 def forward(
     window: Window, x: Tensor, samples: Tensor | None, return_indices: bool
 ) -> tuple[Tensor, ...]:
-    """Returns y, then the indices if they are asked for. Ignore whatever follows."""
+    """Returns y, then the indices if they are asked for."""
     index_dtype = torch.int64 if return_indices else None
     if torch.compiler.is_dynamo_compiling():
-        return forward_op(x, samples, index_dtype, *window)
+        return _forward_by_operator(x, samples, index_dtype, window)
     return _forward_with(index_dtype, window, x, samples)
 
 

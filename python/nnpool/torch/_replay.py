@@ -15,10 +15,9 @@ from torch.overrides import has_torch_function_unary
 
 from .._errors import UnsupportedError
 from . import _autograd, _private
-from ._autograd import PlainForward, run_forward
-from ._private import count_dispatch_modes, has_storage, is_jit_tracing, is_transforming
+from ._autograd import PlainForward, is_unwatched, run_forward
 from ._report import tally
-from ._routing import PLAIN_TYPES, are_modes_harmless, has_names, in_place_of
+from ._routing import are_modes_harmless, has_names, in_place_of
 from ._window import CACHE_SIZE
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -29,13 +28,9 @@ _UNSHARED = 2  # the last of marshal's formats in which equal values always give
 def _signature(input: Any, arguments: Any) -> tuple[Any, ...] | None:
     """All that a function's way depends on, or None if something watches or wraps the input."""
     if (
-        type(input) not in PLAIN_TYPES
+        not is_unwatched(input)
         or (has_torch_function_unary(input) and not are_modes_harmless())
-        or count_dispatch_modes()
-        or is_jit_tracing()
-        or is_transforming()
         or _private.dual_level() >= 0
-        or not has_storage(input)
         or input.is_nested
         or has_names(input)
     ):
