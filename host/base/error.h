@@ -7,7 +7,7 @@
 #include <nnpool/nnpool.h>
 
 /* The arguments may include nnpool_last_error() itself. */
-NNP_PRINTF(1) void nnp_set_message(const char *format, ...);
+NNP_COLD NNP_PRINTF(1) void nnp_set_message(const char *format, ...);
 
 /* Quotes a compiler's log, which may be NULL. Gives NNPOOL_UNSUPPORTED if the log says that the
  * kernel is too large for the device, else NNPOOL_COMPILE_FAILED. */

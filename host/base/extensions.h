@@ -54,6 +54,9 @@
 #define NNP_PAUSE() __asm__ volatile("")
 #endif
 
+/* For a function that only failures call. The branches to it then move out of the busy code. */
+#define NNP_COLD __attribute__((cold))
+
 #define NNP_RARELY(condition) __builtin_expect(condition, 0)
 
 /* Before a loop in which no turn reads what another writes. Clang finds that out at run time. */

@@ -17,6 +17,7 @@ typedef struct nnp_location {
 /* A checked view, and where it lies. */
 typedef struct nnp_view {
     const char *name;
+    const nnpool_tensor *given; /* the caller's */
     nnpool_tensor tensor;
     int64_t elements;
     int64_t span_bytes;    /* from its first element to the end of its last */

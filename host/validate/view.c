@@ -46,6 +46,7 @@ nnpool_status nnp_read_view(const char *name, const nnpool_tensor *given, nnp_vi
     const int64_t element_bytes = (int64_t)nnpool_dtype_size(tensor->dtype);
     NNP_REQUIRE(element_bytes > 0, "%s.dtype = %d is no nnpool_dtype", name, (int)tensor->dtype);
     view->name = name;
+    view->given = given;
     view->elements = 1;
     view->span_bytes = element_bytes;
     for (int i = 0; i < tensor->rank; i++) {

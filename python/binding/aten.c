@@ -61,10 +61,9 @@ static void hand_over(const replacement *r, nnpt_boxed *stack, uint64_t result_c
 }
 
 static void run(replacement *r, nnpt_boxed *stack, uint64_t result_count) {
-    nnpt_request request;
     nnpt_call call;
     nnpt_tensor *results[NNPT_MOST_RESULTS];
-    if (nnpt_read_arguments(&r->schema, stack, &request, &call) != NNPOOL_OK ||
+    if (nnpt_read_arguments(&r->schema, stack, &call) != NNPOOL_OK ||
         nnpt_run(&call, results) != NNPOOL_OK) {
         hand_over(r, stack, result_count);
         return;

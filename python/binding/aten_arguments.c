@@ -111,8 +111,9 @@ static nnpool_status check_gradient(const reading *r) {
 
 /* ---- All ---- */
 
-static nnpool_status request_backward(const reading *r, nnpt_request *request, nnpt_call *call) {
+static nnpool_status request_backward(const reading *r, nnpt_call *call) {
     NNPT_TRY(check_gradient(r));
+    nnpt_request *request = &call->request;
     const int dims = request->pool.dims, first = r->x.tensor.rank - dims;
     request->pass = NNPOOL_BACKWARD;
     for (int a = 0; a < dims; a++) {
@@ -126,11 +127,14 @@ static nnpool_status request_backward(const reading *r, nnpt_request *request, n
 }
 
 nnpool_status nnpt_read_arguments(const nnpt_schema *schema, const nnpt_boxed *stack,
-                                  nnpt_request *request, nnpt_call *call) {
-    *request = (nnpt_request){
-        .pool = NNPOOL_DESC(.op = schema->op, .dims = schema->dims, .windows = schema->windows),
-        .may_decline = true};
-    *call = (nnpt_call){.request = request};
+                                  nnpt_call *call) {
+    memset(call, 0, sizeof *call);
+    nnpt_request *request = &call->request;
+    request->pool.struct_size = sizeof request->pool;
+    request->pool.op = schema->op;
+    request->pool.dims = schema->dims;
+    request->pool.windows = schema->windows;
+    request->may_decline = true;
     reading r = {.pool = &request->pool};
     for (int i = 0; schema->arguments[i]; i++)
         NNPT_TRY(read_argument(schema->arguments[i], stack[i], &r));
@@ -143,7 +147,7 @@ nnpool_status nnpt_read_arguments(const nnpt_schema *schema, const nnpt_boxed *s
                           ? NNPT_CHANNELS_LAST
                           : NNPT_CHANNELS_FIRST;
     if (r.dy.tensor.rank)
-        return request_backward(&r, request, call);
+        return request_backward(&r, call);
     request->pass = NNPOOL_FORWARD;
     request->index_dtype = schema->op == NNPOOL_MAX && !schema->is_composite ? NNPOOL_I64 : 0;
     call->views[NNPT_SOURCE] = r.x;

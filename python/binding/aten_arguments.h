@@ -33,9 +33,9 @@ typedef struct nnpt_schema {
     bool is_composite; /* a max pool that ATen makes from the one with indices, and drops those */
 } nnpt_schema;
 
-/* Fills in a request and the inputs of its call. The stack stays as it is. */
+/* Fills in a call's request and inputs. The stack stays as it is. */
 nnpool_status nnpt_read_arguments(const nnpt_schema *schema, const nnpt_boxed *stack,
-                                  nnpt_request *request, nnpt_call *call);
+                                  nnpt_call *call);
 
 void nnpt_free_arguments(const nnpt_schema *schema, const nnpt_boxed *stack);
 

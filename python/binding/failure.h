@@ -4,8 +4,8 @@
 
 #include "binding.h"
 
-__attribute__((format(printf, 2, 3))) nnpool_status nnpt_fail(nnpool_status status,
-                                                              const char *format, ...);
+__attribute__((cold, format(printf, 2, 3))) nnpool_status nnpt_fail(nnpool_status status,
+                                                                    const char *format, ...);
 
 /* Passes on the status of a call of the library, and keeps its message. */
 nnpool_status nnpt_checked(nnpool_status status);

@@ -2,9 +2,13 @@
 #include "failure.h"
 #include "passes.h"
 
+#include <string.h>
+
 static nnpool_status run_on(const nnpt_request *request, nnpt_tensor *const inputs[NNPT_RESULT],
                             nnpt_list **list) {
-    nnpt_call call = {.request = request};
+    nnpt_call call;
+    memset(&call, 0, sizeof call);
+    memcpy(&call.request, request, sizeof *request);
     for (int role = 0; role < NNPT_RESULT; role++) {
         if (inputs[role])
             NNPT_TRY(nnpt_view_of(inputs[role], &call.views[role]));

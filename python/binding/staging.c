@@ -10,32 +10,42 @@ static nnpool_tensor span_of(const nnpool_tensor *tensor) {
     return NNPOOL_TENSOR(.dtype = tensor->dtype, .rank = 1, .shape = {elements});
 }
 
-static nnpool_status run_on_copies(const nnpt_call *call, nnpool_tensor spans[NNPT_ROLES]) {
-    nnpt_call copied = *call;
+/* The copy has the view's byte_offset, for which the call was bound. */
+static nnpool_status allocate_copy(nnpool_context *ctx, const nnpool_tensor *view,
+                                   nnpool_tensor *copy) {
+    const int64_t elements = copy->shape[0];
+    copy->shape[0] += NNP_BOUND_ALIGNMENT;
+    NNPT_TRY(nnpt_checked(nnpool_alloc(ctx, copy, NNPOOL_CHANNELS_FIRST)));
+    copy->shape[0] = elements;
+    copy->byte_offset = view->byte_offset;
+    return NNPOOL_OK;
+}
+
+static nnpool_status run_on_copies(nnpt_call *call, nnpool_tensor copies[NNPT_ROLES]) {
+    void *on_host[NNPT_ROLES];
     for (int role = 0; role < NNPT_ROLES; role++) {
-        const nnpool_tensor *host = &call->views[role].tensor;
-        spans[role] = span_of(host);
-        if (spans[role].shape[0] > 0)
-            NNPT_TRY(nnpt_checked(nnpool_alloc(call->ctx, &spans[role], NNPOOL_CHANNELS_FIRST)));
-        if (spans[role].memory && role < NNPT_RESULT)
-            NNPT_TRY(nnpt_checked(nnpool_upload(call->ctx, &spans[role], host->memory)));
-        copied.views[role].tensor.memory = spans[role].memory;
+        nnpool_tensor *view = &call->views[role].tensor;
+        on_host[role] = (void *)((uintptr_t)view->memory + view->byte_offset);
+        if (copies[role].shape[0] > 0)
+            NNPT_TRY(allocate_copy(call->ctx, view, &copies[role]));
+        if (copies[role].memory && role < NNPT_RESULT)
+            NNPT_TRY(nnpt_checked(nnpool_upload(call->ctx, &copies[role], on_host[role])));
+        view->memory = copies[role].memory;
     }
-    NNPT_TRY(nnpt_submit(&copied));
+    NNPT_TRY(nnpt_submit(call));
     for (int role = NNPT_RESULT; role < NNPT_ROLES; role++) {
-        if (spans[role].memory)
-            NNPT_TRY(nnpt_checked(
-                nnpool_download(call->ctx, &spans[role], call->views[role].tensor.memory)));
+        if (copies[role].memory)
+            NNPT_TRY(nnpt_checked(nnpool_download(call->ctx, &copies[role], on_host[role])));
     }
     return NNPOOL_OK;
 }
 
-nnpool_status nnpt_submit_staged(const nnpt_call *call) {
-    nnpool_tensor spans[NNPT_ROLES];
+nnpool_status nnpt_submit_staged(nnpt_call *call) {
+    nnpool_tensor copies[NNPT_ROLES];
     for (int role = 0; role < NNPT_ROLES; role++)
-        spans[role] = NNPOOL_TENSOR(.memory = NULL);
-    const nnpool_status status = run_on_copies(call, spans);
+        copies[role] = span_of(&call->views[role].tensor);
+    const nnpool_status status = run_on_copies(call, copies);
     for (int role = 0; role < NNPT_ROLES; role++)
-        nnpool_free(call->ctx, &spans[role]);
+        nnpool_free(call->ctx, &copies[role]);
     return status;
 }

@@ -2,6 +2,8 @@
 
 #include "failure.h"
 
+#include "api/bound.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -47,10 +49,18 @@ nnpool_status nnpt_view_of(nnpt_tensor *tensor, nnpt_view *view) {
     if (rank < 1 || rank > NNPOOL_MAX_RANK)
         return nnpt_fail(NNPOOL_INVALID, "a tensor has %" PRId64 " axes", rank);
     view->tensor.rank = (int)rank;
-    view->tensor.memory = (void *)memory;
+    view->tensor.byte_offset = (uintptr_t)memory % NNP_BOUND_ALIGNMENT;
+    view->tensor.memory = (void *)((uintptr_t)memory - view->tensor.byte_offset);
     memcpy(view->tensor.shape, shape, (size_t)rank * sizeof *shape);
     memcpy(view->tensor.strides, strides, (size_t)rank * sizeof *strides);
     return NNPOOL_OK;
+}
+
+int64_t nnpt_volume_of(const nnpool_tensor *tensor, int first_axis) {
+    int64_t elements = 1;
+    for (int a = first_axis; a < tensor->rank; a++)
+        elements *= tensor->shape[a];
+    return elements;
 }
 
 /* The i-th axis from the innermost. */
@@ -88,23 +98,34 @@ bool nnpt_is_channels_last(const nnpool_tensor *tensor, int dims) {
     return true;
 }
 
-nnpool_status nnpt_allocate(nnpt_view *view, nnpool_layout layout, nnpt_tensor **tensor) {
-    nnpool_tensor *dense = &view->tensor;
-    int64_t bytes = (int64_t)nnpool_dtype_size(dense->dtype), stride = 1;
-    for (int i = 0; i < dense->rank; i++) {
-        const int a = axis_in_memory(dense->rank, layout, i);
-        dense->strides[a] = stride;
-        if (__builtin_mul_overflow(stride, dense->shape[a] > 1 ? dense->shape[a] : 1, &stride) ||
-            __builtin_mul_overflow(bytes, dense->shape[a], &bytes))
+nnpool_status nnpt_make_dense(nnpool_tensor *tensor, nnpool_layout layout) {
+    int64_t bytes = (int64_t)nnpool_dtype_size(tensor->dtype), stride = 1;
+    for (int i = 0; i < tensor->rank; i++) {
+        const int a = axis_in_memory(tensor->rank, layout, i);
+        tensor->strides[a] = stride;
+        if (__builtin_mul_overflow(stride, tensor->shape[a] > 1 ? tensor->shape[a] : 1, &stride) ||
+            __builtin_mul_overflow(bytes, tensor->shape[a], &bytes))
             return nnpt_fail(NNPOOL_INVALID, "the result would have 2^63 bytes or more");
     }
+    return NNPOOL_OK;
+}
+
+static nnpool_status fail_to_allocate(const nnpool_tensor *dense) {
+    const int64_t bytes = (int64_t)nnpool_dtype_size(dense->dtype) * nnpt_volume_of(dense, 0);
+    nnpt_fail(NNPOOL_OUT_OF_MEMORY, "PyTorch could not allocate %" PRId64 " bytes", bytes);
+    nnpool_torch_failure()->wanted_bytes = bytes;
+    return NNPOOL_OUT_OF_MEMORY;
+}
+
+nnpool_status nnpt_allocate(nnpt_view *view, nnpt_tensor **tensor) {
+    nnpool_tensor *dense = &view->tensor;
     if (nnpt_torch.aoti_torch_empty_strided(
             dense->rank, dense->shape, dense->strides, nnpt_torch.dtypes[dense->dtype],
-            view->gpu == NNPT_HOST ? nnpt_torch.cpu : nnpt_torch.cuda, view->gpu, tensor)) {
-        nnpt_fail(NNPOOL_OUT_OF_MEMORY, "PyTorch could not allocate %" PRId64 " bytes", bytes);
-        nnpool_torch_failure()->wanted_bytes = bytes;
-        return NNPOOL_OUT_OF_MEMORY;
-    }
+            view->gpu == NNPT_HOST ? nnpt_torch.cpu : nnpt_torch.cuda, view->gpu, tensor))
+        return fail_to_allocate(dense);
     nnpt_torch.torch_get_const_data_ptr(*tensor, (const void **)&dense->memory);
+    if ((uintptr_t)dense->memory % NNP_BOUND_ALIGNMENT)
+        return nnpt_fail(NNPOOL_UNSUPPORTED, "PyTorch's allocator does not align to %d bytes",
+                         NNP_BOUND_ALIGNMENT);
     return NNPOOL_OK;
 }

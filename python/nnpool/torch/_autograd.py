@@ -56,7 +56,8 @@ def _is_tracked(source: Tensor, dual_level: int | None = None) -> bool:
     """Whether a derivative is recorded, in either mode."""
     if source.requires_grad and torch.is_grad_enabled():
         return True
-    return forward_ad.unpack_dual(source, level=dual_level).tangent is not None
+    level = _private.dual_level() if dual_level is None else dual_level
+    return level >= 0 and forward_ad.unpack_dual(source, level=level).tangent is not None
 
 
 def _may_be_tracked(source: Tensor) -> bool:
