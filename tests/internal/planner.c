@@ -290,6 +290,39 @@ START_TEST(awkward_layers_get_the_family_that_suits_them)
 }
 END_TEST
 
+/* Staged, a box of these pixels would fill the local memory and have work for one wave. */
+START_TEST(a_route_that_would_idle_gives_way_to_the_tally)
+{
+    const nnpool_desc pool = {
+        .dims = 3, .kernel = {3, 3, 3}, .pad_begin = {1, 1, 1}, .pad_end = {1, 1, 1}};
+    test_case c = dense_case(pool, MAX_BACKWARD, CHANNELS_LAST);
+    c.dtype = NNPOOL_F32;
+    c.channels = 12;
+    c.size[0] = c.size[1] = c.size[2] = 80;
+    const nnp_plan_options options = {.limits = large_gpu, .profile = built_in_profile("nvidia")};
+    ck_assert_str_eq(plan_of(&c, &options).name, "tally");
+}
+END_TEST
+
+/* It holds all of its sums to the end, and with the widest vectors they spill. */
+START_TEST(a_large_strided_backward_tile_takes_narrower_vectors)
+{
+    const int64_t taps = _i ? 19 : 3;
+    const nnpool_desc pool = {.dims = 2,
+                              .kernel = {taps, taps},
+                              .stride = {2, 2},
+                              .pad_begin = {taps / 2, taps / 2},
+                              .pad_end = {taps / 2, taps / 2}};
+    test_case c = dense_case(pool, AVG_BACKWARD, CHANNELS_LAST);
+    c.batch = 192;
+    c.size[0] = c.size[1] = 50;
+    const nnp_plan_options options = {.limits = large_gpu, .profile = built_in_profile("nvidia")};
+    const nnp_plan plan = plan_of(&c, &options);
+    ck_assert_str_eq(plan.name, "slide-direct");
+    ck_assert_int_eq(plan.steps[0].constants.components, _i ? 4 : 8);
+}
+END_TEST
+
 START_TEST(the_grid_follows_the_tensor_and_not_the_dilation)
 {
     const nnpool_desc pool = {
@@ -494,6 +527,8 @@ void planner_suite(void) {
     run_test(no_sum_is_deeper_than_the_error_bound_allows, COUNT_OF(devices));
     run_test(evening_out_boxes_keeps_to_the_local_memory, 1);
     run_test(awkward_layers_get_the_family_that_suits_them, 6);
+    run_test(a_route_that_would_idle_gives_way_to_the_tally, 1);
+    run_test(a_large_strided_backward_tile_takes_narrower_vectors, 2);
     run_test(the_grid_follows_the_tensor_and_not_the_dilation, VARIANTS);
     run_test(many_image_sizes_share_few_kernels, COUNT_OF(common_windows));
     run_test(few_huge_planes_fill_the_device, 4);
