@@ -108,12 +108,12 @@ static void lengthen_rows(nnp_frame *frame) {
  * length has a factor. That changes no index either. It changes a sum's order, and so must not
  * depend on the threads. */
 static void break_lone_row(nnp_frame *frame) {
-    enum { FEWEST_ROWS = 8, MOST_ROWS = 256, SHORTEST_ROW = 32, MANY_CHANNELS = 16 };
+    enum { FEWEST_ROWS = 8, MOST_ROWS = 256, SHORTEST_ROW = 32 };
     Axis *w = &frame->pool.axis[AXIS_W], *h = &frame->pool.axis[AXIS_H];
     const int64_t length = w->input.value, channels = frame->results.of[DIM_CHANNEL];
     if (frame->problem->flow != NNP_FLOW_POOL || !nnp_is_whole(w) || w->dilation.value > 1 ||
         h->input.value > 1 || !nnp_is_identity(h) || length * channels <= LONGEST_ROW ||
-        (channels > 1 && channels < MANY_CHANNELS))
+        (channels > 1 && channels < NNP_CHANNEL_GRAIN))
         return;
     const int64_t shortest = channels == 1 ? LONGEST_ROW / FEWEST_ROWS : SHORTEST_ROW;
     int64_t rows = lesser(length / shortest, MOST_ROWS);

@@ -5,6 +5,9 @@
 #include "backend/cpu/job.h"
 #include "grid.h"
 
+/* Channels are cut at multiples of this, the most lanes of floats. */
+enum { NNP_CHANNEL_GRAIN = 16 };
+
 /* A frame has a job's tensors, and then the x that an Lp's backward pass reads. */
 enum { NNP_FRAME_X = TENSORS, NNP_FRAME_TENSORS };
 

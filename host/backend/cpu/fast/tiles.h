@@ -9,9 +9,6 @@
 /* For a thread. A call whose smallest tile needs more is left to the reference. */
 enum { NNP_MOST_TILE_BYTES = 64 << 20 };
 
-/* Channels are cut at multiples of this, the most lanes of floats. */
-enum { NNP_CHANNEL_GRAIN = 16 };
-
 static inline int nnp_threads_for(const nnp_cpu *cpu, int64_t elements) {
     return (int)greater(lesser(elements / cpu->elements_per_thread, cpu->team.threads), 1);
 }

@@ -117,13 +117,17 @@ NNP_INLINE Positions all_positions(int64_t position) {
     return (Position)position + (Positions){0};
 }
 
+NNP_INLINE Positions load_integers(const void *from) {
+    Positions vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
 NNP_INLINE Positions lane_numbers(void) {
     static const Position numbers[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
                                        11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                        22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
-    Positions vector;
-    memcpy(&vector, numbers, sizeof vector);
-    return vector;
+    return load_integers(numbers);
 }
 
 /* `mask` is the result of comparing vectors. */

@@ -55,20 +55,14 @@ NNP_INLINE void place_windows(const Strand *s, const nnp_sweep *sweep, Columns *
     }
 }
 
-NNP_INLINE Positions load_columns(const Position *from) {
-    Positions vector;
-    memcpy(&vector, from, sizeof vector);
-    return vector;
-}
-
 /* An absent tap has a value that changes no sum and beats nothing. */
 NNP_INLINE Reals present_or_nothing(nnp_join join, const Position *absent, Reals value) {
 #if !HAS_RANKS
     if (!is_sum(join))
-        return where(load_columns(absent), all_reals(-INFINITY), value);
+        return where(load_integers(absent), all_reals(-INFINITY), value);
 #endif
     (void)join;
-    return (Reals)(~load_columns(absent) & (Positions)value);
+    return (Reals)(~load_integers(absent) & (Positions)value);
 }
 
 /* `centred` is the number of taps as a constant, if the middle one is the result's own. Else 0. */
@@ -78,7 +72,7 @@ NNP_INLINE void make_strand_vector(nnp_join join, int centred, const Strand *s,
     Score score = {.value =
                        present_or_nothing(join, columns->absent[0] + column, load(first, LANES))};
     if (has_positions(join))
-        score.position = load_columns(columns->first_present + column);
+        score.position = load_integers(columns->first_present + column);
     for (int64_t t = 1; t < (centred ? centred : s->taps); t++) {
         Score tap = {.value = load(first + t * s->pitch, LANES),
                      .position = all_positions(t * s->tap_position)};
@@ -87,7 +81,7 @@ NNP_INLINE void make_strand_vector(nnp_join join, int centred, const Strand *s,
         score = joined(join, score, tap);
     }
     if (has_positions(join))
-        score.position += load_columns(columns->window + column);
+        score.position += load_integers(columns->window + column);
     store_score(join, to, s->positions_at, score, s->ending, LANES);
 }
 

@@ -24,12 +24,6 @@ NNP_INLINE uintptr_t bytes_of(nnpool_dtype dtype) {
                                                       : 2;
 }
 
-NNP_INLINE Positions load_integers(const void *from) {
-    Positions vector;
-    memcpy(&vector, from, sizeof vector);
-    return vector;
-}
-
 NNP_INLINE bool is_little_endian(void) {
     return *(const char *)&(int){1};
 }
