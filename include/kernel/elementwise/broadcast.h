@@ -42,8 +42,14 @@ DEVICE GLOBAL u8 *vector_at(const Buffers *buffers, int buffer, Coord vector) {
     return buffers->at[buffer] + (i64)vector * (NNP_COMPONENTS * NNP_VALUE_BYTES);
 }
 
-DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vector,
-                           Real gradient[NNP_COMPONENTS]) {
+/* What a vector's gradients are made from. */
+typedef struct {
+    Score inflow[NNP_COMPONENTS];
+    Bits x;
+} Arrivals;
+
+DEVICE void find_arrivals(const Pool *pool, const Buffers *buffers, Coord vector,
+                          Arrivals *arrivals) {
     const Divider size = pool->axis[AXIS_W].input;
     Coord number = vector * NNP_COMPONENTS;
     const Coord position = take_digit(&number, size);
@@ -51,36 +57,31 @@ DEVICE void find_gradients(const Pool *pool, const Buffers *buffers, Coord vecto
     const bool has_second = size.value - position < NNP_COMPONENTS;
     const Window first = read_window(pool, buffers, number, -position);
     const Window second = read_window(pool, buffers, number + has_second, size.value - position);
-    const Bits x =
+    arrivals->x =
         READS_X ? load_bits(vector_at(buffers, SIDE, vector), NNP_COMPONENTS) : zero_bits();
     UNROLL
     for (Turn component = 0; component < NNP_COMPONENTS; component++)
-        gradient[component] =
-            gradient_of(pool, sent_to(component, first, second), value_in(x, component));
+        arrivals->inflow[component] = sent_to(component, first, second);
 }
 
-DEVICE void write_vector(GLOBAL u8 *to, Real gradient[NNP_COMPONENTS]) {
-    if (NNP_ACCUMULATE) {
-        const Bits before = load_bits(to, NNP_COMPONENTS);
-        UNROLL
-        for (int component = 0; component < NNP_COMPONENTS; component++)
-            gradient[component] += value_in(before, component);
-    }
-    store_bits(to, bits_of(gradient, NNP_COMPONENTS), NNP_COMPONENTS);
+DEVICE void write_vector(const Pool *pool, GLOBAL u8 *to, const Arrivals *arrivals) {
+    const Bits before = NNP_ACCUMULATE ? load_bits(to, NNP_COMPONENTS) : zero_bits();
+    store_bits(to, finished_gradients(pool, arrivals->inflow, arrivals->x, before), NNP_COMPONENTS);
 }
 
 DEVICE void run_group(Params arguments, Buffers buffers, LOCAL u8 *local_memory) {
     const Params params = specialise(arguments);
     const Coord first = group_id() * group_size() * NNP_STRIP + local_id();
-    Real gradient[NNP_STRIP][NNP_COMPONENTS];
+    Arrivals arrivals[NNP_STRIP];
     UNROLL
     for (Turn i = 0; i < NNP_STRIP; i++) /* no branch, so that all loads are in flight together */
-        find_gradients(&params.pool, &buffers, lesser(first + i * group_size(), params.count - 1),
-                       gradient[i]);
+        find_arrivals(&params.pool, &buffers, lesser(first + i * group_size(), params.count - 1),
+                      &arrivals[i]);
     UNROLL
     for (Turn i = 0; i < NNP_STRIP; i++) {
         if (first + i * group_size() < params.count)
-            write_vector(vector_at(&buffers, RESULT, first + i * group_size()), gradient[i]);
+            write_vector(&params.pool, vector_at(&buffers, RESULT, first + i * group_size()),
+                         &arrivals[i]);
     }
 }
 
