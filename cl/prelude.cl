@@ -13,7 +13,7 @@
 
 /* Mesa inlines every function itself. Where LLVM has done so first, the address of a struct's first
  * field is a cast, and Mesa keeps a struct that is cast in scratch memory. */
-#ifdef NNP_INLINES_LATE
+#ifdef NNP_SHUNS_SCRATCH
 #define DEVICE static
 #else
 #define DEVICE static inline __attribute__((always_inline))
@@ -30,7 +30,7 @@
 /* The counter of a long loop that must unroll. Mesa ignores UNROLL, and goes by a loop's size. But
  * it unrolls any loop that indexes all of a private array, if the counter is as wide as an address.
  * It unrolls none that counts down with such a counter. */
-#ifdef NNP_INLINES_LATE
+#ifdef NNP_SHUNS_SCRATCH
 typedef ptrdiff_t Turn;
 #else
 typedef int Turn;

@@ -83,7 +83,7 @@ START_TEST(each_driver_gets_the_options_that_it_needs)
 {
     static const char long_offsets[] = "-cl-intel-greater-than-4GB-buffer-required";
     static const char kept_stores[] = "-DNNP_LOSES_COPIED_STORES";
-    static const char late_inlining[] = "-DNNP_INLINES_LATE -DNNP_LACKS_LONG_DIVISION";
+    static const char no_scratch[] = "-DNNP_SHUNS_SCRATCH";
     static const struct {
         const char *platform, *driver;
         uint64_t memory_bytes;
@@ -93,7 +93,7 @@ START_TEST(each_driver_gets_the_options_that_it_needs)
                    {"Intel(R) OpenCL Graphics", "24.35.30872", GIB(3), NULL},
                    {"rusticl", "22.3.6", GIB(16), NULL},
                    {"rusticl", "25.0.7-2+deb13u1", GIB(16), kept_stores},
-                   {"rusticl", "26.2.6-1", GIB(16), late_inlining},
+                   {"rusticl", "26.2.6-1", GIB(16), no_scratch},
                    {"AMD Accelerated Parallel Processing", "25.0", GIB(16), NULL}};
     backend = "opencl";
     fake.opencl.platform = drivers[_i].platform;
@@ -103,11 +103,10 @@ START_TEST(each_driver_gets_the_options_that_it_needs)
     ck_assert_int_eq(strstr(trace.options, long_offsets) != NULL,
                      drivers[_i].option == long_offsets);
     ck_assert_int_eq(strstr(trace.options, kept_stores) != NULL, drivers[_i].option == kept_stores);
-    ck_assert_int_eq(strstr(trace.options, late_inlining) != NULL,
-                     drivers[_i].option == late_inlining);
+    ck_assert_int_eq(strstr(trace.options, no_scratch) != NULL, drivers[_i].option == no_scratch);
     /* The fake device is not known to have an fma(). */
     ck_assert_int_eq(strstr(trace.options, "-DNNP_LACKS_FMA") != NULL,
-                     drivers[_i].option == late_inlining);
+                     drivers[_i].option == no_scratch);
 }
 END_TEST
 

@@ -26,7 +26,7 @@ compile_for_amd() {
 # A stub stands in for the kernel's driver, and the two numbers choose its GPU. The macros are those
 # that host/backend/opencl/quirks.c sets.
 compile_with_mesa() {
-    local macros=(NNP_INLINES_LATE NNP_LACKS_LONG_DIVISION) stubs=lib${gpu/radeonsi/amdgpu}_noop_drm_shim.so
+    local macros=(NNP_SHUNS_SCRATCH) stubs=lib${gpu/radeonsi/amdgpu}_noop_drm_shim.so
     [[ $gpu != freedreno ]] || macros+=(NNP_LACKS_FMA)
     [[ $gpu != asahi ]] || stubs=$STUB_FENCES:$stubs
     printf '#define %s\n' "${macros[@]}" | cat - "$program" |

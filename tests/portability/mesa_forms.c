@@ -1,5 +1,5 @@
 /* The forms that kernels take for Mesa's GPUs, none of which is at hand, run on another device. */
-#define NNP_LACKS_LONG_DIVISION
+#define NNP_SHUNS_SCRATCH
 #include "suites.h"
 
 #include "problem/shared_geometry.h"
@@ -37,8 +37,7 @@ START_TEST(kernels_are_right_in_those_forms)
     } rows[] = {{MAX_FORWARD, false, 1}, {MAX_BACKWARD, false, 1}, {MAX_DOUBLE_BACKWARD, false, 1},
                 {UNPOOL, true, 1},       {MAX_FORWARD, true, 4},   {AVG_BACKWARD, true, 4}};
     rewrite_programs(
-        &(rewriting){"nnpool_", "#define GLOBAL",
-                     "#define NNP_INLINES_LATE\n#define NNP_LACKS_LONG_DIVISION\n#define GLOBAL"});
+        &(rewriting){"nnpool_", "#define GLOBAL", "#define NNP_SHUNS_SCRATCH\n#define GLOBAL"});
     nnpool_context *ctx = open_sibling(
         &NNPOOL_OPTIONS(.no_inline_ptx = 1, .generic_only = rows[_i].generic, .cache_dir = ""));
     test_case c = {.pool = {.dims = 2,

@@ -32,8 +32,9 @@ static bool lacks_fma(const nnp_device *device) {
            !strstr(device->name, "Apple");
 }
 
-/* On Mesa 26.2, two remedies keep a GPU's variables out of scratch memory; see cl/prelude.cl and
- * kernel/shared/long_division.h. llvmpipe has no use for them, and crashes on some such kernels. */
+/* On Mesa 26.2, other forms of the kernels keep a GPU's variables out of scratch memory; see
+ * cl/prelude.cl and kernel/shared/long_division.h. llvmpipe has no use for them, and crashes on
+ * some such kernels. */
 static bool shuns_scratch(const nnp_device *device) {
     return device->info.is_gpu && rusticl_version(device) >= 2602;
 }
@@ -56,7 +57,7 @@ void nnp_opencl_apply_quirks(nnp_device *device) {
                    "-cl-std=CL1.2 -w%s%s%s%s",
                    loses_copied_stores(device) ? " -DNNP_LOSES_COPIED_STORES" : "",
                    lacks_fma(device) ? " -DNNP_LACKS_FMA" : "",
-                   shuns_scratch(device) ? " -DNNP_INLINES_LATE -DNNP_LACKS_LONG_DIVISION" : "",
+                   shuns_scratch(device) ? " -DNNP_SHUNS_SCRATCH" : "",
                    needs_long_offsets(device) ? " -cl-intel-greater-than-4GB-buffer-required" : "");
     if (ends_long_loops(device))
         device->loop_turns = UINT16_MAX;

@@ -111,7 +111,7 @@ DEVICE void write_depth(const Pool *pool, const Task *task, int d, const Inputs 
 
 /* To Mesa, a loop over slots must index an array if it is to unroll (see Turn in cl/prelude.cl).
  * NVIDIA's compiler makes far worse code of that. */
-#ifdef NNP_INLINES_LATE
+#ifdef NNP_SHUNS_SCRATCH
 #define NUMBER_SLOTS(numbers, count)   \
     int numbers[count];                \
     for (Turn i = 0; i < (count); i++) \

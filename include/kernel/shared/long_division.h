@@ -2,7 +2,7 @@
 #ifndef NNP_KERNEL_LONG_DIVISION_H
 #define NNP_KERNEL_LONG_DIVISION_H
 
-#ifdef NNP_LACKS_LONG_DIVISION
+#ifdef NNP_SHUNS_SCRATCH
 
 /* Mesa finds a quotient bit by bit, in so much code that a kernel spills. Here each step takes off
  * what floats estimate, which is too low by under 2^-18 of itself. */
