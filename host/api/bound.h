@@ -7,14 +7,15 @@
 
 #include <nnpool/nnpool.h>
 
-/* Of each run's memory. A tensor's byte_offset holds the rest of its address. */
+/* A run's memory must begin at a multiple of this. The rest of an address goes in byte_offset. */
 enum { NNP_BOUND_ALIGNMENT = 16 };
 
 /* For one thread at a time. Release it with free(). */
 typedef struct nnp_bound nnp_bound;
 
-/* Checks a call whose tensors have no memory yet. They must outlive the result: each run takes its
- * memory from them, and nothing else. */
+/* Checks a call that has no workspace, and whose tensors have no memory yet. The tensors must
+ * outlive the result, since each run reads their `memory` again. Their other fields must not
+ * change. */
 nnpool_status nnp_bind(nnpool_context *ctx, nnpool_pass pass, const nnpool_desc *pool,
                        const nnpool_args *args, nnp_bound **bound);
 

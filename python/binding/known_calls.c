@@ -22,7 +22,8 @@ int nnpt_slot_of(const nnpt_call *call) {
 }
 
 static bool is_alike(const nnpt_call *a, const nnpt_call *b) {
-    /* NOLINTNEXTLINE(*-suspicious-memory-comparison): a request starts as zeros, padding too */
+    /* A request starts as zeros, padding too.
+     * NOLINTNEXTLINE(*-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
     bool alike = a->ctx == b->ctx && memcmp(&a->request, &b->request, sizeof a->request) == 0;
     for (int role = 0; alike && role < NNPT_RESULT; role++) {
         const nnpt_view *ours = &a->views[role], *theirs = &b->views[role];

@@ -23,6 +23,7 @@ typedef void nnpt_range_task(int64_t begin, int64_t end, void *state);
     X(aoti_torch_get_dim, nnpt_tensor *, int64_t *)                                          \
     X(aoti_torch_get_sizes, nnpt_tensor *, int64_t **)                                       \
     X(aoti_torch_get_strides, nnpt_tensor *, int64_t **)                                     \
+    X(aoti_torch_get_storage_size, nnpt_tensor *, int64_t *)                                 \
     X(aoti_torch_get_dtype, nnpt_tensor *, int32_t *)                                        \
     X(aoti_torch_get_layout, nnpt_tensor *, int32_t *)                                       \
     X(aoti_torch_get_device_type, nnpt_tensor *, int32_t *)                                  \

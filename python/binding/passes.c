@@ -78,13 +78,13 @@ static nnpool_status describe_results(nnpt_call *call) {
     return NNPOOL_OK;
 }
 
-static nnpool_status bind_copy(const nnpt_call *call, nnpt_call *copy) {
+static nnpool_status ready_copy(const nnpt_call *call, nnpt_call *copy) {
     memcpy(copy, call, sizeof *copy);
     for (int role = 0; role < NNPT_RESULT; role++)
         copy->views[role].tensor.memory = NULL;
     NNPT_TRY(check_inputs(copy));
     NNPT_TRY(describe_results(copy));
-    return nnpt_bind(copy);
+    return nnpt_is_staged(copy) ? NNPOOL_OK : nnpt_bind(copy);
 }
 
 static nnpool_status learn(const nnpt_call *call, nnpt_call **known) {
@@ -93,7 +93,7 @@ static nnpool_status learn(const nnpt_call *call, nnpt_call **known) {
         nnpt_fail(NNPOOL_OUT_OF_MEMORY, "there is no memory for a call");
         return NNPOOL_OUT_OF_MEMORY;
     }
-    const nnpool_status status = bind_copy(call, *known);
+    const nnpool_status status = ready_copy(call, *known);
     if (status != NNPOOL_OK)
         free(*known);
     return status;
@@ -108,9 +108,7 @@ static nnpool_status run_known(nnpt_call *known, const nnpt_view inputs[NNPT_RES
     NNPT_TRY(nnpt_allocate(&known->views[NNPT_RESULT], &results[0]));
     if (known->request.index_dtype)
         NNPT_TRY(nnpt_allocate(&known->views[NNPT_INDICES], &results[1]));
-    const bool is_elsewhere = inputs[NNPT_SOURCE].gpu == NNPT_HOST &&
-                              nnpool_context_device(known->ctx)->backend != NNPOOL_CPU;
-    return is_elsewhere ? nnpt_submit_staged(known) : nnpt_submit(known);
+    return nnpt_is_staged(known) ? nnpt_submit_staged(known) : nnpt_submit(known);
 }
 
 nnpool_status nnpt_run(nnpt_call *call, nnpt_tensor *results[NNPT_MOST_RESULTS]) {

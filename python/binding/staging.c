@@ -2,6 +2,13 @@
 
 #include "failure.h"
 
+#include <stdlib.h>
+
+bool nnpt_is_staged(const nnpt_call *call) {
+    return call->views[NNPT_SOURCE].gpu == NNPT_HOST &&
+           nnpool_context_device(call->ctx)->backend != NNPOOL_CPU;
+}
+
 /* The elements from a view's first to its last, so that the copy keeps its strides. */
 static nnpool_tensor span_of(const nnpool_tensor *tensor) {
     int64_t elements = tensor->rank > 0;
@@ -10,42 +17,47 @@ static nnpool_tensor span_of(const nnpool_tensor *tensor) {
     return NNPOOL_TENSOR(.dtype = tensor->dtype, .rank = 1, .shape = {elements});
 }
 
-/* The copy has the view's byte_offset, for which the call was bound. */
-static nnpool_status allocate_copy(nnpool_context *ctx, const nnpool_tensor *view,
-                                   nnpool_tensor *copy) {
-    const int64_t elements = copy->shape[0];
-    copy->shape[0] += NNP_BOUND_ALIGNMENT;
-    NNPT_TRY(nnpt_checked(nnpool_alloc(ctx, copy, NNPOOL_CHANNELS_FIRST)));
-    copy->shape[0] = elements;
-    copy->byte_offset = view->byte_offset;
-    return NNPOOL_OK;
+static void *first_element(const nnpt_view *view) {
+    return (void *)((uintptr_t)view->tensor.memory + view->tensor.byte_offset);
 }
 
-static nnpool_status run_on_copies(nnpt_call *call, nnpool_tensor copies[NNPT_ROLES]) {
-    void *on_host[NNPT_ROLES];
+/* The copies are aligned, wherever the host's tensors begin. */
+static nnpool_status bind_copies(nnpt_call *copied) {
+    for (nnpt_view *view = copied->views; view < copied->views + NNPT_ROLES; view++) {
+        view->tensor.memory = NULL;
+        view->tensor.byte_offset = 0;
+    }
+    return nnpt_bind(copied);
+}
+
+static nnpool_status run_on_copies(const nnpt_call *call, nnpt_call *copied,
+                                   nnpool_tensor spans[NNPT_ROLES]) {
     for (int role = 0; role < NNPT_ROLES; role++) {
-        nnpool_tensor *view = &call->views[role].tensor;
-        on_host[role] = (void *)((uintptr_t)view->memory + view->byte_offset);
-        if (copies[role].shape[0] > 0)
-            NNPT_TRY(allocate_copy(call->ctx, view, &copies[role]));
-        if (copies[role].memory && role < NNPT_RESULT)
-            NNPT_TRY(nnpt_checked(nnpool_upload(call->ctx, &copies[role], on_host[role])));
-        view->memory = copies[role].memory;
+        const nnpt_view *host = &call->views[role];
+        if (spans[role].shape[0] > 0)
+            NNPT_TRY(nnpt_checked(nnpool_alloc(call->ctx, &spans[role], NNPOOL_CHANNELS_FIRST)));
+        if (spans[role].memory && role < NNPT_RESULT)
+            NNPT_TRY(nnpt_checked(nnpool_upload(call->ctx, &spans[role], first_element(host))));
+        copied->views[role].tensor.memory = spans[role].memory;
     }
-    NNPT_TRY(nnpt_submit(call));
+    NNPT_TRY(nnpt_submit(copied));
     for (int role = NNPT_RESULT; role < NNPT_ROLES; role++) {
-        if (copies[role].memory)
-            NNPT_TRY(nnpt_checked(nnpool_download(call->ctx, &copies[role], on_host[role])));
+        if (spans[role].memory)
+            NNPT_TRY(nnpt_checked(
+                nnpool_download(call->ctx, &spans[role], first_element(&call->views[role]))));
     }
     return NNPOOL_OK;
 }
 
-nnpool_status nnpt_submit_staged(nnpt_call *call) {
-    nnpool_tensor copies[NNPT_ROLES];
+nnpool_status nnpt_submit_staged(const nnpt_call *call) {
+    nnpt_call copied = *call;
+    NNPT_TRY(bind_copies(&copied));
+    nnpool_tensor spans[NNPT_ROLES];
     for (int role = 0; role < NNPT_ROLES; role++)
-        copies[role] = span_of(&call->views[role].tensor);
-    const nnpool_status status = run_on_copies(call, copies);
+        spans[role] = span_of(&call->views[role].tensor);
+    const nnpool_status status = run_on_copies(call, &copied, spans);
     for (int role = 0; role < NNPT_ROLES; role++)
-        nnpool_free(call->ctx, &copies[role]);
+        nnpool_free(call->ctx, &spans[role]);
+    free(copied.bound);
     return status;
 }

@@ -4,7 +4,9 @@
 
 #include "call.h"
 
-/* Copies the inputs there and the results back. The views are left without usable memory. */
-nnpool_status nnpt_submit_staged(nnpt_call *call);
+bool nnpt_is_staged(const nnpt_call *call);
+
+/* Copies the inputs there and the results back. The call need not be bound. */
+nnpool_status nnpt_submit_staged(const nnpt_call *call);
 
 #endif

@@ -35,7 +35,7 @@ static bool is_strided(nnpt_tensor *tensor) {
 }
 
 nnpool_status nnpt_view_of(nnpt_tensor *tensor, nnpt_view *view) {
-    int64_t rank, *shape, *strides;
+    int64_t rank, storage_bytes, *shape, *strides;
     const void *memory;
     /* A stride of 0 is always meant. */
     view->tensor = NNPOOL_TENSOR(.flags = NNPOOL_TENSOR_REPEATS);
@@ -44,10 +44,13 @@ nnpool_status nnpt_view_of(nnpt_tensor *tensor, nnpt_view *view) {
     if (!is_strided(tensor) || nnpt_torch.aoti_torch_get_dim(tensor, &rank) ||
         nnpt_torch.aoti_torch_get_sizes(tensor, &shape) ||
         nnpt_torch.aoti_torch_get_strides(tensor, &strides) ||
-        nnpt_torch.torch_get_const_data_ptr(tensor, &memory))
+        nnpt_torch.torch_get_const_data_ptr(tensor, &memory) ||
+        nnpt_torch.aoti_torch_get_storage_size(tensor, &storage_bytes))
         return nnpt_fail(NNPOOL_UNSUPPORTED, "a tensor has no memory or no strides");
     if (rank < 1 || rank > NNPOOL_MAX_RANK)
         return nnpt_fail(NNPOOL_INVALID, "a tensor has %" PRId64 " axes", rank);
+    if (storage_bytes == 0) /* a view of freed storage still has its offset for an address */
+        memory = NULL;
     view->tensor.rank = (int)rank;
     view->tensor.byte_offset = (uintptr_t)memory % NNP_BOUND_ALIGNMENT;
     view->tensor.memory = (void *)((uintptr_t)memory - view->tensor.byte_offset);

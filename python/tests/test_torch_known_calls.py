@@ -10,6 +10,7 @@ from enabling import left, ran
 from torch.testing import assert_close
 
 import nnpool.torch as P
+from nnpool.torch._window import Window
 
 pytestmark = pytest.mark.usefixtures("disabled_afterwards")
 
@@ -34,6 +35,12 @@ def shifted(tensor, elements):
     """A copy whose memory begins so many elements after an aligned address."""
     memory = tensor.new_empty(tensor.numel() + elements)
     return memory.as_strided(tensor.shape, tensor.stride(), elements).copy_(tensor)
+
+
+def misaligned(tensor):
+    """A copy whose elements begin at odd addresses."""
+    memory = torch.frombuffer(bytearray(tensor.nbytes + 1), dtype=tensor.dtype, offset=1)
+    return memory.view_as(tensor).copy_(tensor)
 
 
 def new_input(device):
@@ -78,19 +85,26 @@ def test_threads_make_one_call_at_once(device):
     assert sum(ran().values()) == len(inputs)
 
 
-def test_an_input_whose_memory_was_freed_is_refused(device):
+@pytest.mark.parametrize("offset", [0, 256])
+def test_an_input_whose_memory_was_freed_is_refused(device, offset):
     """As a sharded model leaves its parameters between their uses."""
-    x = new_input(device)
-    indices = P.max_pool2d(x, 2, return_indices=True)[1]
+    x = shifted(new_input(device), offset)
+    arguments = (x, None, None, *Window("max", (2, 2), (2, 2)))
+    assert_close(torch.ops.nnpool.forward(*arguments)[0], F.max_pool2d(x, 2))
     x.untyped_storage().resize_(0)
     with pytest.raises(RuntimeError, match="is NULL"):
-        torch.ops.nnpool.forward(x, None, indices.dtype, *P._window.Window("max", (2, 2), (2, 2)))
+        torch.ops.nnpool.forward(*arguments)
+
+
+def test_a_staged_input_is_aligned_on_its_device(opencl, monkeypatch, never_hands_over):
+    monkeypatch.setenv("NNPOOL_DEVICE", opencl)
+    values = torch.randn(2, 8, 64, 64)
+    assert torch.equal(*[P.adaptive_avg_pool2d(x, 1) for x in (values, misaligned(values))])
 
 
 @pytest.mark.usefixtures("on_cpu")
 def test_elements_that_are_not_aligned_go_to_pytorch():
     values = torch.randn(1, 1, 4, 4)
-    x = torch.frombuffer(bytearray(65), dtype=values.dtype, offset=1).view_as(values).copy_(values)
     with P.enabled():
-        assert_close(*[F.avg_pool2d(each, 2) for each in (values, x)])
+        assert_close(*[F.avg_pool2d(each, 2) for each in (values, misaligned(values))])
     assert "not aligned" in left()["aten::avg_pool2d"]
