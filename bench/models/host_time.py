@@ -11,12 +11,14 @@ from .runner import ROUTES, taking
 from .tables import print_heads, print_row
 
 CALLS_PER_BATCH = 20
-BATCHES = 100
+BATCHES_PER_ROUND = 5
+ROUNDS = 40
 
 
 def microseconds(call: Callable[[], object]) -> float:
     """The least of many short batches, since other work on the machine only adds to it."""
-    times = timeit.repeat(call, torch.cuda.synchronize, number=CALLS_PER_BATCH, repeat=BATCHES)
+    timer = timeit.Timer(call, torch.cuda.synchronize)
+    times = timer.repeat(BATCHES_PER_ROUND, CALLS_PER_BATCH)
     return 1e6 * min(times) / CALLS_PER_BATCH
 
 
@@ -36,5 +38,8 @@ def times_of(route: str | None) -> list[float]:
 def print_host_times() -> None:
     calls = ("In inference mode", "Forward", "Needing a gradient", "With backward")
     print_heads("MaxPool2d(3, 2, 1) of 1x1x4x4, µs", *calls)
-    for route in (None, *ROUTES):
-        print_row(route or "PyTorch", *[f"{each:.1f}" for each in times_of(route)])
+    routes = (None, *ROUTES)
+    # They take turns, since the host's speed changes from second to second.
+    rounds = [[times_of(route) for route in routes] for _ in range(ROUNDS)]
+    for route, least in zip(routes, torch.tensor(rounds).amin(0).tolist(), strict=True):
+        print_row(route or "PyTorch", *[f"{each:.1f}" for each in least])
