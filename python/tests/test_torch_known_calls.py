@@ -19,7 +19,7 @@ WINDOW = ([3, 3], [2, 2], [1, 1], [1, 1], False)
 
 
 def assert_served_in_turns(calls):
-    """Each call is made three times, so that it follows both itself and the others."""
+    """Three rounds, so that each call is made again after all the others."""
     wanted = [call() for call in calls]
     with P.enabled():
         found = [[call() for call in calls] for _ in range(3)]
